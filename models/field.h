@@ -1,0 +1,40 @@
+// Motion as the velocity model reports it.
+#pragma once
+
+#include "common/memory.h"
+#include "common/numbers.h"
+
+enum { KG_CELL = 8 };
+
+// One entry for each cell of 8x8 pixels, row by row with no padding. Always finite.
+typedef struct {
+    int columns, rows;
+    float *u, *v;      // Pixels, right and down. Rounded, they are the cell's class.
+    float *confidence; // The chance that the cell's own pixels fix its vector to within a pixel.
+    float *contrast;   // The cell's mean absolute deviation from its mean, in grey levels.
+    float *mismatch;   // The same of what its vector leaves unexplained.
+} kg_field;
+
+// Check `arena->failed`.
+static inline kg_field kg_field_alloc(kg_arena *arena, int width, int height) {
+    kg_field field = {.columns = kg_divide_up(width, KG_CELL),
+                      .rows = kg_divide_up(height, KG_CELL)};
+    float **arrays[] = {&field.u, &field.v, &field.confidence, &field.contrast, &field.mismatch};
+    for (int i = 0; i < KG_COUNT(arrays); i++)
+        *arrays[i] = kg_arena_floats(arena, (size_t)field.columns * field.rows);
+    return field;
+}
+
+typedef enum {
+    KG_STEP_START,     // There is no previous frame. The field is zero, and outputs show NaN.
+    KG_STEP_CUT,       // The previous frame is of another scene. Likewise.
+    KG_STEP_DUPLICATE, // A repeat straight after a moving frame. Zero, and no part of the history.
+    KG_STEP_MEASURED,
+} kg_step;
+
+// How far the content now in each cell has moved since the previous frame.
+typedef struct {
+    kg_step step;
+    double interval; // The seconds that the movement took.
+    kg_field field;
+} kg_motion;

@@ -1,0 +1,34 @@
+// The three-way interaction that both models are built on: W (U x * V y) + bias.
+#pragma once
+
+// Sizes, and views into a model's parameters or into their gradient.
+typedef struct {
+    int inputs, factors, units;
+    float *u, *v; // [factors][inputs]
+    float *w;     // [units][factors]
+    float *bias;  // [units]
+} kg_gate;
+
+// What a batch leaves for the backward pass. Each is [count][factors].
+typedef struct {
+    float *ux, *vy, *product;
+} kg_gate_factors;
+
+int kg_gate_parameter_count(int inputs, int factors, int units);
+// A gate over the first kg_gate_parameter_count values of `parameters`.
+kg_gate kg_gate_view(float *parameters, int inputs, int factors, int units);
+
+// Fills `ux` and `vy` from x and y, each [count][inputs].
+void kg_gate_filter(const kg_gate *gate, const float *x, const float *y, int count,
+                    const kg_gate_factors *factors);
+// Fills `product`, and drive[count][units]: the units' input before any non-linearity.
+void kg_gate_pool(const kg_gate *gate, const kg_gate_factors *factors, int count, float *drive);
+
+// The backward passes add to `gradient`. This one sets all of `slopes`.
+void kg_gate_pool_backward(const kg_gate *gate, const kg_gate_factors *factors,
+                           const float *drive_slope, int count, const kg_gate *gradient,
+                           const kg_gate_factors *slopes);
+// Also adds to `x_slope` and `y_slope`, unless they are null.
+void kg_gate_filter_backward(const kg_gate *gate, const float *x, const float *y,
+                             const kg_gate_factors *slopes, int count, const kg_gate *gradient,
+                             float *x_slope, float *y_slope);

@@ -1,0 +1,39 @@
+// Models as safetensors files of float32 matrices, with a kind, a format version and a recipe.
+#pragma once
+
+#include "common/status.h"
+
+#include <stddef.h>
+
+enum { KG_MODEL_FORMAT = 1 };
+
+// Row-major. A vector has one row.
+typedef struct {
+    const char *name;
+    int rows, columns;
+    float *values;
+} kg_tensor;
+
+typedef struct kg_model_file kg_model_file;
+
+// Both refuse, by name, a file that is truncated, malformed, non-finite or of a later format.
+// `name` stands for the file in messages. The logger must outlive the result.
+kg_status kg_model_file_read(kg_model_file **file, const char *path, const kg_logger *log);
+kg_status kg_model_file_parse(kg_model_file **file, const void *bytes, size_t size,
+                              const char *name, const kg_logger *log);
+void kg_model_file_close(kg_model_file **file);
+
+const char *kg_model_file_name(const kg_model_file *file);
+const char *kg_model_file_kind(const kg_model_file *file);
+const char *kg_model_file_recipe(const kg_model_file *file);
+// Fails, naming both kinds, unless the file holds a model of this kind.
+kg_status kg_model_file_expect(const kg_model_file *file, const char *kind);
+
+// Gives the tensor's shape, and values that live as long as the file.
+kg_status kg_model_file_find(const kg_model_file *file, const char *name, kg_tensor *tensor);
+// Fills each tensor's values from the one of its name, which must have its shape.
+kg_status kg_model_file_copy(const kg_model_file *file, const kg_tensor *tensors, int count);
+
+// Replaces `path` atomically.
+kg_status kg_model_file_write(const char *path, const char *kind, const char *recipe,
+                              const kg_tensor *tensors, int count, const kg_logger *log);
