@@ -1,0 +1,16 @@
+// Still images.
+#pragma once
+
+#include "common/plane.h"
+#include "common/status.h"
+
+// Reads any image that FFmpeg knows, upright, as full-range BT.601. The pixels of an 8-bit grey
+// image are the luma, exactly. The picture lives in `arena`.
+kg_status kg_image_read(const char *path, kg_arena *arena, kg_picture *picture,
+                        const kg_logger *log);
+
+// These write a PNG, and replace an existing file: call kg_path_check first.
+kg_status kg_png_write_grey(const char *path, const kg_plane *plane, const kg_logger *log);
+// Each row of `plane` holds `width` pixels of three bytes.
+kg_status kg_png_write_rgb(const char *path, const kg_plane *plane, const kg_logger *log);
+kg_status kg_png_write_picture(const char *path, const kg_picture *picture, const kg_logger *log);

@@ -1,0 +1,35 @@
+// Names of inputs and outputs.
+#pragma once
+
+#include "common/status.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { KG_PATH_SIZE = 4096 };
+
+// Whether `path` ends in `ending`, such as ".csv", in either case.
+bool kg_path_ends_with(const char *path, const char *ending);
+// Whether it has the form scheme://...
+bool kg_path_is_url(const char *path);
+// Whether both name one regular file, by any route, existing or not. Use it to keep an output off
+// the input, and two outputs off each other.
+bool kg_path_same(const char *first, const char *second);
+
+// Says why a file could not be written at `path`, and touches nothing. Check every output before
+// opening any. "-", URLs, named pipes and devices pass.
+kg_status kg_path_check(const char *path, bool overwrite, const kg_logger *log);
+
+// A pattern holds one %d or %0Nd, and %% for a percent sign.
+bool kg_path_is_pattern(const char *path);
+// False if `pattern` is none, or the name is too long.
+bool kg_path_numbered(char name[KG_PATH_SIZE], const char *pattern, int64_t number);
+// As kg_path_check, for every file that the pattern could name. Its folder need not exist yet.
+kg_status kg_pattern_check(const char *pattern, bool overwrite, const kg_logger *log);
+// Creates the folders that `path` lies in.
+kg_status kg_path_make_folders(const char *path, const kg_logger *log);
+
+// Replaces the passwords and tokens of any URLs in `text` with ***. Everything that shows or stores
+// the name of an input or an output passes it through here.
+void kg_redact(char *shown, size_t size, const char *text);

@@ -1,0 +1,44 @@
+// Decodes a file, a folder of images, a camera, a URL or a pipe to upright 8-bit 4:2:0 frames.
+//
+//     kg_reader *reader;
+//     kg_status status = kg_reader_open(&reader, &(kg_reader_settings){.input = "clip.mp4"}, log);
+//     kg_video_frame frame;
+//     while (status == KG_OK && (status = kg_reader_next(reader, &frame)) == KG_OK) {
+//         use(&frame.picture);
+//         kg_video_frame_release(&frame);
+//     }
+//     kg_reader_close(&reader);
+#pragma once
+
+#include "common/status.h"
+#include "io/video.h"
+
+#include <stdatomic.h>
+
+typedef struct kg_reader kg_reader;
+
+// Zero is each field's default, and so is an empty string. Strings must outlive the reader.
+typedef struct {
+    const char *input;        // "-" is standard input.
+    double start, end;        // Gives the frames with start <= time < end. An end of 0 is none.
+    bool live;                // Treat a file or a pipe as a camera.
+    bool sound;               // Keep the sound for a writer.
+    int threads;              // For decoding. 0 is one.
+    double rate;              // Of images (default 25), or to ask of a camera.
+    const char *size;         // "1280x720", to ask of a camera.
+    const char *pixel_format; // "mjpeg" or "yuyv422", to ask of a camera.
+    const char *format;       // FFmpeg's name for the container or the driver. Default: detected.
+    const char *ca_file;      // Certificates to trust for TLS. Default: the system's.
+    double timeout;           // Seconds of silence that make an outage. Default 5.
+    const atomic_bool *stop;  // When it turns true, a waiting call gives KG_INTERRUPTED.
+} kg_reader_settings;
+
+// Decodes the first frame. For a live input that is down, waits until it is up.
+kg_status kg_reader_open(kg_reader **reader, const kg_reader_settings *settings,
+                         const kg_logger *log);
+void kg_reader_close(kg_reader **reader);
+const kg_video_info *kg_reader_info(const kg_reader *reader);
+
+// Gives KG_END after the last frame. The caller releases each frame that it gets with KG_OK.
+// A frame that is already upright 4:2:0 is the decoder's own, not a copy.
+kg_status kg_reader_next(kg_reader *reader, kg_video_frame *frame);
