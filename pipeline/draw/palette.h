@@ -1,0 +1,28 @@
+// The colours of all views, so that one direction or one level looks the same in each.
+#pragma once
+
+#include "pipeline/draw/canvas.h"
+
+#define KG_WHITE ((kg_colour){255, 255, 255, 255})
+#define KG_BLACK ((kg_colour){0, 0, 0, 255})
+#define KG_PANEL ((kg_colour){14, 17, 23, 222}) // Behind text, so that it reads on any footage.
+#define KG_SHADOW ((kg_colour){8, 10, 14, 170}) // Around lines, likewise.
+#define KG_MUTED ((kg_colour){170, 178, 190, 255})
+#define KG_GOOD ((kg_colour){80, 230, 160, 255})
+#define KG_ALERT ((kg_colour){255, 190, 60, 255})
+
+// Right is red, down yellow, left cyan and up violet.
+kg_colour kg_direction_colour(float u, float v);
+// From 0 to 1 through indigo, magenta, orange and pale yellow, ever brighter.
+kg_colour kg_level_colour(float level);
+// Consecutive identities get hues far apart.
+kg_colour kg_identity_colour(int identity);
+
+// How strongly a speed is shown, 0 to 1. The square root keeps slow motion visible beside fast.
+float kg_speed_level(float speed, float full_speed);
+
+// Colours a dense field, one vector a pixel with no padding, over the whole picture: hue for
+// direction, from white at rest to saturated at `full_speed`, and black where unknown (not finite,
+// or above 1e9). A `full_speed` of 0 means the field's fastest. Gives the one that it used.
+float kg_draw_dense_flow(const kg_picture *picture, const float *u, const float *v,
+                         float full_speed);
