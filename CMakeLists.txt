@@ -32,3 +32,6 @@ foreach(folder config io pipeline)
     add_subdirectory(${folder})
   endif()
 endforeach()
+
+enable_testing()
+add_subdirectory(tests)

@@ -1,0 +1,25 @@
+add_subdirectory(answers)
+add_subdirectory(draw)
+
+kg_library(kg_pipeline *.c stages/*.c training/*.c)
+target_link_libraries(kg_pipeline PUBLIC
+  kg_config $<TARGET_NAME_IF_EXISTS:kg_io> kg_models kg_draw)
+target_compile_definitions(kg_pipeline PRIVATE KG_VERSION="${PROJECT_VERSION}")
+
+# Each stages/NAME.c defines kg_NAME_stage.
+file(GLOB stages CONFIGURE_DEPENDS stages/*.c)
+foreach(path ${stages})
+  get_filename_component(name ${path} NAME_WE)
+  string(APPEND declarations "extern const kg_stage_type kg_${name}_stage;\n")
+  string(APPEND addresses "&kg_${name}_stage, ")
+endforeach()
+file(CONFIGURE OUTPUT stage_types.c CONTENT "#include \"pipeline/stage.h\"
+${declarations}const kg_stage_type *const kg_stage_types[] = {${addresses}NULL};
+")
+target_sources(kg_pipeline PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/stage_types.c)
+
+file(GLOB sources CONFIGURE_DEPENDS cli/*.c)
+add_executable(kinegate ${sources})
+kg_strict_warnings(kinegate)
+target_link_libraries(kinegate PRIVATE kg_pipeline)
+set_target_properties(kinegate PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,20 @@
+// A stage's products, recycled as their holds end.
+#pragma once
+
+#include "pipeline/stage.h"
+
+#include <pthread.h>
+
+typedef struct {
+    const kg_stage_type *type;
+    kg_stage *stage;
+    pthread_mutex_t lock;
+    struct kg_product_header *all, *idle;
+} kg_product_pool;
+
+void kg_product_pool_open(kg_product_pool *pool, const kg_stage_type *type, kg_stage *stage);
+// A product with one hold. Null if memory runs out. Only the stage's own turn may call it.
+void *kg_product_take(kg_product_pool *pool);
+// Ends every hold. Products hold each other, so clear all pools before closing any.
+void kg_product_pool_clear(kg_product_pool *pool);
+void kg_product_pool_close(kg_product_pool *pool);

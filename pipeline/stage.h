@@ -1,0 +1,173 @@
+// What a stage is, and what the pipeline does for it.
+//
+// pipeline/stages/NAME.c defines `const kg_stage_type kg_NAME_stage`, and the build lists it. Its
+// product is declared in pipeline/stages/NAME.h. stages/vectors.c is a short example.
+//
+// A stage's hooks never run at the same time as each other, and it sees frames in order. Different
+// stages run at the same time, on different frames and on any thread.
+#pragma once
+
+#include "common/plane.h"
+#include "config/option.h"
+#include "models/cpu.h"
+#include "pipeline/record.h"
+
+#include <stdatomic.h>
+
+enum { KG_MOST_INPUTS = 12 };
+
+// ---- Products: what a stage makes of each frame ----
+
+typedef struct kg_product_type {
+    const char *name; // For messages: "motion".
+    size_t size;
+    // The struct starts with one of this other type, and can be an input in its place.
+    const struct kg_product_type *extends;
+    // Adds the product's fields to a frame's record. Optional.
+    void (*record)(const void *product, kg_record *record);
+} kg_product_type;
+
+// A kg_picture. Whatever extends it can be written as a video.
+extern const kg_product_type kg_picture_product;
+
+// The source's product is this, or extends it.
+typedef struct {
+    kg_picture picture;
+    int64_t number; // From 0, with gaps where live frames were dropped.
+    double time;    // Seconds from the first frame. Always advances.
+    bool restart;   // The signal was lost before this frame, so forget history. If the frame is
+                    // dropped, the pipeline passes this on to the next one.
+} kg_frame;
+extern const kg_product_type kg_frame_product;
+
+// Products are pooled. To keep one beyond `process`, hold it: this lets go of what `*place` held,
+// and stores `product` there. Either may be null. Holds end by themselves when the run closes.
+void kg_hold(const void **place, const void *product);
+#define KG_HOLD(place, product) kg_hold((const void **)&(place), product)
+
+// ---- A stage in a pipeline ----
+
+// What the source knows once it is open.
+typedef struct {
+    int width, height;
+    bool full_range, bt709;
+    double rate;         // Nominal frames a second.
+    double pixel_aspect; // A pixel's width over its height.
+    double start, end;   // The times that the run will cover. `end` is 0 if unknown.
+    bool live;           // Frames that the pipeline has no room for are dropped.
+    const void *media;   // For the video stage: sound and tags. The source's header has its type.
+} kg_clip;
+
+typedef struct {
+    // Set in `plan`.
+    bool unused;    // These options do not need the input, so its stage need not run.
+    unsigned wants; // Extras asked of the producer. The product's header names the bits.
+    // From `open` on. `type` is null if the input is unused or absent.
+    const kg_product_type *type;
+    const char *name;  // The producing stage's.
+    int width, height; // As the producer set them.
+    const void *info;
+    // During `process`. Null if the input is unused or absent.
+    const void *product;
+} kg_input;
+
+typedef struct {
+    const char *name;
+    void *state; // `state_size` bytes, zeroed, with the options filled in.
+    const kg_logger *log;
+    kg_arena *arena; // This stage's own, freed after `close`. Checked after each hook.
+    kg_input inputs[KG_MOST_INPUTS]; // In the order of the type's `inputs`.
+    bool is_output; // It runs even if nothing reads it. True at first if it has no product.
+
+    // From `open` on.
+    kg_compute compute;
+    int threads;             // The run's cap, for codecs. At least 1.
+    bool overwrite;          // Whether files that are named only during the run may replace others.
+    const atomic_bool *stop; // Set when the run is to end. Anything that blocks must poll it.
+    kg_clip *clip;           // The source fills it in `open`. Others only read it.
+    unsigned wanted;         // The `wants` of every stage that reads this one, or-ed.
+    int width, height;       // Of the product. The clip's, unless `open` changes them.
+    const void *info;        // Anything else that `open` wants to tell its readers.
+
+    // During `process`.
+    const kg_frame *frame; // The source's product, whether or not it is an input.
+    void *product;         // To fill. It holds whatever an earlier frame left in it.
+    bool no_frame; // A source sets this to pass on events, such as signal_lost, with no frame.
+} kg_stage;
+
+// For `plan`. The pipeline refuses an output that exists (unless told to overwrite), that cannot
+// be written, that another output shares, or that is read. "-" and URLs are understood.
+// Writing makes the stage an output.
+void kg_will_write(kg_stage *stage, const char *path);
+// The same for a pattern with one %d or %06d, and %% for a percent sign. Its folder is created.
+void kg_will_write_numbered(kg_stage *stage, const char *pattern);
+void kg_will_read(kg_stage *stage, const char *path); // A file, folder or numbered pattern.
+
+// Starts an event with its type, frame and time. Add other fields to the result, which is never
+// null. For `process`, `event` and `finish`, and a source's `open`. The frame is the current one,
+// or else the latest.
+kg_record *kg_emit(kg_stage *stage, const char *type);
+kg_record *kg_emit_at(kg_stage *stage, const char *type, int64_t frame, double time);
+
+// ---- A type of stage ----
+
+// `from` is matched to these by type, in any order. Where `from` is left out, each input is the
+// first stage that makes its type, and one is added if there is none.
+typedef struct {
+    const kg_product_type *type;
+    bool optional; // The stage works without it, and no producer is added for it.
+} kg_input_type;
+
+// A command-line flag is an edit to the pipeline: it sets `option` on every stage of this type,
+// after adding one if there is none.
+typedef struct {
+    const char *name;   // Without dashes. Null ends the list.
+    char letter;        // The short form, or 0.
+    const char *value;  // For help: "FILE". Null for a switch, which sets the option to true.
+    const char *option; // Null only adds the stage.
+    const char *help;   // Null for the option's own.
+    const char *from;   // Only stages that read a stage of this type count: "hgae".
+    const char *stage;  // The name of a stage that it adds. Null for the type's `usual_name`.
+    // Where types share a flag, one that accepts the value wins over one with no test.
+    bool (*accepts)(const char *value);
+} kg_flag;
+
+// Every hook is optional. One that fails logs why, once.
+typedef struct {
+    const char *name;       // As in YAML, and as its file is called.
+    const char *usual_name; // For a stage that is added unasked. Null for `name`.
+    const char *help;
+    size_t state_size;
+    const kg_option *options; // Offsets into the state.
+    const kg_flag *flags;
+    kg_input_type inputs[KG_MOST_INPUTS]; // None for the source.
+    bool reads_records; // Instead of `inputs`: any stages whose products have a `record` hook.
+    const kg_product_type *product;
+
+    // Checks the options, marks unused inputs, and declares paths. Allocates only from the arena
+    // and opens nothing: it also runs for `kinegate config`.
+    kg_status (*plan)(kg_stage *stage);
+    // Loads and allocates, producers first. Creates no file, because a later stage may fail.
+    kg_status (*open)(kg_stage *stage);
+    // Creates the outputs, once every stage is open.
+    kg_status (*start)(kg_stage *stage);
+    // Gives a new, zeroed product its buffers, from the arena. The pool grows only as needed.
+    void (*make_product)(kg_stage *stage, void *product);
+    // Lets go of what a product refers to (an AVFrame, a held input) when its last hold ends.
+    // Unlike the other hooks it can run on any thread at any time.
+    void (*clear_product)(void *product);
+    // Frees what `make_product` took from outside the arena. Runs before `close`.
+    void (*free_product)(void *product);
+    // Gets each event of the stages that it reads, directly or not, before that frame's `process`.
+    kg_status (*event)(kg_stage *stage, const kg_record *event);
+    // One frame. A source gives KG_END at the end, or KG_INTERRUPTED if `stop` broke off a read.
+    kg_status (*process)(kg_stage *stage);
+    // Completes the outputs. Runs after `start` however the run ends, even if this stage failed.
+    kg_status (*finish)(kg_stage *stage);
+    // A few words for the closing line, such as "prediction 34.1 dB".
+    void (*summarise)(const kg_stage *stage, char *text, size_t size);
+    // Runs if `open` did, even if that failed.
+    void (*close)(kg_stage *stage);
+} kg_stage_type;
+
+extern const kg_stage_type *const kg_stage_types[]; // Null-terminated.

@@ -1,0 +1,30 @@
+pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
+if(NOT CMOCKA_FOUND)
+  message(STATUS "cmocka is missing, so the tests are left out")
+  return()
+endif()
+
+kg_library(kg_test_support support/*.c)
+target_link_libraries(kg_test_support PUBLIC kg_pipeline PkgConfig::CMOCKA)
+target_compile_definitions(kg_test_support PUBLIC
+  KINEGATE="${PROJECT_BINARY_DIR}/kinegate" SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
+
+file(GLOB tests CONFIGURE_DEPENDS test_*.c)
+foreach(path ${tests})
+  get_filename_component(name ${path} NAME_WE)
+  add_executable(${name} ${path})
+  kg_strict_warnings(${name})
+  target_link_libraries(${name} PRIVATE kg_test_support)
+  add_dependencies(${name} kinegate)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+endforeach()
+
+# bench/NAME.c becomes the program bench_NAME.
+file(GLOB benchmarks CONFIGURE_DEPENDS bench/*.c)
+foreach(path ${benchmarks})
+  get_filename_component(name ${path} NAME_WE)
+  add_executable(bench_${name} ${path})
+  kg_strict_warnings(bench_${name})
+  target_link_libraries(bench_${name} PRIVATE kg_pipeline)
+endforeach()
