@@ -29,6 +29,8 @@ typedef struct kg_product_type {
 
 // A kg_picture. Whatever extends it can be written as a video.
 extern const kg_product_type kg_picture_product;
+// For `wants`. Without it, a picture's chroma planes may be null. Other bits are the producer's.
+enum { KG_WANT_COLOUR = 1 };
 
 // The source's product is this, or extends it.
 typedef struct {
