@@ -25,7 +25,7 @@ function(kg_instruction_set name)
   target_sources(kg_models PRIVATE $<TARGET_OBJECTS:kg_kernels_${name}>)
 endfunction()
 
-kg_instruction_set(c)
+kg_instruction_set(c -Wno-psabi) # Its wide vectors never cross a call.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   kg_instruction_set(avx2 -mavx2 -mfma)
   kg_instruction_set(avx512 -mavx512vnni -mavx512bw -mavx512dq -mavx512vl -mfma

@@ -1,0 +1,42 @@
+// Where a scene's layers lie: what its renderer and its truth must agree on.
+#pragma once
+
+#include "common/numbers.h"
+#include "pipeline/training/scene.h"
+
+typedef struct {
+    float x, y;
+} kg_point;
+
+typedef struct {
+    float xx, xy, x, yx, yy, y;
+} kg_affine;
+
+static inline kg_point kg_affine_apply(const kg_affine *m, float x, float y) {
+    return (kg_point){m->xx * x + m->xy * y + m->x, m->yx * x + m->yy * y + m->y};
+}
+
+kg_affine kg_pose_to_frame(const kg_pose *pose);
+kg_affine kg_pose_to_layer(const kg_pose *pose);
+kg_pose kg_pose_between(const kg_pose *from, const kg_pose *to, float share);
+
+// How much of a half-pixel sample at the layer's own point it covers, 0 to 1.
+static inline float kg_layer_cover(const kg_layer *layer, kg_point own) {
+    if (layer->shape == KG_SHAPE_EVERYWHERE)
+        return 1;
+    float x = fabsf(own.x), y = fabsf(own.y), a = layer->half_width, b = layer->half_height;
+    float depth = a - x < b - y ? a - x : b - y;
+    if (layer->shape == KG_SHAPE_ELLIPSE && depth > -1) {
+        float p = x / a, q = y / b, radius = sqrtf(p * p + q * q) + 1e-6f;
+        depth = (1 - radius) * radius / sqrtf(p * p / (a * a) + q * q / (b * b) + 1e-18f);
+    }
+    return kg_clampf(2 * depth + 0.5f, 0, 1);
+}
+
+// No part of the layer is further than this from its centre.
+static inline float kg_layer_reach(const kg_layer *layer, const kg_pose *pose) {
+    if (layer->shape == KG_SHAPE_EVERYWHERE)
+        return 1e6f;
+    float a = layer->half_width + 1, b = layer->half_height + 1;
+    return sqrtf(a * a + b * b) * pose->zoom * (1 + fabsf(pose->shear));
+}
