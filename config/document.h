@@ -4,7 +4,7 @@
 #include "common/memory.h"
 #include "common/status.h"
 
-enum { KG_YAML_MOST_BYTES = 1 << 20, KG_YAML_MOST_DEPTH = 32 };
+enum { KG_YAML_MOST_BYTES = 1 << 20, KG_YAML_MOST_DEPTH = 32, KG_YAML_MOST_VALUES = 10000 };
 
 typedef enum { KG_NODE_NULL, KG_NODE_TEXT, KG_NODE_LIST, KG_NODE_MAP } kg_node_kind;
 
@@ -24,7 +24,7 @@ kg_status kg_document_read(kg_node **root, const char *path, kg_arena *arena, co
 kg_status kg_document_parse(kg_node **root, const char *text, size_t size, const char *origin,
                             kg_arena *arena, const kg_logger *log);
 
-// The tree as YAML text in the arena. Null if memory runs out.
+// The tree as YAML text in the arena. Null if memory runs out, or some text is not UTF-8.
 const char *kg_document_print(const kg_node *root, kg_arena *arena);
 
 // Null if `map` is null, is no map, or lacks the key.
@@ -37,9 +37,12 @@ kg_node *kg_node_make(kg_arena *arena, kg_node_kind kind, const char *text);
 kg_node *kg_node_add(kg_arena *arena, kg_node *parent, const char *key, kg_node_kind kind,
                      const char *text);
 void kg_node_append(kg_node *parent, kg_node *child);
-void kg_node_remove(kg_node *map, const char *key);
-// Lays `changes` over `target`, and takes over their nodes. Maps merge; all else is replaced.
-void kg_node_merge(kg_node *target, kg_node *changes);
+// Puts `entry` in the place of the one with its key, or at the end.
+void kg_node_put(kg_node *map, kg_node *entry);
+// A deep copy that shares its strings, and belongs to no parent. Null if the arena has failed.
+kg_node *kg_node_copy(kg_arena *arena, const kg_node *node);
+// Whether YAML reads this, unquoted, as no value.
+bool kg_node_means_null(const char *text);
 
 // Logs "ORIGIN:LINE: message" as an error.
 __attribute__((format(printf, 3, 4))) void kg_node_log(const kg_node *node, const kg_logger *log,

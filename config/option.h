@@ -23,7 +23,7 @@ typedef enum {
     KG_CHOICE,  // int or an enum: an index into `choices`
     KG_CHOICES, // unsigned: bit n for choices[n]
     KG_NUMBERS, // kg_numbers
-    KG_TEXTS,   // kg_texts. Text is one item, and is not split at commas.
+    KG_TEXTS,   // kg_texts, also null-terminated. Text is one item, and is not split at commas.
     KG_SHAPES,  // kg_shapes, from a map of names to lists of numbers. A flag adds NAME=1,2,3.
     KG_GROUP,   // A struct described by `table`, from a nested map.
     KG_INLINE,  // A struct described by `table`, whose rows count as rows of this table.
@@ -70,6 +70,11 @@ kg_status kg_options_read(const kg_option *table, void *target, const kg_node *m
                           const kg_logger *log);
 kg_status kg_options_read_file(const kg_option *table, void *target, const char *path,
                                kg_arena *arena, const kg_logger *log);
+
+// The items of a list as options read it: inner lists are flattened, a lone value is one item, and
+// if `split`, text is cut at commas.
+kg_status kg_node_items(kg_node **items, const kg_node *node, bool split, kg_arena *arena,
+                        const kg_logger *log);
 
 // Adds the fields to `map`, such that reading it gives them back.
 void kg_options_write(const kg_option *table, const void *source, kg_node *map, kg_arena *arena);

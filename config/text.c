@@ -72,6 +72,31 @@ const char *kg_text_of_number(kg_arena *arena, double value, bool single) {
     return kg_text_copy(arena, text, strlen(text));
 }
 
+char *kg_text_decimal(char *place, double value, int decimals) {
+    static const double SCALES[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9};
+    const double largest = 1e18;
+    decimals = kg_clamp(decimals, 0, KG_COUNT(SCALES) - 1);
+    while (decimals && fabs(value) * SCALES[decimals] >= largest)
+        decimals--;
+    if (!(fabs(value) < largest))
+        return place;
+    unsigned long long units = (unsigned long long)(fabs(value) * SCALES[decimals] + 0.5);
+    if (value < 0 && units)
+        *place++ = '-';
+    for (; decimals && units % 10 == 0; decimals--)
+        units /= 10;
+    char digits[KG_DECIMAL_SIZE];
+    int count = 0;
+    for (; units || count <= decimals; units /= 10)
+        digits[count++] = (char)('0' + units % 10);
+    while (count--) {
+        *place++ = digits[count];
+        if (count && count == decimals)
+            *place++ = '.';
+    }
+    return place;
+}
+
 // Edits between the starts of two words, where swapping neighbours counts as one.
 static int edit_distance(const char *a, const char *b) {
     enum { LONGEST = 40 };
@@ -101,4 +126,12 @@ void kg_guess_offer(kg_guess *guess, const char *name) {
         guess->nearest = name;
         guess->distance = distance;
     }
+}
+
+const char *kg_guess_hint(const kg_guess *guess, kg_arena *arena) {
+    if (!guess->nearest)
+        return "there are none";
+    bool close = guess->distance <= 1 + (int)strlen(guess->word) / 3;
+    return kg_text_format(arena, close ? "did you mean '%s'?" : "the nearest is '%s'",
+                          guess->nearest);
 }

@@ -51,6 +51,14 @@ void kg_record_group(kg_record *record, const char *name, bool known);
 void kg_record_list(kg_record *record, const char *name);
 void kg_record_end(kg_record *record); // Of a group or list.
 
+enum { KG_TIME_DECIMALS = 6 };
+void kg_record_moment(kg_record *record, int64_t frame, double time); // Adds "frame" and "time".
+
+// To walk the members of a record, group or list: whether there is one at `index`, and where the
+// one after it is.
+bool kg_record_continues(const kg_record *record, int index);
+int kg_record_next(const kg_record *record, int index);
+
 // The first entry of that name outside groups and lists, or null.
 const kg_entry *kg_record_find(const kg_record *record, const char *name);
 // One line of JSON with no newline, which the caller frees. Null if memory runs out.

@@ -63,6 +63,7 @@ typedef struct {
 typedef struct {
     // Set in `plan`.
     bool unused;    // These options do not need the input, so its stage need not run.
+    bool needed;    // These options do need the input, though it is `optional`.
     unsigned wants; // Extras asked of the producer. The product's header names the bits.
     // From `open` on. `type` is null if the input is unused or absent.
     const kg_product_type *type;
@@ -114,7 +115,8 @@ kg_record *kg_emit_at(kg_stage *stage, const char *type, int64_t frame, double t
 // ---- A type of stage ----
 
 // `from` is matched to these by type, in any order. Where `from` is left out, each input is the
-// first stage that makes its type, and one is added if there is none.
+// first stage that makes its type, and one is added if there is none. `from` need not name the
+// source.
 typedef struct {
     const kg_product_type *type;
     bool optional; // The stage works without it, and no producer is added for it.
