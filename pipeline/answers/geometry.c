@@ -22,3 +22,12 @@ bool kg_polygon_contains(const kg_polygon *polygon, kg_point point) {
         passed++;
     return passed % 2;
 }
+
+kg_box kg_polygon_bounds(const kg_polygon *polygon) {
+    kg_box bounds = {INFINITY, INFINITY, -INFINITY, -INFINITY};
+    for (int i = 0; i < polygon->count; i++) {
+        kg_point corner = polygon->corners[i];
+        bounds = kg_box_around(bounds, (kg_box){corner.x, corner.y, corner.x, corner.y});
+    }
+    return bounds;
+}

@@ -30,3 +30,57 @@ static inline float kg_segment_distance(kg_point point, kg_point from, kg_point 
 // The inside lies between the first and second, the third and fourth, and so on.
 int kg_polygon_crossings(const kg_polygon *polygon, float y, float crossings[KG_MOST_CORNERS]);
 bool kg_polygon_contains(const kg_polygon *polygon, kg_point point);
+
+// Edges, where pixel centres are whole numbers.
+typedef struct {
+    float left, top, right, bottom;
+} kg_box;
+
+static inline kg_point kg_box_centre(kg_box box) {
+    return (kg_point){(box.left + box.right) / 2, (box.top + box.bottom) / 2};
+}
+
+static inline float kg_box_area(kg_box box) {
+    return box.right > box.left && box.bottom > box.top
+               ? (box.right - box.left) * (box.bottom - box.top)
+               : 0;
+}
+
+static inline float kg_larger(float a, float b) {
+    return a > b ? a : b;
+}
+
+static inline float kg_smaller(float a, float b) {
+    return a < b ? a : b;
+}
+
+static inline float kg_box_longer_side(kg_box box) {
+    return kg_larger(box.right - box.left, box.bottom - box.top);
+}
+
+static inline kg_box kg_box_moved(kg_box box, kg_point by) {
+    return (kg_box){box.left + by.x, box.top + by.y, box.right + by.x, box.bottom + by.y};
+}
+
+static inline kg_box kg_box_grown(kg_box box, float by) {
+    return (kg_box){box.left - by, box.top - by, box.right + by, box.bottom + by};
+}
+
+static inline kg_box kg_box_around(kg_box a, kg_box b) {
+    return (kg_box){kg_smaller(a.left, b.left), kg_smaller(a.top, b.top),
+                    kg_larger(a.right, b.right), kg_larger(a.bottom, b.bottom)};
+}
+
+// Inside out if they do not meet.
+static inline kg_box kg_box_common(kg_box a, kg_box b) {
+    return (kg_box){kg_larger(a.left, b.left), kg_larger(a.top, b.top),
+                    kg_smaller(a.right, b.right), kg_smaller(a.bottom, b.bottom)};
+}
+
+// Negative if they overlap.
+static inline float kg_box_gap(kg_box a, kg_box b) {
+    kg_box common = kg_box_common(a, b);
+    return kg_larger(common.left - common.right, common.top - common.bottom);
+}
+
+kg_box kg_polygon_bounds(const kg_polygon *polygon);

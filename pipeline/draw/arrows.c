@@ -6,7 +6,7 @@
 #include <string.h>
 
 // An arrow is one of a few hundred sprites, each rendered when it is first needed.
-enum { ANGLES = 48, LENGTHS = 10, OPACITIES = 4 };
+enum { ANGLES = 48, LENGTHS = 9, OPACITIES = 4 };
 
 static const float FOLLOWING = 0.4f;   // The share of a new frame in an arrow's running mean.
 static const float STICKINESS = 0.85f; // How many steps a value strays before its step changes.
@@ -140,20 +140,16 @@ static outline outline_for(int spacing, int length) {
                      .edge = 0.6f + size / 80};
 }
 
-static float larger(float a, float b) {
-    return a > b ? a : b;
-}
-
 // How far inside the outline a point is, in pixels. Negative outside.
 static float depth_at(const outline *shape, float along, float across) {
     float to_tip = shape->half_length - along;
     float side = (to_tip * shape->head_half_width - across * shape->head_length) /
                  kg_length(shape->head_length, shape->head_half_width);
-    float head = -larger(-side, to_tip - shape->head_length + 0.25f * across - 0.5f);
+    float head = -kg_larger(-side, to_tip - shape->head_length + 0.25f * across - 0.5f);
     float taper = 1 - 0.25f * to_tip / shape->half_length;
-    float shaft = -larger(larger(across - shape->shaft_half_width * taper, -side),
-                          -shape->half_length - along);
-    return larger(head, shaft);
+    float shaft = -kg_larger(kg_larger(across - shape->shaft_half_width * taper, -side),
+                             -shape->half_length - along);
+    return kg_larger(head, shaft);
 }
 
 static void render_pixels(const kg_sprite *sprite, const outline *shape, float dx, float dy) {

@@ -1,0 +1,99 @@
+#include "pipeline/draw/cells.h"
+
+#include "pipeline/answers/camera.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+void kg_draw_flow(const kg_picture *picture, const kg_wash *wash, const kg_field *field,
+                  float least_speed, float full_speed) {
+    for (int i = 0; i < field->columns * field->rows; i++) {
+        float speed = kg_length(field->u[i], field->v[i]);
+        float opacity = kg_clampf(2 * speed / least_speed - 1, 0, 1) *
+                        (0.15f + 0.75f * kg_speed_level(speed, full_speed));
+        wash->cells[i] =
+            opacity > 0 ? kg_colour_fade(kg_direction_colour(field->u[i], field->v[i]), opacity)
+                        : (kg_colour){0};
+    }
+    kg_draw_wash(picture, wash);
+}
+
+// Labels the surest moving cell of a block, if there is one, and rings it.
+static void label_block(const kg_picture *picture, const kg_painter *painter, const kg_field *field,
+                        kg_rect block) {
+    int best = -1;
+    float best_score = 0.4f;
+    for (int y = block.y; y < kg_min(block.y + block.height, field->rows); y++)
+        for (int x = block.x; x < kg_min(block.x + block.width, field->columns); x++) {
+            int i = y * field->columns + x;
+            // Nearness to the block's corner keeps the label from hopping about.
+            float score = kg_smaller(field->confidence[i], 0.6f) -
+                          0.001f * (float)(x - block.x + y - block.y);
+            if (score > best_score && (lrintf(field->u[i]) || lrintf(field->v[i]))) {
+                best = i;
+                best_score = score;
+            }
+        }
+    if (best < 0)
+        return;
+    char text[KG_LABEL_SIZE];
+    snprintf(text, sizeof text, "%+ld %+ld", lrintf(field->u[best]), lrintf(field->v[best]));
+    kg_point centre = kg_cell_centre(best % field->columns, best / field->columns);
+    kg_draw_stroke(picture, centre, centre, 2.2f * painter->stroke, KG_WHITE);
+    kg_draw_label(picture, painter->small, (int)(centre.x + 2 * painter->stroke),
+                  (int)centre.y - kg_label_size(painter->small, text).height / 2, KG_WHITE,
+                  kg_colour_fade(KG_PANEL, 0.85f), text);
+}
+
+void kg_draw_classes(const kg_picture *picture, const kg_painter *painter, const kg_wash *wash,
+                     const kg_field *field, float full_speed) {
+    for (int i = 0; i < field->columns * field->rows; i++) {
+        float u = rintf(field->u[i]), v = rintf(field->v[i]);
+        wash->cells[i] = (kg_colour){0};
+        if (u != 0 || v != 0)
+            wash->cells[i] = kg_colour_fade(
+                kg_colour_mix(KG_PANEL, kg_direction_colour(u, v),
+                              0.35f + 0.65f * kg_speed_level(kg_length(u, v), full_speed)),
+                0.15f + 0.8f * field->confidence[i]);
+    }
+    kg_draw_tiles(picture, wash);
+    int across = kg_divide_up(9 * painter->em, KG_CELL),
+        down = kg_divide_up(6 * painter->em, KG_CELL);
+    for (int y = down / 3; y < field->rows; y += down)
+        for (int x = across / 4; x < field->columns; x += across)
+            label_block(picture, painter, field, (kg_rect){x, y, across / 2, down * 2 / 3});
+}
+
+static kg_colour level_colour(float level, float floor) {
+    return kg_colour_fade(kg_level_colour(level),
+                          floor + (0.85f - floor) * kg_clampf(3 * level, 0, 1));
+}
+
+void kg_draw_levels(const kg_picture *picture, const kg_wash *wash, const float *values, float full,
+                    float floor) {
+    for (int i = 0; i < wash->columns * wash->rows; i++)
+        wash->cells[i] = level_colour(values[i] / full, floor);
+    kg_draw_wash(picture, wash);
+}
+
+void kg_draw_error(const kg_picture *picture, const kg_plane *real, const kg_plane *predicted,
+                   float full) {
+    kg_ink inks[256];
+    for (int error = 0; error < KG_COUNT(inks); error++)
+        inks[error] = kg_ink_for(picture, level_colour((float)error / full, 0.3f));
+    uint8_t errors[KG_LARGEST_SIDE], colours[KG_LARGEST_SIDE], opacities[KG_LARGEST_SIDE];
+    for (int y = 0; y < real->height; y++) {
+        const uint8_t *is = kg_plane_row(real, y), *guess = kg_plane_row(predicted, y);
+        for (int x = 0, width = real->width; x < width; x++)
+            errors[x] = (uint8_t)abs(is[x] - guess[x]);
+        for (int p = 0; p < (y % 2 ? 1 : 3); p++) {
+            int shift = p > 0, count = (real->width + shift) >> shift;
+            for (int x = 0; x < count; x++) {
+                colours[x] = inks[errors[x << shift]].yuv[p];
+                opacities[x] = inks[errors[x << shift]].alpha;
+            }
+            kg_blend_row(kg_plane_row(&picture->planes[p], y >> shift), colours, opacities, 255,
+                         count);
+        }
+    }
+}

@@ -1,0 +1,128 @@
+#include "pipeline/draw/marks.h"
+
+#include <stdio.h>
+
+static const double FADE_SECONDS = 0.6, FLASH_SECONDS = 0.5;
+
+#define ZONE_COLOUR ((kg_colour){120, 200, 255, 255})
+#define DARK_TEXT ((kg_colour){10, 12, 16, 255})
+
+// Older parts are thinner.
+static void draw_trail(const kg_picture *picture, const kg_painter *painter,
+                       const kg_object *object, kg_colour colour) {
+    kg_point points[KG_TRAIL_POINTS + 1];
+    int count = object->trail_count;
+    for (int i = 0; i < count; i++) {
+        kg_point before = object->trail[kg_max(i - 1, 0)],
+                 after = object->trail[kg_min(i + 1, count - 1)];
+        points[i] = (kg_point){(before.x + object->trail[i].x + after.x) / 3,
+                               (before.y + object->trail[i].y + after.y) / 3};
+    }
+    points[count] = kg_box_centre(object->box);
+    for (int edge = 1; edge >= 0; edge--)
+        for (int i = 0; i < count; i++) {
+            float thickness = painter->stroke * (0.3f + 1.2f * (float)(i + 1) / (float)count);
+            kg_draw_stroke(picture, points[i], points[i + 1],
+                           thickness + (float)edge * painter->stroke,
+                           edge ? kg_colour_fade(KG_SHADOW, (float)colour.alpha / 400) : colour);
+        }
+    kg_draw_stroke(picture, points[count], points[count], 3 * painter->stroke, colour);
+}
+
+void kg_draw_object(const kg_picture *picture, const kg_painter *painter, const kg_object *object,
+                    const char *note) {
+    float opacity = kg_clampf((float)(1.3 - object->unseen / FADE_SECONDS), 0, 1);
+    if (opacity == 0)
+        return;
+    kg_colour colour = kg_colour_fade(kg_identity_colour(object->id), opacity);
+    draw_trail(picture, painter, object, colour);
+    kg_box box = kg_box_grown(object->box, painter->stroke);
+    box = (kg_box){rintf(box.left) + 0.5f, rintf(box.top) + 0.5f, rintf(box.right) - 0.5f,
+                   rintf(box.bottom) - 0.5f};
+    kg_point corners[] = {
+        {box.left, box.top}, {box.right, box.top}, {box.right, box.bottom}, {box.left, box.bottom}};
+    kg_draw_edged_path(picture, corners, KG_COUNT(corners), true, painter->stroke, colour);
+    char text[2 * KG_LABEL_SIZE];
+    snprintf(text, sizeof text, "#%d  %s", object->id, note);
+    kg_rect size = kg_label_size(painter->small, text);
+    if ((float)size.width > 3 * (box.right - box.left))
+        snprintf(text, sizeof text, "#%d", object->id);
+    kg_draw_label(picture, painter->small, (int)lrintf(box.left - painter->stroke / 2),
+                  (int)box.top - size.height + 1, kg_colour_fade(DARK_TEXT, opacity), colour, text);
+}
+
+static void draw_zone(const kg_picture *picture, const kg_painter *painter,
+                      const kg_zone_state *zone) {
+    const kg_polygon *polygon = zone->polygon;
+    kg_colour colour = zone->active ? KG_ALERT : ZONE_COLOUR;
+    kg_draw_polygon(picture, polygon, kg_colour_fade(colour, zone->active ? 0.18f : 0.1f));
+    kg_draw_edged_path(picture, polygon->corners, polygon->count, true, painter->stroke, colour);
+    kg_point corner = polygon->corners[0];
+    for (int i = 1; i < polygon->count; i++)
+        if (polygon->corners[i].x + 2 * polygon->corners[i].y < corner.x + 2 * corner.y)
+            corner = polygon->corners[i];
+    char text[KG_LABEL_SIZE];
+    snprintf(text, sizeof text, "%.100s  %d", zone->name, zone->objects);
+    kg_draw_label(picture, painter->font, (int)corner.x + painter->em / 3,
+                  kg_max((int)corner.y + painter->em / 3, 2 * painter->em + painter->margin),
+                  colour, KG_PANEL, text);
+}
+
+static void draw_line(const kg_picture *picture, const kg_painter *painter,
+                      const kg_line_state *line) {
+    static const char *const signs[] = {"→", "↓", "←", "↑"};
+    kg_colour colour = line->since_last < FLASH_SECONDS ? KG_ALERT : KG_WHITE;
+    kg_point ends[] = {line->from, line->to};
+    kg_draw_edged_path(picture, ends, 2, false, 1.2f * painter->stroke, colour);
+    for (int i = 0; i < 2; i++)
+        kg_draw_stroke(picture, ends[i], ends[i], 3.5f * painter->stroke, colour);
+    char text[KG_LABEL_SIZE];
+    snprintf(text, sizeof text, "%.100s   %s %d   %s %d", line->name, signs[line->forwards],
+             line->counts[0], signs[line->forwards + 2], line->counts[1]);
+    kg_point start =
+        ends[line->forwards == KG_RIGHT ? ends[1].y < ends[0].y : ends[1].x < ends[0].x];
+    int above = (int)start.y - kg_label_size(painter->font, text).height - painter->em / 2;
+    kg_draw_label(picture, painter->font, (int)start.x + painter->em / 2,
+                  kg_max(above, 2 * painter->em + painter->margin), colour, KG_PANEL, text);
+}
+
+void kg_draw_watch(const kg_picture *picture, const kg_painter *painter, const kg_watch *watch) {
+    for (int i = 0; i < watch->zone_count; i++)
+        draw_zone(picture, painter, &watch->zones[i]);
+    for (int i = 0; i < watch->line_count; i++)
+        draw_line(picture, painter, &watch->lines[i]);
+}
+
+void kg_draw_ignored(const kg_picture *picture, const kg_painter *painter,
+                     const kg_polygon *polygon) {
+    kg_draw_polygon(picture, polygon, kg_colour_fade(KG_PANEL, 0.55f));
+    kg_draw_path(picture, polygon->corners, polygon->count, true, 0.7f * painter->stroke, KG_MUTED);
+}
+
+// A light rule beside a dark one, so that one of them shows.
+static void draw_rule(const kg_picture *picture, kg_rect rule, bool major) {
+    kg_rect beside = rule;
+    *(rule.width < rule.height ? &beside.x : &beside.y) += kg_min(rule.width, rule.height);
+    kg_draw_box(picture, beside, 0, kg_colour_fade(KG_BLACK, major ? 0.5f : 0.18f));
+    kg_draw_box(picture, rule, 0, kg_colour_fade(KG_WHITE, major ? 0.8f : 0.3f));
+}
+
+void kg_draw_grid(const kg_picture *picture, const kg_painter *painter) {
+    int width = picture->planes[0].width, height = picture->planes[0].height;
+    int step = (int)kg_round_step(4 * painter->em), thickness = kg_max(painter->em / 20, 1);
+    for (int x = step / 2; x < width; x += step / 2)
+        draw_rule(picture, (kg_rect){x, 0, thickness, height}, x % step == 0);
+    for (int y = step / 2; y < height; y += step / 2)
+        draw_rule(picture, (kg_rect){0, y, width, thickness}, y % step == 0);
+    for (int at = step; at < kg_max(width, height); at += step) {
+        char text[KG_LABEL_SIZE];
+        snprintf(text, sizeof text, "%d", at);
+        kg_rect size = kg_label_size(painter->small, text);
+        if (at < width)
+            kg_draw_label(picture, painter->small, at - size.width / 2, 0, KG_WHITE, KG_PANEL,
+                          text);
+        if (at < height)
+            kg_draw_label(picture, painter->small, 0, at - size.height / 2, KG_WHITE, KG_PANEL,
+                          text);
+    }
+}
