@@ -19,6 +19,8 @@ void kg_output_add(kg_output *output, const void *bytes, size_t size);
 __attribute__((format(printf, 2, 3))) void kg_output_print(kg_output *output, const char *format,
                                                            ...);
 kg_status kg_output_commit(kg_output *output);
+// Commits a record that is already in one piece, without copying it.
+kg_status kg_output_write(kg_output *output, const void *bytes, size_t size);
 
 // Replaces the first bytes of the file. Fails on a pipe.
 kg_status kg_output_rewrite_start(kg_output *output, const void *bytes, size_t size);

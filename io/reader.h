@@ -29,6 +29,7 @@ typedef struct {
     const char *pixel_format; // "mjpeg" or "yuyv422", to ask of a camera.
     const char *format;       // FFmpeg's name for the container or the driver. Default: detected.
     const char *ca_file;      // Certificates to trust for TLS. Default: the system's.
+    bool insecure;            // Do not verify TLS.
     double timeout;           // Seconds of silence that make an outage. Default 5.
     const atomic_bool *stop;  // When it turns true, a waiting call gives KG_INTERRUPTED.
 } kg_reader_settings;

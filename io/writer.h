@@ -9,7 +9,8 @@
 
 typedef struct kg_writer kg_writer;
 
-// Zero is each field's default, and so is an empty string. Strings are copied.
+// Zero is each field's default, and so is an empty string. Strings must outlive the writer,
+// except `path`.
 typedef struct {
     const char *path;        // A file, a URL, or "-" for standard output.
     bool overwrite;          // Otherwise an existing file is refused.
@@ -21,13 +22,15 @@ typedef struct {
     int threads;             // For encoding. 0 is one.
     double segment;          // Start a new numbered file after this many seconds. 0 is never.
     const char *ca_file;     // Certificates to trust for TLS. Default: the system's.
+    bool insecure;           // Do not verify TLS.
     const atomic_bool *stop; // When it turns true, stop waiting for a stream's server.
 } kg_writer_settings;
 
 // Finds what it can of why kg_writer_open would fail, and touches nothing.
 kg_status kg_writer_check(const kg_writer_settings *settings, const kg_logger *log);
 
-// `info` is a reader's, or your own with a size and a rate. The file appears with the first frame.
+// `info` is a reader's, or your own with a size and a rate. That reader must stay open while
+// frames are written. A file appears with the first frame; a URL is connected to at once.
 kg_status kg_writer_open(kg_writer **writer, const kg_writer_settings *settings,
                          const kg_video_info *info, const kg_logger *log);
 
@@ -36,6 +39,9 @@ kg_status kg_writer_open(kg_writer **writer, const kg_writer_settings *settings,
 // can begin anywhere. Frames may be skipped, and the sound stays whole.
 kg_status kg_writer_write(kg_writer *writer, const kg_picture *picture,
                           const kg_video_frame *frame);
+
+// Makes what has been written survive a crash, when no frame may come for a while.
+kg_status kg_writer_flush(kg_writer *writer);
 
 // Completes the video and frees the writer, even after a failure. Accepts a null writer.
 kg_status kg_writer_close(kg_writer **writer);

@@ -1,0 +1,38 @@
+// The coded frames of an input, each with its number and time, through any outages.
+#pragma once
+
+#include "io/decoder.h"
+#include "io/path.h"
+#include "io/sequence.h"
+#include "io/timeline.h"
+
+// Set `settings` and `log`, and zero the rest. It must not move while it is open.
+typedef struct {
+    kg_reader_settings settings;
+    const kg_logger *log;
+    char name[KG_PATH_SIZE]; // Fit to show.
+
+    // Known from the first frame on.
+    bool is_live, is_stored;
+    AVRational rate, tick;
+    double duration;
+    struct kg_video_extras extras;
+    kg_sound *sound; // Null unless it is wanted.
+
+    kg_sequence sequence;
+    kg_decoder decoder;
+    kg_timeline timeline;
+    double time, arrival; // Of the latest frame.
+    bool is_lost;         // In an outage that has been reported.
+    bool holds_frame;     // `frame` came after a silence, and waits for that to be reported.
+    bool has_warned;
+    double last_attempt, pause; // To connect, and the least time from it to the next.
+    AVFrame *frame;
+} kg_feed;
+
+kg_status kg_feed_open(kg_feed *feed);
+void kg_feed_close(kg_feed *feed);
+// Fills `feed->frame`, and all of `stamp` but its picture. With KG_SIGNAL_LOST there is no frame.
+kg_status kg_feed_next(kg_feed *feed, kg_video_frame *stamp);
+// Logs why the input cannot be read.
+kg_status kg_feed_fail(const kg_feed *feed, int error);

@@ -1,0 +1,181 @@
+#include "io/reader.h"
+
+#include "common/clock.h"
+#include "io/converter.h"
+#include "io/feed.h"
+#include "io/hold.h"
+#include "io/pace.h"
+
+#include <stdlib.h>
+
+struct kg_reader {
+    kg_feed feed;
+    kg_converter converter;
+    kg_video_info info;
+    kg_pace pace;
+    AVRational pixel_aspect; // Of the first frame, as it was coded.
+    kg_status ending;        // To give once the converter is empty.
+    kg_video_frame loss;     // Likewise, if its signal is set.
+    kg_video_frame first;    // Read by kg_reader_open, and not yet given out.
+    bool was_down;           // At the start, and that is not yet reported.
+};
+
+// Sound may lie later in a file than the frames that it goes with.
+static void read_last_sound(kg_feed *feed) {
+    const double most_lag = 1.5, end = feed->settings.end;
+    kg_video_frame stamp;
+    const kg_logger *log = feed->log;
+    feed->log = NULL; // What lies past the end is of no concern.
+    while (kg_sound_reach(feed->sound) < end && feed->time < end + most_lag &&
+           kg_feed_next(feed, &stamp) == KG_OK)
+        continue;
+    feed->log = log;
+}
+
+static int convert(kg_reader *reader, const kg_video_frame *stamp) {
+    AVFrame *frame = reader->feed.frame;
+    if (reader->pixel_aspect.den == 0)
+        reader->pixel_aspect = frame->sample_aspect_ratio;
+    av_buffer_unref(&frame->opaque_ref);
+    if (!(frame->opaque_ref = av_buffer_alloc(sizeof *stamp)))
+        return AVERROR(ENOMEM);
+    memcpy(frame->opaque_ref->data, stamp, sizeof *stamp);
+    return kg_converter_push(&reader->converter, frame);
+}
+
+// Moves the input on by one frame, or to its end.
+static int advance(kg_reader *reader) {
+    kg_feed *feed = &reader->feed;
+    kg_video_frame stamp;
+    reader->ending = kg_feed_next(feed, &stamp);
+    if (reader->ending != KG_OK) {
+        bool ends_sound = reader->ending == KG_END && feed->sound && feed->settings.end <= 0;
+        int error = ends_sound ? kg_sound_end(feed->sound, feed->timeline.count - 1) : 0;
+        return error < 0 ? error : kg_converter_push(&reader->converter, NULL);
+    }
+    if (stamp.signal == KG_SIGNAL_LOST) {
+        reader->loss = stamp;
+    } else if (feed->settings.end > 0 && stamp.time >= feed->settings.end) {
+        reader->ending = KG_END;
+        if (feed->sound && !feed->is_live)
+            read_last_sound(feed);
+    } else if (stamp.time >= feed->settings.start) {
+        return convert(reader, &stamp);
+    } else if (feed->sound) {
+        kg_sound_before(feed->sound, stamp.time); // Frees the sound that is skipped.
+    }
+    return kg_converter_push(&reader->converter, NULL);
+}
+
+static kg_status read_frame(kg_reader *reader, kg_video_frame *frame) {
+    AVFrame *pixels;
+    *frame = (kg_video_frame){0};
+    while (!(pixels = kg_converter_pop(&reader->converter))) {
+        if (reader->loss.signal) {
+            FFSWAP(kg_video_frame, *frame, reader->loss);
+            return KG_OK;
+        }
+        if (reader->ending != KG_OK)
+            return reader->ending;
+        int error = advance(reader);
+        if (error < 0)
+            reader->ending = kg_feed_fail(&reader->feed, error);
+    }
+    memcpy(frame, pixels->opaque_ref->data, sizeof *frame);
+    kg_sound *sound = reader->feed.sound;
+    double time = frame->number == 0 ? -INFINITY : frame->time;
+    if (kg_video_frame_adopt(frame, pixels, sound ? kg_sound_before(sound, time) : NULL) < 0)
+        return kg_out_of_memory(reader->feed.log);
+    return KG_OK;
+}
+
+static void describe(kg_reader *reader) {
+    kg_feed *feed = &reader->feed;
+    const AVFrame *first = reader->first.hold->pixels;
+    AVRational aspect = reader->pixel_aspect.num > 0 ? reader->pixel_aspect : (AVRational){1, 1};
+    reader->info = (kg_video_info){
+        .width = first->width,
+        .height = first->height,
+        .pixel_aspect = kg_ratio_of(reader->converter.plan.transpose ? av_inv_q(aspect) : aspect),
+        .rate = kg_ratio_of(feed->rate),
+        .tick = kg_ratio_of(feed->tick),
+        .duration = feed->duration,
+        .live = feed->is_live,
+        .full_range = reader->first.picture.full_range,
+        .bt709 = reader->first.picture.bt709,
+        .extras = &feed->extras};
+    feed->extras.matrix = first->colorspace;
+    feed->extras.primaries = first->color_primaries;
+    feed->extras.transfer = first->color_trc;
+    feed->extras.chroma_location =
+        reader->converter.plan.transpose ? AVCHROMA_LOC_UNSPECIFIED : first->chroma_location;
+}
+
+static kg_status read_first(kg_reader *reader) {
+    const kg_feed *feed = &reader->feed;
+    kg_status status;
+    while ((status = read_frame(reader, &reader->first)) == KG_OK && !reader->first.hold)
+        continue;
+    reader->was_down = reader->first.signal == KG_SIGNAL_BACK;
+    if (status == KG_OK)
+        describe(reader);
+    if (status != KG_END)
+        return status;
+    if (feed->time < feed->settings.start)
+        return kg_fail(feed->log, KG_INVALID,
+                       "%s ends before the start: its last frame is at %.3f s", feed->name,
+                       feed->time);
+    return kg_fail(feed->log, KG_INVALID, "%s has no frame between the start and the end",
+                   feed->name);
+}
+
+kg_status kg_reader_open(kg_reader **reader, const kg_reader_settings *settings,
+                         const kg_logger *log) {
+    kg_reader *self = *reader = calloc(1, sizeof *self);
+    if (!self)
+        return kg_out_of_memory(log);
+    self->feed.settings = *settings;
+    self->feed.log = log;
+    kg_status status = kg_feed_open(&self->feed);
+    if (status == KG_OK)
+        status = read_first(self);
+    if (status != KG_OK)
+        kg_reader_close(reader);
+    return status;
+}
+
+void kg_reader_close(kg_reader **reader) {
+    kg_reader *self = *reader;
+    if (!self)
+        return;
+    kg_video_frame_release(&self->first);
+    kg_converter_close(&self->converter);
+    kg_feed_close(&self->feed);
+    free(self);
+    *reader = NULL;
+}
+
+const kg_video_info *kg_reader_info(const kg_reader *reader) {
+    return &reader->info;
+}
+
+kg_status kg_reader_next(kg_reader *reader, kg_video_frame *frame) {
+    const kg_feed *feed = &reader->feed;
+    if (reader->was_down) {
+        reader->was_down = false;
+        *frame = (kg_video_frame){
+            .number = reader->first.number, .time = reader->first.time, .signal = KG_SIGNAL_LOST};
+        return KG_OK;
+    }
+    *frame = reader->first;
+    reader->first = (kg_video_frame){0};
+    kg_status status = frame->hold ? KG_OK : read_frame(reader, frame);
+    if (status != KG_OK || !frame->hold || !feed->is_live || !feed->is_stored)
+        return status;
+    if (!kg_pace_wait(&reader->pace, frame->time, feed->settings.stop)) {
+        kg_video_frame_release(frame);
+        return KG_INTERRUPTED;
+    }
+    frame->arrival = kg_seconds();
+    return KG_OK;
+}

@@ -1,0 +1,9 @@
+// An MP4 is written in fragments, so that a crash leaves it playable. Editors, and players that
+// seek, do better with one index at the front.
+#pragma once
+
+#include "io/libav.h"
+
+// Rewrites the file with such an index. If the file is large, or anything fails, as on a full
+// disk, it stays as it was, which is valid too.
+void kg_remux(const char *path, const AVOutputFormat *muxer, double last_interval);

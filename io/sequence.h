@@ -1,0 +1,21 @@
+// A folder of images, or a numbered pattern, as frames.
+#pragma once
+
+#include "common/status.h"
+#include "io/libav.h"
+
+// Zero-initialise.
+typedef struct {
+    char **names; // In natural order: f2 before f10.
+    int count, next;
+    int bits; // That 16-bit images really use. One value for all, or they would flicker.
+    bool incomplete;
+} kg_sequence;
+
+// A file that exists is never a pattern, whatever its name.
+bool kg_is_sequence(const char *input);
+// Close it after a failure too.
+kg_status kg_sequence_open(kg_sequence *sequence, const char *input, const kg_logger *log);
+void kg_sequence_close(kg_sequence *sequence);
+// The frame's timestamp is its place in the list. An unreadable image is left out, with a warning.
+int kg_sequence_next(kg_sequence *sequence, AVFrame *frame, const kg_logger *log);
