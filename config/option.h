@@ -71,6 +71,9 @@ kg_status kg_options_read(const kg_option *table, void *target, const kg_node *m
 kg_status kg_options_read_file(const kg_option *table, void *target, const char *path,
                                kg_arena *arena, const kg_logger *log);
 
+// One value, as a user types it.
+kg_status kg_option_parse(const kg_option *row, void *field, const char *text, kg_arena *arena, const kg_logger *log);
+
 // The items of a list as options read it: inner lists are flattened, a lone value is one item, and
 // if `split`, text is cut at commas.
 kg_status kg_node_items(kg_node **items, const kg_node *node, bool split, kg_arena *arena,

@@ -279,3 +279,9 @@ kg_status kg_options_read_file(const kg_option *table, void *target, const char 
     kg_status status = kg_document_read(&root, path, arena, log);
     return status ? status : kg_options_read(table, target, root, arena, log);
 }
+
+kg_status kg_option_parse(const kg_option *row, void *field, const char *text, kg_arena *arena,
+                          const kg_logger *log) {
+    kg_node node = {.kind = KG_NODE_TEXT, .text = text};
+    return read_field(&(reading){row, arena, log}, &node, field);
+}

@@ -89,12 +89,20 @@ static json_t *json_of_number(const kg_entry *entry) {
 
 static json_t *json_of_entry(const kg_record *record, int index);
 
+// Takes over `value`. A group that is opened again gains the new members.
+static int set_member(json_t *object, const char *name, json_t *value) {
+    json_t *earlier = json_object_get(object, name);
+    if (!value || !json_is_object(earlier))
+        return json_object_set_new(object, name, value);
+    return json_is_object(value) ? json_object_update_new(earlier, value) : 0;
+}
+
 static json_t *json_of_members(const kg_record *record, int first, bool list) {
     json_t *parent = list ? json_array() : json_object();
     for (int i = first; kg_record_continues(record, i); i = kg_record_next(record, i)) {
         json_t *value = json_of_entry(record, i);
         if (list ? json_array_append_new(parent, value)
-                 : json_object_set_new(parent, record->entries[i].name, value)) {
+                 : set_member(parent, record->entries[i].name, value)) {
             json_decref(parent);
             return NULL;
         }

@@ -5,7 +5,7 @@
 //     kg_record_end(record);
 //
 // Add the same fields for every frame, whatever their values, because the first record fixes the
-// CSV's columns. Only a list may vary: CSV holds its length. Strings are not copied, so they must
+// CSV's columns. Only a list may vary: CSV holds its length. A group that is opened twice is one group. Strings are not copied, so they must
 // live as long as the run: literals, or options.
 #pragma once
 

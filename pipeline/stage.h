@@ -11,6 +11,7 @@
 #include "config/option.h"
 #include "models/cpu.h"
 #include "pipeline/record.h"
+#include "pipeline/units.h"
 
 #include <stdatomic.h>
 
@@ -57,6 +58,7 @@ typedef struct {
     double pixel_aspect; // A pixel's width over its height.
     double start, end;   // The times that the run will cover. `end` is 0 if unknown.
     bool live;           // Frames that the pipeline has no room for are dropped.
+    kg_units units;
     const void *media;   // For the video stage: sound and tags. The source's header has its type.
 } kg_clip;
 
@@ -81,6 +83,7 @@ typedef struct {
     kg_arena *arena; // This stage's own, freed after `close`. Checked after each hook.
     kg_input inputs[KG_MOST_INPUTS]; // In the order of the type's `inputs`.
     bool is_output; // It runs even if nothing reads it. True at first if it has no product.
+    bool seems_live; // Set in a source's `plan`. It makes the default output a window.
 
     // From `open` on.
     kg_compute compute;
@@ -165,6 +168,7 @@ typedef struct {
     // Gets each event of the stages that it reads, directly or not, before that frame's `process`.
     kg_status (*event)(kg_stage *stage, const kg_record *event);
     // One frame. A source gives KG_END at the end, or KG_INTERRUPTED if `stop` broke off a read.
+    // An output gives KG_END if it wants no more frames. When all have, the run is done.
     kg_status (*process)(kg_stage *stage);
     // Completes the outputs. Runs after `start` however the run ends, even if this stage failed.
     kg_status (*finish)(kg_stage *stage);

@@ -1,0 +1,2 @@
+# What `--preset accurate` sets on every stage of a type.
+cfgrbm: {}

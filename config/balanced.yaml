@@ -1,0 +1,2 @@
+# What `--preset balanced` sets on every stage of a type.
+cfgrbm: {}

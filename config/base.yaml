@@ -1,0 +1,7 @@
+# The default pipeline. Flags add the outputs, and a stage that no output needs does not run.
+version: 1
+stages:
+  clip:     {type: source}
+  patches:  {type: patches}
+  velocity: {type: cfgrbm}
+  next:     {type: hgae}

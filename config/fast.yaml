@@ -1,0 +1,2 @@
+# What `--preset fast` sets on every stage of a type.
+cfgrbm: {}

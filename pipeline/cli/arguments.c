@@ -1,0 +1,192 @@
+// getopt_long would accept abbreviations, which change their meaning whenever a stage gains a flag.
+#include "pipeline/cli/arguments.h"
+
+#include "common/numbers.h"
+#include "config/text.h"
+#include "pipeline/cli/terminal.h"
+#include "pipeline/compute.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { MOST_FLAGS = 128 };
+
+const kg_flag compute_flags[] = {
+    {"threads", .value = "N", .help = "Threads for the analysis and each codec (default: all cores)"},
+    {"cpu", .value = "LEVEL", .help = "The highest instruction set: c, avx2, avx512 or neon"},
+    {0}};
+const kg_flag writing_flags[] = {
+    {"overwrite", 'y', .help = "Replace outputs that exist. An input is never replaced"},
+    {"quiet", 'q', .help = "Print only warnings and errors"},
+    {0}};
+static const kg_flag help_flag = {"help", 'h', .help = "Print this help"};
+
+typedef struct {
+    given_flag entries[MOST_FLAGS];
+    const char *help[MOST_FLAGS];
+    int count;
+} flag_list;
+
+static void list_flag(flag_list *list, const kg_flag *flag, const char *help, bool edits) {
+    if (list->count == MOST_FLAGS)
+        return;
+    list->help[list->count] = help;
+    list->entries[list->count++] = (given_flag){flag, .edits = edits};
+}
+
+static void list_stage_flags(flag_list *list, bool outputs) {
+    for (const kg_stage_type *const *type = kg_stage_types; *type; type++) {
+        for (const kg_flag *flag = (*type)->flags; flag && flag->name; flag++) {
+            kg_option row = {.help = (*type)->help};
+            bool known = flag->option && kg_option_find((*type)->options, flag->option, &row);
+            if (outputs == (!(*type)->product || (known && !strcmp(row.name, "path"))))
+                list_flag(list, flag, flag->help ? flag->help : row.help, true);
+        }
+    }
+}
+
+static void list_flags(flag_list *list, const command *self) {
+    if (self->takes_stage_flags) {
+        list_stage_flags(list, true);
+        list_stage_flags(list, false);
+    }
+    for (int i = 0; i < KG_COUNT(self->flags); i++)
+        for (const kg_flag *flag = self->flags[i]; flag && flag->name; flag++)
+            list_flag(list, flag, flag->help, false);
+    list_flag(list, &help_flag, help_flag.help, false);
+}
+
+static void print_flag(const kg_flag *flag, const char *help, kg_arena *arena) {
+    const char *letter = flag->letter ? kg_text_format(arena, "-%c,", flag->letter) : "";
+    const char *form =
+        kg_text_format(arena, "%-3s --%s %s", letter, flag->name, flag->value ? flag->value : "");
+    printf("  %-29s %s\n", form, help);
+}
+
+static void print_help(const command *self, const flag_list *list, kg_arena *arena) {
+    printf("Usage: kinegate %s %s\n\n%s.\n\nOptions:\n", self->name, self->usage, self->help);
+    for (int lettered = 1; lettered >= 0; lettered--)
+        for (int i = 0; i < list->count; i++)
+            if (lettered == (list->entries[i].flag->letter == 'o'))
+                print_flag(list->entries[i].flag, list->help[i], arena);
+}
+
+static const given_flag *find_flag(const flag_list *list, const char *name, char letter) {
+    for (int i = 0; i < list->count; i++) {
+        const kg_flag *flag = list->entries[i].flag;
+        if (name ? !strcmp(flag->name, name) : flag->letter == letter)
+            return &list->entries[i];
+    }
+    return NULL;
+}
+
+static kg_status refuse_flag(arguments *given, const command *self, const flag_list *list,
+                             const char *word) {
+    const char *typed = kg_text_copy(&given->arena, word, strcspn(word, "="));
+    kg_guess guess = {.word = kg_text_format(&given->arena, "--%s", typed + strspn(typed, "-"))};
+    for (int i = 0; i < list->count; i++)
+        kg_guess_offer(&guess, kg_text_format(&given->arena, "--%s", list->entries[i].flag->name));
+    if (strlen(typed) == 2)
+        return kg_fail(&terminal, KG_INVALID, "unknown option %s; see 'kinegate %s --help'", typed,
+                       self->name);
+    return kg_fail(&terminal, KG_INVALID, "unknown option %s; %s", typed,
+                   kg_guess_hint(&guess, &given->arena));
+}
+
+// `*rest` is the word with the flag, and moves on if the next word is its value.
+static kg_status take_flag(arguments *given, const flag_list *list, const given_flag *found,
+                           const char *attached, char ***rest) {
+    const kg_flag *flag = found->flag;
+    const char *next = (*rest)[1];
+    bool next_is_flag = next && next[0] == '-' && next[1] &&
+                        (next[1] == '-' || (!next[2] && find_flag(list, NULL, next[1])));
+    if (!flag->value && attached)
+        return kg_fail(&terminal, KG_INVALID, "--%s takes no value", flag->name);
+    if (flag->value && !attached && (!next || next_is_flag))
+        return kg_fail(&terminal, KG_INVALID, "%s needs %s after it", **rest, flag->value);
+    given_flag *taken = &given->flags[given->flag_count++];
+    *taken = *found;
+    taken->value = flag->value && !attached ? *++*rest : attached;
+    return KG_OK;
+}
+
+static kg_status parse_flag(arguments *given, const command *self, const flag_list *list,
+                            char ***rest) {
+    const char *word = **rest;
+    if (word[1] == '-') {
+        size_t size = strcspn(word, "=");
+        const given_flag *found = find_flag(list, kg_text_copy(&given->arena, word + 2, size - 2), 0);
+        return found ? take_flag(given, list, found, word[size] ? word + size + 1 : NULL, rest)
+                     : refuse_flag(given, self, list, word);
+    }
+    // Letters may share a dash, as in -yo FILE. So that "-output" is no "-o utput", a value may not.
+    kg_status status = KG_OK;
+    for (const char *letter = word + 1; *letter && !status; letter++) {
+        const given_flag *found = find_flag(list, NULL, *letter);
+        status = found && !(found->flag->value && letter[1])
+                     ? take_flag(given, list, found, NULL, rest)
+                     : refuse_flag(given, self, list, word);
+    }
+    return status;
+}
+
+static kg_status check_words(const arguments *given, const command *self) {
+    if (given->word_count > self->most_words)
+        return kg_fail(&terminal, KG_INVALID, "unexpected '%s'; usage: kinegate %s %s",
+                       given->words[self->most_words], self->name, self->usage);
+    if (given->word_count < self->least_words)
+        return kg_fail(&terminal, KG_INVALID, "usage: kinegate %s %s", self->name, self->usage);
+    return KG_OK;
+}
+
+kg_status parse_arguments(arguments *given, const command *self, int count, char **words) {
+    size_t letters = 1;
+    for (int i = 0; i < count; i++)
+        letters += strlen(words[i]);
+    given->words = kg_arena_alloc(&given->arena, count + 1, sizeof *given->words);
+    given->flags = kg_arena_alloc(&given->arena, letters, sizeof *given->flags);
+    if (given->arena.failed)
+        return kg_out_of_memory(&terminal);
+    flag_list list = {0};
+    list_flags(&list, self);
+    kg_status status = KG_OK;
+    for (bool flags_ended = false; *words && !status; words++) {
+        if (flags_ended || (*words)[0] != '-' || !(*words)[1])
+            given->words[given->word_count++] = *words;
+        else if (!strcmp(*words, "--"))
+            flags_ended = true;
+        else
+            status = parse_flag(given, self, &list, &words);
+    }
+    if (status || !has_flag(given, "help"))
+        return status ? status : check_words(given, self);
+    print_help(self, &list, &given->arena);
+    return KG_END;
+}
+
+static const given_flag *last_flag(const arguments *given, const char *name) {
+    for (int i = given->flag_count; i--;)
+        if (!strcmp(given->flags[i].flag->name, name))
+            return &given->flags[i];
+    return NULL;
+}
+
+bool has_flag(const arguments *given, const char *name) {
+    return last_flag(given, name);
+}
+
+const char *flag_value(const arguments *given, const char *name) {
+    const given_flag *found = last_flag(given, name);
+    return found ? found->value : NULL;
+}
+
+kg_status read_flag(arguments *given, const kg_option *row, void *field) {
+    const char *value = flag_value(given, row->name);
+    return value ? kg_option_parse(row, field, value, &given->arena, &terminal) : KG_OK;
+}
+
+kg_status read_threads(arguments *given, int *threads) {
+    const kg_option row = {.name = "threads", .type = KG_INT, .min = 1, .max = KG_MOST_THREADS};
+    *threads = 0;
+    return read_flag(given, &row, threads);
+}

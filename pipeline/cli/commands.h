@@ -1,0 +1,5 @@
+#pragma once
+
+#include "pipeline/cli/arguments.h"
+
+extern const command run_command, config_command, stages_command;

@@ -1,0 +1,132 @@
+// kinegate run, and kinegate config, which takes the same options.
+#include "config/text.h"
+#include "pipeline/cli/commands.h"
+#include "pipeline/cli/terminal.h"
+#include "pipeline/kinegate.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+static const kg_flag pipeline_flags[] = {
+    {"preset", .value = "NAME", .help = "fast, balanced (the default) or accurate"},
+    {"config", 'c', "FILE.yaml", .help = "The pipeline to start from, instead of the built-in one"},
+    {"set", .value = "STAGE.OPTION=VALUE", .help = "Change one option; 'kinegate stages' lists them"},
+    {0}};
+
+static kg_pipeline *_Atomic running;
+
+// Whatever their order on the line, the narrower edit wins: the preset, then flags, then --set.
+static kg_status describe_pipeline(kg_pipeline **handle, const arguments *given) {
+    int files = 0;
+    for (int i = 0; i < given->flag_count; i++)
+        files += !strcmp(given->flags[i].flag->name, "config");
+    if (files > 1)
+        return kg_fail(&terminal, KG_INVALID, "-c is given twice; a run has one pipeline");
+    kg_status status = kg_pipeline_open(handle, flag_value(given, "config"), &terminal);
+    if (!status && has_flag(given, "preset"))
+        status = kg_pipeline_preset(*handle, flag_value(given, "preset"));
+    if (!status && given->word_count)
+        status = kg_pipeline_input(*handle, given->words[0]);
+    for (int i = 0; i < given->flag_count && !status; i++)
+        if (given->flags[i].edits)
+            status = kg_pipeline_flag(*handle, given->flags[i].flag->name, given->flags[i].value);
+    for (int i = 0; i < given->flag_count && !status; i++)
+        if (!strcmp(given->flags[i].flag->name, "set"))
+            status = kg_pipeline_set(*handle, given->flags[i].value);
+    return status;
+}
+
+static void show_run(void *user, const kg_progress *now) {
+    (void)user;
+    double rate = (double)now->frames / now->seconds;
+    if (now->share > 0)
+        show_progress("%3.0f%%  %" PRId64 " frames  %.0f fps  %s left", 100 * now->share,
+                      now->frames, rate,
+                      format_duration(now->seconds * (1 - now->share) / now->share).text);
+    else
+        show_progress("%s  %" PRId64 " frames  %.0f fps  %" PRId64 " dropped",
+                      format_duration(now->time).text, now->frames, rate, now->dropped);
+}
+
+static void print_summary(const kg_summary *summary, kg_status status, kg_arena *arena) {
+    const kg_progress *total = &summary->progress;
+    const char *line = kg_text_format(arena, "%s%" PRId64 " frame%s in %s (%.0f fps)",
+                                      status == KG_INTERRUPTED ? "Interrupted after " : "",
+                                      total->frames, total->frames == 1 ? "" : "s",
+                                      format_duration(total->seconds).text,
+                                      (double)total->frames / total->seconds);
+    if (total->dropped)
+        line = kg_text_format(arena, "%s, %" PRId64 " dropped", line, total->dropped);
+    kg_log(&terminal, KG_LOG_INFO, "%s%s%s%s%s", line, *summary->findings ? ", " : "",
+           summary->findings, *summary->outputs ? "; wrote " : "", summary->outputs);
+}
+
+// Records that scroll past on the same terminal would be torn by a progress line.
+static bool prints_to_terminal(const arguments *given) {
+    for (int i = 0; i < given->flag_count; i++)
+        if (given->flags[i].value && !strcmp(given->flags[i].value, "-"))
+            return isatty(STDOUT_FILENO);
+    return false;
+}
+
+static void stop_running(void) {
+    kg_pipeline *pipeline = running;
+    if (pipeline)
+        kg_pipeline_stop(pipeline);
+}
+
+static kg_status run(arguments *given) {
+    kg_run_settings settings = {.cpu = flag_value(given, "cpu"),
+                                .overwrite = has_flag(given, "overwrite"),
+                                .progress = prints_to_terminal(given) ? NULL : show_run};
+    kg_pipeline *pipeline = NULL;
+    kg_status status = read_threads(given, &settings.threads);
+    if (!status)
+        status = describe_pipeline(&pipeline, given);
+    if (!status) {
+        running = pipeline;
+        catch_signals(stop_running);
+        kg_summary summary;
+        status = kg_pipeline_run(pipeline, &settings, &summary);
+        running = NULL;
+        if (status == KG_OK || status == KG_INTERRUPTED)
+            print_summary(&summary, status, &given->arena);
+    }
+    kg_pipeline_close(&pipeline);
+    return status;
+}
+
+static kg_status print_config(arguments *given) {
+    kg_pipeline *pipeline = NULL;
+    const char *yaml;
+    kg_status status = describe_pipeline(&pipeline, given);
+    if (!status)
+        status = kg_pipeline_print(pipeline, &yaml);
+    if (!status)
+        fputs(yaml, stdout);
+    kg_pipeline_close(&pipeline);
+    return status;
+}
+
+const command run_command = {
+    .name = "run",
+    .usage = "INPUT [options]",
+    .help = "Analyse a file, a folder of images, a camera, a URL, or - for a pipe",
+    .most_words = 1,
+    .flags = {pipeline_flags, compute_flags, writing_flags},
+    .takes_stage_flags = true,
+    .run = run,
+};
+
+// It takes every option of run, so that either word can stand before the same line.
+const command config_command = {
+    .name = "config",
+    .usage = "[INPUT] [options]",
+    .help = "Print the pipeline that the options of run mean, as YAML",
+    .most_words = 1,
+    .flags = {pipeline_flags, compute_flags, writing_flags},
+    .takes_stage_flags = true,
+    .run = print_config,
+};

@@ -1,0 +1,218 @@
+// Makes a unit of each stage in the document, and decides which run, and in what order.
+#include "pipeline/graph.h"
+
+#include "config/text.h"
+#include "pipeline/catalogue.h"
+
+#include <string.h>
+
+// The keys that every stage has. Its state follows, so that one table covers both.
+typedef struct {
+    _Alignas(64) const char *type;
+    kg_texts from;
+} common_keys;
+
+static void use_path(kg_stage *stage, const char *path, kg_use use) {
+    kg_path_use *made = path ? kg_arena_alloc(stage->arena, 1, sizeof *made) : NULL;
+    if (!made)
+        return;
+    *made = (kg_path_use){kg_text_copy(stage->arena, path, strlen(path)), use,
+                          .next = ((kg_unit *)stage)->paths};
+    ((kg_unit *)stage)->paths = made;
+    stage->is_output |= use != KG_USE_READ;
+}
+
+void kg_will_write(kg_stage *stage, const char *path) {
+    use_path(stage, path, KG_USE_WRITE);
+}
+
+void kg_will_write_numbered(kg_stage *stage, const char *pattern) {
+    use_path(stage, pattern, KG_USE_WRITE_NUMBERED);
+}
+
+void kg_will_read(kg_stage *stage, const char *path) {
+    use_path(stage, path, KG_USE_READ);
+}
+
+static kg_status refuse_type(kg_graph *graph, const kg_node *entry) {
+    const kg_node *type = kg_node_find(entry, "type");
+    if (!type)
+        return kg_node_fail(entry, graph->log, "stage '%s' needs a type, as in {type: cfgrbm}",
+                            entry->key);
+    kg_guess guess = {.word = type->text};
+    for (const kg_stage_type *const *each = kg_stage_types; *each; each++)
+        kg_guess_offer(&guess, (*each)->name);
+    return kg_node_fail(type, graph->log, "unknown type of stage '%.200s'; %s", type->text,
+                        kg_guess_hint(&guess, &graph->arena));
+}
+
+typedef struct {
+    const kg_node *entry;
+    const kg_logger *log;
+} place;
+
+static void log_with_place(void *user, kg_log_level level, const char *message) {
+    const place *at = user;
+    bool edited = false;
+    for (const kg_node *option = at->entry->first; option; option = option->next)
+        edited |= kg_node_is_edit(option);
+    if (level == KG_LOG_ERROR && at->entry->line && !edited)
+        kg_node_log(at->entry, at->log, "%s", message);
+    else
+        kg_log(at->log, level, "%s", message);
+}
+
+static kg_status plan(kg_graph *graph, kg_unit *unit) {
+    const kg_option table[] = {
+        {KG_OPTION(common_keys, type, KG_TEXT)},
+        {KG_OPTION(common_keys, from, KG_TEXTS)},
+        {"", KG_INLINE, sizeof(common_keys), .table = unit->type->options},
+        {0}};
+    common_keys *keys = kg_arena_alloc(&unit->arena, 1, sizeof *keys + unit->type->state_size);
+    if (!keys)
+        return kg_out_of_memory(graph->log);
+    kg_stage *stage = &unit->stage;
+    stage->state = keys + 1;
+    kg_status status = kg_options_read(table, keys, unit->entry, &unit->arena, graph->log);
+    if (status || !unit->type->plan)
+        return status;
+    place at = {unit->entry, graph->log};
+    kg_logger placed = {log_with_place, &at};
+    stage->log = &placed;
+    status = unit->type->plan(stage);
+    stage->log = graph->log;
+    return !status && unit->arena.failed ? kg_out_of_memory(graph->log) : status;
+}
+
+kg_status kg_graph_add(kg_graph *graph, kg_node *entry) {
+    if (graph->count == KG_MOST_STAGES)
+        return kg_node_fail(entry, graph->log, "more stages than the limit of %d", KG_MOST_STAGES);
+    if (!*entry->key || strpbrk(entry->key, ".,= "))
+        return kg_node_fail(entry, graph->log,
+                            "'%.200s': a stage's name has no space, point, comma or =", entry->key);
+    const kg_stage_type *type = kg_entry_type(entry);
+    if (!type)
+        return refuse_type(graph, entry);
+    if (kg_stage_type_is_source(type) && kg_entry_of_type(graph->stages, type) != entry)
+        return kg_node_fail(entry, graph->log, "a second source; a pipeline has only one");
+    kg_unit *unit = kg_arena_alloc(&graph->arena, 1, sizeof *unit);
+    if (!unit)
+        return kg_out_of_memory(graph->log);
+    graph->units[graph->count++] = unit;
+    unit->type = type;
+    unit->entry = entry;
+    unit->stage = (kg_stage){
+        .name = entry->key, .log = graph->log, .arena = &unit->arena, .is_output = !type->product};
+    return plan(graph, unit);
+}
+
+// The units that the search is inside, innermost first.
+typedef struct trail {
+    const kg_unit *unit;
+    const struct trail *outer;
+} trail;
+
+static kg_status refuse_cycle(kg_graph *graph, const kg_unit *unit, const trail *path) {
+    const char *names = unit->stage.name;
+    for (; path; path = path->unit == unit ? NULL : path->outer)
+        names = kg_text_format(&graph->arena, "%s -> %s", names, path->unit->stage.name);
+    return kg_node_fail(unit->entry, graph->log, "the stages form a cycle: %s", names);
+}
+
+static int index_in(kg_unit *const *units, const kg_unit *unit) {
+    int index = 0;
+    while (units[index] != unit)
+        index++;
+    return index;
+}
+
+static kg_status check_cycles(kg_graph *graph, const kg_unit *unit, const trail *path,
+                              uint64_t *cleared) {
+    uint64_t bit = (uint64_t)1 << index_in(graph->units, unit);
+    if (*cleared & bit)
+        return KG_OK;
+    for (const trail *step = path; step; step = step->outer)
+        if (step->unit == unit)
+            return refuse_cycle(graph, unit, path);
+    kg_status status = KG_OK;
+    for (int i = 0; i < KG_MOST_INPUTS && !status; i++)
+        if (unit->from[i])
+            status = check_cycles(graph, unit->from[i], &(trail){unit, path}, cleared);
+    *cleared |= bit;
+    return status;
+}
+
+static void require(kg_graph *graph, kg_unit *unit) {
+    if (unit->runs)
+        return;
+    unit->runs = true;
+    for (int i = 0; i < KG_MOST_INPUTS; i++) {
+        kg_unit *producer = unit->from[i];
+        kg_input *input = &unit->stage.inputs[i];
+        if (!producer || input->unused)
+            continue;
+        require(graph, producer);
+        producer->stage.wanted |= input->wants;
+        input->type = producer->type->product;
+        input->name = producer->stage.name;
+        unit->upstream |= producer->upstream | (uint64_t)1 << producer->place;
+    }
+    unit->upstream |= graph->running > 0; // Every stage gets the source's frame.
+    unit->place = graph->running++;
+    graph->order[unit->place] = unit;
+}
+
+static kg_status choose_order(kg_graph *graph) {
+    kg_unit *source = NULL;
+    for (int i = 0; i < graph->count; i++)
+        if (kg_stage_type_is_source(graph->units[i]->type))
+            source = graph->units[i];
+    if (!source)
+        return kg_node_fail(graph->stages, graph->log, "the pipeline has no stage of type source");
+    require(graph, source);
+    for (int i = 0; i < graph->count; i++)
+        if (graph->units[i]->stage.is_output)
+            require(graph, graph->units[i]);
+    return KG_OK;
+}
+
+kg_status kg_graph_build(kg_graph *graph, kg_node *stages, kg_arena *arena, const kg_logger *log) {
+    *graph = (kg_graph){.log = log, .stages = stages};
+    kg_status status = KG_OK;
+    for (kg_node *entry = stages->first; entry && !status; entry = entry->next)
+        status = kg_graph_add(graph, entry);
+    for (int i = 0; i < graph->count && !status; i++)
+        status = kg_graph_connect(graph, graph->units[i], arena);
+    uint64_t cleared = 0;
+    for (int i = 0; i < graph->count && !status; i++)
+        status = check_cycles(graph, graph->units[i], NULL, &cleared);
+    return status ? status : choose_order(graph);
+}
+
+void kg_graph_free(kg_graph *graph) {
+    for (int i = 0; i < graph->count; i++)
+        kg_arena_free(&graph->units[i]->arena);
+    kg_arena_free(&graph->arena);
+    *graph = (kg_graph){0};
+}
+
+static void write_inputs(const kg_unit *unit, kg_node *entry, kg_arena *arena) {
+    if (kg_stage_type_is_source(unit->type))
+        return;
+    kg_node *from = kg_node_add(arena, entry, "from", KG_NODE_LIST, NULL);
+    for (int i = 0; i < KG_MOST_INPUTS; i++)
+        if (unit->from[i] && !(unit->unnamed >> i & 1))
+            kg_node_add(arena, from, NULL, KG_NODE_TEXT, unit->from[i]->stage.name);
+    if (kg_node_count(from) == 1)
+        *from = (kg_node){.kind = KG_NODE_TEXT, .key = from->key, .text = from->first->text};
+}
+
+void kg_graph_write(const kg_graph *graph, kg_node *stages, kg_arena *arena) {
+    for (int i = 0; i < graph->count; i++) {
+        const kg_unit *unit = graph->units[i];
+        kg_node *entry = kg_node_add(arena, stages, unit->stage.name, KG_NODE_MAP, NULL);
+        kg_node_add(arena, entry, "type", KG_NODE_TEXT, unit->type->name);
+        write_inputs(unit, entry, arena);
+        kg_options_write(unit->type->options, unit->stage.state, entry, arena);
+    }
+}

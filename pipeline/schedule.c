@@ -1,0 +1,344 @@
+// A ring of steps is the one queue. The source fills a step, each stage takes the steps in order as
+// its inputs become ready, and a step is free again when every stage has passed it. So a full ring
+// holds a file back, and makes a live input drop frames.
+//
+// Workers take whichever stage has the oldest step, which keeps few frames in memory. What a stage
+// is given never depends on timing, so neither does the data.
+#include "pipeline/schedule.h"
+
+#include "common/clock.h"
+#include "common/numbers.h"
+#include "pipeline/events.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { MOST_STEPS = 8, LIVE_STEPS = 3 };
+static const double PROGRESS_SECONDS = 0.2;
+
+typedef struct {
+    const void *products[KG_MOST_STAGES]; // The first is null in a step that only carries events.
+    kg_event *events[KG_MOST_STAGES];
+    uint64_t passed; // A bit for each unit.
+    bool last;       // The stages finish.
+} step;
+
+typedef struct {
+    kg_graph *graph;
+    const kg_run_settings *settings;
+    atomic_bool *stop;
+    bool live;
+    int depth;
+    uint64_t readers[KG_MOST_STAGES]; // Of each unit's product.
+
+    pthread_mutex_t lock; // Guards all below, except a step's entries for a busy unit.
+    pthread_cond_t changed;
+    step steps[MOST_STEPS];
+    int64_t done[KG_MOST_STAGES], retired;
+    uint64_t busy, failed;
+    uint64_t open_outputs; // That still want frames.
+    const void *waiting_frame; // From the source, until a step is free.
+    kg_event *waiting_events;
+    bool input_ended, last_admitted, reporting;
+    kg_status status;
+    kg_progress progress;
+    double began, reported;
+} schedule;
+
+static uint64_t bit(int index) {
+    return (uint64_t)1 << index;
+}
+
+static step *step_at(schedule *run, int64_t number) {
+    return &run->steps[number % run->depth];
+}
+
+static bool has_room(const schedule *run) {
+    return run->done[0] - run->retired < run->depth;
+}
+
+static bool is_over(const schedule *run) {
+    return run->last_admitted && run->retired == run->done[0];
+}
+
+static void note_failure(schedule *run, kg_status status) {
+    if (run->status == KG_OK || run->status == KG_INTERRUPTED)
+        run->status = status;
+    *run->stop = true;
+}
+
+kg_status kg_unit_call(kg_unit *unit, kg_status (*hook)(kg_stage *stage)) {
+    kg_status status = hook ? hook(&unit->stage) : KG_OK;
+    return status >= 0 && unit->arena.failed ? kg_out_of_memory(unit->stage.log) : status;
+}
+
+static kg_status process(kg_unit *unit, const void **product) {
+    kg_stage *stage = &unit->stage;
+    *product = stage->product = unit->type->product ? kg_product_take(&unit->pool) : NULL;
+    if (unit->type->product && !*product)
+        return kg_out_of_memory(stage->log);
+    stage->no_frame = false;
+    kg_status status = kg_unit_call(unit, unit->type->process);
+    if (status || stage->no_frame)
+        kg_hold(product, NULL);
+    stage->product = NULL;
+    return status;
+}
+
+// ---- The source ----
+
+static void admit(schedule *run) {
+    while (has_room(run) && !run->last_admitted &&
+           (run->waiting_frame || run->waiting_events || run->input_ended)) {
+        step *next = step_at(run, run->done[0]++);
+        next->products[0] = run->waiting_frame;
+        next->events[0] = run->waiting_events;
+        next->last = run->last_admitted = !run->waiting_frame && !run->waiting_events;
+        next->passed = bit(0);
+        run->waiting_frame = NULL;
+        run->waiting_events = NULL;
+    }
+}
+
+// The newest frame wins. So does news with no frame, or events would come out of order.
+static void offer(schedule *run, kg_frame *frame) {
+    kg_unit *source = run->graph->order[0];
+    const kg_frame *older = run->waiting_frame;
+    if (older && (frame || (source->emitted && !run->input_ended))) {
+        if (frame)
+            frame->restart |= older->restart;
+        kg_hold(&run->waiting_frame, NULL);
+        run->progress.dropped++;
+    }
+    if (frame) {
+        run->waiting_frame = frame;
+        source->latest_frame = frame->number;
+        source->latest_time = frame->time;
+    }
+    kg_events_collect(&run->waiting_events, source);
+    admit(run);
+}
+
+// This and run_stage are entered and left with the lock held.
+static void run_source(schedule *run) {
+    kg_unit *source = run->graph->order[0];
+    pthread_mutex_unlock(&run->lock);
+    const void *frame = NULL;
+    kg_status status = *run->stop ? KG_INTERRUPTED : process(source, &frame);
+    kg_status finished = status ? kg_unit_call(source, source->type->finish) : KG_OK;
+    pthread_mutex_lock(&run->lock);
+    if (status < 0 && !run->status)
+        run->status = status;
+    if (finished < 0)
+        note_failure(run, finished);
+    run->input_ended = status != KG_OK;
+    offer(run, (kg_frame *)frame);
+}
+
+static void *read_live(void *argument) {
+    schedule *run = argument;
+    pthread_mutex_lock(&run->lock);
+    while (!run->input_ended) {
+        run_source(run);
+        pthread_cond_broadcast(&run->changed);
+    }
+    pthread_mutex_unlock(&run->lock);
+    return NULL;
+}
+
+// ---- The other stages ----
+
+static kg_status deliver_events(const schedule *run, kg_unit *unit, const step *at) {
+    kg_status status = KG_OK;
+    for (int i = 0; unit->type->event && i < run->graph->running; i++) {
+        if (!(unit->upstream & bit(i)))
+            continue;
+        for (const kg_event *event = at->events[i]; event && !status; event = event->next)
+            status = unit->type->event(&unit->stage, &event->record);
+    }
+    return status;
+}
+
+// False if a producer has failed, and so has nothing for this frame.
+static bool gather_inputs(kg_unit *unit, const step *at) {
+    for (int i = 0; i < KG_MOST_INPUTS; i++) {
+        kg_input *input = &unit->stage.inputs[i];
+        input->product = input->type ? at->products[unit->from[i]->place] : NULL;
+        if (input->type && !input->product)
+            return false;
+    }
+    return true;
+}
+
+static kg_status take_step(const schedule *run, kg_unit *unit, step *at, bool idle) {
+    const kg_frame *frame = unit->stage.frame = at->products[0];
+    if (frame) {
+        unit->latest_frame = frame->number;
+        unit->latest_time = frame->time;
+    }
+    kg_status status = idle ? KG_OK : deliver_events(run, unit, at);
+    if (frame && !idle && !status && gather_inputs(unit, at))
+        status = process(unit, &at->products[unit->place]);
+    if (at->last) {
+        kg_status finished = kg_unit_call(unit, unit->type->finish);
+        status = status < 0 ? status : finished;
+    }
+    kg_events_collect(&at->events[unit->place], unit);
+    return status;
+}
+
+static void count_frame(schedule *run, const kg_frame *frame) {
+    const kg_clip *clip = run->graph->order[0]->stage.clip;
+    bool has_end = !clip->live && clip->end > clip->start;
+    run->progress.frames++;
+    run->progress.time = frame->time;
+    run->progress.share =
+        has_end ? fmin(fmax((frame->time - clip->start) / (clip->end - clip->start), 0), 1) : -1;
+}
+
+static void release_products(schedule *run, step *at) {
+    for (int i = 1; i < run->graph->running; i++)
+        if (at->passed & bit(i) && !(run->readers[i] & ~at->passed))
+            kg_hold(&at->products[i], NULL);
+    if (__builtin_popcountll(at->passed) < run->graph->running)
+        return;
+    if (at->products[0] && !run->failed)
+        count_frame(run, at->products[0]);
+    kg_hold(&at->products[0], NULL);
+    for (int i = 0; i < run->graph->running; i++)
+        kg_events_free(&at->events[i]);
+    run->retired++;
+    admit(run);
+}
+
+static void run_stage(schedule *run, int index) {
+    step *at = step_at(run, run->done[index]);
+    bool ended = run->graph->order[index]->stage.is_output && !(run->open_outputs & bit(index));
+    bool idle = ended || run->failed & bit(index);
+    pthread_mutex_unlock(&run->lock);
+    kg_status status = take_step(run, run->graph->order[index], at, idle);
+    pthread_mutex_lock(&run->lock);
+    if (status < 0) {
+        run->failed |= bit(index);
+        note_failure(run, status);
+    }
+    if (status == KG_END)
+        run->open_outputs &= ~bit(index);
+    if (!run->open_outputs)
+        *run->stop = true;
+    run->done[index]++;
+    at->passed |= bit(index);
+    release_products(run, at);
+}
+
+// ---- Workers ----
+
+static bool is_ready(schedule *run, int index) {
+    if (run->busy & bit(index))
+        return false;
+    if (index == 0)
+        return !run->live && !run->input_ended && has_room(run);
+    return run->done[index] < run->done[0] &&
+           !(run->graph->order[index]->upstream & ~step_at(run, run->done[index])->passed);
+}
+
+// Among stages at the same step, an output goes first: someone may be waiting for it.
+static int choose(schedule *run, int *ready) {
+    int best = -1;
+    for (int i = 0; i < run->graph->running; i++) {
+        if (!is_ready(run, i))
+            continue;
+        ++*ready;
+        if (best < 0 || run->done[i] < run->done[best] ||
+            (run->done[i] == run->done[best] && run->graph->order[i]->stage.is_output))
+            best = i;
+    }
+    return best;
+}
+
+static void report(schedule *run) {
+    double now = kg_seconds();
+    if (!run->settings->progress || run->reporting || now < run->reported + PROGRESS_SECONDS)
+        return;
+    kg_progress progress = run->progress;
+    progress.seconds = now - run->began;
+    run->reported = now;
+    run->reporting = true;
+    pthread_mutex_unlock(&run->lock);
+    run->settings->progress(run->settings->user, &progress);
+    pthread_mutex_lock(&run->lock);
+    run->reporting = false;
+}
+
+static void *work(void *argument) {
+    schedule *run = argument;
+    pthread_mutex_lock(&run->lock);
+    while (!is_over(run)) {
+        int ready = 0, index = choose(run, &ready);
+        if (!ready) {
+            pthread_cond_wait(&run->changed, &run->lock);
+            continue;
+        }
+        if (ready > 1)
+            pthread_cond_signal(&run->changed);
+        run->busy |= bit(index);
+        if (index)
+            run_stage(run, index);
+        else
+            run_source(run);
+        run->busy &= ~bit(index);
+        report(run);
+    }
+    pthread_cond_broadcast(&run->changed);
+    pthread_mutex_unlock(&run->lock);
+    return NULL;
+}
+
+static void run_threads(schedule *run, int workers) {
+    pthread_t threads[KG_MOST_STAGES + 1];
+    int count = 0;
+    if (run->live && pthread_create(&threads[count++], NULL, read_live, run)) {
+        note_failure(run, kg_fail(run->graph->log, KG_FAILED, "cannot start a thread"));
+        run->live = false;
+        count = 0;
+    }
+    // The calling thread is a worker too, so the run does not depend on these.
+    for (int i = 1; i < workers; i++)
+        count += !pthread_create(&threads[count], NULL, work, run);
+    work(run);
+    while (count--)
+        pthread_join(threads[count], NULL);
+}
+
+static void survey(schedule *run) {
+    for (int i = 0; i < run->graph->running; i++) {
+        const kg_unit *unit = run->graph->order[i];
+        run->open_outputs |= unit->stage.is_output ? bit(i) : 0;
+        for (int input = 0; input < KG_MOST_INPUTS; input++)
+            if (unit->stage.inputs[input].type)
+                run->readers[unit->from[input]->place] |= bit(i);
+    }
+}
+
+kg_status kg_schedule_run(kg_graph *graph, const kg_run_settings *settings, atomic_bool *stop,
+                          kg_progress *progress) {
+    const kg_stage *source = &graph->order[0]->stage;
+    int workers = kg_min(source->threads, graph->running);
+    schedule run = {.graph = graph,
+                    .settings = settings,
+                    .stop = stop,
+                    .live = source->clip->live,
+                    .depth = source->clip->live ? LIVE_STEPS : kg_min(workers + 2, MOST_STEPS),
+                    .progress.share = -1,
+                    .began = kg_seconds()};
+    run.reported = run.began;
+    pthread_mutex_init(&run.lock, NULL);
+    pthread_cond_init(&run.changed, NULL);
+    survey(&run);
+    offer(&run, NULL); // What the source emitted while it opened.
+    run_threads(&run, workers);
+    pthread_cond_destroy(&run.changed);
+    pthread_mutex_destroy(&run.lock);
+    *progress = run.progress;
+    return run.status == KG_INTERRUPTED && !run.open_outputs ? KG_OK : run.status;
+}

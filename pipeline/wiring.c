@@ -1,0 +1,163 @@
+// Matches a stage's `from` to its inputs by type, and infers the inputs that it leaves out.
+#include "pipeline/catalogue.h"
+#include "pipeline/graph.h"
+
+#include "config/text.h"
+
+#include <string.h>
+
+static bool fits(const kg_unit *unit, int input, const kg_product_type *product) {
+    if (unit->type->reads_records)
+        return product && (product->record || kg_product_is(product, &kg_frame_product));
+    return unit->type->inputs[input].type && kg_product_is(product, unit->type->inputs[input].type);
+}
+
+static int count_fits(const kg_unit *unit, const kg_product_type *product) {
+    int count = 0;
+    for (int i = 0; i < KG_MOST_INPUTS; i++)
+        count += fits(unit, i, product);
+    return count;
+}
+
+static bool reads(const kg_unit *unit, const kg_unit *producer) {
+    for (int i = 0; i < KG_MOST_INPUTS; i++)
+        if (unit->from[i] == producer)
+            return true;
+    return false;
+}
+
+static bool attach(kg_unit *unit, kg_unit *producer) {
+    for (int i = 0; i < KG_MOST_INPUTS; i++) {
+        if (!unit->from[i] && fits(unit, i, producer->type->product)) {
+            unit->from[i] = producer;
+            return true;
+        }
+    }
+    return false;
+}
+
+static kg_status refuse_input(kg_graph *graph, const kg_unit *unit, const kg_unit *producer,
+                              const kg_node *item) {
+    const kg_product_type *product = producer->type->product;
+    const char *name = unit->stage.name;
+    if (count_fits(unit, product))
+        return kg_node_fail(item, graph->log, "'%s' cannot also read '%s': it has its %s already",
+                            name, item->text, product->name);
+    const char *takes = unit->type->reads_records ? "stages that report on a frame" : "nothing";
+    for (int i = 0; i < KG_MOST_INPUTS && unit->type->inputs[i].type; i++)
+        takes = kg_text_format(&graph->arena, "%s%s%s", i ? takes : "", i ? ", " : "",
+                               unit->type->inputs[i].type->name);
+    return kg_node_fail(item, graph->log, "'%s' cannot read '%s', which gives %s; %s takes %s", name,
+                        item->text, product ? product->name : "nothing", unit->type->name, takes);
+}
+
+// A producer that fits several inputs waits for the pass `last`, so that it takes no other's place.
+static kg_status connect_named(kg_graph *graph, kg_unit *unit, const kg_node *item, bool last) {
+    kg_guess guess = {.word = item->text};
+    for (int i = 0; i < graph->count; i++) {
+        kg_unit *producer = graph->units[i];
+        kg_guess_offer(&guess, producer->stage.name);
+        if (strcmp(producer->stage.name, item->text) != 0)
+            continue;
+        if (producer == unit)
+            return kg_node_fail(item, graph->log, "'%s' reads itself, which is a cycle", item->text);
+        if ((count_fits(unit, producer->type->product) > 1) != last)
+            return KG_OK;
+        return !reads(unit, producer) && attach(unit, producer)
+                   ? KG_OK
+                   : refuse_input(graph, unit, producer, item);
+    }
+    return kg_node_fail(item, graph->log, "no stage is named '%.200s'; %s", item->text,
+                        kg_guess_hint(&guess, &graph->arena));
+}
+
+static kg_status connect_listed(kg_graph *graph, kg_unit *unit, const kg_node *from) {
+    kg_node *items;
+    kg_status status = kg_node_items(&items, from, true, &graph->arena, graph->log);
+    for (int last = 0; last < 2 && !status; last++)
+        for (const kg_node *item = items->first; item && !status; item = item->next)
+            status = connect_named(graph, unit, item, last);
+    return status;
+}
+
+// The type of stage that is looked for, or added, to feed an input.
+static const kg_stage_type *producer_type(const kg_unit *unit, int input) {
+    const char *usual = kg_usual_producer(unit->type);
+    const kg_stage_type *found = usual ? kg_stage_type_named(usual) : NULL;
+    if (!input && found && fits(unit, input, found->product))
+        return found;
+    found = NULL;
+    for (const kg_stage_type *const *type = kg_stage_types; *type; type++) {
+        if (*type != unit->type && (*type)->product == unit->type->inputs[input].type)
+            return *type;
+        if (*type != unit->type && !found && fits(unit, input, (*type)->product))
+            found = *type;
+    }
+    return found;
+}
+
+static kg_unit *first_of_type(const kg_graph *graph, const kg_stage_type *type) {
+    for (int i = 0; i < graph->count; i++)
+        if (graph->units[i]->type == type)
+            return graph->units[i];
+    return NULL;
+}
+
+static bool was_edited(const kg_unit *unit) {
+    for (const kg_node *option = unit->entry->first; option; option = option->next)
+        if (kg_node_is_edit(option) && strcmp(option->key, "from") != 0)
+            return true;
+    return false;
+}
+
+// A written `from` is kept to, except that a flag may bring what it needs.
+static kg_status infer(kg_graph *graph, kg_unit *unit, int input, const kg_node *from,
+                       kg_arena *arena) {
+    const kg_input_type *declared = &unit->type->inputs[input];
+    const kg_input *planned = &unit->stage.inputs[input];
+    bool needed = !planned->unused && (!declared->optional || planned->needed);
+    const kg_stage_type *type = producer_type(unit, input);
+    kg_unit *producer = first_of_type(graph, type);
+    bool implied = from && kg_stage_type_is_source(type);
+    if (planned->unused || (!needed && !producer))
+        return KG_OK;
+    if (!needed && from && !implied && !kg_node_is_edit(producer->entry))
+        return KG_OK;
+    if (needed && (!type || (from && !implied && !was_edited(unit))))
+        return kg_node_fail(from ? from : unit->entry, graph->log,
+                            "'%s' needs %s: name a stage of type %s in its from", unit->stage.name,
+                            declared->type->name, type ? type->name : "that gives it");
+    if (!producer) {
+        kg_node *entry = kg_entry_add(graph->stages, type, NULL, NULL, arena);
+        kg_status status = entry ? kg_graph_add(graph, entry) : kg_out_of_memory(graph->log);
+        if (status)
+            return status;
+        producer = graph->units[graph->count - 1];
+    }
+    unit->from[input] = producer;
+    unit->unnamed |= (unsigned)implied << input;
+    return KG_OK;
+}
+
+static void connect_reporters(kg_graph *graph, kg_unit *unit, const kg_node *from) {
+    for (int i = 0; i < graph->count; i++) {
+        kg_unit *producer = graph->units[i];
+        const kg_product_type *product = producer->type->product;
+        if (product && product->record && producer != unit && !reads(unit, producer) &&
+            (!from || kg_node_is_edit(producer->entry)))
+            attach(unit, producer);
+    }
+}
+
+kg_status kg_graph_connect(kg_graph *graph, kg_unit *unit, kg_arena *arena) {
+    const kg_node *from = kg_node_find(unit->entry, "from");
+    if (from && from->kind == KG_NODE_NULL)
+        from = NULL;
+    kg_status status = from ? connect_listed(graph, unit, from) : KG_OK;
+    if (unit->type->reads_records && !status)
+        connect_reporters(graph, unit, from);
+    for (int i = 0; i < KG_MOST_INPUTS && unit->type->inputs[i].type && !status; i++)
+        if (!unit->from[i])
+            status = infer(graph, unit, i, from, arena);
+    return status;
+}
