@@ -17,7 +17,7 @@ add_compile_definitions(_GNU_SOURCE)
 # Nothing reads errno or floating-point flags after arithmetic, and both stop loops vectorising.
 add_compile_options(-fno-math-errno -fno-trapping-math)
 if(KG_SANITIZE)
-  add_compile_options(-fsanitize=${KG_SANITIZE} -fno-sanitize-recover=all -g)
+  add_compile_options(-fsanitize=${KG_SANITIZE} -fno-sanitize-recover=all -g1 -O1)
   add_link_options(-fsanitize=${KG_SANITIZE})
 endif()
 

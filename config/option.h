@@ -72,7 +72,8 @@ kg_status kg_options_read_file(const kg_option *table, void *target, const char 
                                kg_arena *arena, const kg_logger *log);
 
 // One value, as a user types it.
-kg_status kg_option_parse(const kg_option *row, void *field, const char *text, kg_arena *arena, const kg_logger *log);
+kg_status kg_option_parse(const kg_option *row, void *field, const char *text, kg_arena *arena,
+                          const kg_logger *log);
 
 // The items of a list as options read it: inner lists are flattened, a lone value is one item, and
 // if `split`, text is cut at commas.

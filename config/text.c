@@ -78,8 +78,10 @@ char *kg_text_decimal(char *place, double value, int decimals) {
     decimals = kg_clamp(decimals, 0, KG_COUNT(SCALES) - 1);
     while (decimals && fabs(value) * SCALES[decimals] >= largest)
         decimals--;
-    if (!(fabs(value) < largest))
-        return place;
+    if (!(fabs(value) < largest)) {
+        static const char UNKNOWN[] = {'N', 'a', 'N'};
+        return (char *)memcpy(place, UNKNOWN, sizeof UNKNOWN) + sizeof UNKNOWN;
+    }
     unsigned long long units = (unsigned long long)(fabs(value) * SCALES[decimals] + 0.5);
     if (value < 0 && units)
         *place++ = '-';

@@ -17,7 +17,7 @@ const char *kg_text_number(const char *text, double *value);
 const char *kg_text_of_number(kg_arena *arena, double value, bool single);
 
 // Writes a value rounded to at most `decimals` (up to 9), with no final zeros and no terminator,
-// and gives the end. Far quicker than printf, and free of the locale. NaN writes nothing.
+// and gives the end. Far quicker than printf, and free of the locale. What is not finite is NaN.
 enum { KG_DECIMAL_SIZE = 24 };
 char *kg_text_decimal(char *place, double value, int decimals);
 

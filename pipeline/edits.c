@@ -117,7 +117,8 @@ static const kg_node *given_by(const kg_node *entry, const kg_flag *flag, const 
 static kg_status apply_flag(kg_pipeline *pipeline, kg_node *entry, const kg_flag *flag,
                             const char *value, const char *origin) {
     kg_option row;
-    if (!entry || !flag->option || !kg_option_find(kg_entry_type(entry)->options, flag->option, &row))
+    if (!entry || !flag->option ||
+        !kg_option_find(kg_entry_type(entry)->options, flag->option, &row))
         return KG_OK;
     if (row.type == KG_SHAPES)
         return add_shape(pipeline, entry, row.name, value, origin);
@@ -154,7 +155,8 @@ kg_status kg_pipeline_flag(kg_pipeline *pipeline, const char *name, const char *
         applied = true;
     }
     if (!applied)
-        status = apply_flag(pipeline, add_for_flag(pipeline, type, flag, origin), flag, value, origin);
+        status =
+            apply_flag(pipeline, add_for_flag(pipeline, type, flag, origin), flag, value, origin);
     return status ? status : checked(pipeline);
 }
 

@@ -63,11 +63,10 @@ static void log_with_place(void *user, kg_log_level level, const char *message) 
 }
 
 static kg_status plan(kg_graph *graph, kg_unit *unit) {
-    const kg_option table[] = {
-        {KG_OPTION(common_keys, type, KG_TEXT)},
-        {KG_OPTION(common_keys, from, KG_TEXTS)},
-        {"", KG_INLINE, sizeof(common_keys), .table = unit->type->options},
-        {0}};
+    const kg_option table[] = {{KG_OPTION(common_keys, type, KG_TEXT)},
+                               {KG_OPTION(common_keys, from, KG_TEXTS)},
+                               {"", KG_INLINE, sizeof(common_keys), .table = unit->type->options},
+                               {0}};
     common_keys *keys = kg_arena_alloc(&unit->arena, 1, sizeof *keys + unit->type->state_size);
     if (!keys)
         return kg_out_of_memory(graph->log);

@@ -30,7 +30,7 @@ typedef struct kg_unit {
     unsigned unnamed; // A bit for each input that is the source, and that `from` left out.
     kg_path_use *paths;
     bool runs, opened;
-    int place; // In `order`, if it runs.
+    int place;         // In `order`, if it runs.
     uint64_t upstream; // A bit for each place in `order` that it reads, directly or not.
 
     kg_product_pool pool;

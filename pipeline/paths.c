@@ -34,10 +34,12 @@ static const char *file_behind(const kg_path_use *use) {
 static bool pattern_names(const char *pattern, const char *path) {
     char name[KG_PATH_SIZE], number[19];
     for (const char *digits = path; *digits; digits++) {
-        for (size_t size = 1; size < sizeof number && isdigit((unsigned char)digits[size - 1]); size++) {
+        for (size_t size = 1; size < sizeof number && isdigit((unsigned char)digits[size - 1]);
+             size++) {
             memcpy(number, digits, size);
             number[size] = 0;
-            if (kg_path_numbered(name, pattern, strtoll(number, NULL, 10)) && kg_path_same(name, path))
+            if (kg_path_numbered(name, pattern, strtoll(number, NULL, 10)) &&
+                kg_path_same(name, path))
                 return true;
         }
     }
@@ -76,8 +78,8 @@ static kg_status check_pair(const kg_path_use *output, const kg_path_use *other,
     if (reading && shared)
         return kg_fail(log, KG_INVALID, "%s is an input, and is never overwritten", other->path);
     if (reading && adds_picture_to(output, other->path))
-        return kg_fail(log, KG_INVALID, "%s would be among the input's pictures; write it elsewhere",
-                       output->path);
+        return kg_fail(log, KG_INVALID,
+                       "%s would be among the input's pictures; write it elsewhere", output->path);
     bool same_name = !strcmp(output->path, other->path) && strcmp(other->path, "/dev/null") != 0;
     if (!reading && (shared || same_name))
         return kg_fail(log, KG_INVALID, "two outputs would both write to %s",

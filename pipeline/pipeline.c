@@ -39,7 +39,8 @@ static kg_status adopt(kg_pipeline *pipeline, const kg_node *root) {
     kg_status status = check_version(pipeline, root);
     if (status)
         return status;
-    for (const kg_node *key = root->kind == KG_NODE_MAP ? root->first : NULL; key; key = key->next) {
+    for (const kg_node *key = root->kind == KG_NODE_MAP ? root->first : NULL; key;
+         key = key->next) {
         kg_guess guess = {.word = key->key};
         kg_guess_offer(&guess, "stages");
         kg_guess_offer(&guess, "version");

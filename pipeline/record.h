@@ -1,12 +1,12 @@
 // Named values that are described once, and written as JSON Lines or CSV.
 //
-//     kg_record_group(record, "camera", camera->known);   // JSON null and empty cells if unknown
+//     kg_record_group(record, "camera", camera->known);   // If unknown: null, or NaN in CSV
 //     kg_record_number(record, "dx", camera->dx);         // The CSV column is camera_dx.
 //     kg_record_end(record);
 //
 // Add the same fields for every frame, whatever their values, because the first record fixes the
-// CSV's columns. Only a list may vary: CSV holds its length. A group that is opened twice is one group. Strings are not copied, so they must
-// live as long as the run: literals, or options.
+// CSV's columns. Only a list may vary: CSV holds its length. A group that is opened twice is one
+// group. Strings are not copied, so they must live as long as the run: literals, or options.
 #pragma once
 
 #include "common/status.h"

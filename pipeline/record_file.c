@@ -89,6 +89,8 @@ static void add_values(kg_record_file *file, const kg_record *record, int first,
         begin_cell(file);
         if (known)
             add_value(file, record, i);
+        else if (record->entries[i].kind != KG_ENTRY_TEXT)
+            add_text(file, "NaN");
     }
 }
 

@@ -49,7 +49,7 @@ static kg_status start_units(kg_graph *graph) {
     int started = 0;
     for (; started < graph->running && !status; started++)
         status = kg_unit_call(graph->order[started], graph->order[started]->type->start);
-    for (int i = 0; status && i < started - 1; i++)
+    for (int i = 0; status && i < started; i++)
         kg_unit_call(graph->order[i], graph->order[i]->type->finish);
     return status;
 }

@@ -36,7 +36,7 @@ typedef struct {
     step steps[MOST_STEPS];
     int64_t done[KG_MOST_STAGES], retired;
     uint64_t busy, failed;
-    uint64_t open_outputs; // That still want frames.
+    uint64_t open_outputs;     // That still want frames.
     const void *waiting_frame; // From the source, until a step is free.
     kg_event *waiting_events;
     bool input_ended, last_admitted, reporting;

@@ -59,7 +59,7 @@ typedef struct {
     double start, end;   // The times that the run will cover. `end` is 0 if unknown.
     bool live;           // Frames that the pipeline has no room for are dropped.
     kg_units units;
-    const void *media;   // For the video stage: sound and tags. The source's header has its type.
+    const void *media; // For the video stage: sound and tags. The source's header has its type.
 } kg_clip;
 
 typedef struct {
@@ -82,7 +82,7 @@ typedef struct {
     const kg_logger *log;
     kg_arena *arena; // This stage's own, freed after `close`. Checked after each hook.
     kg_input inputs[KG_MOST_INPUTS]; // In the order of the type's `inputs`.
-    bool is_output; // It runs even if nothing reads it. True at first if it has no product.
+    bool is_output;  // It runs even if nothing reads it. True at first if it has no product.
     bool seems_live; // Set in a source's `plan`. It makes the default output a window.
 
     // From `open` on.
@@ -170,7 +170,7 @@ typedef struct {
     // One frame. A source gives KG_END at the end, or KG_INTERRUPTED if `stop` broke off a read.
     // An output gives KG_END if it wants no more frames. When all have, the run is done.
     kg_status (*process)(kg_stage *stage);
-    // Completes the outputs. Runs after `start` however the run ends, even if this stage failed.
+    // Completes the outputs. Runs after `start` however the run ends, even if `start` failed.
     kg_status (*finish)(kg_stage *stage);
     // A few words for the closing line, such as "prediction 34.1 dB".
     void (*summarise)(const kg_stage *stage, char *text, size_t size);

@@ -47,8 +47,9 @@ static kg_status refuse_input(kg_graph *graph, const kg_unit *unit, const kg_uni
     for (int i = 0; i < KG_MOST_INPUTS && unit->type->inputs[i].type; i++)
         takes = kg_text_format(&graph->arena, "%s%s%s", i ? takes : "", i ? ", " : "",
                                unit->type->inputs[i].type->name);
-    return kg_node_fail(item, graph->log, "'%s' cannot read '%s', which gives %s; %s takes %s", name,
-                        item->text, product ? product->name : "nothing", unit->type->name, takes);
+    return kg_node_fail(item, graph->log, "'%s' cannot read '%s', which gives %s; %s takes %s",
+                        name, item->text, product ? product->name : "nothing", unit->type->name,
+                        takes);
 }
 
 // A producer that fits several inputs waits for the pass `last`, so that it takes no other's place.
@@ -60,7 +61,8 @@ static kg_status connect_named(kg_graph *graph, kg_unit *unit, const kg_node *it
         if (strcmp(producer->stage.name, item->text) != 0)
             continue;
         if (producer == unit)
-            return kg_node_fail(item, graph->log, "'%s' reads itself, which is a cycle", item->text);
+            return kg_node_fail(item, graph->log, "'%s' reads itself, which is a cycle",
+                                item->text);
         if ((count_fits(unit, producer->type->product) > 1) != last)
             return KG_OK;
         return !reads(unit, producer) && attach(unit, producer)

@@ -12,7 +12,8 @@
 enum { MOST_FLAGS = 128 };
 
 const kg_flag compute_flags[] = {
-    {"threads", .value = "N", .help = "Threads for the analysis and each codec (default: all cores)"},
+    {"threads", .value = "N",
+     .help = "Threads for the analysis and each codec (default: all cores)"},
     {"cpu", .value = "LEVEL", .help = "The highest instruction set: c, avx2, avx512 or neon"},
     {0}};
 const kg_flag writing_flags[] = {
@@ -115,11 +116,13 @@ static kg_status parse_flag(arguments *given, const command *self, const flag_li
     const char *word = **rest;
     if (word[1] == '-') {
         size_t size = strcspn(word, "=");
-        const given_flag *found = find_flag(list, kg_text_copy(&given->arena, word + 2, size - 2), 0);
+        const given_flag *found =
+            find_flag(list, kg_text_copy(&given->arena, word + 2, size - 2), 0);
         return found ? take_flag(given, list, found, word[size] ? word + size + 1 : NULL, rest)
                      : refuse_flag(given, self, list, word);
     }
-    // Letters may share a dash, as in -yo FILE. So that "-output" is no "-o utput", a value may not.
+    // Letters may share a dash, as in -yo FILE. So that "-output" is no "-o utput", a value may
+    // not.
     kg_status status = KG_OK;
     for (const char *letter = word + 1; *letter && !status; letter++) {
         const given_flag *found = find_flag(list, NULL, *letter);

@@ -68,7 +68,8 @@ int main(int count, char **words) {
     kg_arena_free(&given.arena);
     clear_progress();
     if ((fflush(stdout) || ferror(stdout)) && status >= 0)
-        status = kg_fail(&terminal, KG_FAILED, "cannot write to standard output: %s", strerror(errno));
+        status =
+            kg_fail(&terminal, KG_FAILED, "cannot write to standard output: %s", strerror(errno));
     switch (status) {
     case KG_FAILED:
         return 1;

@@ -12,7 +12,8 @@
 static const kg_flag pipeline_flags[] = {
     {"preset", .value = "NAME", .help = "fast, balanced (the default) or accurate"},
     {"config", 'c', "FILE.yaml", .help = "The pipeline to start from, instead of the built-in one"},
-    {"set", .value = "STAGE.OPTION=VALUE", .help = "Change one option; 'kinegate stages' lists them"},
+    {"set", .value = "STAGE.OPTION=VALUE",
+     .help = "Change one option; 'kinegate stages' lists them"},
     {0}};
 
 static kg_pipeline *_Atomic running;
@@ -52,11 +53,11 @@ static void show_run(void *user, const kg_progress *now) {
 
 static void print_summary(const kg_summary *summary, kg_status status, kg_arena *arena) {
     const kg_progress *total = &summary->progress;
-    const char *line = kg_text_format(arena, "%s%" PRId64 " frame%s in %s (%.0f fps)",
-                                      status == KG_INTERRUPTED ? "Interrupted after " : "",
-                                      total->frames, total->frames == 1 ? "" : "s",
-                                      format_duration(total->seconds).text,
-                                      (double)total->frames / total->seconds);
+    const char *line =
+        kg_text_format(arena, "%s%" PRId64 " frame%s in %s (%.0f fps)",
+                       status == KG_INTERRUPTED ? "Interrupted after " : "", total->frames,
+                       total->frames == 1 ? "" : "s", format_duration(total->seconds).text,
+                       (double)total->frames / total->seconds);
     if (total->dropped)
         line = kg_text_format(arena, "%s, %" PRId64 " dropped", line, total->dropped);
     kg_log(&terminal, KG_LOG_INFO, "%s%s%s%s%s", line, *summary->findings ? ", " : "",

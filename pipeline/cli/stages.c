@@ -10,9 +10,9 @@
 static const char *describe_wiring(const kg_stage_type *type, kg_arena *arena) {
     const char *inputs = type->reads_records ? "any stages that report on a frame" : "";
     for (int i = 0; i < KG_MOST_INPUTS && type->inputs[i].type; i++)
-        inputs = kg_text_format(arena, "%s%s%s%s", inputs, i ? ", " : "",
-                                type->inputs[i].type->name,
-                                type->inputs[i].optional ? " (optional)" : "");
+        inputs =
+            kg_text_format(arena, "%s%s%s%s", inputs, i ? ", " : "", type->inputs[i].type->name,
+                           type->inputs[i].optional ? " (optional)" : "");
     return kg_text_format(arena, "Reads %s. Gives %s. Usual name: %s.",
                           *inputs ? inputs : "the input",
                           type->product ? type->product->name : "an output", kg_usual_name(type));
@@ -63,7 +63,8 @@ static int depth_of(const kg_stage_type *type, int limit) {
     int depth = 0;
     for (int i = 0; i < KG_MOST_INPUTS && type->inputs[i].type; i++) {
         for (const kg_stage_type *const *other = kg_stage_types; *other; other++) {
-            int behind = (*other)->product == type->inputs[i].type ? depth_of(*other, limit - 1) : 0;
+            int behind =
+                (*other)->product == type->inputs[i].type ? depth_of(*other, limit - 1) : 0;
             depth = behind >= depth ? behind + 1 : depth;
         }
     }
@@ -75,7 +76,8 @@ static kg_status list_stages(arguments *given) {
     bool markdown = has_flag(given, "markdown");
     kg_guess guess = {.word = given->word_count ? given->words[0] : ""};
     if (markdown)
-        puts("# Stages\n\nWritten by `kinegate stages --markdown`. [Pipelines](pipeline.md) says how "
+        puts("# Stages\n\nWritten by `kinegate stages --markdown`. [Pipelines](pipeline.md) says "
+             "how "
              "stages are joined.");
     int shown = 0;
     for (int depth = 0; depth <= DEEPEST; depth++) {

@@ -12,9 +12,10 @@ static const kg_option options[] = {
      .help = "A .jsonl or .csv file, or - for JSON Lines on standard output"},
     {0}};
 
-static const kg_flag flags[] = {{"frames", .value = "FILE", .option = "path",
-                                 .help = "One record a frame: .jsonl, .csv, or - for standard output"},
-                                {0}};
+static const kg_flag flags[] = {
+    {"frames", .value = "FILE", .option = "path",
+     .help = "One record a frame: .jsonl, .csv, or - for standard output"},
+    {0}};
 
 static kg_status plan(kg_stage *stage) {
     const frames *self = stage->state;
