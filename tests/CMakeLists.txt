@@ -28,3 +28,18 @@ foreach(path ${benchmarks})
   kg_strict_warnings(bench_${name})
   target_link_libraries(bench_${name} PRIVATE kg_pipeline)
 endforeach()
+
+# fuzz/NAME.c becomes fuzz_NAME in a build by Clang with -DKG_SANITIZE=fuzzer-no-link,address.
+# Any other build only compiles it, so that it cannot rot.
+file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*.c)
+foreach(path ${fuzzers})
+  get_filename_component(name ${path} NAME_WE)
+  if(KG_SANITIZE MATCHES fuzzer)
+    add_executable(fuzz_${name} ${path})
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${name} OBJECT ${path})
+  endif()
+  kg_strict_warnings(fuzz_${name})
+  target_link_libraries(fuzz_${name} PRIVATE kg_pipeline)
+endforeach()
