@@ -158,7 +158,8 @@ static void limits_hold(void **state) {
     assert_int_equal(must_read(nested).sizes.count, 1);
     expect_refusal(text_of("sizes: %s1%s", repeated('[', 32), repeated(']', 32)), "limit of 32");
     expect_refusal(repeated('[', 500000), "limit of 32");
-    expect_refusal(text_of("a: &a %s%s\nb: [*a]", repeated('[', 31), repeated(']', 31)), "limit of 32");
+    expect_refusal(text_of("a: &a %s%s\nb: [*a]", repeated('[', 31), repeated(']', 31)),
+                   "limit of 32");
     must_read(repeated('#', 1 << 20));
     expect_refusal(repeated('#', (1 << 20) + 1), "1 MiB");
     expect_refusal(text_of("sizes: '%s'", repeated(',', 500000)), "limit of 10000");
@@ -170,7 +171,7 @@ static void limits_hold(void **state) {
 
 static void what_is_printed_reads_back(void **state) {
     (void)state;
-    const char *const names[] = {"",     "null", "~",  "a: b", "#1", " x ",    "two\nlines",
+    const char *const names[] = {"",    "null", "~",   "a: b", "#1", " x ",     "two\nlines",
                                  "[a]", "*a",   "'\"", "-",    "<<", "\xc3\xa9"};
     kg_random random = {1};
     for (int i = 0; i < 200; i++) {
