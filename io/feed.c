@@ -1,6 +1,7 @@
 #include "io/feed.h"
 
 #include "common/clock.h"
+#include "io/camera.h"
 #include "io/pace.h"
 
 #include <unistd.h>
@@ -75,14 +76,16 @@ static bool is_mistake(int error) {
     return false;
 }
 
-// Until a web server answers, only the URL can say whether it is a camera.
-static bool may_be_camera(const char *url, int error) {
-    if (!kg_url_has_scheme(url, "http,https"))
-        return true;
+bool kg_reader_seems_live(const kg_reader_settings *settings) {
+    const char *input = settings->input;
     char path[KG_PATH_SIZE];
-    av_url_split(NULL, 0, NULL, 0, NULL, 0, NULL, path, sizeof path, url);
+    if (settings->live || kg_camera_driver(input, path))
+        return true;
+    if (!kg_path_is_url(input))
+        return false;
+    av_url_split(NULL, 0, NULL, 0, NULL, 0, NULL, path, sizeof path, input);
     path[strcspn(path, "?#")] = '\0';
-    return error != AVERROR_HTTP_NOT_FOUND && error != AVERROR_INVALIDDATA &&
+    return !kg_url_has_scheme(input, "http,https") ||
            !av_match_ext(path, "mp4,m4v,mov,mkv,webm,avi,mpg,mpeg,wmv,gif,y4m,ogv");
 }
 
@@ -97,7 +100,11 @@ static bool is_outage(const kg_feed *feed, int error) {
         return false;
     if (feed->settings.live || demuxer->video)
         return feed->settings.live || demuxer->is_live;
-    return demuxer->origin == KG_FROM_NETWORK && may_be_camera(feed->settings.input, error);
+    // A relay answers "not found" until its camera connects. A web server means it.
+    bool is_wrong_page = kg_url_has_scheme(feed->settings.input, "http,https") &&
+                         (error == AVERROR_HTTP_NOT_FOUND || error == AVERROR_INVALIDDATA);
+    return demuxer->origin == KG_FROM_NETWORK && !is_wrong_page &&
+           kg_reader_seems_live(&feed->settings);
 }
 
 static AVRational choose_rate(const kg_feed *feed) {

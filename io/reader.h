@@ -34,6 +34,9 @@ typedef struct {
     const atomic_bool *stop;  // When it turns true, a waiting call gives KG_INTERRUPTED.
 } kg_reader_settings;
 
+// A guess from the settings alone. kg_reader_info has the answer.
+bool kg_reader_seems_live(const kg_reader_settings *settings);
+
 // Decodes the first frame. For a live input that is down, waits until it is up.
 kg_status kg_reader_open(kg_reader **reader, const kg_reader_settings *settings,
                          const kg_logger *log);

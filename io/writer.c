@@ -44,6 +44,10 @@ static kg_status find_segments(char pattern[KG_PATH_SIZE], const char *path,
     return KG_OK;
 }
 
+kg_status kg_writer_check_format(const kg_writer_settings *settings, const kg_logger *log) {
+    return kg_container_choose(&(kg_container){0}, settings, log);
+}
+
 kg_status kg_writer_check(const kg_writer_settings *settings, const kg_logger *log) {
     const char *path = settings->path;
     char pattern[KG_PATH_SIZE];

@@ -26,6 +26,8 @@ typedef struct {
     const atomic_bool *stop; // When it turns true, stop waiting for a stream's server.
 } kg_writer_settings;
 
+// Whether the settings name a kind of video that can be written.
+kg_status kg_writer_check_format(const kg_writer_settings *settings, const kg_logger *log);
 // Finds what it can of why kg_writer_open would fail, and touches nothing.
 kg_status kg_writer_check(const kg_writer_settings *settings, const kg_logger *log);
 

@@ -1,0 +1,132 @@
+#include "pipeline/stages/source.h"
+
+#include "io/reader.h"
+#include "pipeline/units.h"
+
+typedef struct {
+    kg_reader_settings settings;
+    kg_unit_settings units;
+    kg_reader *reader;
+} source;
+
+#define SETTING(field, type) KG_OPTION(kg_reader_settings, field, type)
+static const kg_option reader_options[] = {
+    {SETTING(input, KG_TEXT), .required = true,
+     .help = "A file, a folder of images, a pattern, a camera, a URL, or - for a pipe"},
+    {SETTING(start, KG_TIME), .fallback = "0", .max = 1e9,
+     .help = "Skip the frames before this time"},
+    {SETTING(end, KG_TIME), .max = 1e9, .help = "Stop before this time; 0 runs to the end",
+     .fallback = "0"},
+    {SETTING(live, KG_BOOL), .fallback = "false", .help = "Treat a file or a pipe as a camera"},
+    {SETTING(rate, KG_DOUBLE), .fallback = "0", .max = 1e6,
+     .help = "Frames a second, of images or to ask of a camera; 0 is 25, or the camera's own"},
+    {SETTING(size, KG_TEXT), .help = "The frame size to ask of a camera, such as 1280x720"},
+    {SETTING(pixel_format, KG_TEXT),
+     .help = "The format to ask of a camera, such as mjpeg or yuyv422"},
+    {SETTING(format, KG_TEXT),
+     .help = "FFmpeg's name for the container or the driver, if it cannot be detected"},
+    {SETTING(timeout, KG_TIME), .fallback = "5", .min = 0.1, .max = 86400,
+     .help = "Seconds of silence after which a live input counts as lost"},
+    {SETTING(ca_file, KG_TEXT), .help = "Certificates to trust for TLS, in place of the system's"},
+    {SETTING(insecure, KG_BOOL), .fallback = "false", .help = "Do not verify TLS"},
+    {0}};
+
+static const kg_option options[] = {
+    {KG_OPTION(source, settings, KG_INLINE), .table = reader_options},
+    {KG_OPTION(source, units, KG_INLINE), .table = kg_unit_options},
+    {0}};
+
+static const kg_flag flags[] = {{"start", .value = "TIME", .option = "start"},
+                                {"end", .value = "TIME", .option = "end"},
+                                {"live", .option = "live"},
+                                {"rate", .value = "FPS", .option = "rate"},
+                                {"size", .value = "WxH", .option = "size"},
+                                {"pixel-format", .value = "NAME", .option = "pixel_format"},
+                                {"scale", .value = "SIZE", .option = "scale"},
+                                {"capture-rate", .value = "FPS", .option = "capture_rate"},
+                                {"fov", .value = "DEGREES", .option = "fov"},
+                                {0}};
+
+const kg_product_type kg_source_product = {
+    .name = "source", .size = sizeof(kg_source_frame), .extends = &kg_frame_product};
+
+static kg_status plan(kg_stage *stage) {
+    const source *self = stage->state;
+    const kg_reader_settings *settings = &self->settings;
+    if (settings->end > 0 && settings->end <= settings->start)
+        return kg_fail(stage->log, KG_INVALID, "the end must be later than the start");
+    kg_will_read(stage, settings->input);
+    stage->seems_live = kg_reader_seems_live(settings);
+    return kg_units_resolve(&(kg_units){0}, &self->units, 1, 1, stage->log);
+}
+
+static double value_of(kg_ratio ratio) {
+    return (double)ratio.numerator / ratio.denominator;
+}
+
+static kg_status open_source(kg_stage *stage) {
+    source *self = stage->state;
+    kg_reader_settings *settings = &self->settings;
+    settings->sound = stage->wanted & KG_WANT_SOUND;
+    settings->stop = stage->stop;
+    // The later stages keep most cores busy, and threads make decoding cost more in all.
+    settings->threads = stage->threads / 2;
+    kg_status status = kg_reader_open(&self->reader, settings, stage->log);
+    if (status != KG_OK)
+        return status;
+    const kg_video_info *info = kg_reader_info(self->reader);
+    bool is_cut = settings->end > 0 && (info->duration == 0 || settings->end < info->duration);
+    kg_clip *clip = stage->clip;
+    *clip = (kg_clip){.width = info->width,
+                      .height = info->height,
+                      .full_range = info->full_range,
+                      .bt709 = info->bt709,
+                      .rate = value_of(info->rate),
+                      .pixel_aspect = value_of(info->pixel_aspect),
+                      .start = settings->start,
+                      .end = is_cut ? settings->end : info->duration,
+                      .live = info->live,
+                      .media = info};
+    return kg_units_resolve(&clip->units, &self->units, clip->rate, clip->pixel_aspect, stage->log);
+}
+
+static kg_status process(kg_stage *stage) {
+    const source *self = stage->state;
+    kg_source_frame *product = stage->product;
+    const kg_video_frame *video = &product->video;
+    kg_status status = kg_reader_next(self->reader, &product->video);
+    if (status != KG_OK)
+        return status;
+    stage->no_frame = video->signal == KG_SIGNAL_LOST;
+    if (video->signal != KG_SIGNAL_STEADY)
+        kg_emit_at(stage, stage->no_frame ? "signal_lost" : "signal_back", video->number,
+                   video->time);
+    product->frame = (kg_frame){.picture = video->picture,
+                                .number = video->number,
+                                .time = video->time,
+                                .restart = video->signal == KG_SIGNAL_BACK};
+    return KG_OK;
+}
+
+static void clear_product(void *product) {
+    kg_video_frame_release(&((kg_source_frame *)product)->video);
+}
+
+static void close_source(kg_stage *stage) {
+    kg_reader_close(&((source *)stage->state)->reader);
+}
+
+const kg_stage_type kg_source_stage = {
+    .name = "source",
+    .usual_name = "clip",
+    .help = "Decodes the input to upright frames",
+    .state_size = sizeof(source),
+    .options = options,
+    .flags = flags,
+    .product = &kg_source_product,
+    .plan = plan,
+    .open = open_source,
+    .clear_product = clear_product,
+    .process = process,
+    .close = close_source,
+};

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "io/video.h"
+#include "pipeline/stage.h"
+
+// Every stage's `frame` is one of these.
+typedef struct {
+    kg_frame frame;
+    kg_video_frame video; // What a kg_writer takes. Share it to keep it.
+} kg_source_frame;
+
+extern const kg_product_type kg_source_product;
+// For `wants`, on an input of that type. Without it the sound is not read.
+enum { KG_WANT_SOUND = 2 };
+
+static inline const kg_video_frame *kg_video_frame_of(const kg_frame *frame) {
+    return &((const kg_source_frame *)frame)->video;
+}
+
+// For a kg_writer of pictures of this size.
+static inline kg_video_info kg_video_info_of(const kg_clip *clip, int width, int height) {
+    kg_video_info info = *(const kg_video_info *)clip->media;
+    info.width = width;
+    info.height = height;
+    return info;
+}
