@@ -2,4 +2,4 @@
 
 #include "pipeline/cli/arguments.h"
 
-extern const command run_command, config_command, stages_command;
+extern const command run_command, config_command, stages_command, devices_command;

@@ -8,7 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
-static const command *const COMMANDS[] = {&run_command, &config_command, &stages_command, NULL};
+static const command *const COMMANDS[] = {&run_command, &config_command, &stages_command,
+                                          &devices_command, NULL};
 
 static void print_overview(FILE *stream) {
     fputs("kinegate measures the motion in a video, and predicts each next frame.\n\n"
