@@ -6,7 +6,18 @@
 #include <stdlib.h>
 #include <yaml.h>
 
+// libyaml's check of UTF-8 passes surrogates and values past U+10FFFF, which it cannot read back.
+static bool is_beyond_unicode(const unsigned char *byte) {
+    for (; *byte; byte++)
+        if (*byte > 0xf4 || (*byte == 0xf4 && byte[1] >= 0x90) ||
+            (*byte == 0xed && byte[1] >= 0xa0))
+            return true;
+    return false;
+}
+
 static int add_scalar(yaml_document_t *document, const char *text, bool quoted) {
+    if (is_beyond_unicode((const unsigned char *)text))
+        return 0;
     return yaml_document_add_scalar(document, NULL, (const yaml_char_t *)text, -1,
                                     quoted ? YAML_SINGLE_QUOTED_SCALAR_STYLE
                                            : YAML_ANY_SCALAR_STYLE);

@@ -38,6 +38,7 @@ typedef struct kg_unit {
     kg_record lost_event; // Stands in when memory runs out.
     int64_t latest_frame;
     double latest_time;
+    double cpu_seconds; // In its hooks, on the threads that called them.
 } kg_unit;
 
 typedef struct {

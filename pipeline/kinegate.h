@@ -53,11 +53,18 @@ typedef struct {
     void *user;
 } kg_run_settings;
 
-// The strings live as long as the pipeline, and may be empty.
+typedef struct {
+    const char *stage;
+    double seconds; // Of CPU, less what it handed to other threads. Complete with one thread.
+} kg_timing;
+
+// The pointers live as long as the pipeline. The strings may be empty.
 typedef struct {
     kg_progress progress;
-    const char *findings; // What the stages have to say: "prediction 34.1 dB".
-    const char *outputs;  // The files and URLs that were written.
+    const char *findings;     // What the stages have to say: "prediction 34.1 dB".
+    const char *outputs;      // The files and URLs that were written.
+    const kg_timing *timings; // For each stage that ran.
+    int stage_count;
 } kg_summary;
 
 // Runs until the input ends, something fails, or kg_pipeline_stop is called, and completes the

@@ -80,6 +80,14 @@ static const char *gather_findings(const kg_graph *graph, kg_arena *arena) {
     return findings;
 }
 
+static void gather_timings(const kg_graph *graph, kg_summary *summary, kg_arena *arena) {
+    kg_timing *timings = kg_arena_alloc(arena, graph->running, sizeof *timings);
+    for (int i = 0; timings && i < graph->running; i++)
+        timings[summary->stage_count++] =
+            (kg_timing){graph->order[i]->stage.name, graph->order[i]->cpu_seconds};
+    summary->timings = timings;
+}
+
 static kg_status run_graph(run_state *run, kg_summary *summary) {
     kg_pipeline *pipeline = run->pipeline;
     kg_graph *graph = &run->graph;
@@ -93,6 +101,7 @@ static kg_status run_graph(run_state *run, kg_summary *summary) {
         status = kg_schedule_run(graph, run->settings, &pipeline->stop, &summary->progress);
     if (summary->progress.frames) {
         summary->findings = gather_findings(graph, &pipeline->arena);
+        gather_timings(graph, summary, &pipeline->arena);
         summary->outputs = kg_paths_describe(graph, &pipeline->arena);
     }
     bool live = run->clip.live || graph->order[0]->stage.seems_live;

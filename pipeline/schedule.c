@@ -67,6 +67,12 @@ static void note_failure(schedule *run, kg_status status) {
     *run->stop = true;
 }
 
+static double thread_seconds(void) {
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (double)used.tv_sec + (double)used.tv_nsec * 1e-9;
+}
+
 kg_status kg_unit_call(kg_unit *unit, kg_status (*hook)(kg_stage *stage)) {
     kg_status status = hook ? hook(&unit->stage) : KG_OK;
     return status >= 0 && unit->arena.failed ? kg_out_of_memory(unit->stage.log) : status;
@@ -124,8 +130,10 @@ static void run_source(schedule *run) {
     kg_unit *source = run->graph->order[0];
     pthread_mutex_unlock(&run->lock);
     const void *frame = NULL;
+    double before = thread_seconds();
     kg_status status = *run->stop ? KG_INTERRUPTED : process(source, &frame);
     kg_status finished = status ? kg_unit_call(source, source->type->finish) : KG_OK;
+    source->cpu_seconds += thread_seconds() - before;
     pthread_mutex_lock(&run->lock);
     if (status < 0 && !run->status)
         run->status = status;
@@ -216,7 +224,9 @@ static void run_stage(schedule *run, int index) {
     bool ended = run->graph->order[index]->stage.is_output && !(run->open_outputs & bit(index));
     bool idle = ended || run->failed & bit(index);
     pthread_mutex_unlock(&run->lock);
+    double before = thread_seconds();
     kg_status status = take_step(run, run->graph->order[index], at, idle);
+    run->graph->order[index]->cpu_seconds += thread_seconds() - before;
     pthread_mutex_lock(&run->lock);
     if (status < 0) {
         run->failed |= bit(index);

@@ -187,6 +187,13 @@ static void what_is_printed_reads_back(void **state) {
     }
 }
 
+static void text_that_cannot_be_read_back_is_not_printed(void **state) {
+    (void)state;
+    const char *const names[] = {"caf\xe9", "\xf6\xb3\x90\x95", "\xed\xa0\x80"};
+    for (int i = 0; i < KG_COUNT(names); i++)
+        assert_null(kg_options_print(TABLE, &(settings){.name = names[i]}, &arena));
+}
+
 static const char *decimal(double value, int decimals) {
     char text[KG_DECIMAL_SIZE];
     return text_of("%.*s", (int)(kg_text_decimal(text, value, decimals) - text), text);
@@ -230,6 +237,7 @@ int main(void) {
         cmocka_unit_test(mistakes_name_their_line_and_the_fix),
         cmocka_unit_test(limits_hold),
         cmocka_unit_test(what_is_printed_reads_back),
+        cmocka_unit_test(text_that_cannot_be_read_back_is_not_printed),
         cmocka_unit_test(decimals_are_rounded_and_short),
         cmocka_unit_test(a_decimal_comma_locale_changes_nothing),
     };

@@ -14,6 +14,7 @@ static const kg_flag pipeline_flags[] = {
     {"config", 'c', "FILE.yaml", .help = "The pipeline to start from, instead of the built-in one"},
     {"set", .value = "STAGE.OPTION=VALUE",
      .help = "Change one option; 'kinegate stages' lists them"},
+    {"timings", .help = "Print each stage's CPU time at the end; complete with --threads 1"},
     {0}};
 
 static kg_pipeline *_Atomic running;
@@ -64,6 +65,13 @@ static void print_summary(const kg_summary *summary, kg_status status, kg_arena 
            summary->findings, *summary->outputs ? "; wrote " : "", summary->outputs);
 }
 
+static void print_timings(const kg_summary *summary) {
+    clear_progress();
+    for (int i = 0; i < summary->stage_count; i++)
+        fprintf(stderr, "%-12s %8.3f ms a frame\n", summary->timings[i].stage,
+                1000 * summary->timings[i].seconds / (double)summary->progress.frames);
+}
+
 // Records that scroll past on the same terminal would be torn by a progress line.
 static bool prints_to_terminal(const arguments *given) {
     for (int i = 0; i < given->flag_count; i++)
@@ -92,6 +100,8 @@ static kg_status run(arguments *given) {
         kg_summary summary;
         status = kg_pipeline_run(pipeline, &settings, &summary);
         running = NULL;
+        if (has_flag(given, "timings"))
+            print_timings(&summary);
         if (status == KG_OK || status == KG_INTERRUPTED)
             print_summary(&summary, status, &given->arena);
     }
