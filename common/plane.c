@@ -23,16 +23,20 @@ void kg_plane_copy(const kg_plane *target, const kg_plane *source) {
         memcpy(kg_plane_row(target, y), kg_plane_row(source, y), target->width);
 }
 
-void kg_plane_extend(const kg_plane *plane, int margin) {
-    for (int y = 0; y < plane->height; y++) {
+void kg_plane_extend_rows(const kg_plane *plane, int margin, int first, int end) {
+    for (int y = first; y < end; y++) {
         uint8_t *row = kg_plane_row(plane, y);
         memset(row - margin, row[0], margin);
         memset(row + plane->width, row[plane->width - 1], margin);
     }
     size_t length = plane->width + 2 * margin;
     int last = plane->height - 1;
-    for (int y = 1; y <= margin; y++) {
+    for (int y = 1; y <= margin && first == 0; y++)
         memcpy(kg_plane_row(plane, -y) - margin, kg_plane_row(plane, 0) - margin, length);
+    for (int y = 1; y <= margin && end > last; y++)
         memcpy(kg_plane_row(plane, last + y) - margin, kg_plane_row(plane, last) - margin, length);
-    }
+}
+
+void kg_plane_extend(const kg_plane *plane, int margin) {
+    kg_plane_extend_rows(plane, margin, 0, plane->height);
 }

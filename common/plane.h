@@ -33,3 +33,5 @@ kg_picture kg_picture_alloc(kg_arena *arena, int width, int height);
 void kg_plane_copy(const kg_plane *target, const kg_plane *source);
 // Repeats the edge pixels into the margin.
 void kg_plane_extend(const kg_plane *plane, int margin);
+// The part of that which rows `first` to `end` - 1 decide.
+void kg_plane_extend_rows(const kg_plane *plane, int margin, int first, int end);

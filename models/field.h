@@ -11,7 +11,7 @@ typedef struct {
     int columns, rows;
     float *u, *v;      // Pixels, right and down. Rounded, they are the cell's class.
     float *confidence; // The chance that the cell's own pixels fix its vector to within a pixel.
-    float *contrast;   // The cell's mean absolute deviation from its mean, in grey levels.
+    float *contrast;   // The standard deviation of the cell's pixels, in grey levels.
     float *mismatch;   // The same of what its vector leaves unexplained.
 } kg_field;
 
@@ -23,6 +23,13 @@ static inline kg_field kg_field_alloc(kg_arena *arena, int width, int height) {
     for (int i = 0; i < KG_COUNT(arrays); i++)
         *arrays[i] = kg_arena_floats(arena, (size_t)field.columns * field.rows);
     return field;
+}
+
+static inline void kg_field_negate(const kg_field *field) {
+    for (int i = 0; i < field->columns * field->rows; i++) {
+        field->u[i] = 0 - field->u[i]; // Unlike a plain minus, this never gives -0.
+        field->v[i] = 0 - field->v[i];
+    }
 }
 
 typedef enum {

@@ -3,6 +3,8 @@
 
 #include "pipeline/training/scene_geometry.h"
 
+enum { UNBENDING_STEPS = 5 };
+
 static bool chance(kg_random *random, float probability) {
     return kg_random_between(random, 0, 1) < probability;
 }
@@ -60,10 +62,12 @@ kg_affine kg_pose_to_layer(const kg_pose *pose) {
 }
 
 kg_pose kg_pose_between(const kg_pose *from, const kg_pose *to, float share) {
-    return (kg_pose){from->x + share * (to->x - from->x), from->y + share * (to->y - from->y),
+    return (kg_pose){from->x + share * (to->x - from->x),
+                     from->y + share * (to->y - from->y),
                      from->angle + share * (to->angle - from->angle),
                      from->zoom * powf(to->zoom / from->zoom, share),
-                     from->shear + share * (to->shear - from->shear)};
+                     from->shear + share * (to->shear - from->shear),
+                     from->ripple + share * (to->ripple - from->ripple)};
 }
 
 static kg_layer dress_layer(const kg_scene_recipe *recipe, kg_random *random) {
@@ -125,6 +129,13 @@ kg_scene kg_scene_compose(const kg_scene_recipe *recipe, kg_random *random) {
         scene.layers[scene.layer_count] = compose_object(recipe, &scene, random);
         scene.layer_count++;
     }
+    for (int i = 0; recipe->supple && i < scene.layer_count; i++) {
+        kg_layer *layer = &scene.layers[i];
+        layer->waves = 1 / log_uniform(random, 40, 400);
+        if (chance(random, 0.7f))
+            layer->pose.ripple =
+                spread(random, fminf(0.25f * recipe->speed, 0.025f / layer->waves));
+    }
     if (!recipe->clean) {
         scene.shutter = chance(random, 0.3f) ? kg_random_between(random, 0, 0.5f) : 0;
         scene.defocus = chance(random, 0.3f) ? kg_random_between(random, 0.3f, 1.2f) : 0;
@@ -142,6 +153,16 @@ void kg_scene_advance(kg_scene *scene) {
     }
 }
 
+static kg_point previous_place(const kg_layer *layer, kg_point own) {
+    kg_point now = kg_layer_bend(layer, &layer->pose, own), was = own;
+    for (int i = 0; i < UNBENDING_STEPS; i++) {
+        kg_point then = kg_layer_bend(layer, &layer->previous, was);
+        was = (kg_point){own.x + now.x - then.x, own.y + now.y - then.y};
+    }
+    kg_affine to_previous = kg_pose_to_frame(&layer->previous);
+    return kg_affine_apply(&to_previous, was.x, was.y);
+}
+
 int kg_scene_motion(const kg_scene *scene, float x, float y, float *u, float *v) {
     for (int index = scene->layer_count - 1;; index--) {
         const kg_layer *layer = &scene->layers[index];
@@ -152,8 +173,7 @@ int kg_scene_motion(const kg_scene *scene, float x, float y, float *u, float *v)
         kg_point own = kg_affine_apply(&to_layer, x, y);
         if (index && kg_layer_cover(layer, own) < 0.5f)
             continue;
-        kg_affine to_previous = kg_pose_to_frame(&layer->previous);
-        kg_point was = kg_affine_apply(&to_previous, own.x, own.y);
+        kg_point was = previous_place(layer, own);
         *u = x - was.x;
         *v = y - was.y;
         return index;

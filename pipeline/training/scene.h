@@ -12,17 +12,19 @@ typedef struct {
     float angle; // Radians, clockwise.
     float zoom;  // 1 is the layer's own size.
     float shear;
+    float ripple; // How far the layer's waves bend it, in pixels.
 } kg_pose;
 
-typedef enum { KG_SHAPE_EVERYWHERE, KG_SHAPE_BOX, KG_SHAPE_ELLIPSE } kg_shape;
+typedef enum { KG_SHAPE_EVERYWHERE, KG_SHAPE_BOX, KG_SHAPE_ELLIPSE } kg_outline;
 
 typedef struct {
     kg_plane texture;           // Mirrored at its edges, so it has no end.
     float texture_x, texture_y; // The texel at the layer's centre.
     float texels;               // Texels to a pixel at zoom 1: up to 2, which is the sharpest.
     float contrast, brightness; // Shown as 128 + contrast * (texel - 128) + brightness.
-    kg_shape shape;
+    kg_outline shape;
     float half_width, half_height;
+    float waves;      // Waves a pixel. Keep waves * ripple below 0.05.
     kg_pose pose;     // The caller moves a layer by changing this between frames.
     kg_pose previous; // Its pose one frame before, for motion blur and for the truth.
 } kg_layer;
@@ -42,6 +44,7 @@ typedef struct {
     int objects; // Up to this many layers in front of the background.
     float speed; // The fastest motion, in pixels a frame.
     bool clean;  // No blur, noise or compression.
+    bool supple; // Layers also bend as they move.
     const kg_plane *textures;
     int texture_count;
 } kg_scene_recipe;

@@ -20,6 +20,22 @@ kg_affine kg_pose_to_frame(const kg_pose *pose);
 kg_affine kg_pose_to_layer(const kg_pose *pose);
 kg_pose kg_pose_between(const kg_pose *from, const kg_pose *to, float share);
 
+// Close to sin(2 pi turns), and far cheaper.
+static inline float kg_wave(float turns) {
+    const float rounder = 0x1.8p23f;
+    float part = turns - ((turns + rounder) - rounder);
+    return 8 * part * (1 - 2 * fabsf(part));
+}
+
+// How far a pose's ripple displaces the layer's own point.
+static inline kg_point kg_layer_bend(const kg_layer *layer, const kg_pose *pose, kg_point own) {
+    if (pose->ripple == 0)
+        return (kg_point){0, 0};
+    float x = layer->waves * own.x, y = layer->waves * own.y, half = pose->ripple / 2;
+    return (kg_point){half * (kg_wave(0.8f * x + 0.5f * y) + kg_wave(0.4f * x - 0.9f * y + 0.3f)),
+                      half * (kg_wave(0.9f * x - 0.3f * y + 0.6f) + kg_wave(0.2f * x + 0.7f * y))};
+}
+
 // How much of a half-pixel sample at the layer's own point it covers, 0 to 1.
 static inline float kg_layer_cover(const kg_layer *layer, kg_point own) {
     if (layer->shape == KG_SHAPE_EVERYWHERE)

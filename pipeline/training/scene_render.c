@@ -49,8 +49,10 @@ static void draw_layer(const canvas *target, const kg_layer *layer, const kg_pos
             float cover = kg_layer_cover(layer, own);
             if (cover == 0)
                 continue;
-            float value = texel(&layer->texture, layer->texture_x + layer->texels * own.x,
-                                layer->texture_y + layer->texels * own.y);
+            kg_point bend = kg_layer_bend(layer, pose, own);
+            float value =
+                texel(&layer->texture, layer->texture_x + layer->texels * (own.x + bend.x),
+                      layer->texture_y + layer->texels * (own.y + bend.y));
             row[x] += cover * (128 + layer->contrast * (value - 128) + layer->brightness - row[x]);
         }
     }

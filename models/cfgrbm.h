@@ -1,0 +1,57 @@
+// The classification factored gated RBM (Sorokin, 2015), in its plain form and at any size.
+#pragma once
+
+#include "common/memory.h"
+#include "models/gated.h"
+#include "models/model_file.h"
+
+// The running products of the posterior stay in range for label weights within this bound.
+#define KG_CFGRBM_LARGEST_LABEL_WEIGHT 4.0f
+
+typedef struct {
+    int inputs, factors, units, labels;
+} kg_cfgrbm_sizes;
+
+// Views into one array of parameters, or of their gradient.
+typedef struct {
+    kg_cfgrbm_sizes sizes;
+    int parameter_count;
+    float *parameters;
+    kg_gate gate;
+    float *label_weights; // [labels][units]
+    float *label_bias;    // [labels]
+    // Each side's factor responses are divided by sqrt(their mean square + this), which takes out
+    // the patch's contrast. Zero leaves them as they are.
+    float contrast_floor;
+} kg_cfgrbm;
+
+// All zero. Check `arena->failed`.
+kg_cfgrbm kg_cfgrbm_alloc(kg_arena *arena, kg_cfgrbm_sizes sizes);
+
+enum { KG_CFGRBM_TENSORS = 7 };
+void kg_cfgrbm_tensors(kg_cfgrbm *model, kg_tensor tensors[KG_CFGRBM_TENSORS]);
+
+// Room for `count` pairs on their way through the model.
+typedef struct {
+    int count;
+    kg_gate_factors factors, factor_slopes;
+    float *x_scale, *y_scale; // [count]
+    float *on, *off;          // [count][units]: each unit's state, before any label is known.
+    float *drive_slope;       // [count][units]
+    float *odds;              // [labels][units]
+    double *unit_odds;        // [units][labels]
+    double *products;         // [labels]
+    float *posterior;         // [count][labels]
+} kg_cfgrbm_batch;
+
+kg_cfgrbm_batch kg_cfgrbm_batch_alloc(kg_arena *arena, kg_cfgrbm_sizes sizes, int count);
+
+// Fills `batch->posterior` with the exact p(label | x, y). x and y are [count][inputs].
+void kg_cfgrbm_infer(const kg_cfgrbm *model, const float *x, const float *y,
+                     const kg_cfgrbm_batch *batch);
+
+// After kg_cfgrbm_infer, adds to `gradient`. score_slope[count][labels] is the loss's slope in
+// the logarithms of the posterior before it is normalised, so each row sums to zero.
+void kg_cfgrbm_backward(const kg_cfgrbm *model, const float *x, const float *y,
+                        const kg_cfgrbm_batch *batch, const float *score_slope,
+                        const kg_cfgrbm *gradient);

@@ -1,0 +1,119 @@
+// What the velocity kernels do to LANES cells at a time.
+#pragma once
+
+#include "models/kernels/lanes.h"
+#include "models/velocity/kernels.h"
+
+#define EACH_SET_LANE(lane, mask)                                                                  \
+    for (unsigned rest = (mask), lane; rest && ((lane) = __builtin_ctz(rest), 1); rest &= rest - 1)
+
+static const float COST_FLOOR = 12.0f;
+static const float COST_OF_TONE = 0.05f;
+static const float COST_OF_CONTRAST = 0.5f;
+
+typedef struct {
+    floats u, v;
+} vectors;
+
+// In steps of 1 / KG_SUBPIXELS.
+typedef struct {
+    ints x, y;
+} places;
+
+typedef struct {
+    floats tone, variance, covariance;
+} statistics;
+
+KERNEL vectors vectors_load(kg_vectors from, int at) {
+    return (vectors){lanes_load(from.u + at), lanes_load(from.v + at)};
+}
+
+KERNEL void vectors_store(kg_vectors to, int at, vectors stored) {
+    lanes_store(to.u + at, stored.u);
+    lanes_store(to.v + at, stored.v);
+}
+
+KERNEL vectors vectors_select(ints mask, vectors set, vectors clear) {
+    return (vectors){lanes_select(mask, set.u, clear.u), lanes_select(mask, set.v, clear.v)};
+}
+
+KERNEL floats squared_distance(vectors a, vectors b) {
+    return (a.u - b.u) * (a.u - b.u) + (a.v - b.v) * (a.v - b.v);
+}
+
+KERNEL floats lanes_root(floats a) {
+    return a * lanes_reciprocal_root(a + 1e-12f);
+}
+
+// The lanes that hold cells, when `left` remain in the row.
+KERNEL unsigned lanes_in_row(int left) {
+    return (1u << kg_min(left, LANES)) - 1;
+}
+
+KERNEL void extend_row(float *row, int columns) {
+    float first = row[0], last = row[columns - 1];
+    for (int i = 0; i < KG_GRID_MARGIN; i += LANES) {
+        lanes_store(row - KG_GRID_MARGIN + i, lanes_all(first));
+        lanes_store(row + columns + i, lanes_all(last));
+    }
+}
+
+KERNEL void extend_vectors(const kg_grid *grid, kg_vectors extended, int row) {
+    extend_row(extended.u + row * grid->stride, grid->columns);
+    extend_row(extended.v + row * grid->stride, grid->columns);
+}
+
+// kg_grid_corner of each lane's cell.
+KERNEL vectors corners_of(const kg_grid *grid, int column, int row) {
+    floats x = (lanes_index() + (float)column) * (float)grid->step + (grid->step - KG_PATCH) / 2.0f;
+    return (vectors){lanes_clamp(x, 0, (float)kg_max(grid->first->width - KG_PATCH, 0)),
+                     lanes_all((float)kg_grid_corner(grid, row, grid->first->height))};
+}
+
+// A patch further out than its own size would only hold the same repeated edge.
+KERNEL ints to_subpixels(floats position, int size) {
+    floats inside = lanes_clamp(position, -KG_PATCH, (float)size) + KG_PATCH;
+    return lanes_truncate(inside * KG_SUBPIXELS + 0.5f) - KG_PATCH * KG_SUBPIXELS;
+}
+
+KERNEL places places_of(const kg_plane *plane, vectors corners, vectors flow) {
+    return (places){to_subpixels(corners.u + flow.u, plane->width),
+                    to_subpixels(corners.v + flow.v, plane->height)};
+}
+
+// How many pixels of a patch's side lie beyond the frame.
+KERNEL floats overhang(const kg_plane *plane, floats x, floats y) {
+    floats beyond_x = lanes_max(-x, x - (float)kg_max(plane->width - KG_PATCH, 0));
+    floats beyond_y = lanes_max(-y, y - (float)kg_max(plane->height - KG_PATCH, 0));
+    return lanes_max(lanes_max(beyond_x, beyond_y), lanes_all(0));
+}
+
+KERNEL void patch_take(patch *out, const kg_plane *plane, int x, int y) {
+    patch_copy(out, kg_plane_row(plane, y) + x, plane->stride);
+}
+
+// The second patches' statistics, given the first ones' mean.
+KERNEL statistics statistics_of(const patch_moments moments[LANES], floats first_tone) {
+    ints ab, bb, b;
+    for (int lane = 0; lane < LANES; lane++) {
+        ab[lane] = moments[lane].ab;
+        bb[lane] = moments[lane].bb;
+        b[lane] = moments[lane].b;
+    }
+    const float share = 1.0f / KG_PATCH_AREA;
+    ints first_sum = lanes_truncate(first_tone * KG_PATCH_AREA);
+    return (statistics){lanes_to_floats(b) * share,
+                        lanes_to_floats(bb * KG_PATCH_AREA - b * b) * (share * share),
+                        lanes_to_floats(ab * KG_PATCH_AREA - first_sum * b) * (share * share)};
+}
+
+// 0 for a perfect match, and about 1 for unrelated textures. Shadows change a patch's tone and
+// blur its contrast, so both count for less than its pattern.
+KERNEL floats match_cost(const kg_grid *grid, floats tone, floats variance, statistics second) {
+    floats energy = variance + grid->gain * grid->gain * second.variance;
+    floats alike = 2 * grid->gain * lanes_root(variance * second.variance);
+    floats shade = tone - (grid->gain * second.tone + grid->offset);
+    floats unlike = alike - 2 * grid->gain * second.covariance +
+                    COST_OF_CONTRAST * (energy - alike) + COST_OF_TONE * shade * shade;
+    return lanes_max(unlike, lanes_all(0)) * lanes_reciprocal(energy + COST_FLOOR);
+}

@@ -1,0 +1,222 @@
+// The cfgRBM, fused: from pixels to the moments of the exact posterior, a pair in each lane.
+#include "models/kernels/velocity_cells.h"
+
+static const float RETRY_BEYOND = 0.15f;
+static const float LEAST_VARIANCE = 0.03f;
+static const float LABEL_SPREAD = 0.5f;
+static const float PRIOR_PRECISION = 0.3f;
+static const float HALF_TRUST_COST = 0.5f;
+static const float HALF_TRUST_DEPTH = 1.5f;
+static const float HALF_CERTAINTY = 2.0f;
+
+enum { CENTRE = KG_LABELS / 2, PAIRS_BETWEEN_RESCALES = 4 };
+
+typedef struct {
+    floats u, v, uu, uv, vv;
+} posterior;
+
+// Each pair of units' input from the factors aa + bb, and from ab - ba.
+KERNEL void drive_units(const kg_folded_cfgrbm *model, const patch *first, const patch *second,
+                        floats *even, floats *odd) {
+    floats x[2 * KG_MOST_PAIRS], y[2 * KG_MOST_PAIRS], sums[KG_MOST_PAIRS], turns[KG_MOST_PAIRS];
+    floats x_energy = {0}, y_energy = {0};
+    int pairs = model->filter_pairs;
+    layer_filter(&model->filters, first, x);
+    layer_filter(&model->filters, second, y);
+    for (int p = 0; p < pairs; p++) {
+        floats xa = x[2 * p], xb = x[2 * p + 1], ya = y[2 * p], yb = y[2 * p + 1];
+        x_energy += xa * xa + xb * xb;
+        y_energy += ya * ya + yb * yb;
+        sums[p] = xa * ya + xb * yb;
+        // Through the differences, so that equal patches give zero however the products round.
+        turns[p] = xa * (yb - xb) - xb * (ya - xa);
+    }
+    floats scale = lanes_reciprocal_root(x_energy * (0.5f / pairs) + model->contrast_floor) *
+                   lanes_reciprocal_root(y_energy * (0.5f / pairs) + model->contrast_floor);
+    layer_dense(model->even, model->unit_pairs, pairs, sums, even);
+    layer_dense(model->odd, model->unit_pairs, pairs, turns, odd);
+    for (int k = 0; k < model->unit_pairs; k++) {
+        even[k] = even[k] * scale + model->bias[k];
+        odd[k] *= scale;
+    }
+}
+
+// A label that has fallen this far stays there, which keeps the products out of the denormals.
+KERNEL void rescale(floats odds[KG_LABELS]) {
+    floats total = odds[CENTRE];
+#pragma GCC unroll 12
+    for (int l = 0; l < CENTRE; l++)
+        total += odds[l] + odds[KG_LABELS - 1 - l];
+    floats scale = 1 / total;
+#pragma GCC unroll 25
+    for (int l = 0; l < KG_LABELS; l++)
+        odds[l] = lanes_max(odds[l] * scale, lanes_all(1e-22f));
+}
+
+KERNEL posterior moments_of(const floats chances[KG_LABELS]) {
+    posterior sums = {0};
+#pragma GCC unroll 12
+    for (int l = CENTRE + 1; l < KG_LABELS; l++) {
+        int row = l / KG_SHIFTS;
+        float u = (float)(l % KG_SHIFTS - KG_LARGEST_SHIFT), v = (float)(row - KG_LARGEST_SHIFT);
+        floats lean = chances[l] - chances[KG_LABELS - 1 - l];
+        floats both = chances[l] + chances[KG_LABELS - 1 - l];
+        sums.u += u * lean;
+        sums.v += v * lean;
+        sums.uu += u * u * both;
+        sums.uv += u * v * both;
+        sums.vv += v * v * both;
+    }
+    return (posterior){sums.u, sums.v, sums.uu - sums.u * sums.u, sums.uv - sums.u * sums.v,
+                       sums.vv - sums.v * sums.v};
+}
+
+static void infer(const kg_folded_cfgrbm *model, const patch *first, const patch *second,
+                  posterior *result) {
+    floats even[KG_MOST_PAIRS], odd[KG_MOST_PAIRS], on[KG_MOST_PAIRS][2], odds[KG_LABELS];
+    drive_units(model, first, second, even, odd);
+    for (int k = 0; k < model->unit_pairs; k++) {
+        on[k][0] = lanes_sigmoid(even[k] + odd[k]);
+        on[k][1] = lanes_sigmoid(even[k] - odd[k]);
+    }
+    for (int l = 0; l < KG_LABELS; l++)
+        odds[l] = lanes_all(model->prior[l]);
+    for (int start = 0; start < model->unit_pairs; start += PAIRS_BETWEEN_RESCALES) {
+        for (int k = start; k < start + PAIRS_BETWEEN_RESCALES; k++) {
+            const float *growth = model->growth + k * KG_LABELS;
+#pragma GCC unroll 25
+            for (int l = 0; l < KG_LABELS; l++)
+                odds[l] *= (1 + on[k][0] * growth[l]) * (1 + on[k][1] * growth[KG_LABELS - 1 - l]);
+        }
+        rescale(odds);
+    }
+    *result = moments_of(odds);
+}
+
+// Cells that wait for the lanes to fill.
+typedef struct {
+    patch first[LANES], second[LANES];
+    patch_moments moments[LANES];
+    floats tone, variance, depth;
+    vectors tried;
+    int at[LANES], count;
+} queue;
+
+// Labels are whole pixels, so even a sure answer between two of them has this much variance.
+KERNEL floats label_variance(floats mean) {
+    floats size = lanes_abs(mean), part = size - lanes_to_floats(lanes_truncate(size));
+    return part * (1 - part);
+}
+
+typedef struct {
+    floats uu, uv, vv, weaker;
+} precision;
+
+KERNEL precision precision_of(const posterior *answer, floats trust) {
+    floats zero = {0};
+    floats uu = lanes_max(answer->uu - LABEL_SPREAD * label_variance(answer->u), zero);
+    floats vv = lanes_max(answer->vv - LABEL_SPREAD * label_variance(answer->v), zero);
+    floats half_gap = (uu - vv) / 2, middle = (uu + vv) / 2;
+    floats radius = lanes_root(half_gap * half_gap + answer->uv * answer->uv) + 1e-6f;
+    // Along each axis of the covariance, what the model would say with no evidence is taken off.
+    floats weaker = lanes_reciprocal(middle + radius + LEAST_VARIANCE);
+    floats stronger = lanes_reciprocal(lanes_max(middle - radius, zero) + LEAST_VARIANCE);
+    weaker = trust * lanes_max(weaker - PRIOR_PRECISION, 0.05f * weaker);
+    stronger = trust * lanes_max(stronger - PRIOR_PRECISION, 0.05f * stronger);
+    floats mean = (stronger + weaker) / 2, lean = 0.499f * (stronger - weaker) / radius;
+    return (precision){mean - lean * half_gap, -lean * answer->uv, mean + lean * half_gap, weaker};
+}
+
+KERNEL floats falling(floats ratio) {
+    return lanes_reciprocal(1 + ratio * ratio);
+}
+
+static void flush(const kg_grid *grid, const kg_folded_cfgrbm *model, queue *cells) {
+    posterior answer;
+    infer(model, cells->first, cells->second, &answer);
+    statistics second = statistics_of(cells->moments, cells->tone);
+    floats cost = match_cost(grid, cells->tone, cells->variance, second);
+    floats seen = falling(cells->depth * (1 / HALF_TRUST_DEPTH));
+    precision sure = precision_of(&answer, falling(cost * (1 / HALF_TRUST_COST)) * seen * seen);
+    floats certainty = sure.weaker * lanes_reciprocal(sure.weaker + HALF_CERTAINTY);
+    vectors measured = {cells->tried.u + answer.u, cells->tried.v + answer.v};
+    for (int lane = 0; lane < cells->count; lane++) {
+        int at = cells->at[lane];
+        grid->next.u[at] = grid->measured.u[at] = measured.u[lane];
+        grid->next.v[at] = grid->measured.v[at] = measured.v[lane];
+        grid->precision_uu[at] = sure.uu[lane];
+        grid->precision_uv[at] = sure.uv[lane];
+        grid->precision_vv[at] = sure.vv[lane];
+        grid->certainty[at] = certainty[lane];
+        grid->cost[at] = cost[lane];
+        grid->matched_tone[at] = second.tone[lane];
+    }
+    cells->count = 0;
+}
+
+// The nearest vector at which a patch can be sampled.
+KERNEL floats snap(floats value) {
+    const float rounder = 0x1.8p23f / KG_SUBPIXELS;
+    return (value + rounder) - rounder;
+}
+
+static void enqueue_cells(const kg_grid *grid, const kg_folded_cfgrbm *model, queue *cells,
+                          int column, int row) {
+    int at = kg_grid_at(grid, column, row);
+    vectors start = vectors_load(grid->next, at), tried = vectors_load(grid->tried, at);
+    ints moved = lanes_less(lanes_all(RETRY_BEYOND * RETRY_BEYOND), squared_distance(start, tried));
+    unsigned lanes = lanes_signs(moved) & lanes_in_row(grid->columns - column);
+    if (!lanes)
+        return;
+    tried = vectors_select(moved, (vectors){snap(start.u), snap(start.v)}, tried);
+    vectors_store(grid->tried, at, tried);
+    vectors corners = corners_of(grid, column, row);
+    places where = places_of(grid->second, corners, tried);
+    floats depth = overhang(grid->second, corners.u + tried.u, corners.v + tried.v);
+    ints left = lanes_truncate(corners.u);
+    EACH_SET_LANE(lane, lanes) {
+        int slot = cells->count++;
+        patch_take(&cells->first[slot], grid->first, left[lane], (int)corners.v[0]);
+        patch_sample(&cells->second[slot], grid->second, where.x[lane], where.y[lane]);
+        cells->moments[slot] = patch_compare(&cells->first[slot], &cells->second[slot]);
+        cells->at[slot] = at + (int)lane;
+        cells->tone[slot] = grid->tone[at + lane];
+        cells->variance[slot] = grid->variance[at + lane];
+        cells->tried.u[slot] = tried.u[lane];
+        cells->tried.v[slot] = tried.v[lane];
+        cells->depth[slot] = depth[lane];
+        if (cells->count == LANES)
+            flush(grid, model, cells);
+    }
+}
+
+static void classify_rows(const kg_grid *grid, const kg_folded_cfgrbm *model, int row, int end) {
+    queue cells = {0};
+    for (int y = row; y < end; y++)
+        for (int column = 0; column < grid->columns; column += LANES)
+            enqueue_cells(grid, model, &cells, column, y);
+    if (cells.count)
+        flush(grid, model, &cells);
+    for (int y = row; y < end; y++) {
+        extend_vectors(grid, grid->next, y);
+        extend_row(grid->certainty + y * grid->stride, grid->columns);
+    }
+}
+
+static void classify_pairs(const kg_folded_cfgrbm *model, const uint8_t *first,
+                           const uint8_t *second, int count, kg_shift_moments *moments) {
+    patch x[LANES] = {0}, y[LANES] = {0};
+    for (int start = 0; start < count; start += LANES) {
+        int filled = kg_min(LANES, count - start);
+        memcpy(x, first + start * sizeof(patch), filled * sizeof(patch));
+        memcpy(y, second + start * sizeof(patch), filled * sizeof(patch));
+        posterior answer;
+        infer(model, x, y, &answer);
+        for (int lane = 0; lane < filled; lane++)
+            moments[start + lane] = (kg_shift_moments){
+                answer.u[lane], answer.v[lane], answer.uu[lane], answer.uv[lane], answer.vv[lane]};
+    }
+}
+
+const kg_classify_kernels KG_KERNEL_TABLE(kg_classify_kernels_for) = {classify_rows,
+                                                                      classify_pairs};

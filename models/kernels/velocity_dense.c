@@ -1,0 +1,214 @@
+// A vector for every pixel: the nearby cells' vectors, weighed by how well each explains it.
+#include "models/kernels/velocity_cells.h"
+
+static const float SAME_MOTION = 0.4f;
+static const float ERROR_FLOOR = 2.0f;
+static const float ERROR_CEILING = 30.0f;
+static const float ERROR_CENTRE = 1.5f;
+static const float PIXEL_LIKENESS = 30.0f;
+static const float BLEND_SAY = 0.3f;
+
+enum { PARTS = KG_PATCH_AREA / LANES, GUARD = 16 };
+
+// The cells around one tile, sorted into groups that move alike.
+typedef struct {
+    int count, groups;
+    int at[KG_MOST_BLENDED], group[KG_MOST_BLENDED], leader[KG_MOST_BLENDED];
+    float u[KG_MOST_BLENDED], v[KG_MOST_BLENDED];
+} neighbourhood;
+
+KERNEL void gather_cells(const kg_blend *blend, int left, int top, neighbourhood *cells) {
+    const kg_grid *grid = blend->grid;
+    int count = 0;
+    for (int y = 0; y < blend->span; y++) {
+        int start = kg_grid_at(grid, left / blend->step - blend->before,
+                               top / blend->step - blend->before + y);
+        for (int x = 0; x < blend->span; x++, count++) {
+            cells->at[count] = start + x;
+            cells->u[count] = blend->scale * grid->flow.u[start + x];
+            cells->v[count] = blend->scale * grid->flow.v[start + x];
+        }
+    }
+    cells->count = count;
+}
+
+KERNEL void group_cells(const kg_blend *blend, neighbourhood *cells) {
+    int middle = blend->before * (blend->span + 1);
+    cells->groups = 1;
+    cells->leader[0] = middle;
+    for (int i = 0; i < cells->count; i++) {
+        int group = 0;
+        for (; group < cells->groups; group++) {
+            float du = cells->u[i] - cells->u[cells->leader[group]];
+            float dv = cells->v[i] - cells->v[cells->leader[group]];
+            if (du * du + dv * dv < SAME_MOTION * SAME_MOTION)
+                break;
+        }
+        if (group == cells->groups)
+            cells->leader[cells->groups++] = i;
+        cells->group[i] = group;
+    }
+}
+
+KERNEL int subpixel(float position, int size) {
+    float inside = kg_clampf(position, -KG_PATCH, (float)size) + KG_PATCH;
+    return (int)(inside * KG_SUBPIXELS + 0.5f) - KG_PATCH * KG_SUBPIXELS;
+}
+
+// Adds to each pixel its neighbours `distance` before and after, or itself at the tile's edge.
+KERNEL void blur(const float *errors, float *blurred, int distance) {
+    for (int i = 0; i < KG_PATCH_AREA; i += LANES) {
+        ints place = (lanes_truncate(lanes_index()) + i) & (distance * (KG_PATCH - 1));
+        floats own = lanes_load(errors + i);
+        floats before = lanes_select((place - 1) >> 31, own, lanes_load(errors + i - distance));
+        floats after = lanes_select((place - distance * (KG_PATCH - 1)) >> 31,
+                                    lanes_load(errors + i + distance), own);
+        lanes_store(blurred + i, (ERROR_CENTRE * own + before + after) * (1 / (ERROR_CENTRE + 2)));
+    }
+}
+
+// How well each group's motion explains each pixel.
+KERNEL void weigh_groups(const kg_blend *blend, const neighbourhood *cells, const floats *pixels,
+                         int left, int top, floats fit[][PARTS]) {
+    _Alignas(64) float errors[2][KG_MOST_BLENDED * KG_PATCH_AREA + 2 * GUARD];
+    int end = GUARD + cells->groups * KG_PATCH_AREA;
+    for (int i = 0; i < 2; i++) {
+        memset(errors[i], 0, GUARD * sizeof(float));
+        memset(errors[i] + end, 0, GUARD * sizeof(float));
+    }
+    for (int group = 0; group < cells->groups; group++) {
+        patch moved;
+        patch_sample(&moved, blend->second,
+                     subpixel((float)left + cells->u[cells->leader[group]], blend->second->width),
+                     subpixel((float)top + cells->v[cells->leader[group]], blend->second->height));
+        for (int part = 0; part < PARTS; part++) {
+            floats other = lanes_to_floats(lanes_load_bytes(moved.pixels + part * LANES));
+            floats error = pixels[part] - (blend->grid->gain * other + blend->grid->offset);
+            lanes_store(errors[0] + GUARD + group * KG_PATCH_AREA + part * LANES,
+                        lanes_min(lanes_abs(error), lanes_all(ERROR_CEILING)));
+        }
+    }
+    for (int at = GUARD; at < end; at += KG_PATCH_AREA)
+        blur(errors[0] + at, errors[1] + at, 1);
+    for (int group = 0; group < cells->groups; group++) {
+        blur(errors[1] + GUARD + group * KG_PATCH_AREA, (float *)fit[group], KG_PATCH);
+        for (int part = 0; part < PARTS; part++) {
+            floats good = lanes_reciprocal(fit[group][part] + ERROR_FLOOR);
+            fit[group][part] = good * good * good * good;
+        }
+    }
+}
+
+KERNEL void blend_one_motion(const kg_blend *blend, const neighbourhood *cells, vectors *out) {
+    for (int part = 0; part < PARTS; part++)
+        out[part] = (vectors){0};
+    for (int i = 0; i < cells->count; i++)
+        for (int part = 0; part < PARTS; part++) {
+            floats weight = lanes_load(blend->tent[i] + part * LANES);
+            out[part].u += weight * cells->u[i];
+            out[part].v += weight * cells->v[i];
+        }
+}
+
+KERNEL void blend_motions(const kg_blend *blend, const neighbourhood *cells, int left, int top,
+                          vectors *out) {
+    patch own;
+    patch_take(&own, blend->first, left, top);
+    floats pixels[PARTS], fit[KG_MOST_BLENDED][PARTS];
+    for (int part = 0; part < PARTS; part++)
+        pixels[part] = lanes_to_floats(lanes_load_bytes(own.pixels + part * LANES));
+    weigh_groups(blend, cells, pixels, left, top, fit);
+    for (int part = 0; part < PARTS; part++) {
+        vectors sum = {0};
+        floats total = {0};
+        for (int i = 0; i < cells->count; i++) {
+            floats shade = (pixels[part] - blend->grid->tone[cells->at[i]]) * (1 / PIXEL_LIKENESS);
+            floats weight = lanes_load(blend->bell[i] + part * LANES) * fit[cells->group[i]][part] *
+                            (BLEND_SAY + blend->grid->certainty[cells->at[i]]) *
+                            lanes_reciprocal(1 + shade * shade);
+            total += weight;
+            sum.u += weight * cells->u[i];
+            sum.v += weight * cells->v[i];
+        }
+        floats scale = 1 / total;
+        out[part] = (vectors){sum.u * scale, sum.v * scale};
+    }
+}
+
+KERNEL void store_tile(const kg_dense *target, int left, int top, const vectors *tile) {
+    ints zipped[2 * PARTS];
+    for (int part = 0; part < PARTS; part++)
+        lanes_zip((ints)tile[part].u, (ints)tile[part].v, &zipped[2 * part], &zipped[2 * part + 1]);
+    const size_t pixel_size = 2 * sizeof(float), row_size = KG_PATCH * pixel_size;
+    for (int y = 0; y < kg_min(KG_PATCH, target->height - top); y++) {
+        float *row = target->values + 2 * ((size_t)(top + y) * target->width + left);
+        if (left + KG_PATCH <= target->width)
+            memcpy(row, (char *)zipped + y * row_size, row_size);
+        else
+            memcpy(row, (char *)zipped + y * row_size, (target->width - left) * pixel_size);
+    }
+}
+
+static void blend_tiles(const kg_blend *blend, int tile_row) {
+    int top = tile_row * KG_PATCH;
+    for (int left = 0; left < blend->target.width; left += KG_PATCH) {
+        neighbourhood cells;
+        vectors tile[PARTS];
+        gather_cells(blend, left, top, &cells);
+        group_cells(blend, &cells);
+        if (cells.groups == 1)
+            blend_one_motion(blend, &cells, tile);
+        else
+            blend_motions(blend, &cells, left, top, tile);
+        store_tile(&blend->target, left, top, tile);
+    }
+}
+
+KERNEL void widen_by(const float *row, int width, int factor, float *restrict wide) {
+    for (int x = 0; x < width; x++, wide += 2 * factor) {
+        const float *own = row + 2 * x;
+        const float *before = x ? own - 2 : own, *after = x + 1 < width ? own + 2 : own;
+        for (int i = 0; i < 2 * factor; i++) {
+            int pixel = i / 2;
+            float other = (i < factor ? before : after)[i % 2];
+            float distance = __builtin_fabsf((float)pixel + 0.5f - (float)factor / 2);
+            wide[i] = (float)factor * own[i % 2] + distance * (other - own[i % 2]);
+        }
+    }
+}
+
+static void widen(const kg_dense *source, int y, int shift, float *wide) {
+    const float *row =
+        source->values + 2 * (size_t)kg_clamp(y, 0, source->height - 1) * source->width;
+    // The usual factors are spelt out, so that their loops unroll.
+    if (shift == 1)
+        widen_by(row, source->width, 2, wide);
+    else if (shift == 2)
+        widen_by(row, source->width, 4, wide);
+    else
+        widen_by(row, source->width, 1 << shift, wide);
+}
+
+static void enlarge_rows(const kg_dense *source, const kg_dense *target, int shift, int row,
+                         int end, float *scratch) {
+    int factor = 1 << shift, held = INT32_MIN;
+    float *upper = scratch, *lower = scratch + 2 * (source->width << shift);
+    for (int y = row; y < end; y++) {
+        int above = (y - factor / 2) >> shift;
+        if (above != held) {
+            float *former = upper;
+            upper = lower;
+            lower = former;
+            if (y == row)
+                widen(source, above, shift, upper);
+            widen(source, above + 1, shift, lower);
+            held = above;
+        }
+        float share = ((float)y + 0.5f) / (float)factor - 0.5f - (float)above;
+        float *restrict out = target->values + 2 * (size_t)y * target->width;
+        for (int i = 0; i < 2 * target->width; i++)
+            out[i] = upper[i] + share * (lower[i] - upper[i]);
+    }
+}
+
+const kg_dense_kernels KG_KERNEL_TABLE(kg_dense_kernels_for) = {blend_tiles, enlarge_rows};

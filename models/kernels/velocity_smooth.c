@@ -1,0 +1,61 @@
+// Lets each cell follow its neighbours in the directions that the cfgRBM was unsure of.
+#include "models/kernels/velocity_cells.h"
+
+static const float SMOOTH_CORNER = 0.1f;
+static const float SMOOTH_BREAK = 3.0f;
+static const float HALF_LIKENESS = 10.0f;
+static const float LEAST_LIKENESS = 0.15f;
+static const float LEAST_SAY = 0.5f;
+static const float OUTLIER_SCALE = 1.0f;
+static const float INERTIA = 0.2f;
+
+KERNEL floats neighbour_weight(const kg_grid *grid, int neighbour, floats tone, floats gap) {
+    floats shade = (lanes_load(grid->tone + neighbour) - tone) * (1 / HALF_LIKENESS);
+    floats likeness = LEAST_LIKENESS + lanes_reciprocal(1 + shade * shade);
+    floats say = LEAST_SAY + lanes_load(grid->certainty + neighbour);
+    floats stiffness =
+        (gap + SMOOTH_CORNER * SMOOTH_CORNER) * (1 + gap * (1 / (SMOOTH_BREAK * SMOOTH_BREAK)));
+    return likeness * say * lanes_reciprocal_root(stiffness);
+}
+
+// One Jacobi step, in which both the cell's own answer and each neighbour count for less the
+// further they are from its vector, so that edges between motions stay sharp.
+static void smooth_row(const kg_grid *grid, float smoothness, int reach, int row) {
+    int start = row * grid->stride;
+    int around[] = {start - reach, start + reach, kg_grid_at(grid, 0, row - reach),
+                    kg_grid_at(grid, 0, row + reach)};
+    for (int column = 0; column < grid->columns; column += LANES) {
+        int at = start + column;
+        vectors own = vectors_load(grid->flow, at), pull = {0};
+        floats tone = lanes_load(grid->tone + at), total = {0};
+#pragma GCC unroll 4
+        for (int i = 0; i < KG_COUNT(around); i++) {
+            vectors other = vectors_load(grid->flow, around[i] + column);
+            floats weight =
+                neighbour_weight(grid, around[i] + column, tone, squared_distance(other, own));
+            total += weight;
+            pull.u += weight * (other.u - own.u);
+            pull.v += weight * (other.v - own.v);
+        }
+        floats uu = lanes_load(grid->precision_uu + at), uv = lanes_load(grid->precision_uv + at);
+        floats vv = lanes_load(grid->precision_vv + at);
+        vectors measured = vectors_load(grid->measured, at);
+        vectors gap = {measured.u - own.u, measured.v - own.v};
+        vectors urge = {uu * gap.u + uv * gap.v, uv * gap.u + vv * gap.v};
+        floats surprise = lanes_abs(gap.u * urge.u + gap.v * urge.v);
+        floats trust = lanes_reciprocal_root(1 + OUTLIER_SCALE * surprise) * (1 / smoothness);
+        total = total * (1 + INERTIA) + 1e-4f;
+        uu = uu * trust + total;
+        uv = uv * trust;
+        vv = vv * trust + total;
+        pull.u += trust * urge.u;
+        pull.v += trust * urge.v;
+        floats scale = lanes_reciprocal(uu * vv - uv * uv);
+        vectors_store(grid->next, at,
+                      (vectors){own.u + scale * (vv * pull.u - uv * pull.v),
+                                own.v + scale * (uu * pull.v - uv * pull.u)});
+    }
+    extend_vectors(grid, grid->next, row);
+}
+
+const kg_smooth_kernels KG_KERNEL_TABLE(kg_smooth_kernels_for) = {smooth_row};

@@ -1,0 +1,8 @@
+#include "models/velocity/kernels.h"
+
+KG_KERNEL_CHOOSER(kg_patch_kernels, kg_patch_kernels_for)
+KG_KERNEL_CHOOSER(kg_search_kernels, kg_search_kernels_for)
+KG_KERNEL_CHOOSER(kg_classify_kernels, kg_classify_kernels_for)
+KG_KERNEL_CHOOSER(kg_smooth_kernels, kg_smooth_kernels_for)
+KG_KERNEL_CHOOSER(kg_dense_kernels, kg_dense_kernels_for)
+KG_KERNEL_CHOOSER(kg_report_kernels, kg_report_kernels_for)

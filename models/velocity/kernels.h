@@ -1,0 +1,85 @@
+// The velocity stage's kernels. Each table is defined by the file of its name in models/kernels/.
+#pragma once
+
+#include "models/cpu.h"
+#include "models/field.h"
+#include "models/velocity/grid.h"
+
+typedef struct {
+    // From the two rows at `source`, and the ones above and below them.
+    void (*halve_row)(uint8_t *target, const uint8_t *source, ptrdiff_t stride, int width);
+    void (*sample)(const kg_plane *plane, int x, int y, float values[KG_PATCH_AREA]);
+} kg_patch_kernels;
+
+enum { KG_MOST_REACH = 8 };
+
+typedef struct {
+    int reach;  // Neighbours this far off offer their vectors, then those at half that, and so on.
+    int probes; // Places to try around a patch that matches badly.
+    int turn;   // Changes which places those are.
+} kg_search;
+
+typedef struct {
+    // Starts a row from the coarser grid, or from rest if that is null.
+    void (*start_row)(const kg_grid *grid, const kg_grid *coarser, int row);
+    // Writes to `next` the starting point that matches best.
+    void (*search_row)(const kg_grid *grid, const kg_search *search, int row);
+} kg_search_kernels;
+
+// The posterior over the labels, in pixels.
+typedef struct {
+    float u, v, uu, uv, vv;
+} kg_shift_moments;
+
+typedef struct {
+    // Classifies each patch whose `next` has left the place last tried, and moves it to the answer.
+    void (*classify_rows)(const kg_grid *grid, const kg_folded_cfgrbm *model, int row, int end);
+    // One pair of patches alone, to check the kernel and to time it.
+    void (*classify_pairs)(const kg_folded_cfgrbm *model, const uint8_t *first,
+                           const uint8_t *second, int count, kg_shift_moments *moments);
+} kg_classify_kernels;
+
+typedef struct {
+    // Writes to `next` a vector between the cell's own answer and its neighbours `reach` away.
+    void (*smooth_row)(const kg_grid *grid, float smoothness, int reach, int row);
+} kg_smooth_kernels;
+
+// u, v for each pixel, row by row with no padding.
+typedef struct {
+    float *values;
+    int width, height;
+} kg_dense;
+
+enum { KG_MOST_BLENDED = 36 };
+
+// Makes a dense field at the level of `first` and `second`, in tiles of 8x8 pixels.
+typedef struct {
+    const kg_grid *grid;
+    const kg_plane *first, *second;
+    float scale;      // Their pixels to one of the grid's.
+    int step;         // Their pixels to a cell: 4 or 8.
+    int span, before; // A tile blends span x span cells, from `before` ahead of its own first.
+    // For each of those cells and each pixel: its bilinear weight, and a wider one.
+    _Alignas(64) float tent[KG_MOST_BLENDED][KG_PATCH_AREA], bell[KG_MOST_BLENDED][KG_PATCH_AREA];
+    kg_dense target;
+} kg_blend;
+
+typedef struct {
+    void (*blend_tiles)(const kg_blend *blend, int tile_row);
+    // Bilinear, by 2^shift. `scratch` holds two rows of the target, each rounded up to 2^shift.
+    void (*enlarge_rows)(const kg_dense *source, const kg_dense *target, int shift, int row,
+                         int end, float *scratch);
+} kg_dense_kernels;
+
+typedef struct {
+    // A row of the reported cells, from the finest grid and the frames at full size.
+    void (*report_row)(const kg_grid *grid, const kg_plane *first, const kg_plane *second,
+                       const kg_field *field, int row);
+} kg_report_kernels;
+
+const kg_patch_kernels *kg_patch_kernels_for(kg_cpu cpu);
+const kg_search_kernels *kg_search_kernels_for(kg_cpu cpu);
+const kg_classify_kernels *kg_classify_kernels_for(kg_cpu cpu);
+const kg_smooth_kernels *kg_smooth_kernels_for(kg_cpu cpu);
+const kg_dense_kernels *kg_dense_kernels_for(kg_cpu cpu);
+const kg_report_kernels *kg_report_kernels_for(kg_cpu cpu);

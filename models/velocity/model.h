@@ -1,0 +1,53 @@
+// The cfgRBM as the velocity stage uses it: on whitened 8x8 patches, with 5x5 shifts as labels.
+//
+// Its weights are tied so that swapping the two patches mirrors the label, and identical patches
+// give exactly no shift. Filters come in pairs (a, b), which make the four factors aa, bb, ab and
+// ba. Units come in pairs too, which weigh aa + bb alike and ab - ba with opposite signs.
+#pragma once
+
+#include "models/cfgrbm.h"
+#include "models/filter_bank.h"
+#include "models/whitening.h"
+
+#define KG_VELOCITY_KIND "cfgrbm"
+
+enum {
+    KG_PATCH = 8,
+    KG_PATCH_AREA = KG_PATCH * KG_PATCH,
+    KG_LARGEST_SHIFT = 2,
+    KG_SHIFTS = 2 * KG_LARGEST_SHIFT + 1,
+    KG_LABELS = KG_SHIFTS * KG_SHIFTS, // Row by row, from (-2, -2).
+    KG_MOST_PAIRS = 64,                // Of filters, and of units.
+};
+
+// The same model with its ties used and its whitening folded into its filters, for the kernels.
+typedef struct {
+    int filter_pairs, unit_pairs;
+    kg_filter_bank filters; // a0, b0, a1, b1, ...
+    float *even, *odd;      // [unit_pairs][filter_pairs]
+    float *bias;            // [unit_pairs]
+    float *growth;          // [unit_pairs][KG_LABELS]: exp(label weight) - 1
+    float prior[KG_LABELS];
+    float contrast_floor;
+} kg_folded_cfgrbm;
+
+// Zero-initialise, and free with kg_velocity_model_free. Read-only once folded.
+typedef struct {
+    kg_arena arena;
+    kg_whitening whitening;
+    kg_cfgrbm rbm;
+    kg_folded_cfgrbm folded;
+} kg_velocity_model;
+
+// `path` may be "builtin".
+kg_status kg_velocity_model_read(kg_velocity_model *model, const char *path, const kg_logger *log);
+kg_status kg_velocity_model_load(kg_velocity_model *model, const kg_model_file *file,
+                                 const kg_logger *log);
+kg_status kg_velocity_model_write(kg_velocity_model *model, const char *path, const char *recipe,
+                                  const kg_logger *log);
+void kg_velocity_model_free(kg_velocity_model *model);
+
+// Gives each group of tied values their mean. Works on parameters and on gradients.
+void kg_velocity_model_tie(const kg_cfgrbm *rbm);
+// Fills `folded`. Check `model->arena.failed`.
+void kg_velocity_model_fold(kg_velocity_model *model);

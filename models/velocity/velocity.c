@@ -1,0 +1,192 @@
+#include "models/velocity/velocity.h"
+
+#include "models/velocity/dense.h"
+#include "models/velocity/kernels.h"
+#include "models/velocity/light.h"
+
+#include <math.h>
+
+static const float COARSE_SMOOTHNESS = 0.8f;
+static const float WIDE_STEP_SMOOTHNESS = 0.7f;
+static const float SWEEP_REACH = 2.0f;
+static const float COARSE_PASSES = 1.0f;
+static const float PROBE_LEVEL = 2.0f;
+
+// A band of rows is one thread's item of work. Smaller grids are not worth sharing.
+enum { COARSE_STEP = 4, CELLS_A_BAND = 320, FEWEST_SHARED_CELLS = 200 };
+
+struct kg_velocity {
+    const kg_folded_cfgrbm *model;
+    kg_velocity_settings settings;
+    kg_compute compute;
+    int levels;
+    kg_grid grids[KG_MOST_LEVELS];
+    const kg_pyramid *first, *second;
+    kg_densifier *densifier;
+};
+
+kg_velocity_settings kg_velocity_defaults(void) {
+    return (kg_velocity_settings){.finest_level = 0,
+                                  .finest_step = 8,
+                                  .passes = 2,
+                                  .reach = 4,
+                                  .probes = 16,
+                                  .sweeps = 8,
+                                  .smoothness = 0.7f,
+                                  .dense_level = 0};
+}
+
+static kg_grid grid_alloc(kg_arena *arena, int width, int height, int level, int step) {
+    kg_grid grid = {.level = level,
+                    .step = step,
+                    .columns = kg_divide_up(width, step << level),
+                    .rows = kg_divide_up(height, step << level)};
+    grid.stride = kg_round_up(grid.columns, KG_GRID_MARGIN) + 2 * KG_GRID_MARGIN;
+    float **arrays[] = {
+        &grid.flow.u,       &grid.flow.v,       &grid.next.u,       &grid.next.v,
+        &grid.tone,         &grid.variance,     &grid.tried.u,      &grid.tried.v,
+        &grid.measured.u,   &grid.measured.v,   &grid.precision_uu, &grid.cost,
+        &grid.precision_uv, &grid.precision_vv, &grid.matched_tone, &grid.certainty};
+    // An odd count of cache lines apart, so that a cell's values do not compete for one set.
+    size_t size = ((size_t)grid.rows * grid.stride + KG_GRID_MARGIN) | KG_GRID_MARGIN;
+    float *block = kg_arena_floats(arena, size * KG_COUNT(arrays));
+    for (int i = 0; block && i < KG_COUNT(arrays); i++)
+        *arrays[i] = block + i * size + KG_GRID_MARGIN;
+    return grid;
+}
+
+kg_velocity *kg_velocity_alloc(kg_arena *arena, const kg_velocity_model *model,
+                               const kg_velocity_settings *settings, int width, int height,
+                               kg_compute compute) {
+    kg_velocity *velocity = kg_arena_alloc(arena, 1, sizeof *velocity);
+    if (!velocity)
+        return NULL;
+    *velocity = (kg_velocity){.model = &model->folded,
+                              .settings = *settings,
+                              .compute = compute,
+                              .levels = kg_pyramid_levels(width, height)};
+    int finest = velocity->settings.finest_level =
+        kg_min(settings->finest_level, velocity->levels - 1);
+    for (int level = finest; level < velocity->levels; level++)
+        velocity->grids[level] = grid_alloc(arena, width, height, level,
+                                            level == finest ? settings->finest_step : COARSE_STEP);
+    velocity->densifier = kg_densifier_alloc(arena, &velocity->grids[finest], settings->dense_level,
+                                             width, height, compute);
+    return velocity;
+}
+
+typedef struct grid_job {
+    void (*run)(const struct grid_job *job, int row, int end);
+    const kg_velocity *velocity;
+    kg_grid *grid;
+    int band;
+    kg_search search;
+    float smoothness;
+    int reach;
+} grid_job;
+
+static void run_band(void *context, int band, int worker) {
+    (void)worker;
+    const grid_job *job = context;
+    job->run(job, band * job->band, kg_min((band + 1) * job->band, job->grid->rows));
+}
+
+static void over_rows(grid_job *job, void (*run)(const grid_job *, int, int)) {
+    const kg_grid *grid = job->grid;
+    bool shared = grid->rows * grid->columns >= FEWEST_SHARED_CELLS;
+    job->run = run;
+    job->band =
+        kg_divide_up(kg_min(CELLS_A_BAND, grid->rows * grid->columns / 2 + 1), grid->columns);
+    kg_pool_run(shared ? job->velocity->compute.pool : NULL, kg_divide_up(grid->rows, job->band),
+                run_band, job);
+}
+
+static void start_rows(const grid_job *job, int row, int end) {
+    const kg_velocity *velocity = job->velocity;
+    const kg_grid *coarser = job->grid->level + 1 < velocity->levels ? job->grid + 1 : NULL;
+    for (; row < end; row++)
+        kg_search_kernels_for(velocity->compute.cpu)->start_row(job->grid, coarser, row);
+}
+
+static void measure_rows(const grid_job *job, int row, int end) {
+    kg_cpu cpu = job->velocity->compute.cpu;
+    for (int y = row; y < end; y++)
+        kg_search_kernels_for(cpu)->search_row(job->grid, &job->search, y);
+    kg_classify_kernels_for(cpu)->classify_rows(job->grid, job->velocity->model, row, end);
+}
+
+static void smooth_rows(const grid_job *job, int row, int end) {
+    const kg_smooth_kernels *kernels = kg_smooth_kernels_for(job->velocity->compute.cpu);
+    for (; row < end; row++)
+        kernels->smooth_row(job->grid, job->smoothness, job->reach, row);
+}
+
+static void update(grid_job *job, void (*run)(const grid_job *, int, int)) {
+    over_rows(job, run);
+    kg_vectors former = job->grid->flow;
+    job->grid->flow = job->grid->next;
+    job->grid->next = former;
+}
+
+static void refine_level(const kg_velocity *velocity, kg_grid *grid) {
+    const kg_velocity_settings *settings = &velocity->settings;
+    int coarseness =
+        grid->level - settings->finest_level + (settings->finest_step == COARSE_STEP) - 1;
+    grid_job job = {.velocity = velocity, .grid = grid};
+    job.smoothness = settings->smoothness *
+                     (coarseness < 0 ? WIDE_STEP_SMOOTHNESS : powf(COARSE_SMOOTHNESS, coarseness));
+    over_rows(&job, start_rows);
+    int passes = settings->passes + (coarseness > 1 ? (int)COARSE_PASSES : 0);
+    for (int pass = 0; pass < passes; pass++) {
+        job.search = (kg_search){settings->reach,
+                                 coarseness >= (int)PROBE_LEVEL ? settings->probes : 0, pass};
+        update(&job, measure_rows);
+        for (int sweep = 0; sweep < settings->sweeps; sweep++) {
+            job.reach =
+                sweep % 2
+                    ? 1
+                    : 1 + (int)(SWEEP_REACH * (settings->sweeps - 1 - sweep) / settings->sweeps);
+            update(&job, smooth_rows);
+        }
+    }
+}
+
+void kg_velocity_estimate(kg_velocity *velocity, const kg_pyramid *first,
+                          const kg_pyramid *second) {
+    velocity->first = first;
+    velocity->second = second;
+    int top = velocity->levels - 1;
+    kg_light light = kg_light_of_planes(&first->levels[top], &second->levels[top]);
+    for (int level = top; level >= velocity->settings.finest_level; level--) {
+        kg_grid *grid = &velocity->grids[level];
+        if (level < top)
+            light = kg_light_of_matches(grid + 1);
+        grid->first = &first->levels[level];
+        grid->second = &second->levels[level];
+        grid->gain = light.gain;
+        grid->offset = light.offset;
+        refine_level(velocity, grid);
+    }
+}
+
+typedef struct {
+    const kg_velocity *velocity;
+    const kg_field *field;
+} report_job;
+
+static void report_row(void *context, int row, int worker) {
+    (void)worker;
+    const report_job *job = context;
+    const kg_velocity *velocity = job->velocity;
+    kg_report_kernels_for(velocity->compute.cpu)
+        ->report_row(&velocity->grids[velocity->settings.finest_level], velocity->first->levels,
+                     velocity->second->levels, job->field, row);
+}
+
+void kg_velocity_report(const kg_velocity *velocity, const kg_field *field) {
+    kg_pool_run(velocity->compute.pool, field->rows, report_row, &(report_job){velocity, field});
+}
+
+void kg_velocity_dense(kg_velocity *velocity, float *flow) {
+    kg_densify(velocity->densifier, velocity->first, velocity->second, flow);
+}

@@ -1,0 +1,41 @@
+// Motion between two frames: the cfgRBM, applied from the coarsest level of a pyramid to the
+// finest.
+//
+//     kg_velocity_estimate(velocity, &now, &before);
+//     kg_velocity_report(velocity, &field);   // Where each cell of `now` is found in `before`.
+//     kg_field_negate(&field);                // How far it has moved since.
+#pragma once
+
+#include "models/field.h"
+#include "models/velocity/model.h"
+#include "models/velocity/pyramid.h"
+
+typedef struct {
+    int finest_level; // 0 is full size, 1 half, and so on.
+    int finest_step;  // Pixels between that level's patches: 4 or 8. Coarser levels use 4.
+    int passes;       // Rounds of searching, classifying and smoothing at each level.
+    int reach;        // How many cells away a patch looks for a better start.
+    int probes;       // Places that a badly matched patch tries, at the coarser levels.
+    int sweeps;       // Steps of smoothing in a pass.
+    float smoothness; // The neighbours' weight against a cell's own answer.
+    int dense_level;  // Where the dense field's edges are found: the finest level or the next.
+} kg_velocity_settings;
+
+// The settings of the preset `balanced`.
+kg_velocity_settings kg_velocity_defaults(void);
+
+// For one thread at a time. Results depend only on the two frames, the settings and `compute.cpu`.
+typedef struct kg_velocity kg_velocity;
+
+// Lives in the arena. The model and the pool must outlive it. Check `arena->failed`.
+kg_velocity *kg_velocity_alloc(kg_arena *arena, const kg_velocity_model *model,
+                               const kg_velocity_settings *settings, int width, int height,
+                               kg_compute compute);
+
+// The pyramids must stay as they are until the results below have been taken.
+void kg_velocity_estimate(kg_velocity *velocity, const kg_pyramid *first, const kg_pyramid *second);
+
+// From the first frame to the second, on the first's cells.
+void kg_velocity_report(const kg_velocity *velocity, const kg_field *field);
+// The same for every pixel: flow[height][width][2].
+void kg_velocity_dense(kg_velocity *velocity, float *flow);

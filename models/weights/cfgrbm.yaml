@@ -1,0 +1,4 @@
+# The built-in velocity model.
+model: cfgrbm
+scenes: 1000
+steps: 30000

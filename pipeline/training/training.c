@@ -1,0 +1,149 @@
+#include "pipeline/training/training.h"
+
+#include "common/clock.h"
+#include "common/numbers.h"
+#include "config/text.h"
+#include "io/output.h"
+#include "io/path.h"
+
+#include <cblas.h>
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+extern const kg_trainer kg_velocity_trainer;
+static const kg_trainer *const TRAINERS[] = {&kg_velocity_trainer};
+
+double kg_training_time_used(const kg_training *training) {
+    double minutes = training->request->minutes;
+    return minutes > 0 ? (kg_seconds() - training->started) / (60 * minutes) : 0;
+}
+
+kg_status kg_training_progress(const kg_training *training, double done, double loss) {
+    const kg_training_request *request = training->request;
+    if (request->progress)
+        request->progress(request->user, done, loss);
+    return request->stop && *request->stop ? KG_INTERRUPTED : KG_OK;
+}
+
+const char *kg_training_path(kg_training *training, const char *name) {
+    const char *data = training->request->data;
+    const char *path = data && name[0] != '/'
+                           ? kg_text_format(&training->arena, "%s/%s", data, name)
+                           : kg_text_format(&training->arena, "%s", name);
+    return training->arena.failed ? NULL : path;
+}
+
+static int is_visible(const struct dirent *entry) {
+    return entry->d_name[0] != '.';
+}
+
+// Not by the locale, so that a seed gives the same model everywhere.
+static int by_name(const struct dirent **a, const struct dirent **b) {
+    return strcmp((*a)->d_name, (*b)->d_name);
+}
+
+kg_status kg_training_files(kg_training *training, const char *folder, kg_texts *paths) {
+    const char *path = kg_training_path(training, folder);
+    if (!path)
+        return kg_out_of_memory(training->log);
+    struct dirent **entries = NULL;
+    int count = scandir(path, &entries, is_visible, by_name);
+    if (count < 0)
+        return kg_fail(training->log, KG_FAILED, "%s: %s (--data names the folder that holds it)",
+                       path, strerror(errno));
+    const char **names = kg_arena_alloc(&training->arena, count + 1, sizeof *names);
+    for (int i = 0; i < count; i++) {
+        if (names)
+            names[i] = kg_text_format(&training->arena, "%s/%s", path, entries[i]->d_name);
+        free(entries[i]);
+    }
+    free(entries);
+    *paths = (kg_texts){count, names};
+    if (training->arena.failed)
+        return kg_out_of_memory(training->log);
+    return count ? KG_OK : kg_fail(training->log, KG_FAILED, "%s: the folder is empty", path);
+}
+
+static kg_status choose_trainer(kg_training *training, const kg_node *root,
+                                const kg_trainer **trainer) {
+    const kg_node *model = kg_node_find(root, "model");
+    if (!model || model->kind != KG_NODE_TEXT)
+        return kg_fail(training->log, KG_INVALID,
+                       "%s: a recipe must name its model, as in 'model: cfgrbm'",
+                       training->request->recipe);
+    kg_guess guess = {.word = model->text};
+    for (int i = 0; i < KG_COUNT(TRAINERS); i++) {
+        *trainer = TRAINERS[i];
+        if (strcmp(model->text, (*trainer)->model) == 0)
+            return KG_OK;
+        kg_guess_offer(&guess, (*trainer)->model);
+    }
+    return kg_node_fail(model, training->log, "unknown model '%s'; %s", model->text,
+                        kg_guess_hint(&guess, &training->arena));
+}
+
+static kg_status read_recipe(kg_training *training, const kg_trainer **trainer, void **options) {
+    kg_node *root = NULL;
+    kg_arena *arena = &training->arena;
+    kg_status status = kg_document_read(&root, training->request->recipe, arena, training->log);
+    if (status || (status = choose_trainer(training, root, trainer)))
+        return status;
+    // The trainer's options, and after them the model's name.
+    size_t name_offset = kg_round_up((int)(*trainer)->options_size, sizeof(char *));
+    const kg_option table[] = {{.name = "model", .type = KG_TEXT, .offset = name_offset},
+                               {.name = "", .type = KG_INLINE, .table = (*trainer)->options},
+                               {0}};
+    *options = kg_arena_alloc(arena, 1, name_offset + sizeof(char *));
+    if (!*options)
+        return kg_out_of_memory(training->log);
+    if ((status = kg_options_read(table, *options, root, arena, training->log)))
+        return status;
+    training->recipe = kg_options_print(table, *options, arena);
+    return training->recipe ? KG_OK : kg_out_of_memory(training->log);
+}
+
+static kg_status check_outputs(const kg_training_request *request, const kg_logger *log) {
+    const char *paths[] = {request->recipe, request->output, request->report};
+    for (int i = 1; i < KG_COUNT(paths) && paths[i]; i++) {
+        for (int earlier = 0; earlier < i; earlier++)
+            if (kg_path_same(paths[i], paths[earlier]))
+                return kg_fail(log, KG_INVALID, "%s is named twice, and would be overwritten",
+                               paths[i]);
+        kg_status status = kg_path_check(paths[i], request->overwrite, log);
+        if (status)
+            return status;
+    }
+    if (strcmp(request->output, "-") == 0 || kg_path_is_url(request->output))
+        return kg_fail(log, KG_INVALID, "a model can only be written to a file");
+    return KG_OK;
+}
+
+static kg_status write_report(kg_training *training) {
+    kg_record_number(&training->report, "seconds", kg_seconds() - training->started);
+    char *json = kg_record_json(&training->report);
+    const char *line = kg_text_format(&training->arena, "%s\n", json ? json : "");
+    bool failed = !json || training->arena.failed;
+    free(json);
+    if (failed)
+        return kg_out_of_memory(training->log);
+    return kg_file_write(training->request->report, line, strlen(line), training->log);
+}
+
+kg_status kg_train(const kg_training_request *request, const kg_logger *log) {
+    kg_training training = {.request = request, .log = log, .started = kg_seconds()};
+    const kg_trainer *trainer = NULL;
+    void *options = NULL;
+    openblas_set_num_threads(1);
+    kg_status status = read_recipe(&training, &trainer, &options);
+    if (!status)
+        status = check_outputs(request, log);
+    if (!status)
+        status = trainer->train(&training, options);
+    if (!status && request->report)
+        status = write_report(&training);
+    kg_record_free(&training.report);
+    kg_arena_free(&training.arena);
+    return status;
+}

@@ -1,0 +1,83 @@
+#include "pipeline/training/velocity_pairs.h"
+
+#include "common/numbers.h"
+#include "models/velocity/model.h"
+
+// Several pairs come from one scene while it is in the cache.
+enum { PAIRS_A_VISIT = 4, LEVELS_USED = 3 };
+
+static bool render(const kg_scene *scene, kg_random *random, const kg_pyramid *pyramid) {
+    kg_arena scratch = {0};
+    kg_plane frame = kg_plane_alloc(&scratch, pyramid->levels->width, pyramid->levels->height, 0);
+    bool done = !scratch.failed && kg_scene_render(scene, random, &frame);
+    if (done)
+        kg_pyramid_build(pyramid, &frame, &(kg_compute){kg_cpu_choose(KG_CPU_BEST), NULL});
+    kg_arena_free(&scratch);
+    return done;
+}
+
+bool kg_rendered_pair_make(kg_rendered_pair *pair, const kg_scene_recipe *recipe, kg_random *random,
+                           kg_arena *arena) {
+    pair->now = kg_pyramid_alloc(arena, recipe->width, recipe->height);
+    pair->before = kg_pyramid_alloc(arena, recipe->width, recipe->height);
+    pair->scene = kg_scene_compose(recipe, random);
+    if (arena->failed || !render(&pair->scene, random, &pair->before))
+        return false;
+    kg_scene_advance(&pair->scene);
+    if (!recipe->clean && kg_random_below(random, 3) == 0) {
+        pair->scene.gain = kg_random_between(random, 0.85f, 1.15f);
+        pair->scene.offset = kg_random_between(random, -10, 10);
+    }
+    return render(&pair->scene, random, &pair->now);
+}
+
+// Most evaluations refine a start that is nearly right, and the rest must reach the outer labels.
+static float draw_error(kg_random *random, int kind) {
+    const float furthest = KG_LARGEST_SHIFT + 0.25f;
+    if (kind < 2)
+        return kg_random_between(random, -furthest, furthest);
+    return kg_clampf(kg_random_normal(random) * (kind == 2 ? 0.7f : 0.25f), -furthest, furthest);
+}
+
+// Gives false if the second patch would be mostly outside the frame.
+static bool draw_pair(const kg_rendered_pair *pair, int level, bool related, kg_random *random,
+                      float *first, float *second, kg_shift *truth) {
+    const kg_plane *now = &pair->now.levels[level], *before = &pair->before.levels[level];
+    int x = kg_random_below(random, now->width - KG_PATCH + 1);
+    int y = kg_random_below(random, now->height - KG_PATCH + 1), kind = kg_random_below(random, 5);
+    float scale = (float)(1 << level), u = 0, v = 0;
+    kg_scene_motion(&pair->scene, (x + KG_PATCH / 2.0f) * scale - 0.5f,
+                    (y + KG_PATCH / 2.0f) * scale - 0.5f, &u, &v);
+    float du = draw_error(random, kind), dv = draw_error(random, kind);
+    if (!related) {
+        float heading = kg_random_between(random, 0, 2 * (float)M_PI);
+        float distance = kg_random_between(random, 4, 16);
+        du = distance * cosf(heading);
+        dv = distance * sinf(heading);
+    }
+    float true_x = x - u / scale, true_y = y - v / scale;
+    int at_x = (int)lrintf((true_x - du) * KG_SUBPIXELS);
+    int at_y = (int)lrintf((true_y - dv) * KG_SUBPIXELS);
+    if (kg_min(at_x, at_y) < -KG_SUBPIXELS || at_x > (now->width - KG_PATCH + 1) * KG_SUBPIXELS ||
+        at_y > (now->height - KG_PATCH + 1) * KG_SUBPIXELS)
+        return false;
+    kg_cpu cpu = kg_cpu_choose(KG_CPU_BEST);
+    kg_pyramid_patch(now, x * KG_SUBPIXELS, y * KG_SUBPIXELS, cpu, first);
+    kg_pyramid_patch(before, at_x, at_y, cpu, second);
+    *truth = (kg_shift){true_x - (float)at_x / KG_SUBPIXELS, true_y - (float)at_y / KG_SUBPIXELS,
+                        related};
+    return true;
+}
+
+void kg_pairs_draw(const kg_pair_source *source, kg_random *random, int count, float *first,
+                   float *second, kg_shift *truth) {
+    for (int n = 0; n < count;) {
+        const kg_rendered_pair *pair = &source->scenes[kg_random_below(random, source->count)];
+        int level = kg_random_below(random, 2) ? 0 : kg_random_below(random, LEVELS_USED);
+        for (int i = 0; i < PAIRS_A_VISIT && n < count; i++) {
+            bool related = kg_random_between(random, 0, 1) >= source->unrelated;
+            n += draw_pair(pair, level, related, random, first + n * KG_PATCH_AREA,
+                           second + n * KG_PATCH_AREA, &truth[n]);
+        }
+    }
+}

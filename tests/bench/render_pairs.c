@@ -1,0 +1,72 @@
+// Renders pairs of frames with their true flow, each in a folder as first.png, second.png and
+// truth.flo. Velocity settings are chosen on these, never on the evaluation pairs.
+//
+//     bench_render_pairs FOLDER COUNT SEED PHOTO...
+#include "io/arrays.h"
+#include "io/image.h"
+#include "io/path.h"
+#include "pipeline/training/photos.h"
+#include "pipeline/training/velocity_pairs.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { WIDTH = 640, HEIGHT = 400 };
+
+static void print_line(void *user, kg_log_level level, const char *message) {
+    (void)user, (void)level;
+    fprintf(stderr, "%s\n", message);
+}
+
+static const kg_logger LOG = {print_line, NULL};
+
+static const char *path_of(const char *folder, int number, const char *name) {
+    static char path[KG_PATH_SIZE];
+    snprintf(path, sizeof path, "%s/rendered-%03d/%s", folder, number, name);
+    return path;
+}
+
+static bool write_pair(const char *folder, int number, const kg_scene_recipe *recipe,
+                       kg_random *random) {
+    kg_arena arena = {0};
+    kg_rendered_pair pair;
+    float *flow = kg_arena_floats(&arena, 2 * WIDTH * HEIGHT);
+    bool done = kg_rendered_pair_make(&pair, recipe, random, &arena);
+    for (int y = 0; done && y < HEIGHT; y++)
+        for (int x = 0; x < WIDTH; x++) {
+            float u = 0, v = 0;
+            kg_scene_motion(&pair.scene, (float)x, (float)y, &u, &v);
+            flow[2 * (y * WIDTH + x)] = -u;
+            flow[2 * (y * WIDTH + x) + 1] = -v;
+        }
+    done = done && !kg_path_make_folders(path_of(folder, number, "first.png"), &LOG) &&
+           !kg_png_write_grey(path_of(folder, number, "first.png"), pair.now.levels, &LOG) &&
+           !kg_png_write_grey(path_of(folder, number, "second.png"), pair.before.levels, &LOG) &&
+           !kg_flo_write(path_of(folder, number, "truth.flo"), flow, WIDTH, HEIGHT, &LOG);
+    kg_arena_free(&arena);
+    return done;
+}
+
+int main(int count, char **arguments) {
+    if (count < 5) {
+        fprintf(stderr, "usage: bench_render_pairs FOLDER COUNT SEED PHOTO...\n");
+        return 2;
+    }
+    kg_arena arena = {0};
+    kg_texts paths = {count - 4, (const char *const *)arguments + 4};
+    kg_plane *photos = NULL;
+    kg_random random = {strtoull(arguments[3], NULL, 10)};
+    bool done = !kg_photos_read(&paths, &arena, &photos, &LOG);
+    for (int number = 0; done && number < strtol(arguments[2], NULL, 10); number++) {
+        kg_scene_recipe recipe = {.width = WIDTH,
+                                  .height = HEIGHT,
+                                  .objects = 6 + number % 3 * 8,
+                                  .speed = 3 * powf(20, kg_random_between(&random, 0, 1)),
+                                  .supple = number % 4 != 0,
+                                  .textures = photos,
+                                  .texture_count = paths.count};
+        done = write_pair(arguments[1], number, &recipe, &random);
+    }
+    kg_arena_free(&arena);
+    return !done;
+}
