@@ -2,6 +2,7 @@
 #pragma once
 
 #include <math.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 // Initialise `state` with any seed.
@@ -23,6 +24,15 @@ static inline int kg_random_below(kg_random *random, int count) {
 
 static inline float kg_random_between(kg_random *random, float low, float high) {
     return low + (high - low) * (float)(kg_random_bits(random) >> 40) * 0x1p-24f;
+}
+
+static inline bool kg_random_chance(kg_random *random, float probability) {
+    return kg_random_between(random, 0, 1) < probability;
+}
+
+// Uniform in its logarithm.
+static inline float kg_random_scale(kg_random *random, float low, float high) {
+    return low * powf(high / low, kg_random_between(random, 0, 1));
 }
 
 // Mean 0 and variance 1: a sum of four uniform draws, close enough to a normal for noise.

@@ -4,6 +4,7 @@
 #include "models/matrix.h"
 
 #include <math.h>
+#include <string.h>
 
 // LAPACK's symmetric eigen-decomposition, which OpenBLAS exports without a header.
 void ssyev_(const char *job, const char *triangle, const int *size, float *matrix,
@@ -70,4 +71,14 @@ kg_status kg_whitening_fit(kg_whitening *whitening, kg_arena *arena, const float
 void kg_whiten(const kg_whitening *whitening, const float *patches, int count, float *whitened) {
     kg_multiply_by_transpose(whitened, 0, patches, whitening->basis, count, whitening->size,
                              whitening->components);
+}
+
+void kg_whitening_in_place(const kg_whitening *whitening, float *matrix) {
+    int size = whitening->size;
+    memset(matrix, 0, sizeof(float) * size * size);
+    for (int c = 0; c < whitening->components; c++) {
+        const float *row = whitening->basis + c * size;
+        float length = fmaxf(cblas_snrm2(size, row, 1), 1e-20f);
+        cblas_sger(CblasRowMajor, size, size, 1 / length, row, 1, row, 1, matrix, size);
+    }
 }

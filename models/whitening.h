@@ -19,3 +19,6 @@ kg_status kg_whitening_fit(kg_whitening *whitening, kg_arena *arena, const float
 
 // whitened[count][components] from patches[count][size].
 void kg_whiten(const kg_whitening *whitening, const float *patches, int count, float *whitened);
+
+// matrix[size][size], which whitens a patch and turns the result back to the axes of its pixels.
+void kg_whitening_in_place(const kg_whitening *whitening, float *matrix);

@@ -11,6 +11,8 @@ static const float WIDE_STEP_SMOOTHNESS = 0.7f;
 static const float SWEEP_REACH = 2.0f;
 static const float COARSE_PASSES = 1.0f;
 static const float PROBE_LEVEL = 2.0f;
+static const float FAINT_VARIANCE = 30.0f;
+static const float MOST_JUDGED_CELLS = 3000.0f;
 
 // A band of rows is one thread's item of work. Smaller grids are not worth sharing.
 enum { COARSE_STEP = 4, CELLS_A_BAND = 320, FEWEST_SHARED_CELLS = 200 };
@@ -189,4 +191,18 @@ void kg_velocity_report(const kg_velocity *velocity, const kg_field *field) {
 
 void kg_velocity_dense(kg_velocity *velocity, float *flow) {
     kg_densify(velocity->densifier, velocity->first, velocity->second, flow);
+}
+
+float kg_velocity_misfit(const kg_velocity *velocity) {
+    const kg_grid *grid = &velocity->grids[velocity->settings.finest_level];
+    while (grid->level + 1 < velocity->levels && grid->columns * grid->rows > MOST_JUDGED_CELLS)
+        grid++;
+    double misfit = 0, weights = 1;
+    for (int row = 0; row < grid->rows; row++)
+        for (int at = row * grid->stride; at < row * grid->stride + grid->columns; at++) {
+            float weight = grid->variance[at] / (grid->variance[at] + FAINT_VARIANCE);
+            misfit += weight * fminf(grid->cost[at], 1);
+            weights += weight;
+        }
+    return (float)(misfit / weights);
 }

@@ -39,3 +39,5 @@ void kg_velocity_estimate(kg_velocity *velocity, const kg_pyramid *first, const 
 void kg_velocity_report(const kg_velocity *velocity, const kg_field *field);
 // The same for every pixel: flow[height][width][2].
 void kg_velocity_dense(kg_velocity *velocity, float *flow);
+// How much of the frames' structure the motion leaves unexplained, from 0 to about 1.
+float kg_velocity_misfit(const kg_velocity *velocity);

@@ -5,16 +5,8 @@
 
 enum { UNBENDING_STEPS = 5 };
 
-static bool chance(kg_random *random, float probability) {
-    return kg_random_between(random, 0, 1) < probability;
-}
-
 static float spread(kg_random *random, float limit) {
     return kg_random_between(random, -limit, limit);
-}
-
-static float log_uniform(kg_random *random, float low, float high) {
-    return low * powf(high / low, kg_random_between(random, 0, 1));
 }
 
 static void paint_disc(const kg_plane *texture, kg_random *random, float radius) {
@@ -74,10 +66,10 @@ static kg_layer dress_layer(const kg_scene_recipe *recipe, kg_random *random) {
     kg_layer layer = {.texture = recipe->textures[kg_random_below(random, recipe->texture_count)]};
     layer.texture_x = kg_random_between(random, 0, layer.texture.width);
     layer.texture_y = kg_random_between(random, 0, layer.texture.height);
-    layer.texels = chance(random, 0.5f) ? 2 : kg_random_between(random, 0.8f, 2);
-    layer.contrast = chance(random, 0.7f) ? 1 : kg_random_between(random, 0.3f, 1);
+    layer.texels = kg_random_chance(random, 0.5f) ? 2 : kg_random_between(random, 0.8f, 2);
+    layer.contrast = kg_random_chance(random, 0.7f) ? 1 : kg_random_between(random, 0.3f, 1);
     layer.brightness = (1 - layer.contrast) * spread(random, 100);
-    layer.pose.angle = spread(random, chance(random, 0.5f) ? 0.05f : (float)M_PI);
+    layer.pose.angle = spread(random, kg_random_chance(random, 0.5f) ? 0.05f : (float)M_PI);
     layer.pose.zoom = 1;
     return layer;
 }
@@ -97,16 +89,16 @@ static kg_layer compose_object(const kg_scene_recipe *recipe, const kg_scene *sc
                                kg_random *random) {
     float side = (float)kg_min(recipe->width, recipe->height);
     kg_layer layer = dress_layer(recipe, random);
-    layer.shape = chance(random, 0.5f) ? KG_SHAPE_BOX : KG_SHAPE_ELLIPSE;
-    layer.half_width = log_uniform(random, 0.03f * side, 0.5f * side);
-    layer.half_height = layer.half_width * log_uniform(random, 0.4f, 1.5f);
-    if (chance(random, 0.2f))
+    layer.shape = kg_random_chance(random, 0.5f) ? KG_SHAPE_BOX : KG_SHAPE_ELLIPSE;
+    layer.half_width = kg_random_scale(random, 0.03f * side, 0.5f * side);
+    layer.half_height = layer.half_width * kg_random_scale(random, 0.4f, 1.5f);
+    if (kg_random_chance(random, 0.2f))
         layer.half_height = kg_random_between(random, 1.5f, 6);
     layer.pose.x = kg_random_between(random, 0, recipe->width);
     layer.pose.y = kg_random_between(random, 0, recipe->height);
     // Half of the objects move much as what lies behind them does, like parts of one scene.
     float u = 0, v = 0, speed = recipe->speed;
-    if (chance(random, 0.5f)) {
+    if (kg_random_chance(random, 0.5f)) {
         kg_scene_motion(scene, layer.pose.x, layer.pose.y, &u, &v);
         speed *= 0.3f;
     }
@@ -131,16 +123,16 @@ kg_scene kg_scene_compose(const kg_scene_recipe *recipe, kg_random *random) {
     }
     for (int i = 0; recipe->supple && i < scene.layer_count; i++) {
         kg_layer *layer = &scene.layers[i];
-        layer->waves = 1 / log_uniform(random, 40, 400);
-        if (chance(random, 0.7f))
+        layer->waves = 1 / kg_random_scale(random, 40, 400);
+        if (kg_random_chance(random, 0.7f))
             layer->pose.ripple =
                 spread(random, fminf(0.25f * recipe->speed, 0.025f / layer->waves));
     }
     if (!recipe->clean) {
-        scene.shutter = chance(random, 0.3f) ? kg_random_between(random, 0, 0.5f) : 0;
-        scene.defocus = chance(random, 0.3f) ? kg_random_between(random, 0.3f, 1.2f) : 0;
-        scene.noise = log_uniform(random, 0.3f, 4);
-        scene.quantiser = chance(random, 0.3f) ? log_uniform(random, 3, 16) : 0;
+        scene.shutter = kg_random_chance(random, 0.3f) ? kg_random_between(random, 0, 0.5f) : 0;
+        scene.defocus = kg_random_chance(random, 0.3f) ? kg_random_between(random, 0.3f, 1.2f) : 0;
+        scene.noise = kg_random_scale(random, 0.3f, 4);
+        scene.quantiser = kg_random_chance(random, 0.3f) ? kg_random_scale(random, 3, 16) : 0;
     }
     return scene;
 }

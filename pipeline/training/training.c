@@ -6,7 +6,6 @@
 #include "io/output.h"
 #include "io/path.h"
 
-#include <cblas.h>
 #include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
@@ -135,7 +134,6 @@ kg_status kg_train(const kg_training_request *request, const kg_logger *log) {
     kg_training training = {.request = request, .log = log, .started = kg_seconds()};
     const kg_trainer *trainer = NULL;
     void *options = NULL;
-    openblas_set_num_threads(1);
     kg_status status = read_recipe(&training, &trainer, &options);
     if (!status)
         status = check_outputs(request, log);

@@ -16,6 +16,7 @@ typedef struct {
     const char *report; // A JSON file of the figures, or null.
     double minutes;     // Shortens the run, schedule and all, to fit. Zero for no limit.
     bool overwrite;
+    kg_compute compute;
     const atomic_bool *stop; // May be null.
     // Called often, with the share of the run that is done. `loss` is NaN until there is one.
     void (*progress)(void *user, double done, double loss);

@@ -1,0 +1,15 @@
+// One step of a video: its field, and whether it is a cut or a duplicate.
+#pragma once
+
+#include "models/velocity/velocity.h"
+
+// Zero-initialise.
+typedef struct {
+    bool moving;  // Something moved in the last step.
+    float change; // The last step's mean squared difference.
+    float misfit; // How badly the steps of this shot have matched lately.
+} kg_motion_history;
+
+// Sets `motion->step` and the field, but not the interval. `before` is null at a start.
+void kg_motion_measure(kg_motion *motion, kg_velocity *velocity, kg_motion_history *history,
+                       const kg_pyramid *now, const kg_pyramid *before);

@@ -1,0 +1,105 @@
+#include "pipeline/image_flow.h"
+
+#include "config/presets.h"
+#include "io/arrays.h"
+#include "io/image.h"
+#include "io/path.h"
+#include "models/velocity/kernels.h"
+#include "pipeline/draw/palette.h"
+
+kg_status kg_velocity_preset(kg_velocity_setup *setup, const char *preset, kg_arena *arena,
+                             const kg_logger *log) {
+    kg_node *root = NULL;
+    kg_status status = kg_preset_read(&root, preset, arena, log);
+    if (status)
+        return status;
+    return kg_options_read(kg_velocity_options, setup, kg_node_find(root, "cfgrbm"), arena, log);
+}
+
+static kg_status check_output(const kg_image_flow_request *request, const kg_logger *log) {
+    const char *path = request->output;
+    if (!kg_path_ends_with(path, ".flo") && !kg_path_ends_with(path, ".npy") &&
+        !kg_path_ends_with(path, ".png"))
+        return kg_fail(log, KG_INVALID, "%s: flow is written as .flo, .npy or .png", path);
+    if (kg_path_same(path, request->first) || kg_path_same(path, request->second))
+        return kg_fail(log, KG_INVALID, "%s is an input, and is never overwritten", path);
+    return kg_path_check(path, request->overwrite, log);
+}
+
+static kg_status write_array(const char *path, const kg_dense *flow, const kg_logger *log) {
+    kg_npy *npy = NULL;
+    kg_status status = kg_npy_open(&npy, path, (int[]){flow->width, 2}, 2, log);
+    if (!status)
+        status = kg_npy_append(npy, flow->values, flow->height);
+    kg_status closed = kg_npy_close(&npy);
+    return status ? status : closed;
+}
+
+static kg_status write_picture(const char *path, const kg_dense *flow, kg_arena *arena,
+                               const kg_logger *log) {
+    size_t count = (size_t)flow->width * flow->height;
+    float *u = kg_arena_floats(arena, count), *v = kg_arena_floats(arena, count);
+    kg_picture picture = kg_picture_alloc(arena, flow->width, flow->height);
+    if (arena->failed)
+        return kg_out_of_memory(log);
+    for (size_t i = 0; i < count; i++) {
+        u[i] = flow->values[2 * i];
+        v[i] = flow->values[2 * i + 1];
+    }
+    picture.full_range = true;
+    kg_draw_dense_flow(&picture, u, v, 0);
+    return kg_png_write_picture(path, &picture, log);
+}
+
+static kg_status measure(const kg_image_flow_request *request, const kg_velocity_setup *setup,
+                         kg_arena *arena, kg_dense *flow, const kg_logger *log) {
+    kg_picture first, second;
+    kg_status status = kg_image_read(request->first, arena, &first, log);
+    if (status || (status = kg_image_read(request->second, arena, &second, log)))
+        return status;
+    int width = first.planes->width, height = first.planes->height;
+    if (second.planes->width != width || second.planes->height != height)
+        return kg_fail(log, KG_FAILED, "the images differ in size: %s is %dx%d, and %s is %dx%d",
+                       request->first, width, height, request->second, second.planes->width,
+                       second.planes->height);
+    *flow = (kg_dense){kg_arena_floats(arena, 2 * (size_t)width * height), width, height};
+    kg_pyramid from = kg_pyramid_alloc(arena, width, height);
+    kg_pyramid to = kg_pyramid_alloc(arena, width, height);
+    kg_velocity *velocity = kg_velocity_alloc(arena, &setup->weights, &setup->settings, width,
+                                              height, request->compute);
+    if (arena->failed)
+        return kg_out_of_memory(log);
+    kg_pyramid_build(&from, first.planes, &request->compute);
+    kg_pyramid_build(&to, second.planes, &request->compute);
+    kg_velocity_estimate(velocity, &from, &to);
+    kg_velocity_dense(velocity, flow->values);
+    return KG_OK;
+}
+
+static kg_status write_flow(const char *path, const kg_dense *flow, kg_arena *arena,
+                            const kg_logger *log) {
+    if (kg_path_ends_with(path, ".npy"))
+        return write_array(path, flow, log);
+    if (kg_path_ends_with(path, ".png"))
+        return write_picture(path, flow, arena, log);
+    return kg_flo_write(path, flow->values, flow->width, flow->height, log);
+}
+
+kg_status kg_image_flow(const kg_image_flow_request *request, const kg_logger *log) {
+    kg_arena arena = {0};
+    kg_velocity_setup setup = {0};
+    kg_dense flow = {0};
+    kg_status status = kg_velocity_preset(&setup, request->preset, &arena, log);
+    if (!status)
+        status = check_output(request, log);
+    if (!status)
+        status = kg_velocity_model_read(&setup.weights,
+                                        request->model ? request->model : setup.model, log);
+    if (!status)
+        status = measure(request, &setup, &arena, &flow, log);
+    if (!status)
+        status = write_flow(request->output, &flow, &arena, log);
+    kg_velocity_model_free(&setup.weights);
+    kg_arena_free(&arena);
+    return status;
+}
