@@ -127,6 +127,7 @@ int kg_container_options(const kg_container *container, const char *path, bool l
         return set_playlist(path, live, options);
     if (kg_container_is_mp4(container)) {
         av_dict_set(options, "frag_duration", is_watched ? "1" : "500000", 0);
+        av_dict_set(options, "movie_timescale", KG_MP4_TIMESCALE, 0);
         // The index at the end would grow in memory for as long as the run lasts.
         av_dict_set(options, "movflags", "empty_moov+delay_moov+default_base_moof+skip_trailer", 0);
     }

@@ -4,6 +4,9 @@
 #include "io/libav.h"
 #include "io/writer.h"
 
+// Where each track starts is rounded to this many parts of a second.
+#define KG_MP4_TIMESCALE "90000"
+
 typedef struct {
     const AVOutputFormat *muxer;
     const AVCodec *encoder;

@@ -84,7 +84,9 @@ static int feed(kg_decoder *decoder, kg_sound *sound) {
         return avcodec_send_packet(decoder->codec, NULL);
     }
     decoder->arrival = kg_seconds();
-    if (decoder->packet->flags & AV_PKT_FLAG_CORRUPT)
+    // Transport streams also flag the packet where two recordings were joined.
+    if (decoder->packet->flags & AV_PKT_FLAG_CORRUPT &&
+        strcmp(decoder->demuxer.format->iformat->name, "mpegts") != 0)
         note_damage(decoder);
     // An empty packet would mean the end to the decoder.
     error = decoder->packet->size ? avcodec_send_packet(decoder->codec, decoder->packet) : 0;

@@ -98,6 +98,8 @@ int kg_movie_start(kg_movie *movie, bool overwrite) {
 
 // Null flushes.
 static int put(kg_movie *movie, AVPacket *packet) {
+    if (packet)
+        movie->last_durations[packet->stream_index] = packet->duration;
     expect_server(movie);
     int error = settle(movie, av_write_frame(movie->format, packet));
     av_packet_unref(movie->packet);
@@ -168,7 +170,7 @@ int kg_movie_flush(kg_movie *movie) {
 int kg_movie_write(kg_movie *movie, const kg_picture *picture, double time, double interval) {
     if (movie->failure)
         return movie->failure;
-    movie->interval = interval;
+    movie->interval = fmin(interval, 1 / av_q2d(movie->encoder.codec->framerate));
     int error = write_video(movie, picture, time - movie->origin);
     // An MP4 waits until every track has begun, and some cameras promise sound that never comes.
     const double longest_wait = 1.5;
@@ -214,7 +216,7 @@ int kg_movie_close(kg_movie *movie, double end) {
     for (int i = 0; i < movie->dub_count; i++)
         kg_dub_close(&movie->dubs[i]);
     if (error >= 0 && tidies)
-        kg_remux(movie->path, movie->container->muxer, movie->interval);
+        kg_remux(movie->path, movie->format, movie->last_durations);
     avformat_free_context(movie->format);
     av_dict_free(&movie->options);
     av_packet_free(&movie->packet);

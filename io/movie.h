@@ -27,8 +27,9 @@ typedef struct {
     kg_encoder encoder;
     kg_dub dubs[KG_MOST_TRACKS];
     int64_t last_stamps[KG_MOST_TRACKS];
+    int64_t last_durations[1 + KG_MOST_TRACKS]; // By stream.
     int dub_count;
-    double interval; // Before the latest frame, and so the guess for how long it lasts.
+    double interval; // How long the latest frame lasts, if no other follows.
 } kg_movie;
 
 // Creates nothing. Close it after a failure too.

@@ -6,4 +6,5 @@
 
 // Rewrites the file with such an index. If the file is large, or anything fails, as on a full
 // disk, it stays as it was, which is valid too.
-void kg_remux(const char *path, const AVOutputFormat *muxer, double last_interval);
+// `written` is the muxer that wrote it, and `last_durations` are of each stream's last packet.
+void kg_remux(const char *path, const AVFormatContext *written, const int64_t *last_durations);
