@@ -4,7 +4,7 @@ pkg_check_modules(LIBAV REQUIRED IMPORTED_TARGET
 pkg_check_modules(LIBAV_OPTIONAL REQUIRED libavfilter libavdevice)
 
 kg_library(kg_io *.c)
-target_link_libraries(kg_io PUBLIC kg_common PRIVATE PkgConfig::LIBAV ${CMAKE_DL_LIBS})
+target_link_libraries(kg_io PUBLIC kg_common PkgConfig::LIBAV PRIVATE ${CMAKE_DL_LIBS})
 target_include_directories(kg_io SYSTEM PRIVATE ${LIBAV_OPTIONAL_INCLUDE_DIRS})
 pkg_get_variable(libav_folder libavfilter libdir)
 target_compile_definitions(kg_io PRIVATE KG_LIBAV_FOLDER="${libav_folder}")

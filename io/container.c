@@ -113,6 +113,8 @@ static int set_playlist(const char *path, bool live, AVDictionary **options) {
     if (!kg_pattern_beside(segments, path, ".ts"))
         return AVERROR(ENAMETOOLONG);
     av_dict_set(options, "hls_segment_filename", segments, 0);
+    if (strchr(av_basename(path), ':')) // A player would take what is before it for a protocol.
+        av_dict_set(options, "hls_base_url", "./", 0);
     av_dict_set(options, "hls_time", "1", 0);
     av_dict_set(options, "hls_list_size", live ? "10" : "0", 0);
     return av_dict_set(options, "hls_flags",

@@ -16,12 +16,12 @@ static int copy_streams(const AVFormatContext *input, const AVFormatContext *wri
             return AVERROR(ENOMEM);
         to->time_base = from->time_base;
         to->disposition = from->disposition;
-        
+
         av_dict_copy(&to->metadata, from->metadata, 0);
         error = avcodec_parameters_copy(to->codecpar, from->codecpar);
-// Without decoding, the demuxer knows the pixel aspect only roughly.
-to->sample_aspect_ratio = written->streams[i]->sample_aspect_ratio;
-to->codecpar->sample_aspect_ratio = to->sample_aspect_ratio;
+        // Without decoding, the demuxer knows the pixel aspect only roughly.
+        to->sample_aspect_ratio = written->streams[i]->sample_aspect_ratio;
+        to->codecpar->sample_aspect_ratio = to->sample_aspect_ratio;
     }
     return error;
 }
