@@ -137,7 +137,7 @@ static kg_status check_words(const arguments *given, const command *self) {
     if (given->word_count > self->most_words)
         return kg_fail(&terminal, KG_INVALID, "unexpected '%s'; usage: kinegate %s %s",
                        given->words[self->most_words], self->name, self->usage);
-    if (given->word_count < self->least_words)
+    if (given->word_count < self->least_words || (self->needs_output && !has_flag(given, "output")))
         return kg_fail(&terminal, KG_INVALID, "usage: kinegate %s %s", self->name, self->usage);
     return KG_OK;
 }
@@ -192,4 +192,10 @@ kg_status read_threads(arguments *given, int *threads) {
     const kg_option row = {.name = "threads", .type = KG_INT, .min = 1, .max = KG_MOST_THREADS};
     *threads = 0;
     return read_flag(given, &row, threads);
+}
+
+kg_status open_compute(arguments *given, kg_compute *compute) {
+    int threads;
+    kg_status status = read_threads(given, &threads);
+    return status ? status : kg_compute_open(compute, threads, flag_value(given, "cpu"), &terminal);
 }

@@ -20,7 +20,7 @@ typedef struct {
     const char *name, *usage, *help;
     int least_words, most_words;
     const kg_flag *flags[3]; // Lists, of which only the names, letters, values and help count.
-    bool takes_stage_flags;
+    bool takes_stage_flags, needs_output;
     kg_status (*run)(arguments *given);
 } command;
 
@@ -35,3 +35,4 @@ const char *flag_value(const arguments *given, const char *name); // The last on
 // Reads the value of the flag that `row` names, if it was given.
 kg_status read_flag(arguments *given, const kg_option *row, void *field);
 kg_status read_threads(arguments *given, int *threads); // 0 if not given.
+kg_status open_compute(arguments *given, kg_compute *compute);

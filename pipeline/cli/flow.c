@@ -1,0 +1,37 @@
+// kinegate flow.
+#include "pipeline/cli/commands.h"
+#include "pipeline/cli/terminal.h"
+#include "pipeline/compute.h"
+#include "pipeline/image_flow.h"
+
+static kg_status measure(arguments *given) {
+    const char *preset = flag_value(given, "preset");
+    kg_image_flow_request request = {.first = given->words[0],
+                                     .second = given->words[1],
+                                     .output = flag_value(given, "output"),
+                                     .preset = preset ? preset : "balanced",
+                                     .model = flag_value(given, "model"),
+                                     .overwrite = has_flag(given, "overwrite")};
+    kg_status status = open_compute(given, &request.compute);
+    if (!status)
+        status = kg_image_flow(&request, &terminal);
+    kg_compute_close(&request.compute);
+    return status;
+}
+
+static const kg_flag flags[] = {
+    {"output", 'o', "FILE", .help = "The flow: .flo, .npy, or .png as a picture"},
+    {"preset", .value = "NAME", .help = "fast, balanced (the default) or accurate"},
+    {"model", .value = "FILE", .help = "A velocity model from train, instead of the built-in one"},
+    {0}};
+
+const command flow_command = {
+    .name = "flow",
+    .usage = "FIRST SECOND -o FILE [options]",
+    .help = "Measure the dense flow from one image to another",
+    .least_words = 2,
+    .most_words = 2,
+    .needs_output = true,
+    .flags = {flags, compute_flags, writing_flags},
+    .run = measure,
+};
