@@ -11,8 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-extern const kg_trainer kg_velocity_trainer;
-static const kg_trainer *const TRAINERS[] = {&kg_velocity_trainer};
+extern const kg_trainer kg_velocity_trainer, kg_hgae_trainer;
+static const kg_trainer *const TRAINERS[] = {&kg_velocity_trainer, &kg_hgae_trainer};
 
 double kg_training_time_used(const kg_training *training) {
     double minutes = training->request->minutes;

@@ -1,0 +1,137 @@
+#include "models/hgae.h"
+
+#include <cblas.h>
+#include <string.h>
+
+int kg_hgae_parameter_count(kg_hgae_shape shape) {
+    return kg_gae_parameter_count(shape.first) + kg_gae_parameter_count(shape.second);
+}
+
+kg_hgae kg_hgae_view(float *parameters, kg_hgae_shape shape) {
+    return (kg_hgae){kg_gae_view(parameters, shape.first),
+                     kg_gae_view(parameters + kg_gae_parameter_count(shape.first), shape.second)};
+}
+
+static void randomise_matrix(float *values, int rows, int columns, float gain, kg_random *random) {
+    for (int i = 0; i < rows * columns; i++)
+        values[i] = gain * kg_random_normal(random) / sqrtf((float)columns);
+}
+
+static void randomise_layer(const kg_gae *gae, kg_random *random) {
+    const kg_gate *gate = &gae->gate;
+    randomise_matrix(gate->u, gate->factors, gate->inputs, 1, random);
+    randomise_matrix(gate->v, gate->factors, gate->inputs, 1, random);
+    randomise_matrix(gate->w, gate->units, gate->factors, 0.3f, random);
+    randomise_matrix(gae->conditioning, gate->units, gae->context, 1, random);
+    randomise_matrix(gae->gating, gate->units, gate->factors, 0.1f, random);
+}
+
+void kg_hgae_randomise(const kg_hgae *hgae, kg_random *random) {
+    randomise_layer(&hgae->first, random);
+    randomise_layer(&hgae->second, random);
+}
+
+kg_rollout kg_rollout_alloc(kg_arena *arena, kg_hgae_shape shape, int capacity, int horizon) {
+    size_t size = (size_t)capacity * shape.first.units;
+    kg_rollout rollout = {.earlier = kg_encoding_alloc(arena, shape.first, capacity),
+                          .latest = kg_encoding_alloc(arena, shape.first, capacity),
+                          .second = kg_encoding_alloc(arena, shape.second, capacity),
+                          .steps = kg_arena_alloc(arena, horizon, sizeof(kg_hgae_step)),
+                          .drive = kg_arena_floats(arena, size),
+                          .change = kg_arena_floats(arena, size),
+                          .drive_slope = kg_arena_floats(arena, size),
+                          .latest_slope = kg_arena_floats(arena, size),
+                          .change_slope = kg_arena_floats(arena, size),
+                          .second_slope =
+                              kg_arena_floats(arena, (size_t)capacity * shape.second.units)};
+    for (int k = 0; rollout.steps && k < horizon; k++)
+        rollout.steps[k] =
+            (kg_hgae_step){kg_arena_floats(arena, size), kg_arena_floats(arena, size),
+                           kg_decoding_alloc(arena, shape.second, capacity)};
+    return rollout;
+}
+
+void kg_hgae_pair_mappings(const kg_hgae *hgae, const kg_rollout *rollout, int count) {
+    for (int i = 0; i < count * hgae->first.gate.units; i++) {
+        rollout->second.x[i] = rollout->latest.mapping[i];
+        rollout->second.y[i] = rollout->latest.mapping[i] - rollout->earlier.mapping[i];
+    }
+}
+
+void kg_hgae_roll(const kg_hgae *hgae, const kg_rollout *rollout, int count, int horizon) {
+    int size = count * hgae->first.gate.units;
+    const float *mapping = rollout->latest.mapping;
+    if (!kg_hgae_has_second_layer(hgae)) {
+        for (int k = 0; k < horizon; k++)
+            memcpy(rollout->steps[k].mapping, mapping, size * sizeof(float));
+        return;
+    }
+    kg_hgae_pair_mappings(hgae, rollout, count);
+    kg_gae_encode(&hgae->second, &rollout->second, count);
+    memcpy(rollout->drive, rollout->latest.drive, size * sizeof(float));
+    for (int k = 0; k < horizon; k++) {
+        kg_hgae_step *step = &rollout->steps[k];
+        kg_gae_decode(&hgae->second, &step->decoding, mapping, rollout->second.mapping, count,
+                      rollout->change);
+        // The change is made before the sigmoid, so no horizon can take a mapping out of range.
+        for (int i = 0; i < size; i++) {
+            rollout->drive[i] += rollout->change[i];
+            step->mapping[i] = kg_squash(rollout->drive[i]);
+        }
+        mapping = step->mapping;
+    }
+}
+
+static void add_drive_slope(float *drive_slope, const float *mapping_slope, const float *mapping,
+                            int size) {
+    for (int i = 0; i < size; i++)
+        drive_slope[i] += mapping_slope[i] * kg_squash_slope(mapping[i]);
+}
+
+// Leaves the slopes of the latest mapping and of its change.
+static void second_layer_backward(const kg_hgae *hgae, const kg_rollout *rollout, int count,
+                                  const kg_hgae *gradient) {
+    for (int i = 0; i < count * hgae->second.gate.units; i++)
+        rollout->second_slope[i] *= kg_squash_slope(rollout->second.mapping[i]);
+    int size = count * hgae->first.gate.units;
+    memset(rollout->change_slope, 0, size * sizeof(float));
+    kg_gae_encode_backward(&hgae->second, &rollout->second, count, rollout->second_slope,
+                           &gradient->second, rollout->latest_slope, rollout->change_slope);
+    cblas_saxpy(size, 1, rollout->change_slope, 1, rollout->latest_slope, 1);
+}
+
+static void earlier_backward(const kg_hgae *hgae, const kg_rollout *rollout, int count,
+                             const bool *has_earlier, const kg_hgae *gradient) {
+    int units = hgae->first.gate.units;
+    for (int n = 0; n < count; n++) {
+        float sign = has_earlier[n] ? -1 : 0;
+        for (int i = n * units; i < (n + 1) * units; i++)
+            rollout->change_slope[i] *= sign * kg_squash_slope(rollout->earlier.mapping[i]);
+    }
+    kg_gae_encode_backward(&hgae->first, &rollout->earlier, count, rollout->change_slope,
+                           &gradient->first, NULL, NULL);
+}
+
+void kg_hgae_roll_backward(const kg_hgae *hgae, const kg_rollout *rollout, int count, int horizon,
+                           const bool *has_earlier, const kg_hgae *gradient) {
+    int size = count * hgae->first.gate.units;
+    bool deep = kg_hgae_has_second_layer(hgae);
+    memset(rollout->drive_slope, 0, size * sizeof(float));
+    memset(rollout->latest_slope, 0, size * sizeof(float));
+    memset(rollout->second_slope, 0, (size_t)count * hgae->second.gate.units * sizeof(float));
+    for (int k = horizon - 1; k >= 0; k--) {
+        const kg_hgae_step *step = &rollout->steps[k];
+        add_drive_slope(rollout->drive_slope, step->mapping_slope, step->mapping, size);
+        if (deep)
+            kg_gae_decode_backward(
+                &hgae->second, &step->decoding, count, rollout->drive_slope, &gradient->second,
+                k ? step[-1].mapping_slope : rollout->latest_slope, rollout->second_slope);
+    }
+    if (deep) {
+        second_layer_backward(hgae, rollout, count, gradient);
+        earlier_backward(hgae, rollout, count, has_earlier, gradient);
+    }
+    add_drive_slope(rollout->drive_slope, rollout->latest_slope, rollout->latest.mapping, size);
+    kg_gae_encode_backward(&hgae->first, &rollout->latest, count, rollout->drive_slope,
+                           &gradient->first, NULL, NULL);
+}

@@ -1,0 +1,31 @@
+// Small pieces that the predictor's kernels share.
+#pragma once
+
+#include "models/kernels/lanes.h"
+
+KERNEL float lanes_total(floats values) {
+    for (int span = LANES / 2; span; span /= 2)
+        for (int i = 0; i < span; i++)
+            values[i] += values[i + span];
+    return values[0];
+}
+
+// Within 0.01 of the base-2 logarithm of a positive number.
+KERNEL floats lanes_octaves(floats values) {
+    floats fraction = (floats)(((ints)values & 0x7fffff) | 0x3f800000) - 1;
+    return lanes_to_floats((ints)values) * 0x1p-23f - 127 + 0.346f * fraction * (1 - fraction);
+}
+
+KERNEL floats lanes_load_pixels(const uint8_t *pixels) {
+    return lanes_to_floats(lanes_load_bytes(pixels));
+}
+
+KERNEL void lanes_add_to(float *values, floats added) {
+    lanes_store(values, lanes_load(values) + added);
+}
+
+// The sum of squared differences. `aa` is the sum of a's squares.
+KERNEL int patch_distance(const patch *a, int aa, const patch *b) {
+    patch_moments moments = patch_compare(a, b);
+    return aa - 2 * moments.ab + moments.bb;
+}

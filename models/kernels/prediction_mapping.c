@@ -1,0 +1,185 @@
+// The whole HGAE for LANES cells at a time, from pixels to controls, without leaving the cache.
+#include "models/kernels/prediction_lanes.h"
+#include "models/prediction/fused.h"
+
+enum { PARTS = KG_CELL_PIXELS / LANES, WIDEST = KG_WIDEST_LAYER };
+
+typedef struct {
+    floats patch_factors[WIDEST]; // U x, contrast-normalised.
+    floats drives[WIDEST], mapping[WIDEST + 1];
+    floats second_factors[WIDEST], second_gates[WIDEST];
+    floats outputs[KG_CONTROLS + WIDEST];
+    floats x, y;
+} group;
+
+KERNEL floats observed(const kg_mapping_job *job, int plane, int at) {
+    return lanes_load(kg_observed(job->seen, plane) + at);
+}
+
+KERNEL void squash(const floats *drives, int count, floats *mapping) {
+    for (int i = 0; i < count; i++)
+        mapping[i] = drives[i] * lanes_reciprocal(1 + lanes_abs(drives[i]));
+}
+
+// `inputs` starts with the factors' products.
+KERNEL void pool(const kg_mapping_job *job, int at, const float *weights, floats *inputs,
+                 int factors, int context_plane, int context, int units, floats *drives) {
+    for (int i = 0; i < context; i++)
+        inputs[factors + i] = observed(job, context_plane + i, at);
+    inputs[factors + context] = lanes_all(1);
+    layer_dense(weights, units, factors + context + 1, inputs, drives);
+}
+
+static void encode_first(const kg_mapping_job *job, int at, group *cells) {
+    const kg_observation *seen = job->seen;
+    const kg_fused *fused = job->fused;
+    patch patches[LANES];
+    int x = at % seen->columns, y = at / seen->columns;
+    for (int lane = 0; lane < LANES; lane++) {
+        // Padding lanes read the margin under the last row.
+        const uint8_t *row = kg_plane_row(&seen->luma, kg_min(y, seen->rows) * KG_CELL);
+        patch_copy(&patches[lane], row + x * KG_CELL, seen->luma.stride);
+        if (++x == seen->columns) {
+            x = 0;
+            y++;
+        }
+    }
+    floats inputs[WIDEST + KG_FIRST_CONTEXT + 1];
+    layer_filter(&fused->patch_filters, patches, cells->patch_factors);
+    layer_filter(&fused->change_filters, seen->changes + (size_t)at * KG_CELL_PIXELS, inputs);
+    floats patch_scale = observed(job, KG_PLANE_PATCH_SCALE, at);
+    floats change_scale = observed(job, KG_PLANE_CHANGE_SCALE, at);
+    for (int f = 0; f < fused->sizes.factors; f++) {
+        cells->patch_factors[f] *= patch_scale;
+        inputs[f] *= change_scale * cells->patch_factors[f];
+    }
+    pool(job, at, fused->first, inputs, fused->sizes.factors, KG_PLANE_FIRST_CONTEXT,
+         KG_FIRST_CONTEXT, fused->sizes.units, cells->drives);
+    squash(cells->drives, fused->sizes.units, cells->mapping);
+}
+
+// Keeps this mapping for the next frame, and finds how it differs from its content's last one.
+static void exchange_mappings(const kg_mapping_job *job, int at, const floats *mapping,
+                              floats *change) {
+    ptrdiff_t pitch = job->latest.pitch;
+    for (int first = 0; first < job->fused->sizes.units; first += LANES) {
+        ints square[LANES];
+        for (int i = 0; i < LANES; i++)
+            square[i] = (ints)mapping[first + i];
+        lanes_transpose(square);
+        for (int lane = 0; lane < LANES; lane++) {
+            lanes_store(job->latest.values + (at + lane) * pitch + first, (floats)square[lane]);
+            square[lane] = (ints)lanes_load(job->earlier.values +
+                                            job->seen->origins[at + lane] * pitch + first);
+        }
+        lanes_transpose(square);
+        for (int i = 0; i < LANES; i++)
+            change[first + i] = mapping[first + i] - (floats)square[i];
+    }
+}
+
+static void encode_second(const kg_mapping_job *job, int at, group *cells) {
+    const kg_fused *fused = job->fused;
+    int inputs = fused->sizes.units, factors = fused->sizes.second_factors;
+    int units = fused->sizes.second_units;
+    floats change[WIDEST], products[WIDEST + KG_SECOND_CONTEXT + 1], mapping[WIDEST];
+    exchange_mappings(job, at, cells->mapping, change);
+    layer_dense(fused->second_u, factors, inputs, cells->mapping, cells->second_factors);
+    layer_dense(fused->second_v, factors, inputs, change, products);
+    for (int f = 0; f < factors; f++)
+        products[f] *= cells->second_factors[f];
+    pool(job, at, fused->second, products, factors, KG_PLANE_SECOND_CONTEXT, KG_SECOND_CONTEXT,
+         units, mapping);
+    squash(mapping, units, mapping);
+    layer_dense(fused->second_gating, factors, units, mapping, cells->second_gates);
+}
+
+static void advance_mapping(const kg_fused *fused, int step, group *cells) {
+    int units = fused->sizes.units, factors = fused->sizes.second_factors;
+    if (step)
+        layer_dense(fused->second_u, factors, units, cells->mapping, cells->second_factors);
+    for (int f = 0; f < factors; f++)
+        cells->second_factors[f] *= cells->second_gates[f];
+    floats change[WIDEST];
+    layer_dense(fused->second_decoding, units, factors, cells->second_factors, change);
+    for (int i = 0; i < units; i++)
+        cells->drives[i] += change[i];
+    squash(cells->drives, units, cells->mapping);
+}
+
+static void roll(const kg_mapping_job *job, int at, group *cells) {
+    const kg_fused *fused = job->fused;
+    cells->x = cells->y = (floats){0};
+    cells->mapping[fused->sizes.units] = lanes_all(1);
+    for (int step = 0; step < job->steps; step++) {
+        if (fused->sizes.second_units)
+            advance_mapping(fused, step, cells);
+        layer_dense(fused->readout, KG_CONTROLS + fused->sizes.factors, fused->sizes.units + 1,
+                    cells->mapping, cells->outputs);
+        for (int i = 0; i < fused->vectors; i++) {
+            floats share = cells->outputs[KG_CONTROL_VECTORS + i] * job->pace;
+            cells->x += share * observed(job, KG_PLANE_VECTORS + 2 * i, at);
+            cells->y += share * observed(job, KG_PLANE_VECTORS + 2 * i + 1, at);
+        }
+    }
+}
+
+KERNEL floats weights_of(floats controls) {
+    floats weights;
+    for (int lane = 0; lane < LANES; lane++)
+        weights[lane] = kg_weight_of(controls[lane]);
+    return weights;
+}
+
+KERNEL void rest(const kg_mapping_job *job, int cell) {
+    job->canvas->throws[cell] = KG_RESTING;
+    job->painting->copy_cell(job->canvas, cell);
+}
+
+static void decode(const kg_mapping_job *job, int at, int count, group *cells) {
+    int factors = job->fused->sizes.factors;
+    floats *gated = cells->outputs + KG_CONTROLS;
+    floats contrast = lanes_reciprocal(observed(job, KG_PLANE_CHANGE_SCALE, at) + 1e-9f);
+    for (int f = 0; f < factors; f++)
+        gated[f] *= cells->patch_factors[f] * contrast;
+    floats x = lanes_clamp(cells->x, -KG_LARGEST_SIDE, KG_LARGEST_SIDE);
+    floats y = lanes_clamp(cells->y, -KG_LARGEST_SIDE, KG_LARGEST_SIDE);
+    floats weight = weights_of(cells->outputs[KG_CONTROL_WEIGHT]);
+    floats stay = weights_of(cells->outputs[KG_CONTROL_STAY]);
+    for (int lane = 0; lane < count; lane++) {
+        if (kg_observed(job->seen, KG_PLANE_ACTIVE)[at + lane] == 0) {
+            rest(job, at + lane);
+            continue;
+        }
+        floats correction[PARTS] = {{0}};
+        for (int f = 0; f < factors; f++)
+#pragma GCC unroll 16
+            for (int i = 0; i < PARTS; i++)
+                correction[i] += lanes_load(job->fused->corrections + (f * PARTS + i) * LANES) *
+                                 ((const float *)gated)[f * LANES + lane];
+        job->painting->retouch(job->canvas, job->seen, at + lane,
+                               (const float *)cells->outputs + lane, LANES,
+                               (const float *)correction);
+        job->canvas->throws[at + lane] = (kg_throw){x[lane], y[lane], weight[lane], stay[lane]};
+    }
+}
+
+static void map(const kg_mapping_job *job, int first, int last) {
+    group cells;
+    memset(cells.mapping, 0, sizeof cells.mapping);
+    for (int at = first; at < kg_min(last, job->seen->cells); at += LANES) {
+        int count = kg_min(LANES, job->seen->cells - at);
+        if (!lanes_signs(lanes_less((floats){0}, observed(job, KG_PLANE_ACTIVE, at)))) {
+            for (int lane = 0; lane < count; lane++)
+                rest(job, at + lane);
+            continue;
+        }
+        encode_first(job, at, &cells);
+        if (job->fused->sizes.second_units)
+            encode_second(job, at, &cells);
+        roll(job, at, &cells);
+        decode(job, at, count, &cells);
+    }
+}
+
+const kg_mapping_kernels KG_KERNEL_TABLE(kg_mapping) = {map};

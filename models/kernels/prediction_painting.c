@@ -1,0 +1,227 @@
+#include "models/kernels/prediction_window.h"
+
+enum { PARTS = KG_CELL_PIXELS / LANES };
+
+// Alternate passes round in opposite directions, so that brightness does not creep.
+KERNEL void blur_row(uint8_t *restrict out, const uint8_t *before, const uint8_t *middle,
+                     const uint8_t *after, int width, uint16_t rounding) {
+    for (int x = 0; x < width; x++)
+        out[x] = (uint8_t)((uint16_t)(before[x] + 2 * middle[x] + after[x] + rounding) >> 2);
+}
+
+static void blur(const kg_plane *in, const kg_plane *across, const kg_plane *down, int step) {
+    int width = in->width, last = in->height - 1;
+    for (int y = -step; y <= last; y++) {
+        if (y + step <= last) {
+            const uint8_t *row = kg_plane_row(in, y + step);
+            blur_row(kg_plane_row(across, y + step), row - step, row, row + step, width, 2);
+        }
+        if (y < 0)
+            continue;
+        uint8_t *out = kg_plane_row(down, y);
+        blur_row(out, kg_plane_row(across, kg_max(y - step, 0)), kg_plane_row(across, y),
+                 kg_plane_row(across, kg_min(y + step, last)), width, 1);
+        memset(out - KG_WINDOW, out[0], KG_WINDOW);
+        memset(out + width, out[width - 1], KG_WINDOW);
+    }
+}
+
+KERNEL void copy_span(const kg_canvas *canvas, int y, int from, int to) {
+    const uint8_t *pixels = kg_plane_row(&canvas->source, y);
+    float *values = kg_sheet_row(&canvas->retouched, y);
+    for (int x = from; x < to; x++)
+        values[x] = pixels[x];
+}
+
+static void prime(const kg_canvas *canvas) {
+    const kg_plane *blurred = canvas->blurred;
+    for (int i = 0; i < KG_BLURS; i += 2)
+        blur(i ? &blurred[i - 1] : &canvas->source, &blurred[i], &blurred[i + 1], 1 << i / 2);
+    int width = canvas->source.width, height = canvas->source.height;
+    for (int y = -KG_CELL; y < height + KG_CELL; y++) {
+        copy_span(canvas, y, -KG_CELL, 0);
+        copy_span(canvas, y, width, width + KG_CELL);
+        if (y < 0 || y >= height)
+            copy_span(canvas, y, 0, width);
+    }
+}
+
+KERNEL void store_cell(const kg_canvas *canvas, int x, int y, const floats values[PARTS]) {
+#pragma GCC unroll 8
+    for (int row = 0; row < KG_CELL; row++)
+        memcpy(kg_sheet_row(&canvas->retouched, y + row) + x, (const float *)values + row * KG_CELL,
+               KG_CELL * sizeof(float));
+}
+
+KERNEL void add_pixels(floats values[PARTS], const uint8_t *pixels, float gain) {
+#pragma GCC unroll 16
+    for (int i = 0; i < PARTS; i++)
+        values[i] += lanes_load_pixels(pixels + i * LANES) * gain;
+}
+
+static void retouch(const kg_canvas *canvas, const kg_observation *seen, int cell,
+                    const float *controls, int pitch, const float correction[KG_CELL_PIXELS]) {
+    int x = cell % canvas->columns * KG_CELL, y = cell / canvas->columns * KG_CELL;
+    patch levels[KG_BLURS + 1];
+    load_cell(&canvas->source, x, y, &levels[0]);
+    for (int i = 0; i < KG_BLURS; i++)
+        load_cell(&canvas->blurred[i], x, y, &levels[i + 1]);
+    float recurring = controls[KG_CONTROL_CHANGE * pitch];
+    float offset =
+        controls[KG_CONTROL_MEAN_CHANGE * pitch] * kg_observed(seen, KG_PLANE_MEAN_CHANGE)[cell] -
+        recurring * KG_UNCHANGED_LEVEL;
+    floats values[PARTS];
+    for (int i = 0; i < PARTS; i++)
+        values[i] = lanes_load(correction + i * LANES) + offset;
+    add_pixels(values, seen->changes + (size_t)cell * KG_CELL_PIXELS, recurring);
+    // A band is one level less the next, so each level gets the difference of two controls.
+    float finer = 1;
+    for (int i = 0; i <= KG_BLURS; i++) {
+        float coarser = i < KG_BLURS ? controls[(KG_CONTROL_BLURS + i) * pitch] : 0;
+        add_pixels(values, levels[i].pixels, finer - coarser);
+        finer = coarser;
+    }
+    store_cell(canvas, x, y, values);
+}
+
+static void copy_cell(const kg_canvas *canvas, int cell) {
+    int x = cell % canvas->columns * KG_CELL, y = cell / canvas->columns * KG_CELL;
+    patch pixels;
+    load_cell(&canvas->source, x, y, &pixels);
+    floats values[PARTS];
+    for (int i = 0; i < PARTS; i++)
+        values[i] = lanes_load_pixels(pixels.pixels + i * LANES);
+    store_cell(canvas, x, y, values);
+}
+
+// Adds rows `first` to `last` of a window.
+KERNEL void add_window(const kg_canvas *canvas, const kg_band *band, landing x, landing y,
+                       float weight, int first, int last) {
+    float across[TAPS], down[TAPS];
+    cubic_taps(x.fraction, across);
+    cubic_taps(y.fraction, down);
+    ptrdiff_t stride = canvas->retouched.stride, band_stride = band->sum.stride;
+    for (int part = 0; part < KG_WINDOW; part += LANES) {
+        const float *source = kg_sheet_row(&canvas->retouched, y.source + first) + x.source + part;
+        ptrdiff_t at = (y.target + first - band->top) * band_stride + x.target + part;
+        float *restrict sum = band->sum.values + at, *restrict total = band->weight.values + at;
+        floats profile = lanes_load(WINDOW + part) * weight;
+        floats a = filter_row(source, across), b = filter_row(source + stride, across);
+        floats c = filter_row(source + 2 * stride, across);
+        source += 3 * stride;
+#pragma GCC unroll 4
+        for (int row = first; row < last; row++) {
+            floats d = filter_row(source, across), share = profile * WINDOW[row];
+            lanes_add_to(sum, share * (a * down[0] + b * down[1] + c * down[2] + d * down[3]));
+            lanes_add_to(total, share);
+            a = b;
+            b = c;
+            c = d;
+            source += stride;
+            sum += band_stride;
+            total += band_stride;
+        }
+    }
+}
+
+static void throw_row(const kg_canvas *canvas, const kg_band *band, int row) {
+    const kg_throw *throws = canvas->throws + row * canvas->columns;
+    float highest = (float)(band->top - (row + 2) * KG_CELL);
+    float lowest = (float)(band->bottom - (row - 1) * KG_CELL);
+    for (int column = 0; column < canvas->columns; column++) {
+        kg_throw throw = throws[column];
+        if (throw.y < highest || throw.y > lowest || throw.weight == 0)
+            continue;
+        landing x = land(column, throw.x), y = land(row, throw.y);
+        int first = kg_max(band->top - y.target, 0);
+        int last = kg_min(band->bottom - y.target, KG_WINDOW);
+        if (first < last && x.target > -KG_WINDOW && x.target < canvas->source.width)
+            add_window(canvas, band, x, y, throw.weight, first, last);
+    }
+}
+
+// One row of cells' stays, for every pixel across.
+static void expand_stays(const kg_canvas *canvas, int row, float *restrict stays) {
+    int last = canvas->columns - 1;
+    const kg_throw *throws = canvas->throws + kg_clamp(row, 0, canvas->rows - 1) * canvas->columns;
+    for (int column = -1; column <= last; column++) {
+        float left = throws[kg_max(column, 0)].stay, right = throws[kg_min(column + 1, last)].stay;
+        for (int i = 0; i < KG_CELL; i++)
+            stays[column * KG_CELL + OVERHANG + i] = left + (right - left) * WINDOW[i];
+    }
+}
+
+KERNEL void resolve_row(const kg_canvas *canvas, const kg_band *band, int y, const float *upper,
+                        const float *lower, uint8_t *pixels) {
+    float *sums = kg_sheet_row(&band->sum, y - band->top);
+    float *weights = kg_sheet_row(&band->weight, y - band->top), share = second_share(y);
+    const uint8_t *old = kg_plane_row(&canvas->source, y);
+    const uint8_t *backdrop = kg_plane_row(&canvas->blurred[KG_BLURS - 1], y);
+    for (int x = 0, width = canvas->source.width; x < width; x += LANES) {
+        floats above = lanes_load(upper + x),
+               stay = above + (lanes_load(lower + x) - above) * share;
+        floats weight = lanes_load(weights + x) + stay + BACKDROP;
+        floats sum = lanes_load(sums + x) + stay * lanes_load_pixels(old + x) +
+                     BACKDROP * lanes_load_pixels(backdrop + x);
+        if (pixels) {
+            floats value = lanes_clamp(sum * lanes_reciprocal(weight) + 0.5f, 0, 255);
+            lanes_store_bytes(pixels + x, lanes_truncate(value));
+        } else {
+            lanes_store(sums + x, sum / weight);
+            lanes_store(weights + x, weight);
+        }
+    }
+}
+
+static void paint(const kg_canvas *canvas, const kg_band *band, const kg_plane *pixels) {
+    size_t size = (band->bottom - band->top) * band->sum.stride * sizeof(float);
+    memset(band->sum.values - KG_CANVAS_MARGIN, 0, size);
+    memset(band->weight.values - KG_CANVAS_MARGIN, 0, size);
+    for (int row = 0; row < canvas->rows; row++)
+        throw_row(canvas, band, row);
+    int expanded = first_covering(band->top);
+    expand_stays(canvas, expanded, kg_sheet_row(&band->stays, expanded & 1));
+    for (int y = band->top; y < band->bottom; y++) {
+        int row = first_covering(y);
+        float *upper = kg_sheet_row(&band->stays, row & 1);
+        float *lower = kg_sheet_row(&band->stays, (row + 1) & 1);
+        if (expanded == row)
+            expand_stays(canvas, ++expanded, lower);
+        if (pixels)
+            resolve_row(canvas, band, y, upper, lower, kg_plane_row(pixels, y));
+        else
+            resolve_row(canvas, band, y, upper, lower, NULL);
+    }
+}
+
+static int compare_part(const kg_plane *a, const kg_plane *b, int left, int top) {
+    int sum = 0;
+    for (int y = top; y < kg_min(top + KG_CELL, a->height); y++)
+        for (int x = left; x < kg_min(left + KG_CELL, a->width); x++) {
+            int error = kg_plane_row(a, y)[x] - kg_plane_row(b, y)[x];
+            sum += error * error;
+        }
+    return sum;
+}
+
+static double compare(const kg_plane *a, const kg_plane *b, int row, float *errors) {
+    int x = 0, y = row * KG_CELL, height = kg_min(a->height - y, KG_CELL);
+    int64_t total = 0;
+    for (; x + KG_CELL <= a->width && height == KG_CELL; x += KG_CELL) {
+        patch first, second;
+        load_cell(a, x, y, &first);
+        load_cell(b, x, y, &second);
+        int sum = patch_distance(&first, patch_compare(&first, &first).bb, &second);
+        *errors++ = (float)sum / KG_CELL_PIXELS;
+        total += sum;
+    }
+    for (; x < a->width; x += KG_CELL) {
+        int sum = compare_part(a, b, x, y);
+        *errors++ = (float)sum / (float)(height * kg_min(a->width - x, KG_CELL));
+        total += sum;
+    }
+    return (double)total;
+}
+
+const kg_painting_kernels KG_KERNEL_TABLE(kg_painting) = {prime, retouch, copy_cell, paint,
+                                                          compare};

@@ -1,0 +1,23 @@
+// Learns when a stream repeats its frames, as converted film and screen recordings do.
+//
+// It works like a branch predictor: for each recent pattern of still and changing frames, it
+// remembers whether the model or a plain repeat has scored better on the frame that followed.
+#pragma once
+
+#include <stdbool.h>
+
+enum { KG_CADENCE_FRAMES = 6, KG_CADENCE_PATTERNS = 1 << KG_CADENCE_FRAMES };
+
+// Zero-initialise.
+typedef struct {
+    float advantage[KG_CADENCE_PATTERNS]; // The model's, in dB.
+    int seen[KG_CADENCE_PATTERNS];
+} kg_cadence;
+
+// A pattern has a bit set for each still frame, the latest lowest.
+static inline unsigned kg_cadence_append(unsigned pattern, bool still) {
+    return (pattern << 1 | still) % KG_CADENCE_PATTERNS;
+}
+
+bool kg_cadence_expects_repeat(const kg_cadence *cadence, unsigned pattern);
+void kg_cadence_learn(kg_cadence *cadence, unsigned pattern, float advantage);

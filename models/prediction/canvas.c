@@ -1,0 +1,27 @@
+#include "models/prediction/canvas.h"
+
+KG_KERNEL_CHOOSER(kg_painting_kernels, kg_painting)
+KG_KERNEL_CHOOSER(kg_painting_slope_kernels, kg_painting_slopes)
+
+kg_sheet kg_sheet_alloc(kg_arena *arena, int width, int height) {
+    ptrdiff_t stride = (ptrdiff_t)((kg_divide_up(width, KG_WINDOW) + 2) | 1) * KG_WINDOW;
+    float *values = kg_arena_floats(arena, stride * (height + 2 * KG_CANVAS_MARGIN));
+    return (kg_sheet){values ? values + (stride + 1) * KG_CANVAS_MARGIN : NULL, stride};
+}
+
+kg_canvas kg_canvas_alloc(kg_arena *arena, int columns, int rows) {
+    int width = columns * KG_CELL, height = rows * KG_CELL;
+    kg_canvas canvas = {.columns = columns,
+                        .rows = rows,
+                        .retouched = kg_sheet_alloc(arena, width, height),
+                        .throws = kg_arena_alloc(arena, (size_t)columns * rows, sizeof(kg_throw))};
+    for (int i = 0; i < KG_BLURS; i++)
+        canvas.blurred[i] = kg_plane_alloc(arena, width, height, KG_OBSERVED_MARGIN);
+    return canvas;
+}
+
+kg_band kg_band_alloc(kg_arena *arena, int columns, int height) {
+    int width = columns * KG_CELL;
+    return (kg_band){0, height, kg_sheet_alloc(arena, width, height),
+                     kg_sheet_alloc(arena, width, height), kg_sheet_alloc(arena, width, 2)};
+}

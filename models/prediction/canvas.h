@@ -1,0 +1,102 @@
+// Paints a prediction: each cell is retouched where it lies, then thrown to where it is going.
+//
+// A cell lands as a 16x16 window that fades towards its edges. Windows are averaged by weight, so
+// a heavy one hides what it lands on. Each cell also leaves a share of the old pixels in place.
+#pragma once
+
+#include "models/prediction/observation.h"
+
+#include <math.h>
+
+enum {
+    KG_BLURS = 8, // Ever wider: across, then down, by steps of 1, 2, 4 and 8 pixels.
+    KG_WINDOW = 2 * KG_CELL,
+    KG_CANVAS_MARGIN = KG_WINDOW,
+};
+
+// What the mapping units decide for a cell.
+enum {
+    KG_CONTROL_VECTORS,                                 // The share of each vector in its step.
+    KG_CONTROL_BLURS = KG_CONTROL_VECTORS + KG_VECTORS, // How much of each band to take out.
+    KG_CONTROL_CHANGE = KG_CONTROL_BLURS + KG_BLURS,    // How much of its last change recurs.
+    KG_CONTROL_MEAN_CHANGE,
+    KG_CONTROL_WEIGHT,
+    KG_CONTROL_STAY,
+    KG_CONTROLS,
+};
+
+// A positive weight from a control. Opposite controls give reciprocal weights.
+static inline float kg_weight_of(float control) {
+    float root = fabsf(control) + sqrtf(1 + control * control);
+    return control < 0 ? 1 / (root * root) : root * root;
+}
+
+static inline float kg_weight_slope(float control, float weight) {
+    return 2 * weight / sqrtf(1 + control * control);
+}
+
+typedef struct {
+    float x, y;         // Pixels.
+    float weight, stay; // Of its window, and of the pixels that it leaves.
+} kg_throw;
+
+#define KG_RESTING ((kg_throw){.stay = 1})
+
+// Floats with KG_CANVAS_MARGIN more on every side.
+typedef struct {
+    float *values;
+    ptrdiff_t stride;
+} kg_sheet;
+
+static inline float *kg_sheet_row(const kg_sheet *sheet, int y) {
+    return sheet->values + y * sheet->stride;
+}
+
+typedef struct {
+    int columns, rows;
+    kg_plane source;            // Of whole cells, with a margin.
+    kg_plane blurred[KG_BLURS]; // The last shows through where nothing lands.
+    kg_sheet retouched;
+    kg_throw *throws;
+} kg_canvas;
+
+// Rows `top` to `bottom` of a canvas being added up. Row 0 of each sheet is `top`.
+typedef struct {
+    int top, bottom;
+    kg_sheet sum, weight;
+    kg_sheet stays; // Two rows of scratch.
+} kg_band;
+
+// Check `arena->failed`.
+kg_sheet kg_sheet_alloc(kg_arena *arena, int width, int height);
+kg_canvas kg_canvas_alloc(kg_arena *arena, int columns, int rows);
+kg_band kg_band_alloc(kg_arena *arena, int columns, int height);
+
+typedef struct {
+    // Fills `blurred`, and the margin of `retouched`, from `source`.
+    void (*prime)(const kg_canvas *canvas);
+    // Fills a cell of `retouched`. A control is `pitch` floats from the next.
+    void (*retouch)(const kg_canvas *canvas, const kg_observation *seen, int cell,
+                    const float *controls, int pitch, const float correction[KG_CELL_PIXELS]);
+    void (*copy_cell)(const kg_canvas *canvas, int cell);
+    // Leaves the picture in `sum` and its total weight in `weight`, or else writes it to `pixels`,
+    // whose rows have room for a multiple of 16.
+    void (*paint)(const kg_canvas *canvas, const kg_band *band, const kg_plane *pixels);
+    // Fills the mean squared difference of each cell of one row, and gives the row's sum.
+    double (*compare)(const kg_plane *a, const kg_plane *b, int row, float *errors);
+} kg_painting_kernels;
+
+const kg_painting_kernels *kg_painting(kg_cpu cpu);
+
+// The backward passes, for training.
+typedef struct {
+    // `band` covers the canvas, and holds the slopes of the sum and of the weight in their place.
+    // Sets the throws' slopes, and adds to those of `retouched`.
+    void (*paint)(const kg_canvas *canvas, const kg_band *band, kg_throw *throw_slopes,
+                  const kg_sheet *retouched_slope);
+    void (*retouch)(const kg_canvas *canvas, const kg_observation *seen, int cell,
+                    const kg_sheet *retouched_slope, float control_slopes[KG_CONTROLS],
+                    float correction_slope[KG_CELL_PIXELS]);
+} kg_painting_slope_kernels;
+
+const kg_painting_slope_kernels *kg_painting_slopes(kg_cpu cpu);

@@ -1,0 +1,87 @@
+#include "models/prediction/fused.h"
+
+#include "models/matrix.h"
+
+#include <string.h>
+
+KG_KERNEL_CHOOSER(kg_mapping_kernels, kg_mapping)
+
+static kg_filter_bank fold_whitening(const kg_whitening *whitening, const float *filters, int count,
+                                     kg_arena *arena) {
+    float on_pixels[KG_WIDEST_LAYER * KG_CELL_PIXELS];
+    kg_filters_on_pixels(whitening, filters, count, on_pixels);
+    return kg_filter_bank_make(arena, on_pixels, count, KG_CELL_PIXELS);
+}
+
+static float *fold_context(const kg_gae *gae, const float *mean, const float *scale,
+                           kg_arena *arena) {
+    int factors = gae->gate.factors, inputs = factors + gae->context + 1;
+    float *matrix = kg_arena_floats(arena, (size_t)gae->gate.units * inputs);
+    for (int unit = 0; matrix && unit < gae->gate.units; unit++) {
+        float *row = matrix + unit * inputs, bias = gae->gate.bias[unit];
+        memcpy(row, gae->gate.w + unit * factors, factors * sizeof(float));
+        for (int i = 0; i < gae->context; i++) {
+            row[factors + i] = gae->conditioning[unit * gae->context + i] * scale[i];
+            bias -= row[factors + i] * mean[i];
+        }
+        row[inputs - 1] = bias;
+    }
+    return matrix;
+}
+
+static void transpose(float *out, int pitch, const float *matrix, int rows, int columns) {
+    for (int row = 0; row < rows; row++)
+        for (int column = 0; column < columns; column++)
+            out[column * pitch + row] = matrix[row * columns + column];
+}
+
+static float *transposed(const float *matrix, int rows, int columns, kg_arena *arena) {
+    float *out = kg_arena_floats(arena, (size_t)rows * columns);
+    if (out)
+        transpose(out, rows, matrix, rows, columns);
+    return out;
+}
+
+static float *join_readout(const kg_predictor_model *model, kg_arena *arena) {
+    int units = model->sizes.units, factors = model->sizes.factors, pitch = units + 1;
+    float *matrix = kg_arena_floats(arena, (size_t)(KG_CONTROLS + factors) * pitch);
+    if (!matrix)
+        return NULL;
+    for (int i = 0; i < KG_CONTROLS; i++) {
+        memcpy(matrix + i * pitch, model->weights.readout + i * units, units * sizeof(float));
+        matrix[i * pitch + units] = model->weights.defaults[i];
+    }
+    transpose(matrix + KG_CONTROLS * pitch, pitch, model->weights.hgae.first.gating, units,
+              factors);
+    return matrix;
+}
+
+kg_fused kg_fuse(const kg_predictor_model *model, kg_arena *arena) {
+    const kg_gae *first = &model->weights.hgae.first, *second = &model->weights.hgae.second;
+    kg_predictor_sizes sizes = model->sizes;
+    kg_fused fused = {
+        .sizes = sizes,
+        .vectors = kg_predictor_vectors(model),
+        .patch_filters = fold_whitening(&model->patches, first->gate.u, sizes.factors, arena),
+        .change_filters = fold_whitening(&model->changes, first->gate.v, sizes.factors, arena),
+        .first = fold_context(first, model->context_mean, model->context_scale, arena),
+        .second_u = second->gate.u,
+        .second_v = second->gate.v,
+        .second = fold_context(second, model->context_mean + KG_FIRST_CONTEXT,
+                               model->context_scale + KG_FIRST_CONTEXT, arena),
+        .second_gating =
+            transposed(second->gating, sizes.second_units, sizes.second_factors, arena),
+        .second_decoding = transposed(second->gate.v, sizes.second_factors, sizes.units, arena),
+        .readout = join_readout(model, arena),
+        .corrections = kg_arena_floats(arena, (size_t)sizes.factors * KG_CELL_PIXELS)};
+    if (fused.corrections)
+        kg_multiply(fused.corrections, 0, first->gate.v, model->changes.inverse, sizes.factors,
+                    sizes.components, KG_CELL_PIXELS);
+    return fused;
+}
+
+kg_mappings kg_mappings_alloc(kg_arena *arena, const kg_fused *fused, int cells) {
+    int pitch = kg_round_up(fused->sizes.units, KG_CELL_GROUP);
+    float *values = kg_arena_floats(arena, (size_t)(kg_round_up(cells, KG_CELL_GROUP) + 1) * pitch);
+    return (kg_mappings){values ? values + pitch : NULL, pitch};
+}

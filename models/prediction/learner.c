@@ -1,0 +1,348 @@
+#include "models/prediction/learner.h"
+
+#include "models/matrix.h"
+
+#include <string.h>
+
+// Lessons are crops, where far more of the picture is near an edge than in a whole frame.
+enum { EDGE = 16 };
+static const float EDGE_WEIGHT = 0.25f;
+// Rounding to grey levels, and the floor under the reported error.
+static const float LEAST_ERROR = 0.2f;
+static const float DECIBELS = 4.3429448f; // To a natural logarithm.
+
+struct kg_learner {
+    const kg_predictor_model *model;
+    const kg_painting_kernels *painting;
+    const kg_painting_slope_kernels *slopes;
+    int count, *cells, *origins; // The active cells, one for each row of the arrays below.
+    bool *has_earlier;
+    kg_rollout rollout;
+    kg_decoding decoding;
+    kg_reconstruction reconstructions[2];
+    float *patches, *changes, *whitened;
+    float *controls[KG_LONGEST_HORIZON], *control_slopes;
+    kg_canvas canvas;
+    kg_band band;
+    kg_sheet retouched_slope;
+    kg_throw *throw_slopes;
+    float *step_slopes;        // x and y: a step moves every later picture too.
+    float *emphasis, *squares; // For each column.
+};
+
+kg_learner *kg_learner_alloc(kg_arena *arena, const kg_predictor_model *model, int width,
+                             int height, int horizon, kg_cpu cpu) {
+    int columns = kg_divide_up(width, KG_CELL), rows = kg_divide_up(height, KG_CELL);
+    int cells = columns * rows;
+    kg_learner *learner = kg_arena_alloc(arena, 1, sizeof *learner);
+    if (!learner)
+        return NULL;
+    *learner = (kg_learner){
+        .model = model,
+        .painting = kg_painting(cpu),
+        .slopes = kg_painting_slopes(cpu),
+        .cells = kg_arena_alloc(arena, cells, sizeof(int)),
+        .origins = kg_arena_alloc(arena, cells, sizeof(int)),
+        .has_earlier = kg_arena_alloc(arena, cells, sizeof(bool)),
+        .rollout = kg_rollout_alloc(arena, model->shape, cells, horizon),
+        .decoding = kg_decoding_alloc(arena, model->shape.first, cells),
+        .reconstructions = {kg_reconstruction_alloc(arena, model->shape.first, cells),
+                            kg_reconstruction_alloc(arena, model->shape.second, cells)},
+        .patches = kg_arena_floats(arena, (size_t)cells * KG_CELL_PIXELS),
+        .changes = kg_arena_floats(arena, (size_t)cells * KG_CELL_PIXELS),
+        .whitened = kg_arena_floats(arena, (size_t)cells * model->sizes.components),
+        .control_slopes = kg_arena_floats(arena, (size_t)cells * KG_CONTROLS),
+        .canvas = kg_canvas_alloc(arena, columns, rows),
+        .band = kg_band_alloc(arena, columns, rows * KG_CELL),
+        .retouched_slope = kg_sheet_alloc(arena, columns * KG_CELL, rows * KG_CELL),
+        .throw_slopes = kg_arena_alloc(arena, cells, sizeof(kg_throw)),
+        .step_slopes = kg_arena_floats(arena, (size_t)cells * 2),
+        .emphasis = kg_arena_floats(arena, width),
+        .squares = kg_arena_floats(arena, width)};
+    for (int step = 0; step < horizon; step++)
+        learner->controls[step] = kg_arena_floats(arena, (size_t)cells * KG_CONTROLS);
+    for (int x = 0; learner->emphasis && x < width; x++)
+        learner->emphasis[x] = x < EDGE || x >= width - EDGE ? EDGE_WEIGHT : 1;
+    return learner;
+}
+
+// ---- From observations to mappings ----
+
+void kg_normalised_patches(const kg_observation *seen, int cell, float patch[KG_CELL_PIXELS],
+                           float change[KG_CELL_PIXELS]) {
+    uint8_t pixels[KG_CELL_PIXELS], changes[KG_CELL_PIXELS];
+    const uint8_t *corner = kg_cell_corner(&seen->luma, seen->columns, cell);
+    for (int y = 0; y < KG_CELL; y++)
+        memcpy(pixels + y * KG_CELL, corner + y * seen->luma.stride, KG_CELL);
+    memcpy(changes, seen->changes + (size_t)cell * KG_CELL_PIXELS, sizeof changes);
+    float patch_scale = kg_observed(seen, KG_PLANE_PATCH_SCALE)[cell];
+    float change_scale = kg_observed(seen, KG_PLANE_CHANGE_SCALE)[cell];
+    for (int i = 0; i < KG_CELL_PIXELS; i++)
+        patch[i] = (float)(pixels[i] - KG_UNCHANGED_LEVEL) * patch_scale;
+    for (int i = 0; i < KG_CELL_PIXELS; i++)
+        change[i] = (float)(changes[i] - KG_UNCHANGED_LEVEL) * change_scale;
+}
+
+static void load_context(const kg_learner *learner, const kg_observation *seen, const int *cells,
+                         int first, int size, float *context) {
+    for (int i = 0; i < size; i++) {
+        const float *plane = kg_observed(seen, KG_PLANE_FIRST_CONTEXT + first + i);
+        float mean = learner->model->context_mean[first + i];
+        float scale = learner->model->context_scale[first + i];
+        for (int n = 0; n < learner->count; n++)
+            context[n * size + i] = (plane[cells[n]] - mean) * scale;
+    }
+}
+
+static void load_inputs(const kg_learner *learner, const kg_observation *seen, const int *cells,
+                        const kg_encoding *encoding) {
+    for (int n = 0; n < learner->count; n++)
+        kg_normalised_patches(seen, cells[n], learner->patches + n * KG_CELL_PIXELS,
+                              learner->changes + n * KG_CELL_PIXELS);
+    kg_whiten(&learner->model->patches, learner->patches, learner->count, encoding->x);
+    kg_whiten(&learner->model->changes, learner->changes, learner->count, encoding->y);
+    load_context(learner, seen, cells, 0, KG_FIRST_CONTEXT, encoding->context);
+}
+
+static void choose_cells(kg_learner *learner, const kg_observation *seen) {
+    learner->count = 0;
+    for (int cell = 0; cell < seen->cells; cell++) {
+        if (kg_observed(seen, KG_PLANE_ACTIVE)[cell] == 0)
+            continue;
+        learner->has_earlier[learner->count] = seen->origins[cell] >= 0;
+        learner->origins[learner->count] = kg_max(seen->origins[cell], 0);
+        learner->cells[learner->count++] = cell;
+    }
+}
+
+static void encode(const kg_learner *learner, const kg_lesson *lesson) {
+    const kg_hgae *hgae = &learner->model->weights.hgae;
+    const kg_rollout *rollout = &learner->rollout;
+    int units = hgae->first.gate.units;
+    load_inputs(learner, lesson->latest, learner->cells, &rollout->latest);
+    kg_gae_encode(&hgae->first, &rollout->latest, learner->count);
+    if (!kg_hgae_has_second_layer(hgae))
+        return;
+    load_inputs(learner, lesson->earlier, learner->origins, &rollout->earlier);
+    kg_gae_encode(&hgae->first, &rollout->earlier, learner->count);
+    for (int n = 0; n < learner->count; n++)
+        if (!learner->has_earlier[n])
+            memset(rollout->earlier.mapping + n * units, 0, units * sizeof(float));
+    load_context(learner, lesson->latest, learner->cells, KG_FIRST_CONTEXT, KG_SECOND_CONTEXT,
+                 rollout->second.context);
+}
+
+float kg_learner_reconstruct(kg_learner *learner, const kg_lesson *lesson, int layer,
+                             float *gradient) {
+    const kg_hgae *hgae = &learner->model->weights.hgae;
+    kg_hgae slopes = kg_predictor_view(learner->model, gradient).hgae;
+    const kg_rollout *rollout = &learner->rollout;
+    choose_cells(learner, lesson->latest);
+    if (!learner->count)
+        return 0;
+    if (layer == 0) {
+        load_inputs(learner, lesson->latest, learner->cells, &rollout->latest);
+        return kg_gae_reconstruct(&hgae->first, &rollout->latest, learner->count,
+                                  &learner->reconstructions[0], &slopes.first);
+    }
+    encode(learner, lesson);
+    kg_hgae_pair_mappings(hgae, rollout, learner->count);
+    return kg_gae_reconstruct(&hgae->second, &rollout->second, learner->count,
+                              &learner->reconstructions[1], &slopes.second);
+}
+
+// ---- From mappings to pictures ----
+
+static void find_controls(kg_learner *learner, const kg_lesson *lesson) {
+    const kg_predictor_weights *weights = &learner->model->weights;
+    choose_cells(learner, lesson->latest);
+    encode(learner, lesson);
+    kg_hgae_roll(&weights->hgae, &learner->rollout, learner->count, lesson->horizon);
+    for (int step = 0; step < lesson->horizon; step++) {
+        float *controls = learner->controls[step];
+        for (int n = 0; n < learner->count; n++)
+            memcpy(controls + n * KG_CONTROLS, weights->defaults, KG_CONTROLS * sizeof(float));
+        kg_multiply_by_transpose(controls, 1, learner->rollout.steps[step].mapping,
+                                 weights->readout, learner->count, learner->model->sizes.units,
+                                 KG_CONTROLS);
+    }
+    learner->canvas.source = lesson->latest->luma;
+    learner->painting->prime(&learner->canvas);
+    for (int cell = 0; cell < lesson->latest->cells; cell++) {
+        if (kg_observed(lesson->latest, KG_PLANE_ACTIVE)[cell] == 0) {
+            learner->canvas.throws[cell] = KG_RESTING;
+            learner->painting->copy_cell(&learner->canvas, cell);
+        }
+    }
+}
+
+static kg_throw aim(const kg_learner *learner, const kg_lesson *lesson, int last_step, int n) {
+    const float *controls = learner->controls[last_step] + n * KG_CONTROLS;
+    kg_throw throw = {.weight = kg_weight_of(controls[KG_CONTROL_WEIGHT]),
+                      .stay = kg_weight_of(controls[KG_CONTROL_STAY])};
+    for (int i = 0; i < kg_predictor_vectors(learner->model); i++) {
+        float share = 0;
+        for (int step = 0; step <= last_step; step++)
+            share += lesson->paces[step] *
+                     learner->controls[step][n * KG_CONTROLS + KG_CONTROL_VECTORS + i];
+        const float *u = kg_observed(lesson->latest, KG_PLANE_VECTORS + 2 * i) + learner->cells[n];
+        throw.x += share * u[0];
+        throw.y += share * u[lesson->latest->stride];
+    }
+    throw.x = kg_clampf(throw.x, -KG_LARGEST_SIDE, KG_LARGEST_SIDE);
+    throw.y = kg_clampf(throw.y, -KG_LARGEST_SIDE, KG_LARGEST_SIDE);
+    return throw;
+}
+
+// Gives each row of `whitened` the contrast of its cell's last change. It is its own transpose.
+static void restore_contrast(const kg_learner *learner, const kg_observation *seen) {
+    int components = learner->model->sizes.components;
+    for (int n = 0; n < learner->count; n++) {
+        float contrast = 1 / kg_observed(seen, KG_PLANE_CHANGE_SCALE)[learner->cells[n]];
+        for (int i = 0; i < components; i++)
+            learner->whitened[n * components + i] *= contrast;
+    }
+}
+
+static void paint_step(kg_learner *learner, const kg_lesson *lesson, int step) {
+    const kg_predictor_model *model = learner->model;
+    kg_gae_decode(&model->weights.hgae.first, &learner->decoding, learner->rollout.latest.x,
+                  learner->rollout.steps[step].mapping, learner->count, learner->whitened);
+    restore_contrast(learner, lesson->latest);
+    kg_multiply(learner->changes, 0, learner->whitened, model->changes.inverse, learner->count,
+                model->sizes.components, KG_CELL_PIXELS);
+    for (int n = 0; n < learner->count; n++) {
+        learner->painting->retouch(&learner->canvas, lesson->latest, learner->cells[n],
+                                   learner->controls[step] + n * KG_CONTROLS, 1,
+                                   learner->changes + n * KG_CELL_PIXELS);
+        learner->canvas.throws[learner->cells[n]] = aim(learner, lesson, step, n);
+    }
+    learner->painting->paint(&learner->canvas, &learner->band, NULL);
+}
+
+kg_sheet kg_learner_paint(kg_learner *learner, const kg_lesson *lesson) {
+    find_controls(learner, lesson);
+    paint_step(learner, lesson, lesson->horizon - 1);
+    return learner->band.sum;
+}
+
+// ---- From errors to gradients ----
+
+static float row_emphasis(const kg_observation *seen, int y) {
+    return y < EDGE || y >= seen->height - EDGE ? EDGE_WEIGHT : 1;
+}
+
+// Gives the mean, and the share of it that one pixel of full emphasis has.
+static float mean_error(const kg_learner *learner, const kg_observation *seen,
+                        const kg_plane *target, float *pixel_share) {
+    float *restrict squares = learner->squares, rows = 0;
+    memset(squares, 0, seen->width * sizeof(float));
+    for (int y = 0; y < seen->height; y++) {
+        const float *painted = kg_sheet_row(&learner->band.sum, y);
+        const uint8_t *truth = kg_plane_row(target, y);
+        float emphasis = row_emphasis(seen, y);
+        for (int x = 0, width = seen->width; x < width; x++)
+            squares[x] += emphasis * (painted[x] - truth[x]) * (painted[x] - truth[x]);
+        rows += emphasis;
+    }
+    *pixel_share = 1 / (rows * cblas_sasum(seen->width, learner->emphasis, 1));
+    return *pixel_share * cblas_sdot(seen->width, squares, 1, learner->emphasis, 1) + LEAST_ERROR;
+}
+
+// Replaces the picture and its weights by the slopes of the sum and the weight that made them.
+static void error_backward(const kg_learner *learner, const kg_observation *seen,
+                           const kg_plane *target, float scale) {
+    for (int y = 0; y < seen->rows * KG_CELL; y++) {
+        float *restrict sums = kg_sheet_row(&learner->band.sum, y);
+        float *restrict weights = kg_sheet_row(&learner->band.weight, y);
+        int width = y < seen->height ? seen->width : 0;
+        const uint8_t *truth = kg_plane_row(target, kg_min(y, seen->height - 1));
+        float row_scale = 2 * scale * row_emphasis(seen, y);
+        for (int x = 0; x < width; x++) {
+            float slope = row_scale * learner->emphasis[x] * (sums[x] - truth[x]) / weights[x];
+            weights[x] = -slope * sums[x];
+            sums[x] = slope;
+        }
+        float *margins[] = {sums, weights};
+        for (int i = 0; i < KG_COUNT(margins); i++) {
+            memset(margins[i] - KG_CANVAS_MARGIN, 0, KG_CANVAS_MARGIN * sizeof(float));
+            memset(margins[i] + width, 0,
+                   (learner->band.sum.stride - KG_CANVAS_MARGIN - width) * sizeof(float));
+        }
+    }
+}
+
+static void aim_backward(const kg_learner *learner, const kg_lesson *lesson, int step, int n) {
+    int cell = learner->cells[n];
+    const float *controls = learner->controls[step] + n * KG_CONTROLS;
+    float *slopes = learner->control_slopes + n * KG_CONTROLS;
+    kg_throw throw = learner->canvas.throws[cell], pull = learner->throw_slopes[cell];
+    slopes[KG_CONTROL_WEIGHT] =
+        pull.weight * kg_weight_slope(controls[KG_CONTROL_WEIGHT], throw.weight);
+    slopes[KG_CONTROL_STAY] = pull.stay * kg_weight_slope(controls[KG_CONTROL_STAY], throw.stay);
+    float by_x = learner->step_slopes[2 * n] += pull.x;
+    float by_y = learner->step_slopes[2 * n + 1] += pull.y;
+    for (int i = 0; i < kg_predictor_vectors(learner->model); i++) {
+        const float *u = kg_observed(lesson->latest, KG_PLANE_VECTORS + 2 * i) + cell;
+        slopes[KG_CONTROL_VECTORS + i] =
+            lesson->paces[step] * (by_x * u[0] + by_y * u[lesson->latest->stride]);
+    }
+}
+
+static void paint_backward(const kg_learner *learner, const kg_lesson *lesson, int step) {
+    const kg_sheet *slope = &learner->retouched_slope;
+    memset(kg_sheet_row(slope, -KG_CELL), 0,
+           (learner->canvas.rows + 2) * KG_CELL * slope->stride * sizeof(float));
+    learner->slopes->paint(&learner->canvas, &learner->band, learner->throw_slopes, slope);
+    for (int n = 0; n < learner->count; n++) {
+        learner->slopes->retouch(&learner->canvas, lesson->latest, learner->cells[n], slope,
+                                 learner->control_slopes + n * KG_CONTROLS,
+                                 learner->changes + n * KG_CELL_PIXELS);
+        aim_backward(learner, lesson, step, n);
+    }
+}
+
+static void readout_backward(const kg_learner *learner, const kg_lesson *lesson, int step,
+                             const kg_predictor_weights *gradient) {
+    const kg_predictor_model *model = learner->model;
+    const kg_hgae_step *rolled = &learner->rollout.steps[step];
+    int count = learner->count, units = model->sizes.units;
+    for (int n = 0; n < count; n++)
+        for (int i = 0; i < KG_CONTROLS; i++)
+            gradient->defaults[i] += learner->control_slopes[n * KG_CONTROLS + i];
+    kg_transpose_multiply(gradient->readout, 1, learner->control_slopes, rolled->mapping,
+                          KG_CONTROLS, count, units);
+    kg_multiply(rolled->mapping_slope, 0, learner->control_slopes, model->weights.readout, count,
+                KG_CONTROLS, units);
+    kg_multiply_by_transpose(learner->whitened, 0, learner->changes, model->changes.inverse, count,
+                             KG_CELL_PIXELS, model->sizes.components);
+    restore_contrast(learner, lesson->latest);
+    kg_gae_decode_backward(&model->weights.hgae.first, &learner->decoding, count, learner->whitened,
+                           &gradient->hgae.first, NULL, rolled->mapping_slope);
+}
+
+float kg_learner_predict(kg_learner *learner, const kg_lesson *lesson, float later,
+                         float *gradient) {
+    kg_predictor_weights slopes = {0};
+    if (gradient)
+        slopes = kg_predictor_view(learner->model, gradient);
+    find_controls(learner, lesson);
+    memset(learner->step_slopes, 0, (size_t)learner->count * 2 * sizeof(float));
+    float loss = 0;
+    for (int step = lesson->horizon - 1; step >= 0; step--) {
+        paint_step(learner, lesson, step);
+        float weight = DECIBELS * (step ? later / (float)(lesson->horizon - 1) : 1), pixel_share;
+        float error = mean_error(learner, lesson->latest, lesson->targets[step], &pixel_share);
+        loss += weight * logf(error / (255 * 255));
+        if (!gradient)
+            continue;
+        error_backward(learner, lesson->latest, lesson->targets[step],
+                       weight * pixel_share / error);
+        paint_backward(learner, lesson, step);
+        readout_backward(learner, lesson, step, &slopes);
+    }
+    if (gradient)
+        kg_hgae_roll_backward(&learner->model->weights.hgae, &learner->rollout, learner->count,
+                              lesson->horizon, learner->has_earlier, &slopes.hgae);
+    return loss;
+}

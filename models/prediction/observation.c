@@ -1,0 +1,127 @@
+#include "models/prediction/tracker.h"
+
+#include <math.h>
+#include <string.h>
+
+KG_KERNEL_CHOOSER(kg_tracking_kernels, kg_tracking)
+
+static int plane_stride(int cells) {
+    // An odd number of cache lines keeps the planes from competing for the same sets.
+    return (kg_divide_up(cells, KG_CELL_GROUP) | 1) * KG_CELL_GROUP;
+}
+
+kg_observation kg_observation_alloc(kg_arena *arena, int width, int height) {
+    int columns = kg_divide_up(width, KG_CELL), rows = kg_divide_up(height, KG_CELL);
+    int stride = plane_stride(columns * rows);
+    return (kg_observation){
+        .width = width,
+        .height = height,
+        .columns = columns,
+        .rows = rows,
+        .cells = columns * rows,
+        .stride = stride,
+        .luma = kg_plane_alloc(arena, columns * KG_CELL, rows * KG_CELL, KG_OBSERVED_MARGIN),
+        .changes = kg_arena_alloc(arena, stride, KG_CELL_PIXELS),
+        .planes = kg_arena_floats(arena, (size_t)KG_PLANES * stride),
+        .origins = kg_arena_alloc(arena, stride, sizeof(int32_t))};
+}
+
+float kg_pace(const kg_observation *observation, double seconds) {
+    // Many containers round times to a millisecond, which makes even intervals look uneven.
+    if (fabs(seconds - observation->interval) < fmin(0.0011, 0.2 * observation->interval))
+        return 1;
+    return kg_clampf((float)(seconds / observation->interval), 0.2f, 4);
+}
+
+void kg_observation_set_pace(const kg_observation *observation, float pace) {
+    float *plane = kg_observed(observation, KG_PLANE_PACE), octaves = log2f(pace);
+    for (int cell = 0; cell < observation->cells; cell++)
+        plane[cell] = octaves;
+}
+
+static float *guarded_plane(kg_arena *arena, int columns, int stride) {
+    int guard = kg_round_up(KG_WIDEST_STEP * (columns + 1), KG_CELL_GROUP);
+    float *plane = kg_arena_floats(arena, (size_t)stride + 2 * guard);
+    return plane ? plane + guard : NULL;
+}
+
+static kg_weighted_field weighted_field(kg_arena *arena, int columns, int stride) {
+    return (kg_weighted_field){guarded_plane(arena, columns, stride),
+                               guarded_plane(arena, columns, stride),
+                               guarded_plane(arena, columns, stride)};
+}
+
+kg_tracker *kg_tracker_alloc(kg_arena *arena, int width, int height) {
+    int columns = kg_divide_up(width, KG_CELL), cells = columns * kg_divide_up(height, KG_CELL);
+    int stride = plane_stride(cells);
+    kg_tracker *tracker = kg_arena_alloc(arena, 1, sizeof *tracker);
+    if (!tracker)
+        return NULL;
+    float **planes[] = {&tracker->column,   &tracker->row,        &tracker->inside,
+                        &tracker->across,   &tracker->down,       &tracker->variance,
+                        &tracker->mismatch, &tracker->difference, &tracker->confidence};
+    for (int i = 0; i < KG_COUNT(planes); i++)
+        *planes[i] = guarded_plane(arena, columns, stride);
+    for (int range = 0; range < KG_RANGES; range++) {
+        tracker->velocity[range] = weighted_field(arena, columns, stride);
+        tracker->acceleration[range] = weighted_field(arena, columns, stride);
+    }
+    tracker->kept = kg_arena_floats(arena, (size_t)stride * KG_KEPT);
+    tracker->carried = kg_arena_floats(arena, (size_t)stride * KG_KEPT);
+    for (int cell = 0; cell < cells && !arena->failed; cell++) {
+        int row = cell / columns;
+        tracker->column[cell] = (float)(cell % columns);
+        tracker->row[cell] = (float)row;
+        tracker->inside[cell] = 1;
+    }
+    return tracker;
+}
+
+kg_plane kg_observed_picture(const kg_observation *observation) {
+    const kg_plane *luma = &observation->luma;
+    return (kg_plane){luma->pixels, luma->stride, observation->width, observation->height};
+}
+
+void kg_observation_keep_luma(const kg_observation *observation, const kg_plane *luma) {
+    kg_plane picture = kg_observed_picture(observation);
+    kg_plane_copy(&picture, luma);
+    kg_plane_extend(&picture, KG_OBSERVED_MARGIN);
+}
+
+typedef struct {
+    const kg_tracking_kernels *kernels;
+    const kg_tracker *tracker;
+    const kg_observation *before, *now;
+} measuring;
+
+static void measure_row(void *context, int row, int worker) {
+    (void)worker;
+    const measuring *job = context;
+    job->kernels->measure(job->tracker, job->before, job->now, row);
+}
+
+static void forget_resting_origins(const kg_observation *before, const kg_observation *now) {
+    const float *active = kg_observed(before, KG_PLANE_ACTIVE);
+    for (int cell = 0; cell < now->stride; cell++)
+        if (!before->has_motion || active[now->origins[cell]] == 0)
+            now->origins[cell] = -1;
+}
+
+void kg_observe_start(kg_tracker *tracker, kg_observation *now) {
+    now->has_motion = now->any_active = false;
+    tracker->frame = (kg_frame_memory){0};
+}
+
+void kg_observe(kg_tracker *tracker, const kg_observation *before, const kg_field *field,
+                double interval, kg_compute compute, kg_observation *now) {
+    now->interval = interval;
+    now->has_motion = true;
+    size_t size = now->cells * sizeof(float);
+    memcpy(tracker->velocity[0].u, field->u, size);
+    memcpy(tracker->velocity[0].v, field->v, size);
+    memcpy(tracker->confidence, field->confidence, size);
+    measuring job = {kg_tracking(compute.cpu), tracker, before, now};
+    kg_pool_run(compute.pool, now->rows, measure_row, &job);
+    job.kernels->track(tracker, now, before->has_motion ? kg_pace(before, interval) : 1);
+    forget_resting_origins(before, now);
+}

@@ -1,0 +1,95 @@
+// All that the predictor knows of one frame. It depends on no weights, so training can keep it.
+#pragma once
+
+#include "common/plane.h"
+#include "models/cpu.h"
+#include "models/field.h"
+
+enum {
+    KG_CELL_PIXELS = KG_CELL * KG_CELL,
+    KG_CELL_GROUP = 16,       // Arrays over cells are padded to a multiple of this.
+    KG_OBSERVED_MARGIN = 32,  // Around the luma's whole cells.
+    KG_UNCHANGED_LEVEL = 128, // In `changes`.
+};
+
+// The vectors that a cell's next step is a weighted sum of. Near, mid and wide are edge-keeping
+// averages over 3, 7 and 15 cells, each given as its difference from the one before.
+enum {
+    KG_VELOCITY,
+    KG_VELOCITY_NEAR,
+    KG_VELOCITY_MID,
+    KG_VELOCITY_WIDE,
+    KG_FIRST_ORDER_VECTORS,                   // The rest take three frames or more to know.
+    KG_ACCELERATION = KG_FIRST_ORDER_VECTORS, // Averaged over the mid range.
+    KG_ACCELERATION_OWN,
+    KG_ACCELERATION_NEAR,
+    KG_ACCELERATION_WIDE,
+    KG_ACCELERATION_FRAME,
+    KG_ACCELERATION_BEFORE,
+    KG_ACCELERATION_OLDER,
+    KG_VELOCITY_LATELY,
+    KG_VECTORS,
+};
+
+enum {
+    KG_FIRST_CONTEXT = 23,  // What two frames show: texture, fit, speed, and the flow around.
+    KG_SECOND_CONTEXT = 31, // What more frames show: how steady the motion has been.
+};
+
+// Planes of one value a cell.
+enum {
+    KG_PLANE_FIRST_CONTEXT,
+    KG_PLANE_SECOND_CONTEXT = KG_PLANE_FIRST_CONTEXT + KG_FIRST_CONTEXT,
+    KG_PLANE_PACE = KG_PLANE_SECOND_CONTEXT + KG_SECOND_CONTEXT - 1,
+    KG_PLANE_VECTORS,                                         // u, then v, of each.
+    KG_PLANE_PATCH_SCALE = KG_PLANE_VECTORS + 2 * KG_VECTORS, // These normalise contrast.
+    KG_PLANE_CHANGE_SCALE,
+    KG_PLANE_MEAN_CHANGE,
+    KG_PLANE_TEXTURE, // The mean squared step between neighbouring pixels.
+    KG_PLANE_ACTIVE,  // 1, or 0 where so little changed that the cell is simply repeated.
+    KG_PLANES,
+};
+
+typedef struct {
+    int width, height, columns, rows, cells;
+    int stride;      // Between planes.
+    kg_plane luma;   // Of whole cells, with a margin.
+    bool has_motion; // If not, this is a scene's first frame and nothing below is set.
+    bool any_active;
+    float difference; // The mean square, from the frame before.
+    double interval;  // Seconds since the frame before.
+    uint8_t *changes; // [cells][64]: each cell less what its vector brought from the frame before.
+    float *planes;
+    int32_t *origins; // The cell that each one's content was in, or -1 if that was not active.
+} kg_observation;
+
+// Check `arena->failed`.
+kg_observation kg_observation_alloc(kg_arena *arena, int width, int height);
+
+static inline float *kg_observed(const kg_observation *observation, int plane) {
+    return observation->planes + (size_t)plane * observation->stride;
+}
+
+static inline uint8_t *kg_cell_corner(const kg_plane *plane, int columns, int cell) {
+    return kg_plane_row(plane, cell / columns * KG_CELL) + cell % columns * KG_CELL;
+}
+
+// The luma at the frame's own size.
+kg_plane kg_observed_picture(const kg_observation *observation);
+void kg_observation_keep_luma(const kg_observation *observation, const kg_plane *luma);
+
+// How many of the observation's own intervals make `seconds`.
+float kg_pace(const kg_observation *observation, double seconds);
+// Tells the second layer how long the steps that it is to predict are.
+void kg_observation_set_pace(const kg_observation *observation, float pace);
+
+// Follows each cell's content from frame to frame.
+typedef struct kg_tracker kg_tracker;
+
+// Check `arena->failed`.
+kg_tracker *kg_tracker_alloc(kg_arena *arena, int width, int height);
+// Begins a scene.
+void kg_observe_start(kg_tracker *tracker, kg_observation *now);
+// Fills `now`, which has its luma. `before` is the tracker's latest observation.
+void kg_observe(kg_tracker *tracker, const kg_observation *before, const kg_field *field,
+                double interval, kg_compute compute, kg_observation *now);

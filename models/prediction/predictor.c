@@ -1,0 +1,243 @@
+#include "models/prediction/predictor.h"
+
+#include "models/prediction/cadence.h"
+#include "models/prediction/painter.h"
+#include "models/prediction/surprise.h"
+
+#include <string.h>
+
+enum { MID_GREY = 128, LONGEST_MEMORY = KG_LONGEST_HORIZON + 2 };
+static const float LEAST_ERROR = 0.1f;
+
+typedef struct {
+    kg_observation seen; // A duplicate has only its luma.
+    kg_picture picture;  // Its luma is the observation's.
+    double time;
+    double held; // For a duplicate, the seconds for which the scene is thought to have stood still.
+    bool duplicate;
+    unsigned pattern; // Of still frames, up to this one.
+} moment;
+
+struct kg_predictor {
+    kg_predictor_settings settings;
+    const kg_painting_kernels *painting;
+    moment moments[LONGEST_MEMORY];
+    int64_t count;   // Frames so far.
+    int64_t scene;   // The first frame since the last cut.
+    float speed;     // The mean over the latest measured frame, in pixels a second.
+    bool catches_up; // Whether the last duplicate stood in for a lost frame.
+    kg_tracker *tracker;
+    kg_painter *painter;
+    kg_surprise *surprise;
+    kg_cadence cadence;
+    float *model_errors, *repeat_errors; // Each cell's mean square.
+};
+
+static int plane_count(const kg_predictor *predictor) {
+    return predictor->settings.colour ? 3 : 1;
+}
+
+static moment moment_alloc(kg_arena *arena, const kg_predictor_settings *settings) {
+    moment made = {.seen = kg_observation_alloc(arena, settings->width, settings->height)};
+    made.picture.planes[0] = kg_observed_picture(&made.seen);
+    for (int i = 1; i < 3 && settings->colour; i++)
+        made.picture.planes[i] = kg_painter_chroma_alloc(arena, settings->width, settings->height);
+    return made;
+}
+
+kg_predictor *kg_predictor_alloc(kg_arena *arena, const kg_predictor_settings *settings) {
+    int width = settings->width, height = settings->height;
+    int columns = kg_divide_up(width, KG_CELL), rows = kg_divide_up(height, KG_CELL);
+    kg_predictor *predictor = kg_arena_alloc(arena, 1, sizeof *predictor);
+    if (!predictor)
+        return NULL;
+    *predictor = (kg_predictor){.settings = *settings,
+                                .painting = kg_painting(settings->compute.cpu),
+                                .tracker = kg_tracker_alloc(arena, width, height),
+                                .painter = kg_painter_alloc(arena, settings->model, width, height,
+                                                            settings->colour, settings->compute),
+                                .surprise = kg_surprise_alloc(arena, columns, rows),
+                                .model_errors = kg_arena_floats(arena, (size_t)columns * rows),
+                                .repeat_errors = kg_arena_floats(arena, (size_t)columns * rows)};
+    for (int i = 0; i < settings->horizon + 2; i++)
+        predictor->moments[i] = moment_alloc(arena, settings);
+    return predictor;
+}
+
+static moment *moment_at(kg_predictor *predictor, int64_t frame) {
+    return &predictor->moments[frame % (predictor->settings.horizon + 2)];
+}
+
+// The frame itself, or the one that it duplicates.
+static moment *original_of(kg_predictor *predictor, int64_t frame) {
+    return moment_at(predictor, frame - moment_at(predictor, frame)->duplicate);
+}
+
+// ---- Predicting, which is not given the frame ----
+
+typedef struct {
+    kg_picture model, repeat;
+    bool has_model; // If not, it is the repeat.
+    bool repeats;   // The repeat is the prediction.
+} forecast;
+
+static forecast predict(kg_predictor *predictor, double time) {
+    int horizon = predictor->settings.horizon;
+    const moment *latest = moment_at(predictor, predictor->count - horizon);
+    const moment *original = original_of(predictor, predictor->count - horizon);
+    forecast made = {latest->picture, latest->picture, original->seen.any_active, true};
+    if (!latest->duplicate)
+        kg_painter_move_on(predictor->painter);
+    if (!made.has_model)
+        return made;
+    float pace = kg_pace(&original->seen, (time - original->time - latest->held) / horizon);
+    made.model = kg_painter_paint(predictor->painter, &original->seen, original->picture.planes + 1,
+                                  horizon, pace);
+    made.repeats = kg_cadence_expects_repeat(&predictor->cadence, latest->pattern);
+    return made;
+}
+
+static void show(const kg_predictor *predictor, const kg_picture *picture, kg_picture *shown) {
+    for (int i = 0; i < plane_count(predictor); i++) {
+        const kg_plane *plane = &shown->planes[i];
+        if (picture)
+            kg_plane_copy(plane, &picture->planes[i]);
+        for (int y = 0; !picture && y < plane->height; y++)
+            memset(kg_plane_row(plane, y), MID_GREY, plane->width);
+    }
+}
+
+// ---- Taking the frame in ----
+
+static float mean_speed(const kg_field *field) {
+    int cells = field->columns * field->rows, step = cells / 1024 | 1;
+    float sum = 0, total = 1e-6f;
+    for (int cell = 0; cell < cells; cell += step) {
+        sum += field->confidence[cell] * (fabsf(field->u[cell]) + fabsf(field->v[cell]));
+        total += field->confidence[cell];
+    }
+    return sum / total;
+}
+
+// A duplicate either pads the rate, or stands in for a lost frame and is followed by a long step.
+static double time_taken(kg_predictor *predictor, const kg_motion *motion, double time) {
+    const moment *last = moment_at(predictor, predictor->count - 1);
+    double brief = time - last->time,
+           whole = time - original_of(predictor, predictor->count - 1)->time;
+    float distance = mean_speed(&motion->field);
+    if (last->duplicate)
+        predictor->catches_up = distance > predictor->speed * (brief + whole) / 2;
+    double taken = predictor->catches_up ? whole : brief;
+    predictor->speed = (float)(distance / taken);
+    return taken;
+}
+
+static bool is_still(const kg_observation *seen) {
+    return seen->has_motion && seen->difference < LEAST_ERROR;
+}
+
+static moment *remember(kg_predictor *predictor, const kg_picture *frame, const kg_motion *motion,
+                        double time) {
+    moment *now = moment_at(predictor, predictor->count);
+    const moment *last = predictor->count ? moment_at(predictor, predictor->count - 1) : NULL;
+    bool continues = last && motion->step != KG_STEP_START && motion->step != KG_STEP_CUT;
+    now->time = time;
+    now->duplicate = continues && motion->step == KG_STEP_DUPLICATE && !last->duplicate;
+    now->held = now->duplicate && !predictor->catches_up ? time - last->time : 0;
+    kg_observation_keep_luma(&now->seen, &frame->planes[0]);
+    for (int i = 1; i < plane_count(predictor); i++) {
+        kg_plane_copy(&now->picture.planes[i], &frame->planes[i]);
+        kg_plane_extend(&now->picture.planes[i], KG_OBSERVED_MARGIN);
+    }
+    if (!continues) {
+        kg_observe_start(predictor->tracker, &now->seen);
+        kg_surprise_forget(predictor->surprise);
+        predictor->scene = predictor->count;
+    } else if (!now->duplicate) {
+        kg_observe(predictor->tracker, &original_of(predictor, predictor->count - 1)->seen,
+                   &motion->field, time_taken(predictor, motion, time), predictor->settings.compute,
+                   &now->seen);
+    }
+    now->pattern =
+        continues ? kg_cadence_append(last->pattern, now->duplicate || is_still(&now->seen)) : 0;
+    return now;
+}
+
+// ---- Scoring ----
+
+// Fills each cell's mean squared error, and gives the PSNR.
+static float compare(const kg_predictor *predictor, const kg_plane *guess, const kg_plane *truth,
+                     float *errors) {
+    int columns = kg_divide_up(truth->width, KG_CELL);
+    double total = 0;
+    for (int y = 0; y < truth->height; y += KG_CELL, errors += columns)
+        total += predictor->painting->compare(guess, truth, y / KG_CELL, errors);
+    double error = fmax(total / ((double)truth->width * truth->height), LEAST_ERROR);
+    return (float)(10 * log10(255 * 255 / error));
+}
+
+static void report_acceleration(const kg_observation *seen, kg_prediction *prediction) {
+    float *components[] = {prediction->acceleration_u, prediction->acceleration_v};
+    for (int i = 0; i < 2; i++) {
+        const float *mid = kg_observed(seen, KG_PLANE_VECTORS + 2 * KG_ACCELERATION + i);
+        const float *near = kg_observed(seen, KG_PLANE_VECTORS + 2 * KG_ACCELERATION_NEAR + i);
+        for (int cell = 0; cell < seen->cells; cell++)
+            components[i][cell] = mid[cell] + near[cell];
+    }
+}
+
+static void score(kg_predictor *predictor, const forecast *made, const moment *now,
+                  kg_prediction *prediction) {
+    int64_t latest = predictor->count - predictor->settings.horizon;
+    const kg_plane *truth = &now->picture.planes[0];
+    float *repeat_errors = predictor->repeat_errors, *model_errors = repeat_errors;
+    float repeat_psnr = compare(predictor, &made->repeat.planes[0], truth, repeat_errors);
+    float model_psnr = repeat_psnr;
+    if (made->has_model) {
+        model_errors = predictor->model_errors;
+        model_psnr = compare(predictor, &made->model.planes[0], truth, model_errors);
+    }
+    prediction->psnr = made->repeats ? repeat_psnr : model_psnr;
+    prediction->psnr_repeat = repeat_psnr;
+    const float *errors = made->repeats ? repeat_errors : model_errors;
+    for (int cell = 0; cell < now->seen.cells; cell++)
+        prediction->cell_error[cell] = sqrtf(errors[cell]);
+    if (latest < predictor->scene)
+        return;
+    if (made->has_model)
+        kg_cadence_learn(&predictor->cadence, moment_at(predictor, latest)->pattern,
+                         model_psnr - repeat_psnr);
+    if (now->duplicate)
+        return;
+    kg_surprise_judge(predictor->surprise, model_errors, &now->seen, prediction);
+    report_acceleration(&now->seen, prediction);
+}
+
+static void clear(kg_prediction *prediction) {
+    float *arrays[] = {prediction->cell_error, prediction->cell_surprise,
+                       prediction->acceleration_u, prediction->acceleration_v};
+    for (int i = 0; i < KG_COUNT(arrays); i++)
+        memset(arrays[i], 0, (size_t)prediction->columns * prediction->rows * sizeof(float));
+    prediction->psnr = prediction->psnr_repeat = prediction->surprise = 0;
+}
+
+void kg_predictor_step(kg_predictor *predictor, const kg_picture *frame, const kg_motion *motion,
+                       double time, kg_prediction *prediction) {
+    int64_t latest = predictor->count - predictor->settings.horizon;
+    clear(prediction);
+    prediction->picture.full_range = frame->full_range;
+    prediction->picture.bt709 = frame->bt709;
+    prediction->scored = latest >= 0 && original_of(predictor, latest)->seen.has_motion;
+    forecast made = {0};
+    if (latest >= 0)
+        made = predict(predictor, time);
+    show(predictor,
+         latest < 0     ? NULL
+         : made.repeats ? &made.repeat
+                        : &made.model,
+         &prediction->picture);
+    const moment *now = remember(predictor, frame, motion, time);
+    if (prediction->scored)
+        score(predictor, &made, now, prediction);
+    predictor->count++;
+}

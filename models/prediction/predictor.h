@@ -1,0 +1,23 @@
+// Predicts each frame of a stream from earlier ones, and scores the prediction.
+#pragma once
+
+#include "models/prediction/model.h"
+#include "models/prediction/prediction.h"
+
+typedef struct {
+    const kg_predictor_model *model; // Must outlive the predictor.
+    int width, height;
+    int horizon; // Frame n is predicted from frames up to n - horizon.
+    bool colour;
+    kg_compute compute;
+} kg_predictor_settings;
+
+typedef struct kg_predictor kg_predictor;
+
+// Check `arena->failed`.
+kg_predictor *kg_predictor_alloc(kg_arena *arena, const kg_predictor_settings *settings);
+
+// Takes the next frame with its motion and its time in seconds, which must advance. Fills
+// `prediction`, whose picture has planes of the frame's size: all three with `colour`.
+void kg_predictor_step(kg_predictor *predictor, const kg_picture *frame, const kg_motion *motion,
+                       double time, kg_prediction *prediction);

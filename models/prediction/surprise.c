@@ -1,0 +1,104 @@
+#include "models/prediction/surprise.h"
+
+#include <math.h>
+#include <string.h>
+
+// An error below this, plus this share of the texture, is always usual.
+static const float NOISE = 4, TEXTURE_SHARE = 0.05f;
+// How much of its usual error a cell's content keeps each frame, and a place takes on.
+static const float CONTENT_FADE = 0.8f, PLACE_RATE = 0.03f;
+// Frames that go by before anything can be unusual.
+enum { WARM_UP = 2 };
+
+struct kg_surprise {
+    int columns, rows, frames;
+    float *content; // The fading peak of the errors around each cell's content.
+    float *place;   // The long-run mean of each cell's errors.
+    float *carried, *usual, *pooled_errors, *pooled_usual, *scratch;
+};
+
+kg_surprise *kg_surprise_alloc(kg_arena *arena, int columns, int rows) {
+    kg_surprise *surprise = kg_arena_alloc(arena, 1, sizeof *surprise);
+    if (!surprise)
+        return NULL;
+    *surprise = (kg_surprise){.columns = columns, .rows = rows};
+    float **planes[] = {&surprise->content, &surprise->place,         &surprise->carried,
+                        &surprise->usual,   &surprise->pooled_errors, &surprise->pooled_usual,
+                        &surprise->scratch};
+    for (int i = 0; i < KG_COUNT(planes); i++)
+        *planes[i] = kg_arena_floats(arena, (size_t)columns * rows);
+    return surprise;
+}
+
+void kg_surprise_forget(kg_surprise *surprise) {
+    surprise->frames = 0;
+    memset(surprise->content, 0, (size_t)surprise->columns * surprise->rows * sizeof(float));
+}
+
+static inline float larger(float a, float b) {
+    return a > b ? a : b;
+}
+
+static inline float mean_of(float a, float b, float c) {
+    return (a + b + c) * (1.0f / 3);
+}
+
+static inline float peak_of(float a, float b, float c) {
+    return larger(larger(a, b), c);
+}
+
+// Combines each cell with the eight around it. `out` may be `in`.
+static inline void pool(const kg_surprise *surprise, const float *in, float *out,
+                        float (*combine)(float, float, float)) {
+    int columns = surprise->columns, last = columns - 1;
+    for (int y = 0; y < surprise->rows; y++) {
+        const float *row = in + y * columns;
+        float *restrict across = surprise->scratch + y * columns;
+        across[0] = combine(row[0], row[0], row[kg_min(1, last)]);
+        for (int x = 1; x < last; x++)
+            across[x] = combine(row[x - 1], row[x], row[x + 1]);
+        across[last] = combine(row[kg_max(last - 1, 0)], row[last], row[last]);
+    }
+    for (int y = 0; y < surprise->rows; y++) {
+        const float *row = surprise->scratch + y * columns;
+        const float *above = y ? row - columns : row;
+        const float *below = y + 1 < surprise->rows ? row + columns : row;
+        for (int x = 0; x < columns; x++)
+            out[y * columns + x] = combine(above[x], row[x], below[x]);
+    }
+}
+
+static void find_usual(const kg_surprise *surprise, const kg_observation *now) {
+    const float *texture = kg_observed(now, KG_PLANE_TEXTURE);
+    for (int cell = 0; cell < now->cells; cell++) {
+        int origin = now->origins[cell] < 0 ? cell : now->origins[cell];
+        surprise->carried[cell] = larger(surprise->content[cell], surprise->content[origin]);
+    }
+    pool(surprise, surprise->carried, surprise->usual, peak_of);
+    for (int cell = 0; cell < now->cells; cell++)
+        surprise->usual[cell] += surprise->place[cell] + NOISE + TEXTURE_SHARE * texture[cell];
+}
+
+void kg_surprise_judge(kg_surprise *surprise, const float *errors, const kg_observation *now,
+                       kg_prediction *prediction) {
+    find_usual(surprise, now);
+    pool(surprise, errors, surprise->pooled_errors, mean_of);
+    pool(surprise, surprise->usual, surprise->pooled_usual, mean_of);
+    if (surprise->frames >= WARM_UP) {
+        float peak = 0;
+        for (int cell = 0; cell < now->cells; cell++)
+            prediction->cell_surprise[cell] = sqrtf(errors[cell] / surprise->usual[cell]);
+        for (int cell = 0; cell < now->cells; cell++)
+            if (surprise->pooled_errors[cell] > peak * surprise->pooled_usual[cell])
+                peak = surprise->pooled_errors[cell] / surprise->pooled_usual[cell];
+        prediction->surprise = sqrtf(peak);
+    }
+    surprise->frames = kg_min(surprise->frames + 1, 1000);
+    float rate = larger(PLACE_RATE, 1 / (float)surprise->frames);
+    for (int cell = 0; cell < now->cells; cell++) {
+        // The small term keeps a fading value from becoming a slow denormal.
+        float error = surprise->pooled_errors[cell] + 1e-6f;
+        surprise->content[cell] = larger(CONTENT_FADE * surprise->carried[cell], error);
+        surprise->place[cell] += rate * (error - surprise->place[cell]);
+    }
+}

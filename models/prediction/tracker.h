@@ -1,0 +1,56 @@
+// The tracker's state, shared with its kernels.
+#pragma once
+
+#include "models/prediction/observation.h"
+
+// What travels with a cell's content. Each "fit" is a running cosine between two vectors.
+enum {
+    KG_KEPT_VELOCITY = 0,
+    KG_KEPT_ACCELERATION = 2,
+    KG_KEPT_OLDER_ACCELERATION = 4,
+    KG_KEPT_SLOW_VELOCITY = 6,
+    KG_KEPT_VECTOR_VALUES = 8,
+    KG_KEPT_FIT_BEFORE = KG_KEPT_VECTOR_VALUES,
+    KG_KEPT_FIT_OLDER,
+    KG_KEPT_FIT_SLOW,
+    KG_KEPT_FIT_VELOCITY,
+    KG_KEPT_UNREST_U,
+    KG_KEPT_UNREST_V,
+    KG_KEPT_MISMATCH,
+    KG_KEPT_DIFFERENCE,
+    KG_KEPT,
+};
+
+enum { KG_FITS = 4, KG_RANGES = 4, KG_WIDEST_STEP = 1 << (KG_RANGES - 2) };
+
+// A vector and its weight for each cell. Reading KG_WIDEST_STEP rows past either end gives zeros.
+typedef struct {
+    float *u, *v, *weight;
+} kg_weighted_field;
+
+// What is remembered of whole frames.
+typedef struct {
+    int age; // Steps observed since the scene began.
+    float fits[KG_FITS], camera_fit, unrest, acceleration_u, acceleration_v, difference;
+} kg_frame_memory;
+
+struct kg_tracker {
+    float *column, *row, *inside; // Of each cell. `inside` is 0 for padding.
+    // Mean squares: of steps across and down, about the mean, of what the vector leaves
+    // unexplained, and of the plain difference from the frame before.
+    float *across, *down, *variance, *mismatch, *difference, *confidence;
+    kg_weighted_field velocity[KG_RANGES], acceleration[KG_RANGES]; // Own, near, mid, wide.
+    float *kept;    // [cells][KG_KEPT], on the latest frame's grid.
+    float *carried; // [KG_KEPT][stride], brought along to this frame's.
+    kg_frame_memory frame;
+};
+
+typedef struct {
+    // Fills one row of `changes`, and of the tracker's mean squares.
+    void (*measure)(const kg_tracker *tracker, const kg_observation *before,
+                    const kg_observation *now, int row);
+    // Fills the planes. `stretch` is this interval over the one before.
+    void (*track)(kg_tracker *tracker, kg_observation *now, float stretch);
+} kg_tracking_kernels;
+
+const kg_tracking_kernels *kg_tracking(kg_cpu cpu);

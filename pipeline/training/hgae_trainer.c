@@ -1,0 +1,103 @@
+// Trains the predictor on clips, and on scenes rendered from photos.
+#include "pipeline/training/hgae_fit.h"
+#include "pipeline/training/photos.h"
+
+typedef struct {
+    const char *clips, *photos, *velocity;
+    int seed, filmed, rendered, width, height;
+    kg_predictor_sizes sizes;
+    kg_hgae_schedule schedule;
+} recipe;
+
+static const kg_option SIZES[] = {
+    {KG_OPTION(kg_predictor_sizes, components, KG_INT), .fallback = "24", .min = 1,
+     .max = KG_CELL_PIXELS - 1, .help = "Principal components to keep"},
+    {KG_OPTION(kg_predictor_sizes, factors, KG_INT), .fallback = "16", .min = 8,
+     .max = KG_WIDEST_LAYER, .help = "Of the first layer, in eights"},
+    {KG_OPTION(kg_predictor_sizes, units, KG_INT), .fallback = "32", .min = 8,
+     .max = KG_WIDEST_LAYER, .help = "Mapping units of the first layer, in eights"},
+    {KG_OPTION(kg_predictor_sizes, second_factors, KG_INT), .fallback = "32", .min = 0,
+     .max = KG_WIDEST_LAYER, .help = "Of the second layer, in eights; 0 for none"},
+    {KG_OPTION(kg_predictor_sizes, second_units, KG_INT), .fallback = "32", .min = 0,
+     .max = KG_WIDEST_LAYER, .help = "Mapping units of the second layer, in eights; 0 for none"},
+    {0}};
+
+static const kg_option OPTIONS[] = {
+    {KG_OPTION(recipe, clips, KG_TEXT), .fallback = "clips/train", .help = "A folder of videos"},
+    {KG_OPTION(recipe, photos, KG_TEXT), .fallback = "photos", .help = "A folder of images"},
+    {KG_OPTION(recipe, velocity, KG_TEXT), .fallback = "builtin", .help = "The velocity model"},
+    {KG_OPTION(recipe, seed, KG_INT), .fallback = "1", .help = "For every random choice"},
+    {KG_OPTION(recipe, filmed, KG_INT), .fallback = "360", .min = 0, .max = 10000,
+     .help = "Takes of 16 frames to cut from the clips"},
+    {KG_OPTION(recipe, rendered, KG_INT), .fallback = "140", .min = 0, .max = 10000,
+     .help = "Takes to render from the photos"},
+    {KG_OPTION(recipe, width, KG_INT), .fallback = "256", .min = 16, .max = 1024,
+     .help = "Of a take"},
+    {KG_OPTION(recipe, height, KG_INT), .fallback = "160", .min = 16, .max = 1024,
+     .help = "Of a take"},
+    {KG_OPTION(recipe, sizes, KG_INLINE), .table = SIZES},
+    {KG_OPTION(recipe, schedule, KG_INLINE), .table = kg_hgae_schedule_options},
+    {0}};
+
+static kg_status film_clips(kg_takes *takes, const recipe *r) {
+    kg_texts paths = {0};
+    kg_status status = r->filmed ? kg_training_files(takes->training, r->clips, &paths) : KG_OK;
+    for (int i = 0; i < paths.count && !status; i++) {
+        kg_filming filming = {.count = (r->filmed + i) / paths.count,
+                              .augment = true,
+                              .until = 0.7 * KG_GATHERING_SHARE * (i + 1) / paths.count};
+        status = kg_takes_film(takes, paths.values[i], filming);
+    }
+    return status;
+}
+
+static kg_status render_scenes(kg_takes *takes, const recipe *r) {
+    if (!r->rendered)
+        return KG_OK;
+    kg_training *training = takes->training;
+    kg_texts paths;
+    kg_plane *photos = NULL;
+    kg_status status = kg_training_files(training, r->photos, &paths);
+    if (status || (status = kg_photos_read(&paths, &training->arena, &photos, training->log)))
+        return status;
+    return kg_takes_render(takes, photos, paths.count, r->rendered);
+}
+
+static kg_status gather(kg_takes *takes, const recipe *r) {
+    kg_status status = kg_takes_reserve(takes);
+    if (!status)
+        status = film_clips(takes, r);
+    if (!status)
+        status = render_scenes(takes, r);
+    return status ? status : kg_takes_observe(takes, r->velocity);
+}
+
+static kg_status train(kg_training *training, const void *options) {
+    const recipe *r = options;
+    if (!kg_predictor_sizes_valid(r->sizes))
+        return kg_fail(training->log, KG_INVALID,
+                       "%s: factors and units must be multiples of 8, and the second layer's must "
+                       "be both 0 or neither",
+                       training->request->recipe);
+    kg_predictor_model model = kg_predictor_model_alloc(&training->arena, r->sizes);
+    kg_takes takes = {.training = training,
+                      .width = r->width,
+                      .height = r->height,
+                      .capacity = r->filmed + r->rendered,
+                      .random = {(uint64_t)r->seed}};
+    kg_hgae_fitting fitting = {&model, &takes, r->schedule};
+    int steps = 0;
+    double psnr = NAN;
+    kg_status status = gather(&takes, r);
+    if (status || (status = kg_hgae_initialise(&fitting)) ||
+        (status = kg_hgae_fit(&fitting, &steps)) ||
+        (status = kg_hgae_validate(&fitting, NULL, &psnr)))
+        return status;
+    kg_record_integer(&training->report, "steps", steps);
+    kg_record_number(&training->report, "psnr", psnr);
+    kg_log(training->log, KG_LOG_INFO, "prediction of held-back frames: %.2f dB", psnr);
+    return kg_predictor_model_save(&model, training->request->output, training->recipe,
+                                   training->log);
+}
+
+const kg_trainer kg_hgae_trainer = {KG_PREDICTOR_KIND, OPTIONS, sizeof(recipe), train};
