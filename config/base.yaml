@@ -5,3 +5,5 @@ stages:
   patches:  {type: patches}
   velocity: {type: cfgrbm}
   next:     {type: hgae}
+  camera:   {type: camera}
+  objects:  {type: objects}

@@ -75,3 +75,8 @@ double kg_units_direction(const kg_units *units, double u, double v) {
 const char *kg_units_column(const kg_units *units, const char *quantity, kg_arena *arena) {
     return kg_text_format(arena, "%s_%s_s", quantity, units->column);
 }
+
+void kg_record_speed(kg_record *record, const char *name, double value) {
+    int decimals = isnormal(value) ? 4 - (int)floor(log10(fabs(value))) : 1;
+    kg_record_precise(record, name, value, kg_clamp(decimals, 1, 12));
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "config/option.h"
+#include "pipeline/record.h"
 
 // As the user gives them, among the source's options.
 typedef struct {
@@ -31,3 +32,5 @@ double kg_units_speed(const kg_units *units, double u, double v, double interval
 double kg_units_direction(const kg_units *units, double u, double v);
 // The name of a column of speeds, such as "speed_mm_s" for "speed". In the arena.
 const char *kg_units_column(const kg_units *units, const char *quantity, kg_arena *arena);
+// Adds a value to five figures, since real units can make it very small.
+void kg_record_speed(kg_record *record, const char *name, double value);

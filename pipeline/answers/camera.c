@@ -66,6 +66,12 @@ kg_camera_fitter *kg_camera_fitter_alloc(kg_arena *arena, const kg_lens *lens) {
     return fitter;
 }
 
+// Noise has contrast too, but no vector explains any of it.
+static float trust(const kg_field *field, int cell) {
+    bool explained = field->contrast[cell] > field->mismatch[cell] + 0.5f;
+    return explained & (field->confidence[cell] > LEAST_CONFIDENCE) ? field->confidence[cell] : 0;
+}
+
 static void add_point(points *set, const kg_lens *lens, const kg_field *field, int column, int row,
                       float weight) {
     int cell = row * field->columns + column, i = set->count;
@@ -75,7 +81,7 @@ static void add_point(points *set, const kg_lens *lens, const kg_field *field, i
     set->u[i] = field->u[cell] * lens->aspect;
     set->v[i] = field->v[cell];
     set->weight[i] = weight;
-    set->count += field->confidence[cell] > LEAST_CONFIDENCE && i < MOST_POINTS - 1;
+    set->count += weight > 0 && i < MOST_POINTS - 1;
 }
 
 // One vote a tile, so that a richly textured mover counts for no more than its area.
@@ -85,13 +91,16 @@ static void gather_voters(kg_camera_fitter *fitter, const kg_field *field) {
     fitter->voters.count = fitter->tiles = 0;
     for (int top = 0; top < field->rows; top += side)
         for (int left = 0; left < field->columns; left += side, fitter->tiles++) {
-            int best = top * field->columns + left;
+            int best_x = left, best_y = top;
+            float best = 0;
             for (int y = top; y < kg_min(top + side, field->rows); y += step)
                 for (int x = left; x < kg_min(left + side, field->columns); x += step)
-                    if (field->confidence[y * field->columns + x] > field->confidence[best])
-                        best = y * field->columns + x;
-            add_point(&fitter->voters, &fitter->lens, field, best % field->columns,
-                      best / field->columns, field->confidence[best]);
+                    if (trust(field, y * field->columns + x) > best) {
+                        best = trust(field, y * field->columns + x);
+                        best_x = x;
+                        best_y = y;
+                    }
+            add_point(&fitter->voters, &fitter->lens, field, best_x, best_y, best);
         }
 }
 
@@ -99,7 +108,7 @@ static void gather_voters(kg_camera_fitter *fitter, const kg_field *field) {
 static float precision(const kg_field *field, int cell) {
     float signal = field->contrast[cell] * field->contrast[cell];
     float noise = field->mismatch[cell] * field->mismatch[cell] + 0.25f;
-    return field->confidence[cell] * signal / (signal + 50 * noise);
+    return trust(field, cell) * signal / (signal + 50 * noise);
 }
 
 // The outermost cells are left out: their content may not have been in the previous frame.

@@ -19,6 +19,11 @@ static inline float kg_coarseness(const kg_lens *lens) {
     return fmaxf(sqrtf(lens->centre.x * lens->centre.y) / 480, 1);
 }
 
+// The pixels a frame below which a vector is taken for noise.
+static inline float kg_least_speed(const kg_lens *lens) {
+    return 0.2f * kg_coarseness(lens);
+}
+
 // The background's motion as a field, in pixel heights. All zero is a still camera.
 typedef struct {
     float shift_x, shift_y, stretch, turn;

@@ -4,6 +4,10 @@
 
 #include <stdint.h>
 
+static int cell_at(float place, int cells) {
+    return (int)kg_clampf(place / KG_CELL, 0, (float)(cells - 1));
+}
+
 void kg_mark_cells(bool *marks, int columns, int rows, const kg_polygon *polygon) {
     bool any = false;
     for (int y = 0; y < rows; y++)
@@ -13,8 +17,25 @@ void kg_mark_cells(bool *marks, int columns, int rows, const kg_polygon *polygon
     if (any)
         return;
     kg_point centre = kg_box_centre(kg_polygon_bounds(polygon));
-    int x = (int)kg_clampf(centre.x / KG_CELL, 0, (float)(columns - 1));
-    marks[(int)kg_clampf(centre.y / KG_CELL, 0, (float)(rows - 1)) * columns + x] = true;
+    marks[cell_at(centre.y, rows) * columns + cell_at(centre.x, columns)] = true;
+}
+
+int kg_count_marked(const bool *marks, int columns, int rows, kg_box box) {
+    int count = 0;
+    for (int y = cell_at(box.top, rows); y <= cell_at(box.bottom, rows); y++)
+        for (int x = cell_at(box.left, columns); x <= cell_at(box.right, columns); x++)
+            count += marks[y * columns + x];
+    return count;
+}
+
+float kg_share_confident(const kg_field *field, const bool *marks) {
+    int marked = 0, confident = 0;
+    for (int i = 0; i < field->columns * field->rows; i++) {
+        int mark = ((const uint8_t *)marks)[i];
+        marked += mark;
+        confident += mark & (field->confidence[i] > 0);
+    }
+    return (float)confident / (float)kg_max(marked, 1);
 }
 
 static inline kg_region_motion measure(const kg_field *field, const uint8_t *marks,

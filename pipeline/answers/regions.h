@@ -8,6 +8,11 @@
 // others as they are.
 void kg_mark_cells(bool *marks, int columns, int rows, const kg_polygon *polygon);
 
+// The marked cells that a box touches.
+int kg_count_marked(const bool *marks, int columns, int rows, kg_box box);
+// The share of the marked cells that have any confidence.
+float kg_share_confident(const kg_field *field, const bool *marks);
+
 // Vectors are means weighted by confidence, in pixels a frame, and zero if there is nothing to
 // weigh.
 typedef struct {

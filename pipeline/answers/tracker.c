@@ -21,8 +21,8 @@ typedef struct {
     bool in_use;
 } track;
 
-struct kg_tracker {
-    kg_tracker_settings settings;
+struct kg_object_tracker {
+    kg_object_tracker_settings settings;
     kg_lens lens;
     kg_box frame;
     float interval;
@@ -32,9 +32,10 @@ struct kg_tracker {
     int owners[KG_MOST_BLOBS];
 };
 
-kg_tracker *kg_tracker_alloc(kg_arena *arena, const kg_tracker_settings *settings,
-                             const kg_lens *lens, int cells) {
-    kg_tracker *tracker = kg_arena_alloc(arena, 1, sizeof *tracker);
+kg_object_tracker *kg_object_tracker_alloc(kg_arena *arena,
+                                           const kg_object_tracker_settings *settings,
+                                           const kg_lens *lens, int cells) {
+    kg_object_tracker *tracker = kg_arena_alloc(arena, 1, sizeof *tracker);
     if (!tracker)
         return NULL;
     tracker->settings = *settings;
@@ -44,7 +45,7 @@ kg_tracker *kg_tracker_alloc(kg_arena *arena, const kg_tracker_settings *setting
     return tracker;
 }
 
-void kg_tracker_forget(kg_tracker *tracker) {
+void kg_object_tracker_forget(kg_object_tracker *tracker) {
     memset(tracker->tracks, 0, sizeof tracker->tracks);
     tracker->slots = 0;
 }
@@ -53,12 +54,12 @@ static kg_point sum(kg_point a, kg_point b) {
     return (kg_point){a.x + b.x, a.y + b.y};
 }
 
-static kg_point step_of(const kg_tracker *tracker, const track *followed) {
+static kg_point step_of(const kg_object_tracker *tracker, const track *followed) {
     kg_point velocity = followed->object.velocity;
     return (kg_point){velocity.x * tracker->interval, velocity.y * tracker->interval};
 }
 
-static void predict(const kg_tracker *tracker, track *followed, kg_drift drift) {
+static void predict(const kg_object_tracker *tracker, track *followed, kg_drift drift) {
     kg_object *object = &followed->object;
     kg_point carried = kg_drift_at(drift, &tracker->lens, kg_box_centre(object->box));
     object->box = kg_box_moved(object->box, carried);
@@ -83,7 +84,7 @@ static float share_inside(kg_box part, kg_box whole) {
 }
 
 // How well a blob continues a track. 0 if it cannot.
-static float kinship(const kg_tracker *tracker, const track *followed, const kg_blob *blob) {
+static float kinship(const kg_object_tracker *tracker, const track *followed, const kg_blob *blob) {
     float onwards = overlap(followed->expected, blob->box);
     if (followed->misses > MISSES_FORGIVEN) // It may have slowed down out of sight.
         onwards = kg_larger(
@@ -94,7 +95,7 @@ static float kinship(const kg_tracker *tracker, const track *followed, const kg_
     return onwards * (followed->object.id ? 1 : 0.1f) * (followed->misses ? 0.5f : 1);
 }
 
-static void claim_blobs(kg_tracker *tracker) {
+static void claim_blobs(kg_object_tracker *tracker) {
     for (int b = 0; b < tracker->found.count; b++) {
         float best = 0;
         tracker->owners[b] = NOBODY;
@@ -110,11 +111,11 @@ static void claim_blobs(kg_tracker *tracker) {
     }
 }
 
-static bool is_object(const kg_tracker *tracker, int owner) {
+static bool is_object(const kg_object_tracker *tracker, int owner) {
     return owner != NOBODY && tracker->tracks[owner].object.id;
 }
 
-static bool belong_together(const kg_tracker *tracker, int first, int second) {
+static bool belong_together(const kg_object_tracker *tracker, int first, int second) {
     const kg_blob *a = &tracker->found.blobs[first], *b = &tracker->found.blobs[second];
     int owner = tracker->owners[first], other = tracker->owners[second];
     float gap = kg_box_gap(a->box, b->box), size = kg_box_longer_side(a->box);
@@ -129,7 +130,7 @@ static bool belong_together(const kg_tracker *tracker, int first, int second) {
 }
 
 // Heavier blobs take in lighter ones, which are left with no cells.
-static void join_blobs(kg_tracker *tracker) {
+static void join_blobs(kg_object_tracker *tracker) {
     kg_blob *blobs = tracker->found.blobs;
     for (int a = 0; a < tracker->found.count; a++)
         for (bool grew = blobs[a].cells; grew;) {
@@ -147,7 +148,7 @@ static void join_blobs(kg_tracker *tracker) {
 }
 
 // Each track keeps its heaviest blob, and frees the others.
-static void assign_blobs(kg_tracker *tracker) {
+static void assign_blobs(kg_object_tracker *tracker) {
     for (int b = 0; b < tracker->found.count; b++) {
         int owner = tracker->owners[b];
         if (owner != NOBODY && tracker->found.blobs[b].cells &&
@@ -159,7 +160,7 @@ static void assign_blobs(kg_tracker *tracker) {
 }
 
 // An object that turned sharply, or set off again, is where it was with another velocity.
-static void find_turned(kg_tracker *tracker, track *followed) {
+static void find_turned(kg_object_tracker *tracker, track *followed) {
     float best = 0.25f;
     for (int b = 0; b < tracker->found.count; b++) {
         const kg_blob *blob = &tracker->found.blobs[b];
@@ -185,7 +186,7 @@ static void find_turned(kg_tracker *tracker, track *followed) {
 
 // An object with no blob may be inside another's. If they move as one, they were parts of one thing
 // and the elder stays. Otherwise one is passing the other, and neither's box can be measured.
-static void find_merged(kg_tracker *tracker, track *followed, bool *shared) {
+static void find_merged(kg_object_tracker *tracker, track *followed, bool *shared) {
     for (int b = 0; b < tracker->found.count; b++) {
         const kg_blob *blob = &tracker->found.blobs[b];
         if (!is_object(tracker, tracker->owners[b]) ||
@@ -231,13 +232,13 @@ static void extend_trail(track *followed) {
     followed->trail_due = object->age + TRAIL_SECONDS;
 }
 
-static bool has_proved_itself(const kg_tracker *tracker, const track *followed) {
+static bool has_proved_itself(const kg_object_tracker *tracker, const track *followed) {
     return followed->sightings >= LEAST_SIGHTINGS &&
            followed->object.age >= tracker->settings.min_age &&
            kg_length(followed->travel.x, followed->travel.y) >= tracker->settings.min_travel;
 }
 
-static void observe(kg_tracker *tracker, track *followed, const kg_blob *blob, bool shared) {
+static void observe(kg_object_tracker *tracker, track *followed, const kg_blob *blob, bool shared) {
     kg_object *object = &followed->object;
     kg_box measured = outline_of(blob), box = followed->expected;
     if (followed->misses > MISSES_FORGIVEN && share_inside(measured, box) < 0.5f)
@@ -258,7 +259,7 @@ static void observe(kg_tracker *tracker, track *followed, const kg_blob *blob, b
         object->id = ++tracker->last_id;
 }
 
-static void miss(const kg_tracker *tracker, track *followed) {
+static void miss(const kg_object_tracker *tracker, track *followed) {
     kg_object *object = &followed->object;
     object->unseen += tracker->interval;
     bool gone = ++followed->misses > MISSES_FORGIVEN;
@@ -271,7 +272,7 @@ static void miss(const kg_tracker *tracker, track *followed) {
     followed->in_use = !gone || (!left && object->unseen <= tracker->settings.memory);
 }
 
-static void start_track(kg_tracker *tracker, const kg_blob *blob, int slot) {
+static void start_track(kg_object_tracker *tracker, const kg_blob *blob, int slot) {
     kg_box box = outline_of(blob);
     tracker->tracks[slot] = (track){
         .object = {.slot = slot,
@@ -286,7 +287,7 @@ static void start_track(kg_tracker *tracker, const kg_blob *blob, int slot) {
     tracker->slots = kg_max(tracker->slots, slot + 1);
 }
 
-static void start_tracks(kg_tracker *tracker) {
+static void start_tracks(kg_object_tracker *tracker) {
     while (tracker->slots && !tracker->tracks[tracker->slots - 1].in_use)
         tracker->slots--;
     for (int b = 0, slot = 0; b < tracker->found.count; b++) {
@@ -301,8 +302,8 @@ static bool lacks_blob(const track *followed) {
     return followed->in_use && followed->object.id && followed->blob == NOBODY;
 }
 
-void kg_tracker_update(kg_tracker *tracker, const kg_field *movers, const bool *ignored,
-                       kg_drift drift, double interval) {
+void kg_object_tracker_update(kg_object_tracker *tracker, const kg_field *movers,
+                              const bool *ignored, kg_drift drift, double interval) {
     track *tracks = tracker->tracks;
     tracker->interval = (float)interval;
     for (int t = 0; t < tracker->slots; t++)
@@ -329,7 +330,7 @@ void kg_tracker_update(kg_tracker *tracker, const kg_field *movers, const bool *
     start_tracks(tracker);
 }
 
-void kg_tracker_report(const kg_tracker *tracker, kg_objects *objects) {
+void kg_object_tracker_report(const kg_object_tracker *tracker, kg_objects *objects) {
     objects->count = 0;
     for (int t = 0; t < tracker->slots; t++) {
         const track *followed = &tracker->tracks[t];

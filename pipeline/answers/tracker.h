@@ -27,15 +27,16 @@ typedef struct {
     float min_travel; // How far something goes against the background before it is an object.
     double min_age;   // And for how many seconds.
     double memory;    // How many seconds an identity outlasts a stop or an occlusion.
-} kg_tracker_settings;
+} kg_object_tracker_settings;
 
-typedef struct kg_tracker kg_tracker;
+typedef struct kg_object_tracker kg_object_tracker;
 
 // Check `arena->failed`.
-kg_tracker *kg_tracker_alloc(kg_arena *arena, const kg_tracker_settings *settings,
-                             const kg_lens *lens, int cells);
-void kg_tracker_forget(kg_tracker *tracker);
+kg_object_tracker *kg_object_tracker_alloc(kg_arena *arena,
+                                           const kg_object_tracker_settings *settings,
+                                           const kg_lens *lens, int cells);
+void kg_object_tracker_forget(kg_object_tracker *tracker);
 // `movers` is as kg_find_movers leaves it, and `ignored` has an entry for each of its cells.
-void kg_tracker_update(kg_tracker *tracker, const kg_field *movers, const bool *ignored,
-                       kg_drift drift, double interval);
-void kg_tracker_report(const kg_tracker *tracker, kg_objects *objects);
+void kg_object_tracker_update(kg_object_tracker *tracker, const kg_field *movers,
+                              const bool *ignored, kg_drift drift, double interval);
+void kg_object_tracker_report(const kg_object_tracker *tracker, kg_objects *objects);

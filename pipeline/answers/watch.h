@@ -1,8 +1,8 @@
 // The state of the zones and lines that are watched.
 #pragma once
 
-#include "pipeline/answers/gate.h"
 #include "pipeline/answers/regions.h"
+#include "pipeline/answers/tripwire.h"
 
 enum { KG_MOST_ZONES = 64, KG_MOST_LINES = 64 };
 
@@ -13,7 +13,6 @@ typedef struct {
     float moving; // The share of its cells that move against the background.
     int objects;  // Those in it that pass the filters.
     bool active;  // Between a motion_start and its motion_end.
-    int passages; // Its motion_start events so far.
 } kg_zone_state;
 
 typedef struct {

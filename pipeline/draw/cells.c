@@ -64,15 +64,15 @@ void kg_draw_classes(const kg_picture *picture, const kg_painter *painter, const
             label_block(picture, painter, field, (kg_rect){x, y, across / 2, down * 2 / 3});
 }
 
-static kg_colour level_colour(float level, float floor) {
+static kg_colour level_colour(float level, float floor, float ceiling) {
     return kg_colour_fade(kg_level_colour(level),
-                          floor + (0.85f - floor) * kg_clampf(3 * level, 0, 1));
+                          floor + (ceiling - floor) * kg_clampf(3 * level, 0, 1));
 }
 
 void kg_draw_levels(const kg_picture *picture, const kg_wash *wash, const float *values, float full,
-                    float floor) {
+                    float floor, float ceiling) {
     for (int i = 0; i < wash->columns * wash->rows; i++)
-        wash->cells[i] = level_colour(values[i] / full, floor);
+        wash->cells[i] = level_colour(values[i] / full, floor, ceiling);
     kg_draw_wash(picture, wash);
 }
 
@@ -80,7 +80,7 @@ void kg_draw_error(const kg_picture *picture, const kg_plane *real, const kg_pla
                    float full) {
     kg_ink inks[256];
     for (int error = 0; error < KG_COUNT(inks); error++)
-        inks[error] = kg_ink_for(picture, level_colour((float)error / full, 0.3f));
+        inks[error] = kg_ink_for(picture, level_colour((float)error / full, 0.3f, 0.95f));
     uint8_t errors[KG_LARGEST_SIDE], colours[KG_LARGEST_SIDE], opacities[KG_LARGEST_SIDE];
     for (int y = 0; y < real->height; y++) {
         const uint8_t *is = kg_plane_row(real, y), *guess = kg_plane_row(predicted, y);

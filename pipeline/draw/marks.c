@@ -94,9 +94,12 @@ void kg_draw_watch(const kg_picture *picture, const kg_painter *painter, const k
 }
 
 void kg_draw_ignored(const kg_picture *picture, const kg_painter *painter,
-                     const kg_polygon *polygon) {
-    kg_draw_polygon(picture, polygon, kg_colour_fade(KG_PANEL, 0.55f));
-    kg_draw_path(picture, polygon->corners, polygon->count, true, 0.7f * painter->stroke, KG_MUTED);
+                     const kg_polygon *polygons, int count) {
+    for (const kg_polygon *polygon = polygons; polygon < polygons + count; polygon++) {
+        kg_draw_polygon(picture, polygon, kg_colour_fade(KG_PANEL, 0.55f));
+        kg_draw_path(picture, polygon->corners, polygon->count, true, 0.7f * painter->stroke,
+                     KG_MUTED);
+    }
 }
 
 // A light rule beside a dark one, so that one of them shows.

@@ -9,7 +9,6 @@ void kg_draw_object(const kg_picture *picture, const kg_painter *painter, const 
                     const char *note);
 // Zones, brighter while there is motion in them, and lines with their counts.
 void kg_draw_watch(const kg_picture *picture, const kg_painter *painter, const kg_watch *watch);
-// A polygon that is ignored.
 void kg_draw_ignored(const kg_picture *picture, const kg_painter *painter,
-                     const kg_polygon *polygon);
+                     const kg_polygon *polygons, int count);
 void kg_draw_grid(const kg_picture *picture, const kg_painter *painter);

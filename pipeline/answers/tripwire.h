@@ -20,10 +20,10 @@ typedef struct {
 typedef struct {
     kg_point from, to;
     kg_passer passers[KG_MOST_OBJECTS];
-} kg_gate;
+} kg_tripwire;
 
 // Right for a line at least as tall as it is wide, else down. The other way is two headings on.
-kg_heading kg_gate_forwards(const kg_gate *gate);
+kg_heading kg_tripwire_forwards(const kg_tripwire *wire);
 // Call it for each object in each frame. Gives the way that it has just crossed, or KG_NOWHERE.
 // One that wavers on the line crosses once, and once more if it finally leaves the way it came.
-kg_heading kg_gate_watch(kg_gate *gate, const kg_object *object);
+kg_heading kg_tripwire_watch(kg_tripwire *wire, const kg_object *object);

@@ -1,4 +1,4 @@
-#include "pipeline/answers/light.h"
+#include "pipeline/answers/light_change.h"
 
 #include <math.h>
 

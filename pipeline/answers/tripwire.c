@@ -1,4 +1,4 @@
-#include "pipeline/answers/gate.h"
+#include "pipeline/answers/tripwire.h"
 
 const char *const kg_heading_names[] = {"right", "down", "left", "up", NULL};
 
@@ -8,45 +8,45 @@ kg_heading kg_heading_of(kg_point vector) {
     return vector.y >= 0 ? KG_DOWN : KG_UP;
 }
 
-kg_heading kg_gate_forwards(const kg_gate *gate) {
-    return fabsf(gate->to.y - gate->from.y) >= fabsf(gate->to.x - gate->from.x) ? KG_RIGHT
+kg_heading kg_tripwire_forwards(const kg_tripwire *wire) {
+    return fabsf(wire->to.y - wire->from.y) >= fabsf(wire->to.x - wire->from.x) ? KG_RIGHT
                                                                                 : KG_DOWN;
 }
 
 // Pixels past the line, forwards.
-static float past(const kg_gate *gate, kg_point point) {
-    float normal_x = gate->to.y - gate->from.y, normal_y = gate->from.x - gate->to.x;
-    float forwards = kg_gate_forwards(gate) == KG_RIGHT ? normal_x : normal_y;
-    return (normal_x * (point.x - gate->from.x) + normal_y * (point.y - gate->from.y)) /
+static float past(const kg_tripwire *wire, kg_point point) {
+    float normal_x = wire->to.y - wire->from.y, normal_y = wire->from.x - wire->to.x;
+    float forwards = kg_tripwire_forwards(wire) == KG_RIGHT ? normal_x : normal_y;
+    return (normal_x * (point.x - wire->from.x) + normal_y * (point.y - wire->from.y)) /
            copysignf(kg_length(normal_x, normal_y), forwards);
 }
 
 // For points on opposite sides: whether the way between them passes between the line's ends.
-static bool passes_through(const kg_gate *gate, kg_point a, kg_point b) {
-    float part = past(gate, a) / (past(gate, a) - past(gate, b));
+static bool passes_through(const kg_tripwire *wire, kg_point a, kg_point b) {
+    float part = past(wire, a) / (past(wire, a) - past(wire, b));
     kg_point meeting = {a.x + part * (b.x - a.x), a.y + part * (b.y - a.y)};
-    return kg_segment_distance(meeting, gate->from, gate->to) < 0.5f;
+    return kg_segment_distance(meeting, wire->from, wire->to) < 0.5f;
 }
 
-kg_heading kg_gate_watch(kg_gate *gate, const kg_object *object) {
-    kg_passer *passer = &gate->passers[object->slot];
+kg_heading kg_tripwire_watch(kg_tripwire *wire, const kg_object *object) {
+    kg_passer *passer = &wire->passers[object->slot];
     if (passer->id != object->id)
         *passer = (kg_passer){object->id, object->origin, true};
     if (object->unseen > 0)
         return KG_NOWHERE;
     kg_point centre = kg_box_centre(object->box), last = passer->last;
-    float now = past(gate, centre);
+    float now = past(wire, centre);
     bool clear = fabsf(now) > KG_CELL / 2.0f + 0.15f * kg_box_longer_side(object->box);
-    if ((now >= 0) == (past(gate, last) >= 0)) {
+    if ((now >= 0) == (past(wire, last) >= 0)) {
         *passer = (kg_passer){object->id, centre, passer->clear || clear};
         return KG_NOWHERE;
     }
     // A box that changes shape moves its centre too, so near the line the vectors must agree.
     kg_point ahead = {centre.x + object->velocity.x, centre.y + object->velocity.y};
-    if (!clear && !(passer->clear && (past(gate, ahead) > now) == (now >= 0)))
+    if (!clear && !(passer->clear && (past(wire, ahead) > now) == (now >= 0)))
         return KG_NOWHERE;
     *passer = (kg_passer){object->id, centre, clear};
-    if (!passes_through(gate, last, centre))
+    if (!passes_through(wire, last, centre))
         return KG_NOWHERE;
-    return kg_gate_forwards(gate) + (now >= 0 ? 0 : 2);
+    return kg_tripwire_forwards(wire) + (now >= 0 ? 0 : 2);
 }

@@ -1,0 +1,231 @@
+#!/usr/bin/python3
+"""Camera motion and events beside OpenCV, and what they and the overlay cost.
+
+    tests/bench/answers.py BUILD DATA [camera] [events] [cars] [cost]
+"""
+
+import argparse
+import itertools
+import json
+import re
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Frames = NDArray[np.uint8]
+Record = dict[str, Any]
+Box = tuple[float, float, float, float]  # x, y, width, height
+
+RATE = 25
+CAMERA_FIELDS = ("dx", "dy", "rotation", "zoom")
+
+
+@dataclass
+class Bench:
+    build: Path
+    data: Path
+    scratch: Path
+    first_seed: int
+
+    def kinegate(self, *arguments: object) -> dict[str, float]:
+        """Runs on one thread. Gives each stage's CPU milliseconds a frame."""
+        command = [self.build / "kinegate", "run", "-y", "--threads", 1, "--timings", *arguments]
+        done = subprocess.run(map_str(command), check=True, capture_output=True, text=True)
+        found = re.findall(r"(\S+) +([\d.]+) ms a frame", done.stderr)
+        return {stage: float(cost) for stage, cost in found}
+
+    def render(
+        self, kind: str, seed: int, count: int, width: int, height: int
+    ) -> tuple[Path, Frames, list[Record]]:
+        """Gives a lossless video, its frames, and each frame's truth."""
+        raw, video = self.scratch / "scene.gray", self.scratch / "scene.y4m"
+        program = self.build / "tests" / "bench_render_scene"
+        command = [program, kind, self.first_seed + seed, count, width, height, raw]
+        truth = subprocess.run(map_str(command), check=True, capture_output=True, text=True)
+        frames = np.fromfile(raw, np.uint8).reshape(count, height, width)
+        header = f"YUV4MPEG2 W{width} H{height} F{RATE}:1 Cmono XCOLORRANGE=FULL\n".encode()
+        video.write_bytes(header + b"".join(b"FRAME\n" + frame.tobytes() for frame in frames))
+        return video, frames, parse_lines(truth.stdout)
+
+
+def map_str(items: Iterable[object]) -> list[str]:
+    return [str(item) for item in items]
+
+
+def parse_lines(text: str) -> list[Record]:
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def print_table(header: list[str], rows: Iterable[Iterable[object]]) -> None:
+    for row in [header, ["---"] * len(header), *rows]:
+        print("| " + " | ".join(map_str(row)) + " |")
+    print(flush=True)
+
+
+def opencv_camera(before: Frames, now: Frames, threshold: float) -> list[float]:
+    corners = cv2.goodFeaturesToTrack(before, 400, 0.01, 10)
+    moved, found, _ = cv2.calcOpticalFlowPyrLK(before, now, corners, None)
+    matrix, _ = cv2.estimateAffinePartial2D(
+        corners[found == 1], moved[found == 1], ransacReprojThreshold=threshold
+    )
+    centre = (np.array(now.shape[::-1]) - 1) / 2
+    factor = complex(matrix[0, 0], matrix[1, 0])
+    shift = matrix[:, :2] @ centre + matrix[:, 2] - centre
+    return [*shift, float(np.degrees(np.angle(factor))), abs(factor)]
+
+
+def bench_camera(bench: Bench) -> None:
+    peers = {"OpenCV, default RANSAC (3 px)": 3.0, "OpenCV, RANSAC at 0.3 px": 0.3}
+    found: dict[str, list[list[float]]] = {name: [] for name in ["kinegate", *peers]}
+    costs: dict[str, list[float]] = {name: [] for name in found}
+    truths = []
+    for seed in range(24):
+        video, frames, truth = bench.render("camera", seed, 12, 640, 360)
+        truths += [[record[field] for field in CAMERA_FIELDS] for record in truth[1:]]
+        output = bench.scratch / "frames.jsonl"
+        timings = bench.kinegate(video, "--frames", output)
+        costs["kinegate"].append(sum(timings[s] for s in ("patches", "velocity", "camera")))
+        for record in parse_lines(output.read_text())[1:]:
+            found["kinegate"].append([record["camera"][field] for field in CAMERA_FIELDS])
+        for name, threshold in peers.items():
+            began = time.process_time()
+            found[name] += [opencv_camera(a, b, threshold) for a, b in itertools.pairwise(frames)]
+            costs[name].append(1000 * (time.process_time() - began) / (len(frames) - 1))
+    rows = []
+    for name, values in found.items():
+        error = np.abs(np.array(values, float) - truths)  # A lost frame makes the mean NaN.
+        shift, (rotation, zoom) = np.hypot(error[:, 0], error[:, 1]).mean(), error[:, 2:].mean(0)
+        cost = np.mean(costs[name])
+        rows.append([name, f"{shift:.4f}", f"{rotation:.5f}", f"{zoom:.6f}", f"{cost:.2f}"])
+    print_table(["Camera", "Shift, px", "Rotation, degrees", "Zoom", "CPU ms a frame"], rows)
+
+
+def is_on_passer(box: Box, truth: Record) -> bool:
+    """Whether a box touches the passer, and is not over ten times its size."""
+    x, y, width, height = box
+    reach = truth["radius"] + 8
+    touches = x - reach < truth["x"] < x + width + reach
+    touches &= y - reach < truth["y"] < y + height + reach
+    return bool(truth["passage"] and touches and width * height < 10 * (2 * reach) ** 2)
+
+
+def score(boxes: list[list[Box]], truth: list[Record]) -> tuple[set[int], int]:
+    """The passages with a box on the passer, and the seconds with a box on anything else."""
+    found, false_seconds = set(), set()
+    for number, (seen, record) in enumerate(zip(boxes, truth, strict=True)):
+        for box in seen:
+            if is_on_passer(box, record):
+                found.add(record["passage"])
+            else:
+                false_seconds.add(number // RATE)
+    return found, len(false_seconds)
+
+
+def mog2_blobs(frames: Frames, threshold: int) -> list[NDArray[np.int32]]:
+    """Each frame's blobs as x, y, width, height and area, after the usual clean-up."""
+    subtractor = cv2.createBackgroundSubtractorMOG2(varThreshold=threshold)
+    kernel = np.ones((3, 3), np.uint8)
+    blobs = []
+    for frame in frames:
+        mask = (subtractor.apply(frame) == 255).astype(np.uint8)
+        mask = cv2.dilate(cv2.morphologyEx(mask, cv2.MORPH_OPEN, kernel), kernel, iterations=2)
+        blobs.append(cv2.connectedComponentsWithStats(mask)[2][1:])
+    return blobs
+
+
+def mog2_boxes(blobs: list[NDArray[np.int32]], least_area: int) -> list[list[Box]]:
+    """Like ours, an alarm needs 0.2 s of motion. The first two seconds are for learning."""
+    boxes = [[(b[0], b[1], b[2], b[3]) for b in frame if b[4] >= least_area] for frame in blobs]
+    return [
+        seen if number >= 2 * RATE and all(boxes[number - 4 : number]) else []
+        for number, seen in enumerate(boxes)
+    ]
+
+
+def our_passages(bench: Bench, video: Path, truth: list[Record]) -> tuple[set[int], int, int]:
+    """As score, where a passage also needs a motion_start. Then the surplus motion_starts."""
+    events, tracks = bench.scratch / "events.jsonl", bench.scratch / "tracks.csv"
+    bench.kinegate(video, "--events", events, "--set=events.types=motion_start", "--tracks", tracks)
+    boxes: list[list[Box]] = [[] for _ in truth]
+    for line in tracks.read_text().splitlines():
+        frame, _, x, y, width, height = map(int, line.split(",")[:6])
+        boxes[frame - 1].append((x - 1, y - 1, width, height))
+    starts = [truth[event["frame"]]["passage"] for event in parse_lines(events.read_text())]
+    found, false_seconds = score(boxes, truth)
+    return found & set(starts), false_seconds, len(starts) - len(set(starts) - {0})
+
+
+def bench_events(bench: Bench) -> None:
+    thresholds, areas = (8, 16, 40, 100), (50, 100, 200, 400)
+    peer = {setting: np.zeros(2, int) for setting in itertools.product(thresholds, areas)}
+    ours, passages = np.zeros(3, int), 0
+    for seed in range(16):  # Every combination of shake, flicker, light switches and heavy noise.
+        video, frames, truth = bench.render("passages", seed, 700, 320, 240)
+        whole = {record["passage"] for record in truth} - {0, truth[-1]["passage"]}
+        passages += len(whole)
+        found, false_seconds, surplus = our_passages(bench, video, truth)
+        ours += len(found & whole), false_seconds, surplus
+        for threshold in thresholds:
+            blobs = mog2_blobs(frames, threshold)
+            for area in areas:
+                found, false_seconds = score(mog2_boxes(blobs, area), truth)
+                peer[threshold, area] += len(found & whole), false_seconds
+    recall = min(ours[0], max(result[0] for result in peer.values()))
+    best = min((s for s in peer if peer[s][0] >= recall), key=lambda s: int(peer[s][1]))
+    rows = [["kinegate, defaults", *ours[:2]]]
+    for name, setting in [("defaults", (16, 100)), ("best at equal recall", best)]:
+        rows.append([f"MOG2, {name} (threshold {setting[0]}, area {setting[1]})", *peer[setting]])
+    print_table(["Events", f"Passages found, of {passages}", "Seconds with a false alarm"], rows)
+    print(f"motion_start events beyond one a passage: {ours[2]}\n")
+
+
+def bench_cars(bench: Bench) -> None:
+    rows, events = [], bench.scratch / "events.jsonl"
+    for y in (120, 170, 216, 260, 310):
+        video = bench.data / "clips" / "train" / "car-detection.mp4"
+        line = f"road=0,{y},767,{y}"
+        bench.kinegate(video, "--line", line, "--events", events, "--set=events.types=cross")
+        crossings = parse_lines(events.read_text())
+        rows.append([y, ", ".join(f"{c['direction']} at {c['frame']}" for c in crossings)])
+    print_table(["Line across car-detection at y", "Crossings, by frame"], rows)
+
+
+def bench_cost(bench: Bench) -> None:
+    rows = []
+    for name in ("vtest.avi", "dog.mp4", "cockatoo.mp4", "phone_1080p.mp4"):
+        video, events = bench.data / "clips" / "test" / name, bench.scratch / "events.jsonl"
+        cost = bench.kinegate(video, "--end", 10, "--events", events, "-o", bench.scratch / "o.mp4")
+        answers = sum(cost[s] for s in ("camera", "objects", "zones", "lighting", "events"))
+        row = [name]
+        for part, whole in [(answers, cost["velocity"]), (cost["picture"], cost["movie"])]:
+            row += [f"{part:.2f}", f"{whole:.2f}", f"{part / whole:.0%}"]
+        rows.append(row)
+    header = ["CPU ms a frame", "Answers", "Velocity", "Share", "Drawing", "Encoding", "Share"]
+    print_table(header, rows)
+
+
+def main() -> None:
+    parts = {"camera": bench_camera, "events": bench_events, "cars": bench_cars, "cost": bench_cost}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
+    parser.add_argument("--seed", type=int, default=1600, help="of the first rendered scene")
+    arguments = parser.parse_args()
+    cv2.setNumThreads(1)
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(arguments.build, arguments.data, Path(scratch), arguments.seed)
+        for name in arguments.parts:
+            parts[name](bench)
+
+
+if __name__ == "__main__":
+    main()
