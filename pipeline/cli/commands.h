@@ -2,5 +2,5 @@
 
 #include "pipeline/cli/arguments.h"
 
-extern const command run_command, flow_command, train_command, config_command, stages_command,
-    devices_command;
+extern const command run_command, flow_command, train_command, adapt_command, config_command,
+    stages_command, devices_command;

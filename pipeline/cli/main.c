@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 static const command *const COMMANDS[] = {
-    &run_command,     &flow_command, &train_command, &config_command, &stages_command,
-    &devices_command, NULL};
+    &run_command,    &flow_command,   &train_command,   &adapt_command,
+    &config_command, &stages_command, &devices_command, NULL};
 
 static void print_overview(FILE *stream) {
     fputs("kinegate measures the motion in a video, and predicts each next frame.\n\n"

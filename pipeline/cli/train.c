@@ -1,10 +1,11 @@
-// kinegate train.
+// kinegate train and kinegate adapt.
 #include "common/clock.h"
 #include "pipeline/cli/commands.h"
 #include "pipeline/cli/terminal.h"
 #include "pipeline/compute.h"
-#include "pipeline/training/training.h"
+#include "pipeline/training/adapt.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -77,4 +78,31 @@ const command train_command = {
     .needs_output = true,
     .flags = {train_flags, compute_flags, writing_flags},
     .run = train,
+};
+
+static kg_status adapt_job(const arguments *given, kg_training_request *request) {
+    const char *base = flag_value(given, "model");
+    return kg_adapt(request, &(kg_texts){given->word_count, given->words}, base ? base : "builtin",
+                    &terminal);
+}
+
+static kg_status adapt(arguments *given) {
+    return supervise(given, adapt_job);
+}
+
+static const kg_flag adapt_flags[] = {
+    {"output", 'o', "MODEL", .help = "The .safetensors file to write, for run's --predictor"},
+    {"model", .value = "FILE", .help = "The predictor to start from, instead of the built-in one"},
+    {"minutes", .value = "M", .help = "How long to take (default: 2)"},
+    {0}};
+
+const command adapt_command = {
+    .name = "adapt",
+    .usage = "VIDEO... -o MODEL [options]",
+    .help = "Fit the predictor to your own footage, with no labels",
+    .least_words = 1,
+    .most_words = INT_MAX,
+    .needs_output = true,
+    .flags = {adapt_flags, compute_flags, writing_flags},
+    .run = adapt,
 };
