@@ -3,6 +3,7 @@
 
 #include "common/numbers.h"
 #include "config/text.h"
+#include "pipeline/catalogue.h"
 #include "pipeline/cli/terminal.h"
 #include "pipeline/compute.h"
 
@@ -22,61 +23,96 @@ const kg_flag writing_flags[] = {
     {0}};
 static const kg_flag help_flag = {"help", 'h', .help = "Print this help"};
 
+typedef enum { MAIN_OUTPUT, OUTPUTS, INPUT, STAGES, OWN, SECTIONS } section;
+
 typedef struct {
-    given_flag entries[MOST_FLAGS];
-    const char *help[MOST_FLAGS];
+    given_flag flag;
+    kg_option row; // For its help, and its choices.
+    section section;
+} listed_flag;
+
+typedef struct {
+    listed_flag entries[MOST_FLAGS];
     int count;
 } flag_list;
 
-static void list_flag(flag_list *list, const kg_flag *flag, const char *help, bool edits) {
-    if (list->count == MOST_FLAGS)
-        return;
-    list->help[list->count] = help;
-    list->entries[list->count++] = (given_flag){flag, .edits = edits};
+static void list_flag(flag_list *list, const kg_flag *flag, kg_option row, section place) {
+    row.help = flag->help ? flag->help : row.help;
+    if (list->count < MOST_FLAGS)
+        list->entries[list->count++] = (listed_flag){{flag, .edits = place != OWN}, row, place};
 }
 
-static void list_stage_flags(flag_list *list, bool outputs) {
-    for (const kg_stage_type *const *type = kg_stage_types; *type; type++) {
-        for (const kg_flag *flag = (*type)->flags; flag && flag->name; flag++) {
-            kg_option row = {.help = (*type)->help};
-            bool known = flag->option && kg_option_find((*type)->options, flag->option, &row);
-            if (outputs == (!(*type)->product || (known && !strcmp(row.name, "path"))))
-                list_flag(list, flag, flag->help ? flag->help : row.help, true);
-        }
-    }
+static section section_of(const kg_stage_type *type, const kg_flag *flag) {
+    if (flag->letter == 'o' && !flag->accepts)
+        return MAIN_OUTPUT;
+    if (!type->product)
+        return OUTPUTS;
+    return kg_stage_type_is_source(type) ? INPUT : STAGES;
 }
 
 static void list_flags(flag_list *list, const command *self) {
-    if (self->takes_stage_flags) {
-        list_stage_flags(list, true);
-        list_stage_flags(list, false);
+    for (const kg_stage_type *const *type = kg_stage_types; self->takes_stage_flags && *type;
+         type++) {
+        for (const kg_flag *flag = (*type)->flags; flag && flag->name; flag++) {
+            kg_option row = {.help = (*type)->help};
+            if (flag->option)
+                kg_option_find((*type)->options, flag->option, &row);
+            list_flag(list, flag, row, section_of(*type, flag));
+        }
     }
     for (int i = 0; i < KG_COUNT(self->flags); i++)
         for (const kg_flag *flag = self->flags[i]; flag && flag->name; flag++)
-            list_flag(list, flag, flag->help, false);
-    list_flag(list, &help_flag, help_flag.help, false);
+            list_flag(list, flag, (kg_option){0}, OWN);
+    list_flag(list, &help_flag, (kg_option){0}, OWN);
 }
 
-static void print_flag(const kg_flag *flag, const char *help, kg_arena *arena) {
+// Breaks at spaces, to stay within the width of a line.
+static void print_wrapped(const char *form, const char *text) {
+    enum { FORM_WIDTH = 29, TEXT_WIDTH = 68 };
+    for (; *text; form = "") {
+        int size = (int)strnlen(text, TEXT_WIDTH);
+        while (size > 1 && text[size] && text[size] != ' ')
+            size--;
+        printf("  %-*s %.*s\n", FORM_WIDTH, form, size, text);
+        text += size + (text[size] == ' ');
+    }
+}
+
+static void print_flag(const listed_flag *entry, kg_arena *arena) {
+    const kg_flag *flag = entry->flag.flag;
+    const kg_option *row = &entry->row;
     const char *letter = flag->letter ? kg_text_format(arena, "-%c,", flag->letter) : "";
-    const char *form =
-        kg_text_format(arena, "%-3s --%s %s", letter, flag->name, flag->value ? flag->value : "");
-    printf("  %-29s %s\n", form, help);
+    const char *help = row->help;
+    if (row->choices)
+        help = kg_text_format(arena, "%s: %s", help, kg_option_describe(row, arena));
+    if (row->choices && row->fallback)
+        help = kg_text_format(arena, "%s (default: %s)", help, row->fallback);
+    print_wrapped(
+        kg_text_format(arena, "%-3s --%s %s", letter, flag->name, flag->value ? flag->value : ""),
+        help);
 }
 
 static void print_help(const command *self, const flag_list *list, kg_arena *arena) {
-    printf("Usage: kinegate %s %s\n\n%s.\n\nOptions:\n", self->name, self->usage, self->help);
-    for (int lettered = 1; lettered >= 0; lettered--)
+    static const char *const HEADINGS[SECTIONS] = {
+        [MAIN_OUTPUT] = "\nOutputs (with none, NAME.motion.mp4, or a window for a camera):\n",
+        [OUTPUTS] = "",
+        [INPUT] = "\nInput:\n",
+        [STAGES] = "\nAnalysis and drawing:\n",
+        [OWN] = "\nOptions:\n"};
+    printf("Usage: kinegate %s %s\n\n%s.\n", self->name, self->usage, self->help);
+    for (section place = self->takes_stage_flags ? MAIN_OUTPUT : OWN; place < SECTIONS; place++) {
+        fputs(HEADINGS[place], stdout);
         for (int i = 0; i < list->count; i++)
-            if (lettered == (list->entries[i].flag->letter == 'o'))
-                print_flag(list->entries[i].flag, list->help[i], arena);
+            if (list->entries[i].section == place)
+                print_flag(&list->entries[i], arena);
+    }
 }
 
 static const given_flag *find_flag(const flag_list *list, const char *name, char letter) {
     for (int i = 0; i < list->count; i++) {
-        const kg_flag *flag = list->entries[i].flag;
+        const kg_flag *flag = list->entries[i].flag.flag;
         if (name ? !strcmp(flag->name, name) : flag->letter == letter)
-            return &list->entries[i];
+            return &list->entries[i].flag;
     }
     return NULL;
 }
@@ -86,7 +122,8 @@ static kg_status refuse_flag(arguments *given, const command *self, const flag_l
     const char *typed = kg_text_copy(&given->arena, word, strcspn(word, "="));
     kg_guess guess = {.word = kg_text_format(&given->arena, "--%s", typed + strspn(typed, "-"))};
     for (int i = 0; i < list->count; i++)
-        kg_guess_offer(&guess, kg_text_format(&given->arena, "--%s", list->entries[i].flag->name));
+        kg_guess_offer(&guess,
+                       kg_text_format(&given->arena, "--%s", list->entries[i].flag.flag->name));
     if (strlen(typed) == 2)
         return kg_fail(&terminal, KG_INVALID, "unknown option %s; see 'kinegate %s --help'", typed,
                        self->name);

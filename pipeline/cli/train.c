@@ -82,6 +82,8 @@ const command train_command = {
 
 static kg_status adapt_job(const arguments *given, kg_training_request *request) {
     const char *base = flag_value(given, "model");
+    if (!has_flag(given, "minutes"))
+        request->minutes = 2;
     return kg_adapt(request, &(kg_texts){given->word_count, given->words}, base ? base : "builtin",
                     &terminal);
 }
