@@ -33,25 +33,41 @@ static kg_status refuse_here(const reader *in, const char *problem) {
     return refuse(in, in->event.start_mark.line, problem);
 }
 
+static size_t line_at(const reader *in, size_t offset) {
+    size_t line = 0;
+    for (size_t i = 0; i < offset && i < in->size; i++)
+        line += in->text[i] == '\n';
+    return line;
+}
+
+// libyaml's words do not name the commonest causes.
+static const char *plain_problem(const reader *in) {
+    const yaml_parser_t *parser = &in->parser;
+    int next = parser->buffer.pointer < parser->buffer.last ? *parser->buffer.pointer : 0;
+    if (next == '\t')
+        return "found a tab; YAML is indented with spaces";
+    if (next == '`')
+        return "found a backtick; remove the Markdown around the YAML";
+    if (strstr(parser->problem, "escape") || strstr(parser->problem, "hexdecimal"))
+        return "a backslash in double quotes starts an escape; use single quotes";
+    const char *odd_space = memmem(in->text, in->size, "\xc2\xa0", 2);
+    if (odd_space)
+        return kg_text_format(in->arena,
+                              "%s; line %zu has a no-break space, which YAML takes for a letter",
+                              parser->problem, line_at(in, odd_space - in->text) + 1);
+    return parser->context ? kg_text_format(in->arena, "%s %s from line %zu", parser->problem,
+                                            parser->context, parser->context_mark.line + 1)
+                           : parser->problem;
+}
+
 static kg_status explain_syntax(const reader *in) {
     const yaml_parser_t *parser = &in->parser;
-    if (parser->error == YAML_READER_ERROR) {
-        size_t line = 0;
-        for (size_t i = 0; i < parser->problem_offset && i < in->size; i++)
-            line += in->text[i] == '\n';
-        return refuse(in, line,
-                      kg_text_format(in->arena, "%s; save the file as UTF-8", parser->problem));
-    }
     if (!parser->problem)
         return kg_out_of_memory(in->log);
-    bool at_tab = parser->buffer.pointer < parser->buffer.last && *parser->buffer.pointer == '\t';
-    const char *problem = at_tab ? "found a tab; YAML is indented with spaces" : parser->problem;
-    if (strstr(problem, "escape") || strstr(problem, "hexdecimal"))
-        problem = "a backslash in double quotes starts an escape; use single quotes";
-    else if (!at_tab && parser->context)
-        problem = kg_text_format(in->arena, "%s %s from line %zu", problem, parser->context,
-                                 parser->context_mark.line + 1);
-    return refuse(in, parser->problem_mark.line, problem);
+    if (parser->error == YAML_READER_ERROR)
+        return refuse(in, line_at(in, parser->problem_offset),
+                      kg_text_format(in->arena, "%s; save the file as UTF-8", parser->problem));
+    return refuse(in, parser->problem_mark.line, plain_problem(in));
 }
 
 static kg_status advance(reader *in) {

@@ -210,34 +210,60 @@ static const char *stage_named_in(kg_pipeline *pipeline, const char *assignment)
     return kg_text_copy(&pipeline->arena, assignment, strcspn(assignment, "."));
 }
 
+// The type that is usually called `name`, if the pipeline has no stage of it.
+static const kg_stage_type *absent_type(const kg_pipeline *pipeline, const char *name) {
+    const kg_stage_type *const *type = kg_stage_types;
+    while (*type && strcmp(kg_usual_name(*type), name) != 0)
+        type++;
+    return *type && !kg_entry_of_type(pipeline->stages, *type) ? *type : NULL;
+}
+
+static bool has_flag_for(const kg_stage_type *type, const char *option, size_t size) {
+    for (const kg_flag *flag = type->flags; flag && flag->name; flag++)
+        if (flag->option && strlen(flag->option) == size && !strncmp(flag->option, option, size))
+            return true;
+    return false;
+}
+
 kg_status kg_pipeline_set(kg_pipeline *pipeline, const char *assignment) {
     size_t size = strcspn(assignment, ".=");
     if (!size || assignment[size] != '.' || !strchr(assignment, '='))
         return kg_fail(&pipeline->log, KG_INVALID, "--set takes STAGE.OPTION=VALUE, not '%s'",
                        assignment);
-    const char *name = stage_named_in(pipeline, assignment);
-    if (kg_node_find(pipeline->stages, name) || !strncmp(assignment + size, ".type=", 6))
+    const char *name = stage_named_in(pipeline, assignment), *option = assignment + size + 1;
+    if (kg_node_find(pipeline->stages, name) || !strncmp(option, "type=", 5))
         return assign(pipeline, inner_map(pipeline, pipeline->stages, name, "--set"), assignment);
+    // Setting what a flag sets adds the stage, as the flag does.
+    const kg_stage_type *type = absent_type(pipeline, name);
+    if (type && has_flag_for(type, option, strcspn(option, ".=")))
+        return assign(pipeline,
+                      kg_entry_add(pipeline->stages, type, NULL, "--set", &pipeline->arena),
+                      assignment);
     kg_node_add(&pipeline->arena, pipeline->waiting, NULL, KG_NODE_TEXT, assignment);
     return checked(pipeline);
 }
 
-// A stage that the pipeline lacks is added, if `name` is what its type is usually called.
+static kg_status refuse_stage(kg_pipeline *pipeline, const char *name) {
+    const kg_stage_type *type = kg_stage_type_named(name);
+    const kg_node *meant = type ? kg_entry_of_type(pipeline->stages, type) : NULL;
+    kg_guess guess = {.word = name, .nearest = meant ? meant->key : NULL};
+    for (const kg_node *entry = pipeline->stages->first; entry; entry = entry->next)
+        kg_guess_offer(&guess, entry->key);
+    return kg_fail(&pipeline->log, KG_INVALID, "--set: no stage is named '%s'; %s", name,
+                   kg_guess_hint(&guess, &pipeline->arena));
+}
+
 static kg_status set_late(kg_pipeline *pipeline, const char *assignment) {
-    kg_guess guess = {.word = stage_named_in(pipeline, assignment)};
-    kg_node *entry = kg_node_find(pipeline->stages, guess.word);
-    for (const kg_node *each = pipeline->stages->first; each; each = each->next)
-        kg_guess_offer(&guess, each->key);
-    for (const kg_stage_type *const *type = kg_stage_types; *type && !entry; type++) {
-        const kg_node *existing = kg_entry_of_type(pipeline->stages, *type);
-        if (existing && !strcmp(guess.word, (*type)->name))
-            guess = (kg_guess){guess.word, existing->key, 0};
-        else if (!existing && !strcmp(guess.word, kg_usual_name(*type)))
-            entry = kg_entry_add(pipeline->stages, *type, NULL, "--set", &pipeline->arena);
-    }
+    const char *name = stage_named_in(pipeline, assignment);
+    kg_node *entry = kg_node_find(pipeline->stages, name);
+    const kg_stage_type *type = absent_type(pipeline, name);
+    if (!entry && !type)
+        return refuse_stage(pipeline, name);
+    if (!entry && !type->product)
+        return kg_fail(&pipeline->log, KG_INVALID, "--set: this run has no output '%s' to change",
+                       name);
     if (!entry)
-        return kg_fail(&pipeline->log, KG_INVALID, "--set: no stage is named '%s'; %s", guess.word,
-                       kg_guess_hint(&guess, &pipeline->arena));
+        entry = kg_entry_add(pipeline->stages, type, NULL, "--set", &pipeline->arena);
     return assign(pipeline, entry, assignment);
 }
 

@@ -162,7 +162,6 @@ kg_status kg_pipeline_resolve(kg_pipeline *pipeline, kg_graph *graph) {
     }
     if (!status && pipeline->waiting->first) {
         status = kg_pipeline_set_waiting(pipeline);
-        kg_pipeline_fill(pipeline, "output", video);
         if (!status)
             status = rebuild(pipeline, graph);
     }

@@ -66,7 +66,9 @@ char *kg_record_json(const kg_record *record);
 
 typedef struct kg_record_file kg_record_file;
 
-// Whether the path is .jsonl, .csv, or - for JSON Lines on standard output. Logs if it is not.
+// Whether it is - or a device, such as a shell's /dev/fd/63: its name tells no format.
+bool kg_names_stream(const char *path);
+// Whether the path is .jsonl, .csv, or a stream, which gets JSON Lines. Logs if it is not.
 kg_status kg_record_file_check(const char *path, const kg_logger *log);
 // `columns` is null-terminated, and is for records whose fields vary, such as events. If it is
 // null, the first record gives the columns.

@@ -15,9 +15,13 @@ struct kg_record_file {
     bool csv, has_header, row_begun;
 };
 
+bool kg_names_stream(const char *path) {
+    return !strcmp(path, "-") || (!strncmp(path, "/dev/", 5) && !strchr(path, '.'));
+}
+
 kg_status kg_record_file_check(const char *path, const kg_logger *log) {
-    if (!strcmp(path, "-") || (!kg_path_is_url(path) && (kg_path_ends_with(path, ".jsonl") ||
-                                                         kg_path_ends_with(path, ".csv"))))
+    if (kg_names_stream(path) || (!kg_path_is_url(path) && (kg_path_ends_with(path, ".jsonl") ||
+                                                            kg_path_ends_with(path, ".csv"))))
         return KG_OK;
     return kg_fail(log, KG_INVALID, "%s: records go to a .jsonl or .csv file, or to -", path);
 }

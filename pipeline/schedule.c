@@ -20,6 +20,7 @@ typedef struct {
     const void *products[KG_MOST_STAGES]; // The first is null in a step that only carries events.
     kg_event *events[KG_MOST_STAGES];
     uint64_t passed; // A bit for each unit.
+    bool wanted;     // By an output that had not ended.
     bool last;       // The stages finish.
 } step;
 
@@ -101,6 +102,7 @@ static void admit(schedule *run) {
         next->events[0] = run->waiting_events;
         next->last = run->last_admitted = !run->waiting_frame && !run->waiting_events;
         next->passed = bit(0);
+        next->wanted = false;
         run->waiting_frame = NULL;
         run->waiting_events = NULL;
     }
@@ -210,7 +212,7 @@ static void release_products(schedule *run, step *at) {
             kg_hold(&at->products[i], NULL);
     if (__builtin_popcountll(at->passed) < run->graph->running)
         return;
-    if (at->products[0] && !run->failed)
+    if (at->products[0] && at->wanted && !run->failed)
         count_frame(run, at->products[0]);
     kg_hold(&at->products[0], NULL);
     for (int i = 0; i < run->graph->running; i++)
@@ -232,6 +234,7 @@ static void run_stage(schedule *run, int index) {
         run->failed |= bit(index);
         note_failure(run, status);
     }
+    at->wanted |= (run->open_outputs & bit(index)) != 0;
     if (status == KG_END)
         run->open_outputs &= ~bit(index);
     if (!run->open_outputs)

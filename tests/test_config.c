@@ -138,6 +138,8 @@ static void mistakes_name_their_line_and_the_fix(void **state) {
         {"first:\n\trate: 1", "f.yaml:2: found a tab"},
         {"name: \"C:\\clips\\a.mp4\"", "single quotes"},
         {"on: true\nname: caf\xe9 x", "f.yaml:2: invalid"},
+        {"```yaml\non: true\n```", "f.yaml:1: found a backtick"},
+        {"count:\xc2\xa0 2\non: true\ngain:\xc2\xa0\n", "line 1 has a no-break space"},
         {"name: \"a\\0b\"", "zero byte"},
         {"on: true\n---\non: false", "f.yaml:3: a second document"},
         {"first: &a {rate: *a}", "no anchor &a"},

@@ -118,6 +118,8 @@ static void mistakes_name_their_place_and_the_nearest_name(void **state) {
         assert_contains(log, cases[i][1]);
         assert_int_equal(count_lines(log), 1);
     }
+    assert_null(printed(NULL, ARGUMENTS("vectors.path=v.npy", "movie.crf=30")));
+    assert_contains(take_log(), "no output 'movie'");
     assert_null(printed(NULL, ARGUMENTS("velocty.model=x")));
     assert_contains(take_log(), "did you mean 'velocity'?");
     assert_null(printed(NULL, ARGUMENTS("velocity.modle=x")));

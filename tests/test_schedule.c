@@ -205,6 +205,7 @@ static void the_run_is_done_when_its_outputs_are(void **state) {
     (void)state;
     assert_int_equal(run_toys(3, ARGUMENTS("in.frames=1000000", "out.end_at=5")), KG_OK);
     assert_int_equal(seen.frames, 6);
+    assert_int_equal(total.frames, 6);
     assert_in_range(seen.produced, 5, 20);
 }
 

@@ -66,7 +66,7 @@ duration_text format_duration(double seconds) {
     duration_text result;
     int whole = seconds < 1e9 ? (int)(seconds + 0.5) : 1000000000;
     if (whole < 60)
-        snprintf(result.text, sizeof result.text, "%.1f s", seconds);
+        snprintf(result.text, sizeof result.text, "%.*f s", seconds < 1 ? 2 : 1, seconds);
     else if (whole < 3600)
         snprintf(result.text, sizeof result.text, "%d:%02d", whole / 60, whole % 60);
     else

@@ -28,7 +28,7 @@ static const kg_flag flags[] = {{"vectors", .value = "FILE", .option = "path",
                                 {0}};
 
 static bool is_table(const char *path) {
-    return kg_path_ends_with(path, ".csv") || !strcmp(path, "-");
+    return kg_path_ends_with(path, ".csv") || kg_names_stream(path);
 }
 
 static kg_status plan(kg_stage *stage) {
