@@ -13,7 +13,7 @@ typedef struct {
     AVFormatContext *format;
     AVStream *video;
     bool is_live;
-    bool is_image;
+    bool is_image, is_playlist;
     bool is_finite;    // A URL of known length.
     bool is_unstamped; // The format has no timestamps, so FFmpeg makes them up.
     bool is_stored;    // Reading runs ahead of the frames' times: a file, or a playlist.

@@ -162,8 +162,12 @@ static int write_video(kg_movie *movie, const kg_picture *picture, double time) 
 int kg_movie_flush(kg_movie *movie) {
     if (!movie->is_started || movie->failure || movie->container->is_stream)
         return movie->failure;
-    if (kg_container_is_mp4(movie->container) && movie->file.whole == 0)
+    if (!kg_container_is_mp4(movie->container))
+        return put(movie, NULL);
+    if (movie->file.whole == 0)
         put(movie, NULL); // The first flush gives only the header.
+    // Or the next fragment would be moved to follow on from this one.
+    av_opt_set(movie->format->priv_data, "movflags", "+frag_discont", 0);
     return put(movie, NULL);
 }
 
