@@ -67,7 +67,7 @@ static int read_video_packet(kg_decoder *decoder, kg_sound *sound) {
 // Demuxers report a broken connection as the end, and a file that is cut short as almost anything.
 static int explain_ending(kg_decoder *decoder, int error) {
     const AVIOContext *io = decoder->demuxer.is_playlist ? NULL : decoder->demuxer.format->pb;
-if (error == AVERROR_EXIT || error == AVERROR(ENOMEM))
+    if (error == AVERROR_EXIT || error == AVERROR(ENOMEM))
         return error;
     if (io && io->error < 0 && io->error != AVERROR_EOF)
         return io->error;

@@ -114,14 +114,15 @@ static bool has_known_length(const kg_demuxer *demuxer) {
     const AVFormatContext *format = demuxer->format;
     if (format->duration > 0)
         return true;
-    return format->pb && !demuxer->is_playlist && !is_format(demuxer, "mpjpeg") && avio_size(format->pb) > 0;
+    return format->pb && !demuxer->is_playlist && !is_format(demuxer, "mpjpeg") &&
+           avio_size(format->pb) > 0;
 }
 
 static void classify(kg_demuxer *demuxer, const kg_reader_settings *settings) {
     const AVInputFormat *format = demuxer->format->iformat;
     bool is_remote = demuxer->origin == KG_FROM_NETWORK;
     demuxer->is_playlist = is_format(demuxer, "hls,dash");
-demuxer->is_finite = is_remote && has_known_length(demuxer);
+    demuxer->is_finite = is_remote && has_known_length(demuxer);
     demuxer->is_live =
         settings->live || demuxer->origin == KG_FROM_DEVICE || (is_remote && !demuxer->is_finite);
     demuxer->is_image =

@@ -42,9 +42,10 @@ static int connect_decoder(kg_feed *feed) {
     }
     feed->last_attempt = kg_seconds();
     int error = kg_decoder_open(&feed->decoder, feed->settings.input, &feed->settings);
-    if (error >= 0 && feed->timeline.count > 0 && feed->duration == 0 && feed->decoder.demuxer.is_finite)
-return AVERROR_EOF; // The broadcast is over, and this is its recording.
-if (error < 0 || !feed->settings.sound)
+    if (error >= 0 && feed->timeline.count > 0 && feed->duration == 0 &&
+        feed->decoder.demuxer.is_finite)
+        return AVERROR_EOF; // The broadcast is over, and this is its recording.
+    if (error < 0 || !feed->settings.sound)
         return error;
     AVFormatContext *format = feed->decoder.demuxer.format;
     if (feed->timeline.count == 0) {

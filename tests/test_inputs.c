@@ -6,7 +6,6 @@
 #include "io/timeline.h"
 #include "tests/support/media.h"
 
-#include <arpa/inet.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -29,17 +28,6 @@ static void assert_steady(const reading *video, int count, double rate) {
     assert_int_equal(video->count, count);
     for (int i = 0; i < count; i++)
         assert_near(video->times[i], (double)(video->first_number + i) / rate, 1e-3);
-}
-
-// Copies an MP4, with a display matrix that shows (x, y) at (a x + c y, b x + d y).
-static void write_turned(const char *path, const char *plain, const int abcd[4]) {
-    enum { MATRIX_OFFSET = 44 };
-    size_t size;
-    char *bytes = (char *)read_file(plain, &size), *header = memmem(bytes, size, "tkhd", 4);
-    assert_non_null(header);
-    for (int i = 0; i < 4; i++)
-        memcpy(header + MATRIX_OFFSET + 4 * (i + i / 2), &(uint32_t){htonl(abcd[i] * 65536)}, 4);
-    assert_int_equal(kg_file_write(path, bytes, size, &test_log), KG_OK);
 }
 
 static void all_eight_orientations_are_made_upright(void **state) {
@@ -232,7 +220,9 @@ static void sixteen_bit_images_share_one_scale(void **state) {
 
 static void a_change_of_size_and_range_is_undone(void **state) {
     (void)state;
-#define PIECE(filters, name) "-vf", filters, "-frames:v", "2", "-c:v", "libx264", "-crf", "1", name
+#define PIECE(filters, name)                                                                       \
+    "-vf", filters, "-frames:v", "2", "-c:v", "libx264", "-crf", "1", "-color_primaries", "bt709", \
+        name
     ffmpeg("-f", "lavfi", "-i", "color=0x303030:s=64x48", PIECE("format=yuv420p", "one.ts"),
            PIECE("scale=32:24,format=yuvj420p", "two.ts"));
     expect_success(run("sh", "-c", "cat one.ts two.ts > both.ts"));

@@ -175,12 +175,26 @@ static void a_local_file_cannot_reach_the_network(void **state) {
     assert_int_equal(web->visits, 0);
 }
 
-// Serves the test's folder, to one client at a time. Gives the port.
+static void publish(const char *path, blob body) {
+    FILE *file = fopen(path, "w");
+    fprintf(file, "HTTP/1.0 200 OK\r\nConnection: close\r\nContent-Length: %zu\r\n\r\n", body.size);
+    fwrite(body.bytes, 1, body.size, file);
+    fclose(file);
+}
+
+static void publish_playlist(const char *path, int port) {
+    const char *text = text_of("#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXTINF:2,\n"
+                               "https://localhost:%d/served.ts\n#EXT-X-ENDLIST\n",
+                               port);
+    publish(path, (blob){text, strlen(text)});
+}
+
+// Serves what is published, to one client at a time. Gives the port.
 static int start_https(const char *certificate) {
     int port = free_port(SOCK_STREAM);
     process child =
-        background("openssl", "s_server", "-accept", text_of("127.0.0.1:%d", port), "-WWW", "-cert",
-                   text_of("%s.crt", certificate), "-key", text_of("%s.key", certificate));
+        background("openssl", "s_server", "-accept", text_of("127.0.0.1:%d", port), "-HTTP",
+                   "-cert", text_of("%s.crt", certificate), "-key", text_of("%s.key", certificate));
     await_count(text_of(".captured/%d.1", child.serial), "ACCEPT", 1);
     return port;
 }
@@ -191,11 +205,9 @@ static void tls_is_verified_for_a_playlist_and_its_segments(void **state) {
     make_certificate("stranger", "localhost");
     int trusted = start_https("trusted"), mirror = start_https("trusted"),
         stranger = start_https("stranger");
-    for (int i = 0; i < 2; i++)
-        write_file(i ? "astray.m3u8" : "good.m3u8",
-                   text_of("#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXTINF:2,\nhttps://localhost:%d/"
-                           "pan.ts\n#EXT-X-ENDLIST\n",
-                           i ? stranger : mirror));
+    publish("served.ts", load("pan.ts"));
+    publish_playlist("good.m3u8", mirror);
+    publish_playlist("astray.m3u8", stranger);
     const char *good = text_of("https://localhost:%d/good.m3u8", trusted);
     const char *astray = text_of("https://localhost:%d/astray.m3u8", trusted);
     assert_int_equal(read_video(good, .ca_file = "trusted.crt").count, 50);
@@ -203,7 +215,7 @@ static void tls_is_verified_for_a_playlist_and_its_segments(void **state) {
     assert_contains(refusal_of((kg_reader_settings){.input = good}), "not trusted");
     assert_contains(refusal_of((kg_reader_settings){astray, .ca_file = "trusted.crt"}),
                     "not trusted");
-    const char *misnamed = text_of("https://127.0.0.1:%d/pan.mp4", trusted);
+    const char *misnamed = text_of("https://127.0.0.1:%d/served.ts", trusted);
     assert_contains(refusal_of((kg_reader_settings){misnamed, .ca_file = "trusted.crt"}),
                     "not trusted");
 }

@@ -2,8 +2,10 @@
 
 #include "common/clock.h"
 #include "common/numbers.h"
+#include "io/output.h"
 #include "io/pace.h"
 
+#include <arpa/inet.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
@@ -107,6 +109,16 @@ const char *copy_to(const char *path, const char *options) {
                              "  movie: {type: video, from: clip, path: '%s', %s}\n",
                              path, options));
     return name;
+}
+
+void write_turned(const char *path, const char *plain, const int abcd[4]) {
+    enum { MATRIX_OFFSET = 44 };
+    size_t size;
+    char *bytes = (char *)read_file(plain, &size), *header = memmem(bytes, size, "tkhd", 4);
+    assert_non_null(header);
+    for (int i = 0; i < 4; i++)
+        memcpy(header + MATRIX_OFFSET + 4 * (i + i / 2), &(uint32_t){htonl(abcd[i] * 65536)}, 4);
+    assert_int_equal(kg_file_write(path, bytes, size, &test_log), KG_OK);
 }
 
 static pid_t running[16];
