@@ -4,6 +4,6 @@ set -eu
 root=$(cd "$(dirname "$0")" && pwd)
 . "$root/cmake/setup.sh"
 
-install_packages "$build_packages" libcmocka-dev
+install_packages "$build_packages" "$test_packages"
 build "$root/build" all "$@"
 run_tests "$root/build"

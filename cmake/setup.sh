@@ -5,6 +5,8 @@
 build_packages="gcc libc6-dev cmake ninja-build pkg-config libavformat-dev libavcodec-dev
 libavfilter-dev libavdevice-dev libswscale-dev libswresample-dev libopenblas-dev libyaml-dev libjansson-dev
 libfreetype-dev fonts-dejavu-core ffmpeg"
+# shellcheck disable=SC2034
+test_packages="libcmocka-dev openssl"
 
 is_installed() {
     dpkg-query -W -f '${Status}\n' "$1" 2>/dev/null | grep -q 'ok installed'
@@ -50,6 +52,7 @@ cores() {
     nproc 2>/dev/null || getconf _NPROCESSORS_ONLN
 }
 
+# Twice the cores, because the live tests spend most of their time waiting.
 run_tests() {
-    (cd "$1" && shift && ctest --output-on-failure --no-tests=error --parallel "$(cores)" "$@")
+    (cd "$1" && ctest --output-on-failure --no-tests=error -j "$((2 * $(cores)))")
 }
