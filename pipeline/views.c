@@ -76,7 +76,7 @@ static void follow_hud(kg_views *views, const kg_results *results, float least_s
         reading.frame = results->frame->number;
     } else if (motion->step == KG_STEP_MEASURED) {
         float aspect = (float)(units->pixel_width / units->pixel_height);
-        float speed = kg_region_measure(results->field, NULL, least_speed, aspect).speed;
+        float speed = kg_region_measure(results->movers, NULL, least_speed, aspect).speed;
         reading.speed = kg_units_speed(units, 0, speed, motion->interval);
     }
     if (results->prediction && motion->step != KG_STEP_DUPLICATE) {
@@ -101,7 +101,7 @@ void kg_views_follow(kg_views *views, unsigned shown, const kg_results *results)
         views->full_speed = (float)(views->settings.full_speed /
                                     kg_units_speed(views->units, 0, 1, motion->interval));
     if (kg_shows(shown, KG_VIEW_ARROWS) && motion->step == KG_STEP_MEASURED)
-        kg_arrows_follow(views->arrows, results->field, least_speed_shown(views),
+        kg_arrows_follow(views->arrows, results->movers, motion->interval, least_speed_shown(views),
                          views->full_speed);
     else if (motion->step == KG_STEP_CUT || motion->step == KG_STEP_START)
         kg_arrows_forget(views->arrows);

@@ -155,7 +155,7 @@ static void follow_half(kg_arrows *arrows, float confidence, kg_random *random) 
         field.v[i] = 0.04f * kg_random_normal(random);
         field.confidence[i] = confidence;
     }
-    kg_arrows_follow(arrows, &field, 0.25f, 4);
+    kg_arrows_follow(arrows, &field, 0.04, 0.25f, 4);
 }
 
 static kg_picture arrows_after(kg_arrows *arrows, int frames, float confidence, kg_random *random) {

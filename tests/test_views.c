@@ -110,8 +110,11 @@ static void panels_are_the_views_alone(void **state) {
             kg_picture_part(&grid, (kg_rect){place % 3 * WIDTH, place / 3 * HEIGHT, WIDTH, HEIGHT});
         kg_picture alone = overlay_of("pan.y4m", "--view", kg_view_names[view]);
         assert_near(difference(&panel, &alone, MIDDLE), 0, 0);
-        bool like_input = view == KG_VIEW_PREDICTION || view == KG_VIEW_OBJECTS;
-        assert_int_equal(difference(&alone, &input, MIDDLE) < 2, like_input);
+
+        double change = difference(&alone, &input, MIDDLE);
+        assert_true(view == KG_VIEW_OBJECTS      ? change == 0
+                    : view == KG_VIEW_PREDICTION ? change > 0 && change < 6
+                                                 : change > 2);
     }
 }
 

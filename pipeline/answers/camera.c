@@ -66,10 +66,9 @@ kg_camera_fitter *kg_camera_fitter_alloc(kg_arena *arena, const kg_lens *lens) {
     return fitter;
 }
 
-// Noise has contrast too, but no vector explains any of it.
 static float trust(const kg_field *field, int cell) {
-    bool explained = field->contrast[cell] > field->mismatch[cell] + 0.5f;
-    return explained & (field->confidence[cell] > LEAST_CONFIDENCE) ? field->confidence[cell] : 0;
+    float confidence = field->confidence[cell];
+    return kg_is_explained(field, cell) & (confidence > LEAST_CONFIDENCE) ? confidence : 0;
 }
 
 static void add_point(points *set, const kg_lens *lens, const kg_field *field, int column, int row,

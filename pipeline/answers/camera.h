@@ -48,6 +48,16 @@ static inline kg_point kg_cell_centre(int column, int row) {
                       (float)(row * KG_CELL) + (KG_CELL - 1) / 2.0f};
 }
 
+// The column or row, of so many, that holds a coordinate or is nearest to it.
+static inline int kg_cell_at(float place, int cells) {
+    return (int)kg_clampf((place + 0.5f) / KG_CELL, 0, (float)(cells - 1));
+}
+
+// Noise has contrast too, but no vector explains any of it.
+static inline bool kg_is_explained(const kg_field *field, int cell) {
+    return field->contrast[cell] > field->mismatch[cell] + 0.5f;
+}
+
 // A zoom and a rotation about the frame's centre, then a shift.
 typedef struct {
     double dx, dy;   // Pixels.

@@ -2,7 +2,9 @@
 
 #include <string.h>
 
-typedef uint8_t byte_row __attribute__((vector_size(KG_CELL)));
+typedef uint64_t two_rows __attribute__((vector_size(2 * KG_CELL)));
+typedef uint8_t two_byte_rows __attribute__((vector_size(2 * KG_CELL)));
+typedef uint16_t two_word_rows __attribute__((vector_size(4 * KG_CELL)));
 typedef uint16_t word_row __attribute__((vector_size(2 * KG_CELL)));
 typedef int16_t signed_row __attribute__((vector_size(2 * KG_CELL)));
 
@@ -12,10 +14,15 @@ enum { STEPS = 16 }; // Of a pixel, and of a grey level.
 static const float CLEAR_RATIO = 1.5f, CLEAR_LEVELS = 0.6f;
 static const float DEPTH_ALLOWANCE = 0.15f; // Of the background's speed.
 
+// Widening a whole register, and keeping half, compiles to one instruction.
 static inline word_row load_row(const uint8_t *pixels) {
-    byte_row bytes;
+    uint64_t bytes;
     memcpy(&bytes, pixels, sizeof bytes);
-    return __builtin_convertvector(bytes, word_row);
+    two_word_rows words =
+        __builtin_convertvector((two_byte_rows)(two_rows){bytes, 0}, two_word_rows);
+    word_row row;
+    memcpy(&row, &words, sizeof row);
+    return row;
 }
 
 static inline word_row between(word_row from, word_row to, int part) {
@@ -70,7 +77,7 @@ static float evidence(const kg_plane *now, const kg_plane *before, int column, i
     return 1 - (as_mover + CLEAR_LEVELS / CLEAR_RATIO) / as_background;
 }
 
-// Also marks with a confidence of 1 the cells that are fast enough.
+// Also marks with a confidence of 1 the cells that are worth testing.
 static void subtract_row(const kg_field *against, const kg_field *field, int row, kg_drift drift,
                          kg_lens lens, float least_speed) {
     int start = row * field->columns;
@@ -82,24 +89,47 @@ static void subtract_row(const kg_field *against, const kg_field *field, int row
         float least = least_speed + DEPTH_ALLOWANCE * kg_length(drift_u, drift_v);
         against->u[start + x] = u;
         against->v[start + x] = v;
-        against->confidence[start + x] = u * u + v * v > least * least ? 1 : 0;
+        against->confidence[start + x] =
+            (u * u + v * v > least * least) & kg_is_explained(field, start + x) ? 1 : 0;
     }
 }
 
+static void test_cell(const kg_field *against, const kg_field *field, const kg_plane *now,
+                      const kg_plane *before, int column, int row) {
+    int i = row * field->columns + column;
+    kg_point own = {field->u[i], field->v[i]};
+    kg_point background = {own.x - against->u[i], own.y - against->v[i]};
+    against->confidence[i] = evidence(now, before, column, row, own, background);
+}
+
+// The least evidence of the two or four cells around this one whose column and row are both even.
+static float evidence_around(const kg_field *against, int column, int row) {
+    if (column + 1 >= against->columns || row + 1 >= against->rows)
+        return 0;
+    const float *cell = against->confidence + row * against->columns + column;
+    int across = column % 2, down = row % 2 * against->columns;
+    return kg_smaller(kg_smaller(cell[-down - across], cell[-down + across]),
+                      kg_smaller(cell[down - across], cell[down + across]));
+}
+
+// A quarter of the cells are tested first. What lies between movers among those needs no test.
 float kg_find_movers(const kg_field *against, const kg_field *field, const kg_plane *now,
                      const kg_plane *before, kg_drift drift, const kg_lens *lens,
                      float least_speed) {
-    int moving = 0;
+    int columns = field->columns, moving = 0;
     for (int row = 0; row < field->rows; row++) {
         subtract_row(against, field, row, drift, *lens, least_speed);
-        for (int column = 0, i = row * field->columns; column < field->columns; column++, i++) {
-            if (against->confidence[i] == 0)
-                continue;
-            kg_point own = {field->u[i], field->v[i]};
-            kg_point background = {own.x - against->u[i], own.y - against->v[i]};
-            against->confidence[i] = evidence(now, before, column, row, own, background);
-            moving += against->confidence[i] > 0;
-        }
+        for (int column = 0; row % 2 == 0 && column < columns; column += 2)
+            if (against->confidence[row * columns + column] > 0)
+                test_cell(against, field, now, before, column, row);
     }
-    return (float)moving / (float)(field->columns * field->rows);
+    for (int row = 0; row < field->rows; row++) {
+        float *sure = against->confidence + row * columns;
+        for (int column = 1 - row % 2; column < columns; column += 2 - row % 2)
+            if (sure[column] > 0 && (sure[column] = evidence_around(against, column, row)) == 0)
+                test_cell(against, field, now, before, column, row);
+    }
+    for (int i = 0; i < columns * field->rows; i++)
+        moving += against->confidence[i] > 0;
+    return (float)moving / (float)(columns * field->rows);
 }

@@ -4,10 +4,6 @@
 
 #include <stdint.h>
 
-static int cell_at(float place, int cells) {
-    return (int)kg_clampf(place / KG_CELL, 0, (float)(cells - 1));
-}
-
 void kg_mark_cells(bool *marks, int columns, int rows, const kg_polygon *polygon) {
     bool any = false;
     for (int y = 0; y < rows; y++)
@@ -17,13 +13,13 @@ void kg_mark_cells(bool *marks, int columns, int rows, const kg_polygon *polygon
     if (any)
         return;
     kg_point centre = kg_box_centre(kg_polygon_bounds(polygon));
-    marks[cell_at(centre.y, rows) * columns + cell_at(centre.x, columns)] = true;
+    marks[kg_cell_at(centre.y, rows) * columns + kg_cell_at(centre.x, columns)] = true;
 }
 
 int kg_count_marked(const bool *marks, int columns, int rows, kg_box box) {
     int count = 0;
-    for (int y = cell_at(box.top, rows); y <= cell_at(box.bottom, rows); y++)
-        for (int x = cell_at(box.left, columns); x <= cell_at(box.right, columns); x++)
+    for (int y = kg_cell_at(box.top, rows); y <= kg_cell_at(box.bottom, rows); y++)
+        for (int x = kg_cell_at(box.left, columns); x <= kg_cell_at(box.right, columns); x++)
             count += marks[y * columns + x];
     return count;
 }

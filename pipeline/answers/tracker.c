@@ -1,6 +1,7 @@
-// Each frame: tracks move on by their velocity and claim the blobs that they then cover. Blobs of
-// one track join up, since a plain-coloured object shows motion only at its edges. What is left
-// over starts new tracks, which become objects once they have really gone somewhere.
+// Each frame: tracks move on by their velocity, and objects label the moving cells that they then
+// cover, so that two which touch stay two. Blobs of one track join up, since a plain-coloured
+// object shows motion only at its edges. What is left over starts new tracks, which become objects
+// once they have really gone somewhere.
 #include "pipeline/answers/tracker.h"
 
 #include "pipeline/answers/blobs.h"
@@ -14,10 +15,13 @@ static const double TRAIL_SECONDS = 0.1; // Between a trail's points.
 typedef struct {
     kg_object object; // With no id until it has proved itself.
     kg_box expected;  // Where it would be now, had it kept going.
+    kg_point cruise;  // Its velocity over about the last second, which it keeps when hidden.
     kg_point travel;
     int sightings, misses;
     double trail_due;
-    int blob; // This frame's, or NOBODY.
+    double attached; // Seconds for which it has looked like a part of another object.
+    bool crowded;    // It touches another object, so its outline is not to be trusted.
+    int blob;        // This frame's, or NOBODY.
     bool in_use;
 } track;
 
@@ -30,6 +34,7 @@ struct kg_object_tracker {
     track tracks[KG_MOST_OBJECTS];
     kg_blobs found;
     int owners[KG_MOST_BLOBS];
+    float *label_costs;
 };
 
 kg_object_tracker *kg_object_tracker_alloc(kg_arena *arena,
@@ -41,6 +46,7 @@ kg_object_tracker *kg_object_tracker_alloc(kg_arena *arena,
     tracker->settings = *settings;
     tracker->lens = *lens;
     tracker->frame = (kg_box){-0.5f, -0.5f, 2 * lens->centre.x + 0.5f, 2 * lens->centre.y + 0.5f};
+    tracker->label_costs = kg_arena_floats(arena, cells);
     kg_blobs_alloc(&tracker->found, arena, cells);
     return tracker;
 }
@@ -54,21 +60,62 @@ static kg_point sum(kg_point a, kg_point b) {
     return (kg_point){a.x + b.x, a.y + b.y};
 }
 
+static kg_point scaled(kg_point a, float factor) {
+    return (kg_point){a.x * factor, a.y * factor};
+}
+
+static kg_point towards(kg_point from, kg_point to, float share) {
+    return sum(scaled(from, 1 - share), scaled(to, share));
+}
+
+static bool is_lost(const track *followed) {
+    return followed->misses > MISSES_FORGIVEN;
+}
+
+static bool is_present_object(const track *followed) {
+    return followed->in_use && followed->object.id && !is_lost(followed);
+}
+
 static kg_point step_of(const kg_object_tracker *tracker, const track *followed) {
-    kg_point velocity = followed->object.velocity;
-    return (kg_point){velocity.x * tracker->interval, velocity.y * tracker->interval};
+    return scaled(is_lost(followed) ? followed->cruise : followed->object.velocity,
+                  tracker->interval);
 }
 
 static void predict(const kg_object_tracker *tracker, track *followed, kg_drift drift) {
     kg_object *object = &followed->object;
     kg_point carried = kg_drift_at(drift, &tracker->lens, kg_box_centre(object->box));
     object->box = kg_box_moved(object->box, carried);
+    object->anchor = sum(object->anchor, carried);
     followed->expected = kg_box_moved(followed->expected, sum(carried, step_of(tracker, followed)));
     for (int i = 0; i < object->trail_count; i++)
         object->trail[i] =
             sum(object->trail[i], kg_drift_at(drift, &tracker->lens, object->trail[i]));
     object->age += tracker->interval;
     followed->blob = NOBODY;
+}
+
+// A cell under several objects goes to the one whose middle and velocity are nearest its own.
+static void label_cells(kg_object_tracker *tracker, const kg_field *movers, const track *followed) {
+    kg_box box = kg_box_grown(followed->expected, KG_CELL / 2.0f);
+    kg_point centre = kg_box_centre(box), step = step_of(tracker, followed);
+    kg_point reach = {2 / (box.right - box.left), 2 / (box.bottom - box.top)};
+    float strictness = 2 / (0.5f + kg_length(step.x, step.y));
+    int right = kg_cell_at(box.right, movers->columns),
+        bottom = kg_cell_at(box.bottom, movers->rows);
+    for (int y = kg_cell_at(box.top, movers->rows); y <= bottom; y++)
+        for (int x = kg_cell_at(box.left, movers->columns); x <= right; x++) {
+            int i = y * movers->columns + x;
+            if (movers->confidence[i] == 0)
+                continue;
+            kg_point at = kg_cell_centre(x, y);
+            float cost =
+                kg_larger(fabsf(at.x - centre.x) * reach.x, fabsf(at.y - centre.y) * reach.y) +
+                strictness * kg_length(movers->u[i] - step.x, movers->v[i] - step.y);
+            if (!tracker->found.labels[i] || cost < tracker->label_costs[i]) {
+                tracker->found.labels[i] = (uint16_t)(followed->object.slot + 1);
+                tracker->label_costs[i] = cost;
+            }
+        }
 }
 
 // Intersection over union, with a margin for the coarseness of cells.
@@ -86,47 +133,58 @@ static float share_inside(kg_box part, kg_box whole) {
 // How well a blob continues a track. 0 if it cannot.
 static float kinship(const kg_object_tracker *tracker, const track *followed, const kg_blob *blob) {
     float onwards = overlap(followed->expected, blob->box);
-    if (followed->misses > MISSES_FORGIVEN) // It may have slowed down out of sight.
+    if (is_lost(followed)) // It may have stopped or slowed down out of sight.
         onwards = kg_larger(
             onwards,
             0.3f * overlap(kg_box_around(followed->expected, followed->object.box), blob->box));
     if (onwards == 0 || !kg_moves_alike(step_of(tracker, followed), blob->step, 0.5f, 0.7f))
         return 0;
-    return onwards * (followed->object.id ? 1 : 0.1f) * (followed->misses ? 0.5f : 1);
+    return onwards * (followed->object.id ? 1 : 0.02f);
 }
 
-static void claim_blobs(kg_object_tracker *tracker) {
-    for (int b = 0; b < tracker->found.count; b++) {
-        float best = 0;
-        tracker->owners[b] = NOBODY;
-        for (int t = 0; t < tracker->slots; t++) {
-            const track *followed = &tracker->tracks[t];
-            float score =
-                followed->in_use ? kinship(tracker, followed, &tracker->found.blobs[b]) : 0;
-            if (score > best) {
-                best = score;
-                tracker->owners[b] = t;
-            }
+static int owner_for(const kg_object_tracker *tracker, const kg_blob *blob) {
+    int owner = NOBODY;
+    float best = 0;
+    if (2 * blob->labelled > blob->cells) {
+        owner = blob->label - 1;
+        if (kg_moves_alike(step_of(tracker, &tracker->tracks[owner]), blob->step, 0.5f, 0.7f))
+            return owner;
+    }
+    for (int t = 0; t < tracker->slots; t++) {
+        const track *followed = &tracker->tracks[t];
+        bool may_take =
+            followed->in_use && (2 * blob->labelled <= blob->cells || followed->object.id);
+        float score = may_take ? kinship(tracker, followed, blob) : 0;
+        if (score > best) {
+            best = score;
+            owner = t;
         }
     }
+    return owner;
 }
 
 static bool is_object(const kg_object_tracker *tracker, int owner) {
     return owner != NOBODY && tracker->tracks[owner].object.id;
 }
 
+// Within a cell of a box, and a share of its size along each axis.
+static bool is_near(kg_box part, kg_box box, float share) {
+    kg_box common = kg_box_common(part, box);
+    return common.left - common.right <= KG_CELL + share * (box.right - box.left) &&
+           common.top - common.bottom <= KG_CELL + share * (box.bottom - box.top);
+}
+
 static bool belong_together(const kg_object_tracker *tracker, int first, int second) {
     const kg_blob *a = &tracker->found.blobs[first], *b = &tracker->found.blobs[second];
     int owner = tracker->owners[first], other = tracker->owners[second];
-    float gap = kg_box_gap(a->box, b->box), size = kg_box_longer_side(a->box);
     if (owner == other && owner != NOBODY)
-        return gap <= 2 * KG_CELL + 0.5f * size;
+        return is_near(b->box, a->box, 0.4f);
     if (is_object(tracker, owner) && is_object(tracker, other))
         return false;
-    if (share_inside(b->box, a->box) > 0.9f && 4 * b->cells < a->cells &&
-        !is_object(tracker, other))
-        return true; // A limb, or a stray vector.
-    return gap <= KG_CELL + 0.2f * size && kg_moves_alike(a->step, b->step, 0.3f, 0.4f);
+    if (!is_object(tracker, other) && 2 * b->cells < a->cells &&
+        share_inside(b->box, a->box) > 0.5f)
+        return true; // A limb, or stray vectors.
+    return is_near(b->box, a->box, 0.15f) && kg_moves_alike(a->step, b->step, 0.3f, 0.4f);
 }
 
 // Heavier blobs take in lighter ones, which are left with no cells.
@@ -159,14 +217,14 @@ static void assign_blobs(kg_object_tracker *tracker) {
     }
 }
 
-// An object that turned sharply, or set off again, is where it was with another velocity.
-static void find_turned(kg_object_tracker *tracker, track *followed) {
+// An object that sets off again after a stop is where it was, with any velocity.
+static void find_restarted(kg_object_tracker *tracker, track *followed) {
     float best = 0.25f;
     for (int b = 0; b < tracker->found.count; b++) {
         const kg_blob *blob = &tracker->found.blobs[b];
         if (!blob->cells || is_object(tracker, tracker->owners[b]))
             continue;
-        float score = overlap(kg_box_moved(followed->object.box, blob->step), blob->box);
+        float score = overlap(followed->object.box, blob->box);
         if (score > best) {
             best = score;
             followed->blob = b;
@@ -174,52 +232,23 @@ static void find_turned(kg_object_tracker *tracker, track *followed) {
     }
     if (followed->blob == NOBODY)
         return;
-    const kg_blob *blob = &tracker->found.blobs[followed->blob];
     int *owner = &tracker->owners[followed->blob];
     if (*owner != NOBODY)
         tracker->tracks[*owner].in_use = false;
     *owner = followed->object.slot;
-    followed->expected = kg_box_moved(followed->object.box, blob->step);
-    followed->object.velocity =
-        (kg_point){blob->step.x / tracker->interval, blob->step.y / tracker->interval};
-}
-
-// An object with no blob may be inside another's. If they move as one, they were parts of one thing
-// and the elder stays. Otherwise one is passing the other, and neither's box can be measured.
-static void find_merged(kg_object_tracker *tracker, track *followed, bool *shared) {
-    for (int b = 0; b < tracker->found.count; b++) {
-        const kg_blob *blob = &tracker->found.blobs[b];
-        if (!is_object(tracker, tracker->owners[b]) ||
-            share_inside(followed->expected, blob->box) < 0.6f)
-            continue;
-        track *host = &tracker->tracks[tracker->owners[b]];
-        if (!kg_moves_alike(step_of(tracker, followed), step_of(tracker, host), 0.2f, 0.3f)) {
-            shared[b] |= followed->object.unseen < 1 && followed->sightings > 3 * LEAST_SIGHTINGS;
-            return;
-        }
-        if (followed->object.id < host->object.id) {
-            followed->blob = b;
-            tracker->owners[b] = followed->object.slot;
-        }
-        (followed->blob == b ? host : followed)->in_use = false;
-        return;
-    }
+    followed->expected = followed->object.box;
 }
 
 // Edges move out faster than in, because parts of an object often show no motion for a while.
-static float follow_edge(float edge, float measured, float outwards) {
-    return edge + (measured - edge) * ((measured - edge) * outwards > 0 ? 0.5f : 0.2f);
+static float follow_edge(float edge, float measured, float outwards, float gain) {
+    return edge + (measured - edge) * gain * ((measured - edge) * outwards > 0 ? 1 : 0.3f);
 }
 
-static kg_box follow_box(kg_box box, kg_box measured) {
-    return (kg_box){
-        follow_edge(box.left, measured.left, -1), follow_edge(box.top, measured.top, -1),
-        follow_edge(box.right, measured.right, 1), follow_edge(box.bottom, measured.bottom, 1)};
-}
-
-// A cell at an object's edge is only partly covered.
-static kg_box outline_of(const kg_blob *blob) {
-    return kg_box_grown(blob->box, -KG_CELL / 4.0f);
+static kg_box follow_box(kg_box box, kg_box measured, float gain) {
+    return (kg_box){follow_edge(box.left, measured.left, -1, gain),
+                    follow_edge(box.top, measured.top, -1, gain),
+                    follow_edge(box.right, measured.right, 1, gain),
+                    follow_edge(box.bottom, measured.bottom, 1, gain)};
 }
 
 static void extend_trail(track *followed) {
@@ -228,27 +257,41 @@ static void extend_trail(track *followed) {
         return;
     if (object->trail_count == KG_TRAIL_POINTS)
         memmove(object->trail, object->trail + 1, --object->trail_count * sizeof(kg_point));
-    object->trail[object->trail_count++] = kg_box_centre(object->box);
+    object->trail[object->trail_count++] = object->anchor;
     followed->trail_due = object->age + TRAIL_SECONDS;
 }
 
 static bool has_proved_itself(const kg_object_tracker *tracker, const track *followed) {
-    return followed->sightings >= LEAST_SIGHTINGS &&
+    return followed->sightings >= LEAST_SIGHTINGS && followed->attached == 0 &&
            followed->object.age >= tracker->settings.min_age &&
            kg_length(followed->travel.x, followed->travel.y) >= tracker->settings.min_travel;
 }
 
-static void observe(kg_object_tracker *tracker, track *followed, const kg_blob *blob, bool shared) {
+// Where a lost object has turned up: on its way, where it stopped, or in between.
+static kg_box found_again(const track *followed, kg_box measured) {
+    float onwards = overlap(measured, followed->expected),
+          stopped = overlap(measured, followed->object.box);
+    if (kg_larger(onwards, stopped) == 0)
+        return measured;
+    return onwards > stopped ? followed->expected : followed->object.box;
+}
+
+static void observe(kg_object_tracker *tracker, track *followed, const kg_blob *blob) {
     kg_object *object = &followed->object;
-    kg_box measured = outline_of(blob), box = followed->expected;
-    if (followed->misses > MISSES_FORGIVEN && share_inside(measured, box) < 0.5f)
-        box = share_inside(measured, object->box) < 0.5f ? measured : object->box;
-    if (shared && kg_box_area(kg_box_common(measured, kg_box_grown(box, 2))) > 0)
-        measured = kg_box_common(measured, kg_box_grown(box, 2));
-    object->box = followed->expected = follow_box(box, measured);
-    float gain = shared ? 0.1f : 0.4f;
-    object->velocity.x += gain * (blob->step.x / tracker->interval - object->velocity.x);
-    object->velocity.y += gain * (blob->step.y / tracker->interval - object->velocity.y);
+    kg_box measured = kg_blob_outline(blob);
+    kg_box box = is_lost(followed) ? found_again(followed, measured) : followed->expected;
+    object->box = followed->expected = follow_box(box, measured, followed->crowded ? 0.15f : 0.5f);
+    object->anchor = towards(sum(object->anchor, blob->step), kg_box_centre(object->box),
+                             is_lost(followed) ? 1 : 0.15f);
+    // A sliver, as at the edge of something that hides it, says little about the whole.
+    float seen = kg_clampf(2 * kg_box_area(measured) / kg_box_area(object->box), 0.1f, 1);
+    kg_point velocity = scaled(blob->step, 1 / tracker->interval);
+    // Averaging across a sharp turn would give a speed and a direction that it never had.
+    bool turned = seen == 1 && !kg_moves_alike(object->velocity, velocity, 0, 1);
+    object->velocity = towards(object->velocity, velocity, turned ? 1 : 0.5f * seen);
+    followed->cruise =
+        towards(followed->cruise, velocity,
+                seen * kg_clampf(2 * tracker->interval, 1.0f / (float)followed->sightings, 1));
     object->confidence = blob->weight / (float)blob->cells;
     object->unseen = 0;
     followed->travel = sum(followed->travel, blob->step);
@@ -262,28 +305,30 @@ static void observe(kg_object_tracker *tracker, track *followed, const kg_blob *
 static void miss(const kg_object_tracker *tracker, track *followed) {
     kg_object *object = &followed->object;
     object->unseen += tracker->interval;
-    bool gone = ++followed->misses > MISSES_FORGIVEN;
+    followed->misses++;
     if (!object->id) {
-        followed->in_use = !gone && followed->misses < followed->sightings;
+        followed->in_use = !is_lost(followed) && followed->misses < followed->sightings;
         return;
     }
     bool at_edge = share_inside(kg_box_grown(object->box, KG_CELL), tracker->frame) < 0.99f;
     bool left = at_edge && share_inside(followed->expected, tracker->frame) < 0.3f;
-    followed->in_use = !gone || (!left && object->unseen <= tracker->settings.memory);
+    followed->in_use = !is_lost(followed) || (!left && object->unseen <= tracker->settings.memory);
 }
 
 static void start_track(kg_object_tracker *tracker, const kg_blob *blob, int slot) {
-    kg_box box = outline_of(blob);
-    tracker->tracks[slot] = (track){
-        .object = {.slot = slot,
-                   .box = box,
-                   .velocity = {blob->step.x / tracker->interval, blob->step.y / tracker->interval},
-                   .origin = kg_box_centre(box),
-                   .age = tracker->interval},
-        .expected = box,
-        .travel = blob->step,
-        .sightings = 1,
-        .in_use = true};
+    kg_box box = kg_blob_outline(blob);
+    kg_point centre = kg_box_centre(box), velocity = scaled(blob->step, 1 / tracker->interval);
+    tracker->tracks[slot] = (track){.object = {.slot = slot,
+                                               .box = box,
+                                               .velocity = velocity,
+                                               .anchor = centre,
+                                               .origin = centre,
+                                               .age = tracker->interval},
+                                    .expected = box,
+                                    .cruise = velocity,
+                                    .travel = blob->step,
+                                    .sightings = 1,
+                                    .in_use = true};
     tracker->slots = kg_max(tracker->slots, slot + 1);
 }
 
@@ -298,34 +343,66 @@ static void start_tracks(kg_object_tracker *tracker) {
     }
 }
 
-static bool lacks_blob(const track *followed) {
-    return followed->in_use && followed->object.id && followed->blob == NOBODY;
+// A limb moves its own way on something larger, and a piece moves as an elder beside it does.
+static bool looks_like_part(const kg_object_tracker *tracker, const track *part,
+                            const track *whole) {
+    kg_box box = part->expected;
+    if (kg_box_area(whole->expected) > 2 * kg_box_area(box))
+        return share_inside(box, kg_box_grown(whole->expected, 2 * KG_CELL)) > 0.4f;
+    return (!part->object.id || part->object.id > whole->object.id) &&
+           kg_moves_alike(scaled(part->cruise, tracker->interval),
+                          scaled(whole->cruise, tracker->interval), 0.1f, 0.2f);
+}
+
+// What has spent most of its life as a part of another object is no object. What passes by leaves.
+static void meet_neighbours(const kg_object_tracker *tracker, track *followed) {
+    bool attached = false;
+    followed->crowded = false;
+    for (const track *other = tracker->tracks; other < tracker->tracks + tracker->slots; other++) {
+        if (other == followed || !is_present_object(other) ||
+            !is_near(followed->expected, other->expected, 0))
+            continue;
+        attached |= !is_lost(followed) && looks_like_part(tracker, followed, other);
+        followed->crowded |= followed->object.id &&
+                             4 * kg_box_area(other->expected) > kg_box_area(followed->expected);
+    }
+    followed->attached = attached ? followed->attached + tracker->interval : 0;
+    if (followed->object.id && followed->attached > followed->object.age / 2)
+        followed->in_use = false;
+}
+
+static void find_blobs(kg_object_tracker *tracker, const kg_field *movers, const bool *ignored) {
+    memset(tracker->found.labels, 0,
+           sizeof *tracker->found.labels * movers->columns * movers->rows);
+    for (int t = 0; t < tracker->slots; t++)
+        if (is_present_object(&tracker->tracks[t]))
+            label_cells(tracker, movers, &tracker->tracks[t]);
+    kg_blobs_find(&tracker->found, movers, ignored);
+    for (int b = 0; b < tracker->found.count; b++)
+        tracker->owners[b] = owner_for(tracker, &tracker->found.blobs[b]);
+    join_blobs(tracker);
+    assign_blobs(tracker);
 }
 
 void kg_object_tracker_update(kg_object_tracker *tracker, const kg_field *movers,
                               const bool *ignored, kg_drift drift, double interval) {
-    track *tracks = tracker->tracks;
+    track *first = tracker->tracks, *end = first + tracker->slots;
     tracker->interval = (float)interval;
-    for (int t = 0; t < tracker->slots; t++)
-        if (tracks[t].in_use)
-            predict(tracker, &tracks[t], drift);
-    kg_blobs_find(&tracker->found, movers, ignored);
-    claim_blobs(tracker);
-    join_blobs(tracker);
-    assign_blobs(tracker);
-    bool shared[KG_MOST_BLOBS] = {false};
-    for (int t = 0; t < tracker->slots; t++) {
-        if (lacks_blob(&tracks[t]))
-            find_turned(tracker, &tracks[t]);
-        if (lacks_blob(&tracks[t]))
-            find_merged(tracker, &tracks[t], shared);
-    }
-    for (int t = 0; t < tracker->slots; t++) {
-        int blob = tracks[t].blob;
-        if (tracks[t].in_use && blob != NOBODY)
-            observe(tracker, &tracks[t], &tracker->found.blobs[blob], shared[blob]);
-        else if (tracks[t].in_use)
-            miss(tracker, &tracks[t]);
+    for (track *followed = first; followed < end; followed++)
+        if (followed->in_use)
+            predict(tracker, followed, drift);
+    for (track *followed = first; followed < end; followed++)
+        if (followed->in_use)
+            meet_neighbours(tracker, followed);
+    find_blobs(tracker, movers, ignored);
+    for (track *followed = first; followed < end; followed++)
+        if (followed->in_use && followed->object.id && followed->blob == NOBODY)
+            find_restarted(tracker, followed);
+    for (track *followed = first; followed < end; followed++) {
+        if (followed->in_use && followed->blob != NOBODY)
+            observe(tracker, followed, &tracker->found.blobs[followed->blob]);
+        else if (followed->in_use)
+            miss(tracker, followed);
     }
     start_tracks(tracker);
 }

@@ -10,12 +10,13 @@ typedef struct {
     int slot; // Below KG_MOST_OBJECTS. It stays the same while the object lasts.
     kg_box box;
     kg_point velocity; // Against the background, in pixels a second.
+    kg_point anchor;   // Its centre, steadied by its velocity.
     kg_point origin;   // Where in the frame its centre was first seen.
     float confidence;  // The mean of its cells'.
     double age;        // Seconds since it was first seen.
     double unseen;     // Seconds since it was last seen to move. The box is where that was.
     int trail_count;
-    kg_point trail[KG_TRAIL_POINTS]; // Its centre's past places on the background, oldest first.
+    kg_point trail[KG_TRAIL_POINTS]; // Its anchor's past places on the background, oldest first.
 } kg_object;
 
 typedef struct {

@@ -8,8 +8,8 @@
 // An arrow is one of a few hundred sprites, each rendered when it is first needed.
 enum { ANGLES = 48, LENGTHS = 9, OPACITIES = 4 };
 
-static const float FOLLOWING = 0.4f;   // The share of a new frame in an arrow's running mean.
-static const float STICKINESS = 0.85f; // How many steps a value strays before its step changes.
+static const double MEAN_SECONDS = 0.07; // How long an arrow's running mean remembers.
+static const float STICKINESS = 0.85f;   // How many steps a value strays before its step changes.
 
 typedef struct {
     float u, v;     // In units of the full speed, times `strength`.
@@ -98,22 +98,23 @@ static void choose_sprite(node *arrow) {
 
 // Still cells have no say, so a mover smaller than the spacing keeps its own speed.
 static void follow_block(node *arrow, const column_sums *sums, int first, int cells,
-                         float full_speed) {
+                         float full_speed, float following) {
     float count = take_sum(sums->count + first, cells);
     float weight = take_sum(sums->weight + first, cells) + 1e-6f;
     float u = take_sum(sums->u + first, cells), v = take_sum(sums->v + first, cells);
     float support = kg_clampf(weight / (0.1f * (float)(cells * cells)), 0, 1);
     float strength = support * weight / (count + 1e-3f), scale = strength / (weight * full_speed);
-    arrow->u += FOLLOWING * (u * scale - arrow->u);
-    arrow->v += FOLLOWING * (v * scale - arrow->v);
-    arrow->strength += FOLLOWING * (strength - arrow->strength);
+    arrow->u += following * (u * scale - arrow->u);
+    arrow->v += following * (v * scale - arrow->v);
+    arrow->strength += following * (strength - arrow->strength);
     if (arrow->strength < 1e-3f)
         *arrow = (node){0};
     choose_sprite(arrow);
 }
 
-void kg_arrows_follow(kg_arrows *arrows, const kg_field *field, float least_speed,
+void kg_arrows_follow(kg_arrows *arrows, const kg_field *field, double interval, float least_speed,
                       float full_speed) {
+    float following = (float)(1 - exp(-interval / MEAN_SECONDS));
     const column_sums *sums = &arrows->sums;
     int cells = arrows->spacing / KG_CELL;
     for (int y = 0; y < arrows->rows; y++) {
@@ -121,7 +122,7 @@ void kg_arrows_follow(kg_arrows *arrows, const kg_field *field, float least_spee
             add_row(sums->count, sums->weight, sums->u, sums->v, field, row, least_speed);
         for (int x = 0; x < arrows->columns; x++)
             follow_block(&arrows->nodes[y * arrows->columns + x], sums, x * cells, cells,
-                         full_speed);
+                         full_speed, following);
     }
 }
 

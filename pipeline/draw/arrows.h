@@ -13,7 +13,7 @@ kg_arrows *kg_arrows_alloc(kg_arena *arena, const kg_picture *like, int spacing)
 int kg_arrows_spacing(const kg_arrows *arrows);
 
 // Speeds are in pixels a frame. Cells slower than `least_speed` count as still.
-void kg_arrows_follow(kg_arrows *arrows, const kg_field *field, float least_speed,
+void kg_arrows_follow(kg_arrows *arrows, const kg_field *field, double interval, float least_speed,
                       float full_speed);
 void kg_arrows_forget(kg_arrows *arrows);
 

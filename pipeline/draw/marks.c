@@ -1,6 +1,7 @@
 #include "pipeline/draw/marks.h"
 
 #include <stdio.h>
+#include <string.h>
 
 static const double FADE_SECONDS = 0.6, FLASH_SECONDS = 0.5;
 
@@ -12,13 +13,8 @@ static void draw_trail(const kg_picture *picture, const kg_painter *painter,
                        const kg_object *object, kg_colour colour) {
     kg_point points[KG_TRAIL_POINTS + 1];
     int count = object->trail_count;
-    for (int i = 0; i < count; i++) {
-        kg_point before = object->trail[kg_max(i - 1, 0)],
-                 after = object->trail[kg_min(i + 1, count - 1)];
-        points[i] = (kg_point){(before.x + object->trail[i].x + after.x) / 3,
-                               (before.y + object->trail[i].y + after.y) / 3};
-    }
-    points[count] = kg_box_centre(object->box);
+    memcpy(points, object->trail, sizeof *points * count);
+    points[count] = object->anchor;
     for (int edge = 1; edge >= 0; edge--)
         for (int i = 0; i < count; i++) {
             float thickness = painter->stroke * (0.3f + 1.2f * (float)(i + 1) / (float)count);

@@ -31,7 +31,7 @@ const char *kg_format_time(char text[KG_LABEL_SIZE], double seconds, bool tenths
 }
 
 const char *kg_format_speed(char text[KG_LABEL_SIZE], double speed, const char *length) {
-    snprintf(text, KG_LABEL_SIZE, speed >= 100 && speed < 1e6 ? "%.0f %s/s" : "%.3g %s/s", speed,
+    snprintf(text, KG_LABEL_SIZE, speed >= 10 && speed < 1e6 ? "%.0f %s/s" : "%.2g %s/s", speed,
              length);
     return text;
 }

@@ -23,7 +23,7 @@ void kg_draw_panel(const kg_picture *picture, const kg_painter *painter, kg_rect
 
 // These fill `text`, and give it back.
 const char *kg_format_time(char text[KG_LABEL_SIZE], double seconds, bool tenths); // "1:02.5"
-// Three figures, and a unit of length a second: "0.25 mm/s".
+// Two figures or more, and a unit of length a second: "0.25 mm/s".
 const char *kg_format_speed(char text[KG_LABEL_SIZE], double speed, const char *length);
 
 // The smallest of 1, 2, 5, 10, 20 and so on, or of their tenths, that is at least `least`.

@@ -1,6 +1,7 @@
 // Draws views of the results onto each frame, or side by side.
 #include "pipeline/stages/overlay.h"
 
+#include "pipeline/answers/movers.h"
 #include "pipeline/draw/palette.h"
 #include "pipeline/stages/hgae.h"
 #include "pipeline/stages/patches.h"
@@ -15,13 +16,15 @@ typedef struct {
 
 typedef struct {
     unsigned view;
-    bool side_by_side, relative;
+    bool side_by_side, relative, verify;
     kg_view_settings settings;
 
     panel panels[KG_VIEWS];
     int panel_count, across, panel_width, panel_height;
     kg_views *views;
     kg_plane whitened;
+    kg_field movers;
+    const kg_frame *previous;
     const kg_motion *motion; // The latest that was no duplicate.
     const kg_background *background;
 } overlay;
@@ -43,6 +46,8 @@ static const kg_option options[] = {
      .help = "Give each view a panel of its own"},
     {KG_OPTION(overlay, relative, KG_BOOL), .fallback = "false",
      .help = "Arrows and flow show motion against the background, with the camera's removed"},
+    {KG_OPTION(overlay, verify, KG_BOOL), .fallback = "true",
+     .help = "Draw arrows only where a vector explains the pixels clearly better than rest"},
     {KG_OPTION(overlay, settings, KG_INLINE), .table = view_options},
     {0}};
 
@@ -113,6 +118,7 @@ static kg_status open_overlay(kg_stage *stage) {
     overlay *self = stage->state;
     if (kg_shows(self->view, KG_VIEW_WHITENED))
         self->whitened = kg_plane_alloc(stage->arena, stage->width, stage->height, 0);
+    self->movers = kg_field_alloc(stage->arena, stage->width, stage->height);
     self->views = kg_views_open(&self->settings, stage->clip, stage->arena);
     return self->views ? arrange(stage) : kg_out_of_memory(stage->log);
 }
@@ -125,6 +131,22 @@ static void make_picture(kg_stage *stage, void *product) {
     picture->bt709 = stage->clip->bt709;
     if (self->panel_count % self->across && !stage->arena->failed)
         kg_draw_clear(picture, KG_PANEL);
+}
+
+// Noise and smoothing leave small vectors on still things, which must not get arrows.
+static const kg_field *verified(kg_stage *stage, const kg_motion *motion) {
+    overlay *self = stage->state;
+    const kg_field *field = &motion->field;
+    if (!self->verify || motion->step != KG_STEP_MEASURED || !self->previous ||
+        !(kg_shows(self->view, KG_VIEW_ARROWS) || kg_shows(self->view, KG_VIEW_HUD)))
+        return field;
+    kg_lens lens = kg_lens_for(stage->clip->width, stage->clip->height, 1, 0);
+    kg_find_movers(&self->movers, field, &stage->frame->picture.planes[0],
+                   &self->previous->picture.planes[0], (kg_drift){0}, &lens, kg_least_speed(&lens));
+    float *sure = self->movers.confidence;
+    for (int i = 0; i < field->columns * field->rows; i++)
+        sure[i] = sure[i] > 0 ? (sure[i] + field->confidence[i]) / 2 : 0;
+    return &self->movers;
 }
 
 // A repeated frame keeps the motion of the one that it repeats, so that colours do not blink.
@@ -150,7 +172,8 @@ static kg_status process_overlay(kg_stage *stage) {
                           .tracked = inputs[OBJECTS].product,
                           .watched = inputs[ZONES].product};
     if (results.motion)
-        results.field = background ? &background->against : &results.motion->field;
+        results.movers = background ? &background->against : verified(stage, results.motion);
+    KG_HOLD(self->previous, stage->frame);
     kg_views_follow(self->views, self->view, &results);
     show_held_motion(self, inputs, &results);
     if (inputs[PATCHES].product)

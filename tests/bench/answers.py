@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """Camera motion and events beside OpenCV, and what they and the overlay cost.
 
-    tests/bench/answers.py BUILD DATA [camera] [events] [cars] [cost]
+    tests/bench/answers.py BUILD DATA [camera] [events] [walkers] [cars] [cost]
 """
 
 import argparse
@@ -11,6 +11,7 @@ import re
 import subprocess
 import tempfile
 import time
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -62,6 +63,12 @@ def map_str(items: Iterable[object]) -> list[str]:
 
 def parse_lines(text: str) -> list[Record]:
     return [json.loads(line) for line in text.splitlines()]
+
+
+def read_tracks(path: Path) -> list[tuple[int, int, Box]]:
+    """Frame, identity and box, with frames and pixels counted from 0."""
+    rows = [map(int, line.split(",")[:6]) for line in path.read_text().splitlines()]
+    return [(frame - 1, identity, (x - 1, y - 1, w, h)) for frame, identity, x, y, w, h in rows]
 
 
 def print_table(header: list[str], rows: Iterable[Iterable[object]]) -> None:
@@ -155,9 +162,8 @@ def our_passages(bench: Bench, video: Path, truth: list[Record]) -> tuple[set[in
     events, tracks = bench.scratch / "events.jsonl", bench.scratch / "tracks.csv"
     bench.kinegate(video, "--events", events, "--set=events.types=motion_start", "--tracks", tracks)
     boxes: list[list[Box]] = [[] for _ in truth]
-    for line in tracks.read_text().splitlines():
-        frame, _, x, y, width, height = map(int, line.split(",")[:6])
-        boxes[frame - 1].append((x - 1, y - 1, width, height))
+    for frame, _, box in read_tracks(tracks):
+        boxes[frame].append(box)
     starts = [truth[event["frame"]]["passage"] for event in parse_lines(events.read_text())]
     found, false_seconds = score(boxes, truth)
     return found & set(starts), false_seconds, len(starts) - len(set(starts) - {0})
@@ -187,6 +193,41 @@ def bench_events(bench: Bench) -> None:
     print(f"motion_start events beyond one a passage: {ours[2]}\n")
 
 
+def identities_by_walker(tracks: Path, truth: list[Record]) -> dict[int, Counter[int]]:
+    """For each walker, how often each identity's box held its body and no other's."""
+    held: dict[int, Counter[int]] = defaultdict(Counter)
+    for frame, identity, (x, y, width, height) in read_tracks(tracks):
+        inside = [
+            w[0] for w in truth[frame]["walkers"] if x < w[1] < x + width and y < w[2] < y + height
+        ]
+        if len(inside) == 1:
+            held[inside[0]][identity] += 1
+    return held
+
+
+def bench_walkers(bench: Bench) -> None:
+    events, tracks, line = bench.scratch / "events.jsonl", bench.scratch / "tracks.csv", 290
+    totals: Counter[str] = Counter()
+    for seed in range(6):
+        video, _, truth = bench.render("walkers", seed, 600, 480, 272)
+        outputs = ["--events", events, "--set=events.types=cross", "--tracks", tracks]
+        bench.kinegate(video, "--line", f"line={line},0,{line},271", *outputs)
+        counted = [(e["frame"], e["direction"]) for e in parse_lines(events.read_text())]
+        for frame, (before, now) in enumerate(itertools.pairwise(truth), 1):
+            for was, walker in zip(before["walkers"], now["walkers"], strict=True):
+                if was[0] == walker[0] and (was[1] < line) != (walker[1] < line):
+                    way = "right" if was[1] < line else "left"
+                    near = [c for c in counted if c[1] == way and abs(c[0] - frame) <= 2 * RATE]
+                    totals.update({"Crossings": 1, "Counted": bool(near)})
+                    if near:
+                        counted.remove(near[0])
+        totals["False crossings"] += len(counted)
+        for identities in identities_by_walker(tracks, truth).values():
+            totals["Walkers"] += 1
+            totals["Kept one identity"] += sum(count >= 10 for count in identities.values()) <= 1
+    print_table(list(totals), [totals.values()])
+
+
 def bench_cars(bench: Bench) -> None:
     rows, events = [], bench.scratch / "events.jsonl"
     for y in (120, 170, 216, 260, 310):
@@ -213,7 +254,8 @@ def bench_cost(bench: Bench) -> None:
 
 
 def main() -> None:
-    parts = {"camera": bench_camera, "events": bench_events, "cars": bench_cars, "cost": bench_cost}
+    benches = [bench_camera, bench_events, bench_walkers, bench_cars, bench_cost]
+    parts = {bench.__name__.removeprefix("bench_"): bench for bench in benches}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
     parser.add_argument("data", type=Path)

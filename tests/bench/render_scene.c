@@ -1,6 +1,6 @@
 // Renders a seeded scene for answers.py: grey frames to a file, and a JSON line of truth for each.
 //
-//     bench_render_scene camera|passages SEED FRAMES WIDTH HEIGHT OUTPUT.gray
+//     bench_render_scene camera|passages|walkers SEED FRAMES WIDTH HEIGHT OUTPUT.gray
 #include "common/numbers.h"
 #include "pipeline/training/scene.h"
 
@@ -9,10 +9,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TEXTURE_SIDE = 768, RATE = 25, MOVERS = 4 };
+enum { TEXTURE_SIDE = 768, RATE = 25, MOVERS = 4, WALKERS = 4 };
 
 // The nuisances of a passage scene are the low bits of its seed.
 enum { SHAKE = 1, FLICKER = 2, SWITCHES = 4, HEAVY_NOISE = 8 };
+
+typedef struct {
+    int id, rests; // The frame at which it stops for a second.
+    float complex place, velocity;
+    float size, stride;
+} walker;
 
 typedef struct {
     kg_scene scene;
@@ -26,6 +32,7 @@ typedef struct {
     int enters,
         switches; // The frames at which the passer next comes or goes, and the light changes.
     float light;
+    walker walkers[WALKERS];
 } world;
 
 static float between(world *now, float low, float high) {
@@ -132,14 +139,76 @@ static void move_passer(world *now) {
            layers[1].half_width);
 }
 
-static bool render(world *now, bool camera, int frames, const kg_plane *frame, FILE *file) {
+// A body and two legs. It starts out of sight, and half of them stop on the way.
+static void start_walker(world *now, walker *person, kg_layer *parts) {
+    float way = between(now, -1, 1) < 0 ? -1 : 1, size = between(now, 9, 16),
+          speed = between(now, 1.5f, 4);
+    *person = (walker){++now->passage,
+                       now->frame + (int)between(now, 40, 300),
+                       now->width / 2 - way * (now->width / 2 + between(now, 30, 250)) +
+                           I * now->height * between(now, 0.2f, 0.7f),
+                       speed * (way + I * between(now, -0.12f, 0.12f)),
+                       size,
+                       0};
+    for (int i = 0; i < 3; i++) {
+        parts[i] = dressed(now, KG_SHAPE_ELLIPSE, i < 2 ? 0.4f * size : size,
+                           (i < 2 ? 1.3f : 1.8f) * size);
+        parts[i].brightness = between(now, -60, 40);
+        parts[i].pose.angle = 0;
+    }
+}
+
+static void walk(world *now, walker *person, kg_layer *parts) {
+    float pace = kg_clampf(fabsf((float)(now->frame - person->rests)) / 6 - 2, 0, 1);
+    person->place += pace * person->velocity;
+    person->stride += pace * cabsf(person->velocity) / (1.3f * person->size);
+    for (int i = 0; i < 3; i++) {
+        float swing = i < 2 ? (i ? 0.5f : -0.5f) * sinf(person->stride) : 0;
+        float complex centre =
+            person->place + (i < 2 ? I * person->size * (1.4f + 1.2f * cexpf(I * swing)) : 0);
+        parts[i].previous = parts[i].pose;
+        parts[i].pose = (kg_pose){crealf(centre), cimagf(centre), swing, .zoom = 1};
+    }
+}
+
+// People walk both ways past each other, and behind a pillar a quarter of the way across.
+static void move_walkers(world *now) {
+    kg_layer *layers = now->scene.layers;
+    if (!now->frame) {
+        now->scene.layer_count = 2 + 3 * WALKERS;
+        layers[1 + 3 * WALKERS] = dressed(now, KG_SHAPE_BOX, 22, now->height);
+        layers[1 + 3 * WALKERS].pose = (kg_pose){now->width / 4, now->height / 2, .zoom = 1};
+    }
+    printf("{\"walkers\": [");
+    for (int i = 0; i < WALKERS; i++) {
+        walker *person = &now->walkers[i];
+        float beyond =
+            (crealf(person->place) - now->width / 2) * copysignf(1, crealf(person->velocity));
+        if (!person->id || beyond > now->width / 2 + 30)
+            start_walker(now, person, &layers[1 + 3 * i]);
+        walk(now, person, &layers[1 + 3 * i]);
+        printf("%s[%d, %f, %f, %f]", i ? ", " : "", person->id, crealf(person->place),
+               cimagf(person->place), person->size);
+    }
+    printf("]}\n");
+}
+
+typedef void director(world *now);
+
+static director *director_named(const char *name) {
+    return !strcmp(name, "camera")    ? move_camera
+           : !strcmp(name, "walkers") ? move_walkers
+                                      : move_passer;
+}
+
+static bool render(world *now, director *move, int frames, const kg_plane *frame, FILE *file) {
     kg_scene_paint_texture(&now->texture, &now->random);
     now->scene = (kg_scene){.layer_count = 1,
                             .layers = {dressed(now, KG_SHAPE_EVERYWHERE, 0, 0)},
                             .gain = 1,
-                            .noise = !camera && now->seed & HEAVY_NOISE ? 7 : 2};
+                            .noise = move == move_passer && now->seed & HEAVY_NOISE ? 7 : 2};
     for (; now->frame < frames; now->frame++) {
-        (camera ? move_camera : move_passer)(now);
+        move(now);
         if (!kg_scene_render(&now->scene, &now->random, frame))
             return false;
         for (int y = 0; y < frame->height; y++)
@@ -151,7 +220,7 @@ static bool render(world *now, bool camera, int frames, const kg_plane *frame, F
 
 int main(int count, char **arguments) {
     if (count != 7) {
-        fprintf(stderr, "usage: %s camera|passages SEED FRAMES WIDTH HEIGHT OUTPUT.gray\n",
+        fprintf(stderr, "usage: %s camera|passages|walkers SEED FRAMES WIDTH HEIGHT OUTPUT.gray\n",
                 arguments[0]);
         return 2;
     }
@@ -170,7 +239,7 @@ int main(int count, char **arguments) {
                  .light = 1};
     FILE *file = fopen(arguments[6], "wb");
     bool done = file && !arena.failed &&
-                render(&now, !strcmp(arguments[1], "camera"), numbers[1], &frame, file);
+                render(&now, director_named(arguments[1]), numbers[1], &frame, file);
     kg_arena_free(&arena);
     return (file && fclose(file)) || !done;
 }
