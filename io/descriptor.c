@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -26,8 +27,10 @@ int kg_descriptor_open(kg_descriptor *file, const char *path, const atomic_bool 
 }
 
 int kg_descriptor_create(kg_descriptor *file, const char *path, bool overwrite) {
-    if (strcmp(path, "-") == 0) {
-        int error = adopt(file, fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
+    // Linux would open such a path anew, which waits for ever if the pipe's reader has gone.
+    const char *number = "1";
+    if (strcmp(path, "-") == 0 || av_strstart(path, "/dev/fd/", &number)) {
+        int error = adopt(file, fcntl((int)strtol(number, NULL, 10), F_DUPFD_CLOEXEC, 0));
         file->is_regular = false; // It may be appending to a file that is not ours to cut.
         return error;
     }

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 typedef struct {
@@ -300,6 +301,23 @@ static void a_live_file_plays_at_its_own_speed(void **state) {
     assert_true(kg_seconds() - began >= 0.36);
 }
 
+// Runs with a script in the place of the player.
+static outcome run_with_player(const char *script, const char *flag) {
+    mkdir("bin", 0700);
+    write_file("bin/ffplay", text_of("#!/bin/sh\n%s\n", script));
+    chmod("bin/ffplay", 0700);
+    return run("env", "DISPLAY=none", text_of("PATH=bin:%s", getenv("PATH")), KINEGATE, "run",
+               "pan.mp4", "--end", "0.6", "--preview", flag);
+}
+
+static void a_window_that_is_paused_or_closed_holds_nothing_up(void **state) {
+    (void)state;
+    expect_success(run_with_player("exec sleep 600", "--live"));
+    expect_success(run_with_player("exec head -c 30000 > shown.y4m", "-q"));
+    assert_int_equal(read_video("shown.y4m").info.width, 96);
+    assert_contains(run_with_player("exit 1", "-q").err, "ffplay, failed");
+}
+
 static void a_missing_camera_or_display_gets_a_clear_line(void **state) {
     (void)state;
     assert_contains(refusal_of((kg_reader_settings){.input = "/dev/video-absent"}), "No such file");
@@ -322,6 +340,7 @@ int main(void) {
         SERVER_TEST(a_silent_pipe_is_an_outage_and_can_be_stopped),
         SERVER_TEST(a_blocked_output_drops_frames_and_the_newest_wins),
         SERVER_TEST(a_live_file_plays_at_its_own_speed),
+        SERVER_TEST(a_window_that_is_paused_or_closed_holds_nothing_up),
         SERVER_TEST(a_missing_camera_or_display_gets_a_clear_line),
     };
     return cmocka_run_group_tests(tests, set_up, leave_folder);
