@@ -83,12 +83,20 @@ static kg_status plan(kg_graph *graph, kg_unit *unit) {
     return !status && unit->arena.failed ? kg_out_of_memory(graph->log) : status;
 }
 
+// Names stand in --set, in lists with commas, and in the names of columns.
+static bool is_plain_name(const char *name) {
+    static const char LETTERS[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
+    return *name && !name[strspn(name, LETTERS)];
+}
+
 kg_status kg_graph_add(kg_graph *graph, kg_node *entry) {
     if (graph->count == KG_MOST_STAGES)
         return kg_node_fail(entry, graph->log, "more stages than the limit of %d", KG_MOST_STAGES);
-    if (!*entry->key || strpbrk(entry->key, ".,= "))
+    if (!is_plain_name(entry->key))
         return kg_node_fail(entry, graph->log,
-                            "'%.200s': a stage's name has no space, point, comma or =", entry->key);
+                            "'%.200s': a stage's name is made of a-z, A-Z, 0-9, _ and -",
+                            entry->key);
     const kg_stage_type *type = kg_entry_type(entry);
     if (!type)
         return refuse_type(graph, entry);

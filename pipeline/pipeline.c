@@ -192,7 +192,7 @@ static void forget_value(kg_node *stages, const char *text) {
 static const char *note_on_idle_stages(const kg_graph *graph, kg_arena *arena) {
     const char *idle[KG_MOST_STAGES + 1] = {0};
     for (int i = 0, count = 0; i < graph->count; i++)
-        if (!graph->units[i]->runs && !strpbrk(graph->units[i]->stage.name, "\r\n"))
+        if (!graph->units[i]->runs)
             idle[count++] = graph->units[i]->stage.name;
     return *idle ? kg_text_format(arena, "# No output needs these stages, so they do not run: %s\n",
                                   kg_text_join(arena, idle))

@@ -110,6 +110,7 @@ static void mistakes_name_their_place_and_the_nearest_name(void **state) {
          "p.yaml:5: 'v' cannot read 'clip'"},
         {ANALYSIS "  n: {type: hgae, from: patches}", "p.yaml:5: 'n' needs motion"},
         {ANALYSIS "  v: {type: cfgrbm, from: v}", "p.yaml:5: 'v' reads itself"},
+        {ANALYSIS "  a://b?key=c: {type: hgae}", "a stage's name is made of"},
         {ANALYSIS "  velocity: {type: cfgrbm}", "p.yaml:5: duplicate key 'velocity'"},
         {ANALYSIS "  again: {type: source, input: b.mp4}", "p.yaml:5: a second source"}};
     for (int i = 0; i < KG_COUNT(cases); i++) {
