@@ -141,11 +141,15 @@ static void draw_objects(const kg_views *views, const kg_results *results,
                          const kg_picture *picture) {
     const kg_tracked *tracked = results->tracked;
     kg_draw_ignored(picture, &views->painter, tracked->info->ignored, tracked->info->ignored_count);
+    for (int i = 0; i < tracked->found.count; i++)
+        kg_draw_object(picture, &views->painter, &tracked->found.objects[i]);
+    kg_rect labels[KG_MOST_OBJECTS];
     for (int i = 0; i < tracked->found.count; i++) {
         const kg_object *object = &tracked->found.objects[i];
         char speed[KG_LABEL_SIZE];
         kg_format_speed(speed, kg_object_speed(object, views->units), views->units->length);
-        kg_draw_object(picture, &views->painter, object, object->unseen > 0.2 ? "" : speed);
+        labels[i] = kg_draw_object_label(picture, &views->painter, object,
+                                         object->unseen > 0.2 ? "" : speed, labels, i);
     }
 }
 

@@ -243,6 +243,10 @@ static void mistakes_are_named_before_any_work(void **state) {
     }
 }
 
+static const char *sample(const char *name) {
+    return text_of("%s/samples/%s.yaml", SOURCE_FOLDER, name);
+}
+
 static double last_in_column(const char *path, const char *column) {
     const char *table = read_file(path, NULL), *heading = strstr(table, column), *value = table;
     assert_non_null(heading);
@@ -257,17 +261,17 @@ static double last_in_column(const char *path, const char *column) {
 static void the_sample_pipelines_answer_their_questions(void **state) {
     (void)state;
     render("visit.y4m", 640, 360, 22, visit);
-    kinegate("run", "visit.y4m", "-c", SOURCE_FOLDER "/samples/security.yaml");
+    kinegate("run", "visit.y4m", "-c", sample("security"));
     assert_string_equal(story_of(read_file("events.jsonl", NULL)),
                         "motion_start cross:right motion_end");
     assert_string_equal(story_of(read_file("crossings.jsonl", NULL)), "cross:right");
     assert_int_equal(count_lines(run("ls", "visits").out), 1);
 
     make_pan("pan.y4m", 640, 360, 4);
-    kinegate("run", "pan.y4m", "-c", SOURCE_FOLDER "/samples/drone.yaml");
+    kinegate("run", "pan.y4m", "-c", sample("drone"));
     double focal = 320 / tan(42 * M_PI / 180);
     assert_near(last_in_column("flight.csv", "camera_yaw_deg_s"), 50 / focal * 180 / M_PI, 2.5);
-    kinegate("run", "pan.y4m", "-c", SOURCE_FOLDER "/samples/microscope.yaml");
+    kinegate("run", "pan.y4m", "-c", sample("microscope"));
     assert_near(last_in_column("speeds.csv", "zones_inlet_speed_mm_s"), 2 * 0.002 * 200, 0.02);
     assert_near(last_in_column("speeds.csv", "zones_outlet_direction_deg"), 180, 1);
     assert_true(file_exists("flight.motion.mp4") && file_exists("flow.mp4"));

@@ -6,7 +6,7 @@
 
 #include <complex.h>
 
-enum { TILES = 200, MOST_POINTS = 6000, GUESSES = 48, UNKNOWNS = 4 };
+enum { TILES = 200, MOST_POINTS = 3700, GUESSES = 48, UNKNOWNS = 4 };
 
 static const float LEAST_CONFIDENCE = 0.25f, LEAST_QUALITY = 0.15f;
 
@@ -238,8 +238,10 @@ static kg_drift guess(const kg_camera_fitter *fitter, kg_random *random) {
                   INFINITY);
 }
 
+// Guessing stops once a better consensus could hardly have been missed.
 static kg_drift elect(const kg_camera_fitter *fitter, kg_drift previous) {
     const float incumbency = 1.2f;
+    float all = consensus_for(&fitter->voters, previous, 0, INFINITY).weight;
     kg_random random = {1};
     kg_drift best = {0};
     float best_merit = incumbency * merit(fitter, best);
@@ -252,6 +254,9 @@ static kg_drift elect(const kg_camera_fitter *fitter, kg_drift previous) {
             best = drift;
             best_merit = drift_merit;
         }
+        float share = kg_smaller(best_merit / (incumbency * all), 0.95f);
+        if (powf(1 - share * share, (float)i) < 1e-3f)
+            break;
     }
     return best;
 }
@@ -274,13 +279,11 @@ kg_camera_fit kg_camera_fit_field(kg_camera_fitter *fitter, const kg_field *fiel
     gather_cells(fitter, field);
     kg_drift drift = elect(fitter, previous);
     float curvature = fitter->lens.curvature, widest = tolerance_for(fitter, drift);
-    float tolerance = widest;
-    for (int pass = 0; pass < 3; pass++) {
-        drift = refine(&fitter->cells, drift, curvature, tolerance);
-        if (pass < 2)
-            tolerance =
-                kg_clampf(4 * consensus_for(&fitter->cells, drift, curvature, tolerance).scatter,
-                          0.05f, widest);
+    drift = refine(&fitter->voters, drift, curvature, widest);
+    for (int pass = 0; pass < 2; pass++) {
+        float scatter =
+            consensus_for(&fitter->voters, drift, curvature, widest / (float)(1 + pass)).scatter;
+        drift = refine(&fitter->cells, drift, curvature, kg_clampf(4 * scatter, 0.05f, widest));
     }
     float quality = quality_of(fitter, drift);
     if (quality < LEAST_QUALITY)

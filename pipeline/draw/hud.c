@@ -98,6 +98,10 @@ static void draw_curves(const kg_picture *picture, const kg_painter *painter, co
 
 static void draw_axis(const kg_picture *picture, const kg_painter *painter, const kg_hud *hud,
                       kg_rect plot) {
+    const char *title = "PSNR";
+    kg_draw_text(picture, painter->small,
+                 plot.x + plot.width - kg_text_width(painter->small, title),
+                 plot.y + plot.height - painter->em * 4 / 5, kg_colour_fade(KG_MUTED, 0.7f), title);
     for (int top = 0; top < 2; top++) {
         char text[KG_LABEL_SIZE];
         int y = top ? plot.y : plot.y + plot.height - 1, inwards = (top ? 1 : -1) * painter->em / 4;

@@ -25,26 +25,55 @@ static void draw_trail(const kg_picture *picture, const kg_painter *painter,
     kg_draw_stroke(picture, points[count], points[count], 3 * painter->stroke, colour);
 }
 
-void kg_draw_object(const kg_picture *picture, const kg_painter *painter, const kg_object *object,
-                    const char *note) {
-    float opacity = kg_clampf((float)(1.3 - object->unseen / FADE_SECONDS), 0, 1);
-    if (opacity == 0)
-        return;
-    kg_colour colour = kg_colour_fade(kg_identity_colour(object->id), opacity);
-    draw_trail(picture, painter, object, colour);
+static kg_colour colour_of(const kg_object *object) {
+    return kg_colour_fade(kg_identity_colour(object->id),
+                          kg_clampf((float)(1.3 - object->unseen / FADE_SECONDS), 0, 1));
+}
+
+// Between pixels, where a line two pixels thick is crisp.
+static kg_box frame_around(const kg_painter *painter, const kg_object *object) {
     kg_box box = kg_box_grown(object->box, painter->stroke);
-    box = (kg_box){rintf(box.left) + 0.5f, rintf(box.top) + 0.5f, rintf(box.right) - 0.5f,
-                   rintf(box.bottom) - 0.5f};
+    return (kg_box){rintf(box.left) + 0.5f, rintf(box.top) + 0.5f, rintf(box.right) - 0.5f,
+                    rintf(box.bottom) - 0.5f};
+}
+
+void kg_draw_object(const kg_picture *picture, const kg_painter *painter, const kg_object *object) {
+    kg_colour colour = colour_of(object);
+    if (!colour.alpha)
+        return;
+    draw_trail(picture, painter, object, colour);
+    kg_box box = frame_around(painter, object);
     kg_point corners[] = {
         {box.left, box.top}, {box.right, box.top}, {box.right, box.bottom}, {box.left, box.bottom}};
     kg_draw_edged_path(picture, corners, KG_COUNT(corners), true, painter->stroke, colour);
+}
+
+static bool is_free(kg_rect place, const kg_rect *placed, int count) {
+    for (const kg_rect *other = placed; other < placed + count; other++)
+        if (place.x < other->x + other->width && other->x < place.x + place.width &&
+            place.y < other->y + other->height && other->y < place.y + place.height)
+            return false;
+    return true;
+}
+
+kg_rect kg_draw_object_label(const kg_picture *picture, const kg_painter *painter,
+                             const kg_object *object, const char *note, const kg_rect *placed,
+                             int count) {
+    kg_colour colour = colour_of(object);
+    if (!colour.alpha)
+        return (kg_rect){0};
+    kg_box box = frame_around(painter, object);
     char text[2 * KG_LABEL_SIZE];
     snprintf(text, sizeof text, "#%d  %s", object->id, note);
-    kg_rect size = kg_label_size(painter->small, text);
-    if ((float)size.width > 3 * (box.right - box.left))
+    if (!*note || (float)kg_label_size(painter->small, text).width > 3 * (box.right - box.left))
         snprintf(text, sizeof text, "#%d", object->id);
-    kg_draw_label(picture, painter->small, (int)lrintf(box.left - painter->stroke / 2),
-                  (int)box.top - size.height + 1, kg_colour_fade(DARK_TEXT, opacity), colour, text);
+    kg_rect place = kg_label_size(painter->small, text);
+    place.x = (int)lrintf(box.left - painter->stroke / 2);
+    place.y = (int)box.top - place.height + 1;
+    if (!is_free(place, placed, count))
+        place.y = (int)box.bottom;
+    return kg_draw_label(picture, painter->small, place.x, place.y,
+                         kg_colour_fade(DARK_TEXT, (float)colour.alpha / 255), colour, text);
 }
 
 static void draw_zone(const kg_picture *picture, const kg_painter *painter,

@@ -4,9 +4,12 @@
 #include "pipeline/answers/watch.h"
 #include "pipeline/draw/painter.h"
 
-// Its box and trail, under `note` beside its identity.
-void kg_draw_object(const kg_picture *picture, const kg_painter *painter, const kg_object *object,
-                    const char *note);
+// Its box and trail, which fade once it is not seen.
+void kg_draw_object(const kg_picture *picture, const kg_painter *painter, const kg_object *object);
+// Its identity and `note`, clear of the `count` labels in `placed` if there is room. Gives where.
+kg_rect kg_draw_object_label(const kg_picture *picture, const kg_painter *painter,
+                             const kg_object *object, const char *note, const kg_rect *placed,
+                             int count);
 // Zones, brighter while there is motion in them, and lines with their counts.
 void kg_draw_watch(const kg_picture *picture, const kg_painter *painter, const kg_watch *watch);
 void kg_draw_ignored(const kg_picture *picture, const kg_painter *painter,

@@ -5,7 +5,7 @@
 
 #define KG_WHITE ((kg_colour){255, 255, 255, 255})
 #define KG_BLACK ((kg_colour){0, 0, 0, 255})
-#define KG_PANEL ((kg_colour){14, 17, 23, 222}) // Behind text, so that it reads on any footage.
+#define KG_PANEL ((kg_colour){14, 17, 23, 232}) // Behind text, so that it reads on any footage.
 #define KG_SHADOW ((kg_colour){8, 10, 14, 170}) // Around lines, likewise.
 #define KG_MUTED ((kg_colour){170, 178, 190, 255})
 #define KG_GOOD ((kg_colour){80, 230, 160, 255})

@@ -107,7 +107,7 @@ static void stand_still(camera *self, kg_background *background) {
 // The picture moves against the way that the camera turns.
 static void find_angles(const camera *self, const kg_units *units, kg_background *background) {
     double seconds = background->interval * units->second,
-           inverse_focal = sqrt(self->lens.curvature);
+           inverse_focal = sqrtf(self->lens.curvature);
     double degrees_a_second = 180 / M_PI / seconds;
     background->has_angles = units->fov > 0;
     background->yaw = -atan(background->fit.drift.shift_x * inverse_focal) * degrees_a_second;

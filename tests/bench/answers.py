@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """Camera motion and events beside OpenCV, and what they and the overlay cost.
 
-    tests/bench/answers.py BUILD DATA [camera] [events] [walkers] [cars] [cost]
+tests/bench/answers.py BUILD DATA [camera] [events] [walkers] [cars] [cost]
 """
 
 import argparse
@@ -109,10 +109,11 @@ def bench_camera(bench: Bench) -> None:
     rows = []
     for name, values in found.items():
         error = np.abs(np.array(values, float) - truths)  # A lost frame makes the mean NaN.
-        shift, (rotation, zoom) = np.hypot(error[:, 0], error[:, 1]).mean(), error[:, 2:].mean(0)
-        cost = np.mean(costs[name])
-        rows.append([name, f"{shift:.4f}", f"{rotation:.5f}", f"{zoom:.6f}", f"{cost:.2f}"])
-    print_table(["Camera", "Shift, px", "Rotation, degrees", "Zoom", "CPU ms a frame"], rows)
+        columns = [(np.hypot(error[:, 0], error[:, 1]), 4), (error[:, 2], 5), (error[:, 3], 6)]
+        cells = [f"{e.mean():.{places}f} ({np.median(e):.{places}f})" for e, places in columns]
+        rows.append([name, *cells, f"{np.mean(costs[name]):.2f}"])
+    header = ["Mean (median) error", "Shift, px", "Rotation, degrees", "Zoom", "CPU ms a frame"]
+    print_table(header, rows)
 
 
 def is_on_passer(box: Box, truth: Record) -> bool:
