@@ -16,6 +16,11 @@ bool kg_container_is_mp4(const kg_container *container) {
     return kg_container_is(container, MP4_FAMILY);
 }
 
+bool kg_container_keeps_times(const kg_container *container) {
+    return kg_container_is(container,
+                           MP4_FAMILY ",matroska,webm,nut,flv,gif,mpegts,rtp_mpegts,hls,rtsp");
+}
+
 static bool is_pipe(const char *path) {
     struct stat file;
     return strcmp(path, "-") == 0 || (stat(path, &file) == 0 && !S_ISREG(file.st_mode));

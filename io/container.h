@@ -19,6 +19,8 @@ kg_status kg_container_choose(kg_container *container, const kg_writer_settings 
 // `names` are FFmpeg's, with commas.
 bool kg_container_is(const kg_container *container, const char *names);
 bool kg_container_is_mp4(const kg_container *container);
+// Otherwise it has a fixed frame rate.
+bool kg_container_keeps_times(const kg_container *container);
 // Whether this sound can be copied into it, such that players play it.
 bool kg_container_holds(const kg_container *container, const AVCodecParameters *sound);
 int kg_container_options(const kg_container *container, const char *path, bool live,

@@ -152,7 +152,7 @@ int kg_decoder_next(kg_decoder *decoder, AVFrame *frame, kg_sound *sound) {
 }
 
 int kg_decode_image(const char *path, AVFrame *frame) {
-    kg_decoder decoder = {0};
+    kg_decoder decoder = {.demuxer.is_still = true};
     int error = kg_decoder_open(&decoder, path, &(kg_reader_settings){0});
     if (error >= 0)
         error = kg_decoder_next(&decoder, frame, NULL);

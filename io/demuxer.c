@@ -51,12 +51,22 @@ static int allow_only(kg_demuxer *demuxer, const char *protocols) {
     return demuxer->format->protocol_whitelist ? 0 : AVERROR(ENOMEM);
 }
 
+// FFmpeg reads many JPEGs before it believes in them, and a camera's would lose their arrival
+// times.
+static bool starts_with_jpeg(AVIOContext *io) {
+    bool found = avio_rb24(io) == 0xffd8ff;
+    avio_seek(io, 0, SEEK_SET); // Within its buffer.
+    return found;
+}
+
 static int prepare_pipe(kg_demuxer *demuxer, const char *input, request *asked) {
     demuxer->origin = KG_FROM_PIPE;
     asked->url[0] = '\0';
     int error = kg_descriptor_open(&demuxer->pipe, input, demuxer->watch.stop);
     if (error >= 0)
         error = kg_descriptor_wrap(&demuxer->pipe, false);
+    if (error >= 0 && !asked->format && starts_with_jpeg(demuxer->pipe.io))
+        asked->format = av_find_input_format("jpeg_pipe");
     demuxer->format->pb = demuxer->pipe.io;
     return error < 0 ? error : allow_only(demuxer, "none");
 }
@@ -163,8 +173,9 @@ static int choose_video(kg_demuxer *demuxer) {
 static bool needs_probing(const kg_demuxer *demuxer, bool sound) {
     if (!demuxer->video || demuxer->video->codecpar->codec_id == AV_CODEC_ID_NONE)
         return true;
-    if (!demuxer->is_live || demuxer->is_stored)
-        return !demuxer->is_image;
+    // Images from a pipe are only split into frames once they have been probed.
+    if (!demuxer->is_live || demuxer->is_stored || demuxer->is_image)
+        return !(demuxer->is_image && demuxer->is_still && demuxer->origin == KG_FROM_FILE);
     for (unsigned i = 0; sound && i < demuxer->format->nb_streams; i++) {
         const AVCodecParameters *codec = demuxer->format->streams[i]->codecpar;
         if (codec->codec_type == AVMEDIA_TYPE_AUDIO && codec->sample_rate <= 0)
@@ -178,6 +189,7 @@ static int probe(kg_demuxer *demuxer) {
     if (demuxer->is_live && !demuxer->is_stored) {
         format->max_analyze_duration = AV_TIME_BASE / 2;
         format->fps_probe_size = 0;
+        format->max_ts_probe = 0;
     }
     unsigned count = format->nb_streams;
     AVDictionary **options = av_calloc(count + 1, sizeof(AVDictionary *));
@@ -206,7 +218,10 @@ int kg_demuxer_open(kg_demuxer *demuxer, const char *input, const kg_reader_sett
         error = avformat_open_input(&demuxer->format, asked.url, asked.format, &asked.options);
     av_dict_free(&asked.options);
     if (error < 0)
-        return error;
+        return (error == AVERROR(EINVAL) || error == AVERROR(ENOTTY)) &&
+                       demuxer->origin == KG_FROM_DEVICE
+                   ? KG_ERROR_CAMERA_MODE
+                   : error;
     if (!kg_network_trusts(&demuxer->network, demuxer->format->iformat, asked.url))
         return KG_ERROR_UNVERIFIABLE;
     if (is_format(demuxer, "tty,bin")) // FFmpeg would play a text file as scrolling characters.

@@ -9,6 +9,7 @@ typedef enum { KG_FROM_FILE, KG_FROM_PIPE, KG_FROM_NETWORK, KG_FROM_DEVICE } kg_
 
 // Zero-initialise. It must not move while it is open.
 typedef struct {
+    bool is_still;    // Set before opening: only one frame is wanted.
     kg_origin origin; // Set even if opening fails.
     AVFormatContext *format;
     AVStream *video;

@@ -17,7 +17,7 @@ static enum AVPixelFormat choose_format(const AVCodec *type) {
 
 static AVRational choose_tick(const kg_container *container, const kg_video_info *info,
                               AVRational rate) {
-    if (kg_container_is(container, "yuv4mpegpipe,avi") ||
+    if (!kg_container_keeps_times(container) ||
         is_named(container->encoder, "mpeg1video,mpeg2video"))
         return av_inv_q(rate);
     AVRational tick = info->tick.numerator ? kg_av_ratio(info->tick) : (AVRational){1, 90000};

@@ -70,9 +70,9 @@ static bool is_mistake(int error) {
     static const int mistakes[] = {
         AVERROR_HTTP_UNAUTHORIZED, AVERROR_HTTP_FORBIDDEN,    AVERROR_PROTOCOL_NOT_FOUND,
         AVERROR_DEMUXER_NOT_FOUND, AVERROR_DECODER_NOT_FOUND, AVERROR(EINVAL),
-        AVERROR(EACCES),           AVERROR(ENOTTY),           KG_ERROR_CERTIFICATE,
-        KG_ERROR_UNVERIFIABLE,     KG_ERROR_PASSWORD,         KG_ERROR_TOO_LARGE,
-        KG_ERROR_FORBIDDEN_LINK,   KG_ERROR_NO_VIDEO,         KG_ERROR_UNSEEKABLE};
+        AVERROR(EACCES),           KG_ERROR_CERTIFICATE,      KG_ERROR_UNVERIFIABLE,
+        KG_ERROR_PASSWORD,         KG_ERROR_TOO_LARGE,        KG_ERROR_FORBIDDEN_LINK,
+        KG_ERROR_NO_VIDEO,         KG_ERROR_UNSEEKABLE,       KG_ERROR_CAMERA_MODE};
     for (size_t i = 0; i < FF_ARRAY_ELEMS(mistakes); i++)
         if (error == mistakes[i])
             return true;

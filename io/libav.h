@@ -22,6 +22,7 @@
 #define KG_ERROR_NO_HOST FFERRTAG('K', 'D', 'N', 'S')
 #define KG_ERROR_FORBIDDEN_LINK FFERRTAG('K', 'L', 'N', 'K')
 #define KG_ERROR_NO_INDEX FFERRTAG('K', 'I', 'D', 'X')
+#define KG_ERROR_CAMERA_MODE FFERRTAG('K', 'M', 'O', 'D')
 #define KG_ERROR_UNSEEKABLE FFERRTAG('K', 'S', 'E', 'K')
 
 // Call before an operation that may fail. FFmpeg's own log quotes URLs with their passwords, so

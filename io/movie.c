@@ -30,6 +30,23 @@ static int add_streams(kg_movie *movie, const kg_writer_settings *settings,
     return error;
 }
 
+// The HLS muxer opens its own files, and ignores a failure to write one.
+static int close_part(AVFormatContext *format, AVIOContext *io) {
+    kg_movie *movie = format->opaque;
+    avio_flush(io);
+    int error = io->error < 0 ? io->error : 0, closing = avio_close(io);
+    if (!movie->failure)
+        movie->failure = error < 0 ? error : FFMIN(closing, 0);
+    return movie->failure;
+}
+
+// After a failure the playlist stays as it was, listing only whole segments.
+static int open_part(AVFormatContext *format, AVIOContext **io, const char *path, int flags,
+                     AVDictionary **options) {
+    const kg_movie *movie = format->opaque;
+    return movie->failure ? movie->failure : avio_open2(io, path, flags, NULL, options);
+}
+
 int kg_movie_open(kg_movie *movie, const char *path, const kg_container *container,
                   const kg_writer_settings *settings, const kg_video_info *info) {
     kg_av_begin();
@@ -46,6 +63,10 @@ int kg_movie_open(kg_movie *movie, const char *path, const kg_container *contain
     if (container->is_url) {
         movie->format->interrupt_callback = kg_watch_callback(&movie->watch);
         error = kg_network_guard(&movie->network, movie->format, path, &movie->options);
+    } else if (kg_container_is(container, "hls")) {
+        movie->format->opaque = movie;
+        movie->format->io_open = open_part;
+        movie->format->io_close2 = close_part;
     }
     if (error >= 0)
         error = kg_container_options(container, movie->path, info->live, &movie->options);

@@ -66,7 +66,7 @@ int kg_network_guard(kg_network *network, AVFormatContext *format, const char *u
     if (kg_url_has_scheme(url, "rtsps") &&
         !kg_network_trusts(network, av_find_input_format("rtsp"), url))
         return KG_ERROR_UNVERIFIABLE;
-    format->protocol_whitelist = av_strdup(SCHEMES ",crypto,httpproxy");
+    format->protocol_whitelist = av_strdup(SCHEMES ",crypto,data,httpproxy");
     if (!format->protocol_whitelist)
         return AVERROR(ENOMEM);
     if (kg_url_has_scheme(url, "udp,rtp"))

@@ -13,6 +13,7 @@ struct kg_reader {
     kg_converter converter;
     kg_video_info info;
     kg_pace pace;
+    double connected;        // The time of the first frame since the last outage.
     AVRational pixel_aspect; // Of the first frame, as it was coded.
     kg_status ending;        // To give once the converter is empty.
     kg_video_frame loss;     // Likewise, if its signal is set.
@@ -159,8 +160,24 @@ const kg_video_info *kg_reader_info(const kg_reader *reader) {
     return &reader->info;
 }
 
+static bool wait_until_due(kg_reader *reader, kg_video_frame *frame) {
+    const double backlog_seconds = 1, catch_up_speed = 2;
+    const atomic_bool *stop = reader->feed.settings.stop;
+    if (reader->feed.is_stored) {
+        bool is_due = kg_pace_wait(&reader->pace, frame->time, stop);
+        frame->arrival = kg_seconds();
+        return is_due;
+    }
+    // Frames pile up while a connection opens. Given out all at once, they would be dropped.
+    if (frame->signal == KG_SIGNAL_BACK) {
+        reader->connected = frame->time;
+        reader->pace = (kg_pace){0};
+    }
+    return frame->time > reader->connected + backlog_seconds ||
+           kg_pace_wait(&reader->pace, frame->time / catch_up_speed, stop);
+}
+
 kg_status kg_reader_next(kg_reader *reader, kg_video_frame *frame) {
-    const kg_feed *feed = &reader->feed;
     if (reader->was_down) {
         reader->was_down = false;
         *frame = (kg_video_frame){
@@ -170,12 +187,8 @@ kg_status kg_reader_next(kg_reader *reader, kg_video_frame *frame) {
     *frame = reader->first;
     reader->first = (kg_video_frame){0};
     kg_status status = frame->hold ? KG_OK : read_frame(reader, frame);
-    if (status != KG_OK || !frame->hold || !feed->is_live || !feed->is_stored)
+    if (status != KG_OK || !frame->hold || !reader->info.live || wait_until_due(reader, frame))
         return status;
-    if (!kg_pace_wait(&reader->pace, frame->time, feed->settings.stop)) {
-        kg_video_frame_release(frame);
-        return KG_INTERRUPTED;
-    }
-    frame->arrival = kg_seconds();
-    return KG_OK;
+    kg_video_frame_release(frame);
+    return KG_INTERRUPTED;
 }

@@ -110,8 +110,11 @@ int kg_sound_add(kg_sound *sound, const AVFormatContext *format, AVPacket *packe
         free(link);
         return AVERROR(ENOMEM);
     }
-    av_packet_rescale_ts(packet, format->streams[packet->stream_index]->time_base,
-                         sound->extras->tracks[track].tick);
+    const kg_track *kind = &sound->extras->tracks[track];
+    av_packet_rescale_ts(packet, format->streams[packet->stream_index]->time_base, kind->tick);
+    if (packet->duration <= 0) // As for those that were read before the track's rate was known.
+        packet->duration = av_rescale_q(av_get_audio_frame_duration2(kind->codec, packet->size),
+                                        (AVRational){1, kind->codec->sample_rate}, kind->tick);
     av_packet_move_ref(link->packet, packet);
     link->packet->stream_index = track;
     if (sound->waiting++)

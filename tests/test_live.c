@@ -5,6 +5,7 @@
 #include "tests/support/server.h"
 
 #include <fcntl.h>
+#include <math.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -63,9 +64,8 @@ static void every_outage_is_reported_and_survived(void **state) {
     (void)state;
     server *camera = server_reserve();
     const char *url = text_of("http://me:hunter2@127.0.0.1:%d/video?token=hunter3", camera->port);
-    process child =
-        background(KINEGATE, "run", url, "-c", copy_to("camera.mp4", ""), "--frames",
-                   "frames.jsonl", "--events", "events.jsonl", "--set", "clip.timeout=1");
+    process child = background(KINEGATE, "run", url, "-o", "camera.mp4", "--frames", "frames.jsonl",
+                               "--events", "events.jsonl", "--set", "clip.timeout=1");
     await_count(text_of(".captured/%d.2", child.serial), "no signal", 1);
     server_start(camera, troubled_camera);
     await_count("events.jsonl", "signal_back", 3);
@@ -75,6 +75,10 @@ static void every_outage_is_reported_and_survived(void **state) {
     assert_string_equal(signal_story("events.jsonl"), "lost back lost back lost back");
     const json_t *frames = read_jsonl("frames.jsonl");
     assert_time_advances(frames);
+    int fresh_starts = 0;
+    for (size_t i = 0; i < json_array_size(frames); i++)
+        fresh_starts += isnan(number_at(json_array_get(frames, i), "motion.u"));
+    assert_int_equal(fresh_starts, 3);
     // The stall lasted a second, and the times say so.
     assert_true(number_at(json_array_get(frames, json_array_size(frames) - 1), "time") > 1);
     const json_t *video = probe("camera.mp4", "v");
@@ -294,6 +298,16 @@ static void a_blocked_output_drops_frames_and_the_newest_wins(void **state) {
     assert_near(number_at(last, "time"), 99 / 25.0, 1e-6);
 }
 
+static void jpegs_on_a_pipe_are_frames(void **state) {
+    (void)state;
+    for (int live = 0; live < 2; live++) {
+        expect_success(run("sh", "-c",
+                           "cat large.jpg large.jpg small.jpg | \"$0\" run - -y -c \"$@\"",
+                           KINEGATE, copy_to("jpegs.mp4", ""), live ? "--live" : "-q"));
+        assert_int_equal(read_video("jpegs.mp4").count, 3);
+    }
+}
+
 static void a_live_file_plays_at_its_own_speed(void **state) {
     (void)state;
     double began = kg_seconds();
@@ -339,6 +353,7 @@ int main(void) {
         SERVER_TEST(udp_carries_one_run_to_another),
         SERVER_TEST(a_silent_pipe_is_an_outage_and_can_be_stopped),
         SERVER_TEST(a_blocked_output_drops_frames_and_the_newest_wins),
+        SERVER_TEST(jpegs_on_a_pipe_are_frames),
         SERVER_TEST(a_live_file_plays_at_its_own_speed),
         SERVER_TEST(a_window_that_is_paused_or_closed_holds_nothing_up),
         SERVER_TEST(a_missing_camera_or_display_gets_a_clear_line),

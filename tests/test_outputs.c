@@ -141,6 +141,15 @@ static void hls_and_pipes_play(void **state) {
     assert_near(sound_delay("piped.ts"), 0, 0.025);
 }
 
+static void a_live_pipe_keeps_its_first_sound(void **state) {
+    (void)state;
+    ffmpeg("-i", "pan.mp4", "-f", "lavfi", "-i", "sine", "-t", "0.8", "-c:v", "libx264", "-tune",
+           "zerolatency", "-c:a", "aac", "camera.ts");
+    expect_success(run("sh", "-c", "cat camera.ts | \"$0\" run - --live -c \"$1\"", KINEGATE,
+                       copy_to("camera.mp4", "")));
+    assert_near(figure_at(probe("camera.mp4", "a"), "start_time"), 0, 0.03);
+}
+
 static process start_long_run(const char *video) {
     unlink("long.jsonl");
     process child =
@@ -175,6 +184,10 @@ static void a_full_disk_leaves_a_video_that_plays(void **state) {
     assert_int_equal(result.status, 1);
     assert_contains(result.err, "cannot write full.mp4: File too large");
     assert_true(figure_at(probe("full.mp4", "v"), "nb_read_frames") > 50);
+    result = run("sh", "-c", "ulimit -f 4; exec \"$0\" run long.mp4 -c \"$1\"", KINEGATE,
+                 copy_to("full.m3u8", ""));
+    assert_int_equal(result.status, 1);
+    assert_contains(result.err, "File too large");
 }
 
 static void a_closed_pipe_is_a_clear_failure(void **state) {
@@ -216,6 +229,7 @@ int main(void) {
         cmocka_unit_test(y4m_is_lossless_and_mp4_is_made_even),
         cmocka_unit_test(segments_hold_every_frame_and_replace_nothing),
         cmocka_unit_test(hls_and_pipes_play),
+        cmocka_unit_test(a_live_pipe_keeps_its_first_sound),
         BACKGROUND_TEST(a_signal_leaves_complete_outputs),
         BACKGROUND_TEST(a_crash_loses_under_two_seconds),
         cmocka_unit_test(a_full_disk_leaves_a_video_that_plays),
