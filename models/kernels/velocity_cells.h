@@ -7,8 +7,10 @@
 #define EACH_SET_LANE(lane, mask)                                                                  \
     for (unsigned rest = (mask), lane; rest && ((lane) = __builtin_ctz(rest), 1); rest &= rest - 1)
 
-static const float COST_FLOOR = 12.0f;
-static const float COST_OF_TONE = 0.05f;
+static const float AT_REST = 0.5f;
+static const float FLAT_VARIANCE = 0.5f;
+static const float COST_FLOOR = 2.5f;
+static const float COST_OF_TONE = 0.12f;
 static const float COST_OF_CONTRAST = 0.5f;
 
 typedef struct {
@@ -61,6 +63,14 @@ KERNEL void extend_row(float *row, int columns) {
 KERNEL void extend_vectors(const kg_grid *grid, kg_vectors extended, int row) {
     extend_row(extended.u + row * grid->stride, grid->columns);
     extend_row(extended.v + row * grid->stride, grid->columns);
+}
+
+// Left, right, above and below.
+KERNEL void neighbours_of(const kg_grid *grid, int column, int row, int reach, int around[4]) {
+    around[0] = kg_grid_at(grid, column - reach, row);
+    around[1] = kg_grid_at(grid, column + reach, row);
+    around[2] = kg_grid_at(grid, column, row - reach);
+    around[3] = kg_grid_at(grid, column, row + reach);
 }
 
 // kg_grid_corner of each lane's cell.
@@ -116,4 +126,16 @@ KERNEL floats match_cost(const kg_grid *grid, floats tone, floats variance, stat
     floats unlike = alike - 2 * grid->gain * second.covariance +
                     COST_OF_CONTRAST * (energy - alike) + COST_OF_TONE * shade * shade;
     return lanes_max(unlike, lanes_all(0)) * lanes_reciprocal(energy + COST_FLOOR);
+}
+
+KERNEL ints is_at_rest(vectors flow) {
+    return lanes_less(squared_distance(flow, (vectors){0}), lanes_all(AT_REST * AT_REST));
+}
+
+KERNEL ints is_unchanged(const kg_grid *grid, int at, vectors flow) {
+    return is_at_rest(flow) & lanes_less(lanes_load(grid->change + at), lanes_all(grid->unchanged));
+}
+
+KERNEL ints is_flat(const kg_grid *grid, int at) {
+    return lanes_less(lanes_load(grid->variance + at), lanes_all(FLAT_VARIANCE));
 }

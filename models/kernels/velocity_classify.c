@@ -3,11 +3,13 @@
 
 static const float RETRY_BEYOND = 0.15f;
 static const float LEAST_VARIANCE = 0.03f;
-static const float LABEL_SPREAD = 0.5f;
-static const float PRIOR_PRECISION = 0.3f;
+static const float LABEL_SPREAD = 1.0f;
+static const float PRIOR_PRECISION = 1.5f;
 static const float HALF_TRUST_COST = 0.5f;
 static const float HALF_TRUST_DEPTH = 1.5f;
 static const float HALF_CERTAINTY = 2.0f;
+static const float STILL_PRECISION = 10.0f;
+static const float STILL_VARIANCE = 30.0f;
 
 enum { CENTRE = KG_LABELS / 2, PAIRS_BETWEEN_RESCALES = 4 };
 
@@ -131,6 +133,10 @@ KERNEL floats falling(floats ratio) {
     return lanes_reciprocal(1 + ratio * ratio);
 }
 
+KERNEL floats certainty_of(floats weaker_precision) {
+    return weaker_precision * lanes_reciprocal(weaker_precision + HALF_CERTAINTY);
+}
+
 static void flush(const kg_grid *grid, const kg_folded_cfgrbm *model, queue *cells) {
     posterior answer;
     infer(model, cells->first, cells->second, &answer);
@@ -138,7 +144,7 @@ static void flush(const kg_grid *grid, const kg_folded_cfgrbm *model, queue *cel
     floats cost = match_cost(grid, cells->tone, cells->variance, second);
     floats seen = falling(cells->depth * (1 / HALF_TRUST_DEPTH));
     precision sure = precision_of(&answer, falling(cost * (1 / HALF_TRUST_COST)) * seen * seen);
-    floats certainty = sure.weaker * lanes_reciprocal(sure.weaker + HALF_CERTAINTY);
+    floats certainty = certainty_of(sure.weaker);
     vectors measured = {cells->tried.u + answer.u, cells->tried.v + answer.v};
     for (int lane = 0; lane < cells->count; lane++) {
         int at = cells->at[lane];
@@ -160,11 +166,43 @@ KERNEL floats snap(floats value) {
     return (value + rounder) - rounder;
 }
 
+KERNEL void store_where(ints mask, float *values, floats stored) {
+    lanes_store(values, lanes_select(mask, stored, lanes_load(values)));
+}
+
+// A patch that has not changed is at rest, and a flat one says nothing. Neither needs the model.
+KERNEL ints settle_idle_cells(const kg_grid *grid, int at, vectors start) {
+    ints flat = is_flat(grid, at), still = is_unchanged(grid, at, start) & ~flat;
+    ints idle = flat | still;
+    if (!lanes_signs(idle))
+        return idle;
+    floats zero = {0}, variance = lanes_load(grid->variance + at);
+    floats sure = lanes_select(
+        still, STILL_PRECISION * variance * lanes_reciprocal(variance + STILL_VARIANCE), zero);
+    start = vectors_select(still, (vectors){0}, start);
+    vectors_store(grid->next, at, start);
+    store_where(idle, grid->measured.u + at, start.u);
+    store_where(idle, grid->measured.v + at, start.v);
+    store_where(idle, grid->tried.u + at, start.u);
+    store_where(idle, grid->tried.v + at, start.v);
+    store_where(idle, grid->precision_uu + at, sure);
+    store_where(idle, grid->precision_uv + at, zero);
+    store_where(idle, grid->precision_vv + at, sure);
+    store_where(idle, grid->certainty + at, certainty_of(sure));
+    store_where(idle, grid->cost + at, zero);
+    store_where(idle, grid->matched_tone + at,
+                (lanes_load(grid->tone + at) - grid->offset) / grid->gain);
+    return idle;
+}
+
 static void enqueue_cells(const kg_grid *grid, const kg_folded_cfgrbm *model, queue *cells,
                           int column, int row) {
     int at = kg_grid_at(grid, column, row);
-    vectors start = vectors_load(grid->next, at), tried = vectors_load(grid->tried, at);
-    ints moved = lanes_less(lanes_all(RETRY_BEYOND * RETRY_BEYOND), squared_distance(start, tried));
+    vectors start = vectors_load(grid->next, at);
+    ints idle = settle_idle_cells(grid, at, start);
+    vectors tried = vectors_load(grid->tried, at);
+    ints moved =
+        ~idle & lanes_less(lanes_all(RETRY_BEYOND * RETRY_BEYOND), squared_distance(start, tried));
     unsigned lanes = lanes_signs(moved) & lanes_in_row(grid->columns - column);
     if (!lanes)
         return;

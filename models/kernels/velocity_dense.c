@@ -1,11 +1,11 @@
 // A vector for every pixel: the nearby cells' vectors, weighed by how well each explains it.
 #include "models/kernels/velocity_cells.h"
 
-static const float SAME_MOTION = 0.4f;
-static const float ERROR_FLOOR = 2.0f;
-static const float ERROR_CEILING = 30.0f;
+static const float SAME_MOTION = 0.8f;
+static const float ERROR_FLOOR = 1.5f;
+static const float ERROR_CEILING = 10.0f;
 static const float ERROR_CENTRE = 1.5f;
-static const float PIXEL_LIKENESS = 30.0f;
+static const float PIXEL_LIKENESS = 10.0f;
 static const float BLEND_SAY = 0.3f;
 
 enum { PARTS = KG_PATCH_AREA / LANES, GUARD = 16 };
@@ -17,23 +17,38 @@ typedef struct {
     float u[KG_MOST_BLENDED], v[KG_MOST_BLENDED];
 } neighbourhood;
 
-KERNEL void gather_cells(const kg_blend *blend, int left, int top, neighbourhood *cells) {
+// `span` is a constant at each call, so that these loops unroll.
+KERNEL void gather_cells(const kg_blend *blend, int span, int left, int top, neighbourhood *cells) {
     const kg_grid *grid = blend->grid;
-    int count = 0;
-    for (int y = 0; y < blend->span; y++) {
-        int start = kg_grid_at(grid, left / blend->step - blend->before,
-                               top / blend->step - blend->before + y);
-        for (int x = 0; x < blend->span; x++, count++) {
-            cells->at[count] = start + x;
-            cells->u[count] = blend->scale * grid->flow.u[start + x];
-            cells->v[count] = blend->scale * grid->flow.v[start + x];
+    int step = KG_PATCH / (span - 2);
+    cells->count = span * span;
+    for (int y = 0; y < span; y++) {
+        int start = kg_grid_at(grid, left / step - 1, top / step - 1 + y);
+        for (int x = 0; x < span; x++) {
+            cells->at[y * span + x] = start + x;
+            cells->u[y * span + x] = blend->scale * grid->flow.u[start + x];
+            cells->v[y * span + x] = blend->scale * grid->flow.v[start + x];
         }
     }
-    cells->count = count;
+}
+
+// Bit i is set where cell `column` + i of the tile's first row has a neighbour that moves unlike
+// it.
+KERNEL unsigned find_edges(const kg_blend *blend, int span, int column, int row) {
+    const kg_grid *grid = blend->grid;
+    vectors own = vectors_load(grid->flow, kg_grid_at(grid, column, row));
+    floats furthest = {0};
+    for (int y = 0; y < span; y++)
+        for (int x = 0; x < span; x++) {
+            vectors other = vectors_load(grid->flow, kg_grid_at(grid, column - 1 + x, row - 1 + y));
+            furthest = lanes_max(furthest, squared_distance(other, own));
+        }
+    float limit = SAME_MOTION / blend->scale;
+    return lanes_signs(lanes_less(lanes_all(limit * limit), furthest));
 }
 
 KERNEL void group_cells(const kg_blend *blend, neighbourhood *cells) {
-    int middle = blend->before * (blend->span + 1);
+    int middle = blend->span + 1;
     cells->groups = 1;
     cells->leader[0] = middle;
     for (int i = 0; i < cells->count; i++) {
@@ -99,19 +114,24 @@ KERNEL void weigh_groups(const kg_blend *blend, const neighbourhood *cells, cons
     }
 }
 
-KERNEL void blend_one_motion(const kg_blend *blend, const neighbourhood *cells, vectors *out) {
-    for (int part = 0; part < PARTS; part++)
-        out[part] = (vectors){0};
-    for (int i = 0; i < cells->count; i++)
-        for (int part = 0; part < PARTS; part++) {
+KERNEL void blend_one_motion(const kg_blend *blend, int span, int left, int top, vectors *out) {
+    neighbourhood cells;
+    gather_cells(blend, span, left, top, &cells);
+    for (int part = 0; part < PARTS; part++) {
+        vectors sum = {0};
+#pragma GCC unroll 16
+        for (int i = 0; i < span * span; i++) {
             floats weight = lanes_load(blend->tent[i] + part * LANES);
-            out[part].u += weight * cells->u[i];
-            out[part].v += weight * cells->v[i];
+            sum.u += weight * cells.u[i];
+            sum.v += weight * cells.v[i];
         }
+        out[part] = sum;
+    }
 }
 
-KERNEL void blend_motions(const kg_blend *blend, const neighbourhood *cells, int left, int top,
+static void blend_motions(const kg_blend *blend, neighbourhood *cells, int left, int top,
                           vectors *out) {
+    group_cells(blend, cells);
     patch own;
     patch_take(&own, blend->first, left, top);
     floats pixels[PARTS], fit[KG_MOST_BLENDED][PARTS];
@@ -140,28 +160,42 @@ KERNEL void store_tile(const kg_dense *target, int left, int top, const vectors 
     for (int part = 0; part < PARTS; part++)
         lanes_zip((ints)tile[part].u, (ints)tile[part].v, &zipped[2 * part], &zipped[2 * part + 1]);
     const size_t pixel_size = 2 * sizeof(float), row_size = KG_PATCH * pixel_size;
-    for (int y = 0; y < kg_min(KG_PATCH, target->height - top); y++) {
-        float *row = target->values + 2 * ((size_t)(top + y) * target->width + left);
-        if (left + KG_PATCH <= target->width)
-            memcpy(row, (char *)zipped + y * row_size, row_size);
-        else
-            memcpy(row, (char *)zipped + y * row_size, (target->width - left) * pixel_size);
+    size_t stride = 2 * (size_t)target->width;
+    float *corner = target->values + top * stride + 2 * left;
+    int width = kg_min(KG_PATCH, target->width - left),
+        height = kg_min(KG_PATCH, target->height - top);
+    if (width == KG_PATCH && height == KG_PATCH)
+        for (int y = 0; y < KG_PATCH; y++)
+            memcpy(corner + y * stride, (char *)zipped + y * row_size, row_size);
+    else
+        for (int y = 0; y < height; y++)
+            memcpy(corner + y * stride, (char *)zipped + y * row_size, width * pixel_size);
+}
+
+KERNEL void blend_tiles_of_span(const kg_blend *blend, int span, int top) {
+    int step = KG_PATCH / (span - 2);
+    unsigned edges = 0;
+    for (int left = 0; left < blend->target.width; left += KG_PATCH) {
+        int column = left / step;
+        vectors tile[PARTS];
+        if (column % LANES == 0)
+            edges = find_edges(blend, span, column, top / step);
+        if (edges >> column % LANES & 1) {
+            neighbourhood cells;
+            gather_cells(blend, span, left, top, &cells);
+            blend_motions(blend, &cells, left, top, tile);
+        } else {
+            blend_one_motion(blend, span, left, top, tile);
+        }
+        store_tile(&blend->target, left, top, tile);
     }
 }
 
 static void blend_tiles(const kg_blend *blend, int tile_row) {
-    int top = tile_row * KG_PATCH;
-    for (int left = 0; left < blend->target.width; left += KG_PATCH) {
-        neighbourhood cells;
-        vectors tile[PARTS];
-        gather_cells(blend, left, top, &cells);
-        group_cells(blend, &cells);
-        if (cells.groups == 1)
-            blend_one_motion(blend, &cells, tile);
-        else
-            blend_motions(blend, &cells, left, top, tile);
-        store_tile(&blend->target, left, top, tile);
-    }
+    if (blend->span == 3)
+        blend_tiles_of_span(blend, 3, tile_row * KG_PATCH);
+    else
+        blend_tiles_of_span(blend, 4, tile_row * KG_PATCH);
 }
 
 KERNEL void widen_by(const float *row, int width, int factor, float *restrict wide) {

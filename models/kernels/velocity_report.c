@@ -1,6 +1,47 @@
 // The cells of 8x8 pixels that users see: their vectors, and how far to trust them.
 #include "models/kernels/velocity_cells.h"
 
+// Below these a cell has too little to fix a vector by: the variance that it shares with its match
+// or that no noise could give it, and that of its slope along its smoothest direction.
+static const float LEAST_SHARED = 8.0f;
+static const float NOISIEST = 40.0f;
+static const float LEAST_SLOPE = 0.25f;
+
+// Exact at powers of two and straight between them, which is all that a feature needs.
+KERNEL floats rough_log(floats value) {
+    return lanes_to_floats((ints)value) * 0x1p-23f - 127;
+}
+
+KERNEL floats weigh_cells(const kg_grid *grid, const float *weights, int column, int row) {
+    int at = kg_grid_at(grid, column, row);
+    float area = (float)(1 << 2 * grid->level);
+    vectors flow = vectors_load(grid->flow, at);
+    floats spread[2] = {0}, certainty = {0};
+    for (int ring = 0; ring < 2; ring++) {
+        int around[4];
+        neighbours_of(grid, column, row, 1 + 2 * ring, around);
+        for (int i = 0; i < 4; i++) {
+            spread[ring] += squared_distance(vectors_load(grid->flow, around[i]), flow);
+            certainty += lanes_load(grid->certainty + around[i]) / 8;
+        }
+    }
+    floats overruled = squared_distance(vectors_load(grid->measured, at), flow);
+    return weights[KG_SIGN_CERTAINTY] * lanes_load(grid->certainty + at) +
+           weights[KG_SIGN_NEIGHBOURS_CERTAINTY] * certainty +
+           weights[KG_SIGN_COST] * lanes_min(lanes_load(grid->cost + at), lanes_all(1)) +
+           weights[KG_SIGN_OVERRULED] * rough_log(1 + 10 * area * overruled) +
+           weights[KG_SIGN_NEAR_SPREAD] * rough_log(1 + 4 * area * spread[0]) +
+           weights[KG_SIGN_FAR_SPREAD] * rough_log(1 + area * spread[1]) +
+           weights[KG_SIGN_LEVEL] * (float)grid->level + weights[KG_SIGN_CONSTANT];
+}
+
+static void weigh_row(const kg_report *report, int row) {
+    const kg_grid *grid = report->grid;
+    for (int column = 0; column < grid->columns; column += LANES)
+        lanes_store(grid->evidence + kg_grid_at(grid, column, row),
+                    weigh_cells(grid, report->weights, column, row));
+}
+
 // Where LANES reported cells lie among the grid's.
 typedef struct {
     ints left;
@@ -38,37 +79,88 @@ KERNEL void store_cells(float *values, int at, floats stored, int count) {
         memcpy(values + at, &stored, count * sizeof(float));
 }
 
-static void report_row(const kg_grid *grid, const kg_plane *first, const kg_plane *second,
-                       const kg_field *field, int row) {
+// What the frames show at full size, for LANES cells.
+typedef struct {
+    floats variance, shared, unexplained, slope;
+} appearance;
+
+// The variance of the difference of two patches, from theirs and their covariance.
+KERNEL floats variance_apart(floats first, floats second, floats covariance) {
+    return lanes_max(first + second - 2 * covariance, lanes_all(0));
+}
+
+KERNEL appearance look_at(const kg_report *report, vectors corners, vectors flow) {
+    enum { OWN, MOVED, RIGHT, BELOW, ACROSS, COMPARISONS };
+    patch_moments moments[COMPARISONS][LANES];
+    places where = places_of(report->second, corners, flow);
+    ints left = lanes_truncate(corners.u);
+    int top = (int)corners.v[0];
+    for (int lane = 0; lane < LANES; lane++) {
+        patch own, moved, right, below;
+        patch_take(&own, report->first, left[lane], top);
+        patch_take(&right, report->first, left[lane] + 1, top);
+        patch_take(&below, report->first, left[lane], top + 1);
+        patch_sample(&moved, report->second, where.x[lane], where.y[lane]);
+        moments[OWN][lane] = patch_compare(&own, &own);
+        moments[MOVED][lane] = patch_compare(&own, &moved);
+        moments[RIGHT][lane] = patch_compare(&own, &right);
+        moments[BELOW][lane] = patch_compare(&own, &below);
+        moments[ACROSS][lane] = patch_compare(&right, &below);
+    }
+    statistics own = statistics_of(moments[OWN], lanes_all(0));
+    statistics moved = statistics_of(moments[MOVED], own.tone);
+    statistics right = statistics_of(moments[RIGHT], own.tone);
+    statistics below = statistics_of(moments[BELOW], own.tone);
+    // The smaller eigenvalue of the structure tensor.
+    floats xx = variance_apart(own.variance, right.variance, right.covariance);
+    floats yy = variance_apart(own.variance, below.variance, below.covariance);
+    floats twice_xy = xx + yy -
+                      variance_apart(right.variance, below.variance,
+                                     statistics_of(moments[ACROSS], right.tone).covariance);
+    floats slope = (xx + yy - lanes_root((xx - yy) * (xx - yy) + twice_xy * twice_xy)) / 2;
+    float gain = report->grid->gain;
+    return (appearance){
+        own.variance, gain * moved.covariance,
+        variance_apart(own.variance, gain * gain * moved.variance, gain * moved.covariance),
+        lanes_max(slope, lanes_all(0))};
+}
+
+KERNEL floats texture_of(const appearance *seen) {
+    floats signal = lanes_max(seen->shared - seen->unexplained / 2, seen->variance - NOISIEST);
+    return lanes_clamp(signal * (1 / LEAST_SHARED), 0, 1) *
+           lanes_clamp(seen->slope * (1 / LEAST_SLOPE), 0, 1);
+}
+
+static void report_row(const kg_report *report, int row) {
+    const kg_grid *grid = report->grid;
+    const kg_field *field = report->field;
+    const float *weights = report->weights;
     float scale = (float)(1 << grid->level);
-    int top = kg_clamp(row * KG_CELL, 0, kg_max(first->height - KG_CELL, 0));
+    int top = kg_clamp(row * KG_CELL, 0, kg_max(report->first->height - KG_CELL, 0));
     for (int column = 0; column < field->columns; column += LANES) {
-        int count = kg_min(LANES, field->columns - column), at = row * field->columns + column;
         footing under = footing_of(grid, column, row);
         vectors flow = {scale * interpolate(grid, grid->flow.u, &under),
                         scale * interpolate(grid, grid->flow.v, &under)};
         vectors corners = {lanes_clamp((lanes_index() + (float)column) * KG_CELL, 0,
-                                       (float)kg_max(first->width - KG_CELL, 0)),
+                                       (float)kg_max(report->first->width - KG_CELL, 0)),
                            lanes_all((float)top)};
-        places where = places_of(second, corners, flow);
-        patch_moments alone[LANES] = {0}, together[LANES] = {0};
-        for (int lane = 0; lane < count; lane++) {
-            patch own, moved;
-            patch_take(&own, first, (int)corners.u[lane], top);
-            patch_sample(&moved, second, where.x[lane], where.y[lane]);
-            alone[lane] = patch_compare(&own, &own);
-            together[lane] = patch_compare(&own, &moved);
-        }
-        statistics own = statistics_of(alone, lanes_all(0));
-        statistics moved = statistics_of(together, own.tone);
-        floats unexplained =
-            own.variance + grid->gain * (grid->gain * moved.variance - 2 * moved.covariance);
+        appearance seen = look_at(report, corners, flow);
+        floats depth = overhang(report->second, corners.u + flow.u, corners.v + flow.v);
+        floats evidence =
+            interpolate(grid, grid->evidence, &under) +
+            weights[KG_SIGN_VARIANCE] * rough_log(1 + seen.variance) +
+            weights[KG_SIGN_UNEXPLAINED] * rough_log(1 + seen.unexplained) +
+            weights[KG_SIGN_SLOPE] * rough_log(1 + seen.slope) +
+            weights[KG_SIGN_SPEED] * rough_log(4 + squared_distance(flow, (vectors){0})) +
+            weights[KG_SIGN_OUTSIDE] * lanes_min(depth, lanes_all(KG_PATCH));
+        floats confidence = lanes_min(lanes_sigmoid(evidence), lanes_all(1)) * texture_of(&seen);
+        int count = kg_min(LANES, field->columns - column), at = row * field->columns + column;
         store_cells(field->u, at, flow.u, count);
         store_cells(field->v, at, flow.v, count);
-        store_cells(field->contrast, at, lanes_root(own.variance), count);
-        store_cells(field->mismatch, at, lanes_root(lanes_abs(unexplained)), count);
-        store_cells(field->confidence, at, interpolate(grid, grid->certainty, &under), count);
+        store_cells(field->contrast, at, lanes_root(seen.variance), count);
+        store_cells(field->mismatch, at, lanes_root(seen.unexplained), count);
+        store_cells(field->confidence, at, report->raw ? evidence : confidence, count);
     }
 }
 
-const kg_report_kernels KG_KERNEL_TABLE(kg_report_kernels_for) = {report_row};
+const kg_report_kernels KG_KERNEL_TABLE(kg_report_kernels_for) = {weigh_row, report_row};

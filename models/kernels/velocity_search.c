@@ -1,17 +1,19 @@
 // Finds each patch a place to start from that is within the cfgRBM's labels.
 #include "models/kernels/velocity_cells.h"
 
-static const float SAME_OFFER = 0.6f;
+static const float SAME_OFFER = 1.0f;
 static const float ADOPT_SHARE = 0.95f;
-static const float ADOPT_MARGIN = 0.01f;
-static const float OUTSIDE_DEPTH = 3.0f;
+static const float ADOPT_MARGIN = 0.022f;
+static const float GOOD_COST = 0.05f;
+static const float FAR_SHARE = 0.2f;
+static const float OUTSIDE_DEPTH = 6.0f;
 static const float PROBE_ABOVE = 0.25f;
-static const float PROBE_SHARE = 0.6f;
+static const float PROBE_SHARE = 0.3f;
 static const float PROBE_MARGIN = 0.05f;
 static const float PROBE_NEAREST = 2.0f;
 static const float PROBE_FURTHEST = 10.0f;
 
-enum { MOST_OFFERS = 2 + 4 * 4, NEVER_TRIED = 1 << 20 };
+enum { MOST_OFFERS = 1 + 2 * 4, NEVER_TRIED = 1 << 20 };
 
 static void inherit_row(const kg_grid *grid, const kg_grid *coarser, const float *from,
                         float *restrict to, int row) {
@@ -33,8 +35,31 @@ static void inherit_row(const kg_grid *grid, const kg_grid *coarser, const float
     }
 }
 
+KERNEL void describe_patches(const kg_grid *grid, int column, int row) {
+    int at = kg_grid_at(grid, column, row), top = kg_grid_corner(grid, row, grid->first->height);
+    ints left = lanes_truncate(corners_of(grid, column, row).u);
+    unsigned resting = lanes_signs(is_at_rest(vectors_load(grid->flow, at)));
+    patch_moments alone[LANES], together[LANES] = {0};
+    for (int lane = 0; lane < LANES; lane++) {
+        patch first, second;
+        patch_take(&first, grid->first, left[lane], top);
+        alone[lane] = patch_compare(&first, &first);
+        if (resting) {
+            patch_take(&second, grid->second, left[lane], top);
+            together[lane] = patch_compare(&first, &second);
+        }
+    }
+    statistics own = statistics_of(alone, lanes_all(0)), other = statistics_of(together, own.tone);
+    floats change = own.variance + other.variance - 2 * other.covariance +
+                    (own.tone - other.tone) * (own.tone - other.tone);
+    lanes_store(grid->change + at, resting ? change : lanes_all(NEVER_TRIED));
+    lanes_store(grid->tone + at, own.tone);
+    lanes_store(grid->variance + at, own.variance);
+    lanes_store(grid->tried.u + at, lanes_all(NEVER_TRIED));
+}
+
 static void start_row(const kg_grid *grid, const kg_grid *coarser, int row) {
-    int start = row * grid->stride, top = kg_grid_corner(grid, row, grid->first->height);
+    int start = row * grid->stride;
     if (coarser) {
         inherit_row(grid, coarser, coarser->flow.u, grid->flow.u + start, row);
         inherit_row(grid, coarser, coarser->flow.v, grid->flow.v + start, row);
@@ -43,19 +68,8 @@ static void start_row(const kg_grid *grid, const kg_grid *coarser, int row) {
         memset(grid->flow.v + start, 0, grid->columns * sizeof(float));
     }
     extend_vectors(grid, grid->flow, row);
-    for (int column = 0; column < grid->columns; column += LANES) {
-        patch_moments moments[LANES] = {0};
-        for (int lane = 0; lane < kg_min(LANES, grid->columns - column); lane++) {
-            patch first;
-            patch_take(&first, grid->first, kg_grid_corner(grid, column + lane, grid->first->width),
-                       top);
-            moments[lane] = patch_compare(&first, &first);
-        }
-        statistics own = statistics_of(moments, lanes_all(0));
-        lanes_store(grid->tone + start + column, own.tone);
-        lanes_store(grid->variance + start + column, own.variance);
-        lanes_store(grid->tried.u + start + column, lanes_all(NEVER_TRIED));
-    }
+    for (int column = 0; column < grid->columns; column += LANES)
+        describe_patches(grid, column, row);
     extend_row(grid->tone + start, grid->columns);
 }
 
@@ -88,7 +102,7 @@ KERNEL ints is_visible(const contest *cells, vectors flow) {
 }
 
 KERNEL void challenge(contest *cells, vectors offer, ints wanted, float share, float margin) {
-    wanted &= is_visible(cells, offer);
+    wanted &= is_visible(cells, offer) & lanes_less(lanes_all(GOOD_COST), cells->cost);
     unsigned lanes = lanes_signs(wanted);
     if (!lanes)
         return;
@@ -120,18 +134,18 @@ KERNEL void probe(contest *cells, const kg_search *search, ints active) {
 KERNEL int gather_offers(const kg_grid *grid, int reach, int column, int row, ints active,
                          vectors *offers, ints *wanted) {
     int count = 1;
-    for (; reach; reach /= 2) {
-        int around[] = {
-            kg_grid_at(grid, column - reach, row), kg_grid_at(grid, column + reach, row),
-            kg_grid_at(grid, column, row - reach), kg_grid_at(grid, column, row + reach)};
+    for (; reach; reach /= 3) {
+        int around[4];
+        neighbours_of(grid, column, row, reach, around);
         for (int i = 0; i < KG_COUNT(around); i++) {
             offers[count] = vectors_load(grid->flow, around[i]);
             floats nearest = squared_distance(offers[count], offers[0]);
+            floats same = SAME_OFFER * SAME_OFFER + FAR_SHARE * nearest;
             for (int earlier = 1; earlier < count; earlier++)
                 nearest = lanes_select(
                     wanted[earlier],
                     lanes_min(nearest, squared_distance(offers[count], offers[earlier])), nearest);
-            wanted[count] = active & lanes_less(lanes_all(SAME_OFFER * SAME_OFFER), nearest);
+            wanted[count] = active & lanes_less(same, nearest);
             count += lanes_signs(wanted[count]) != 0;
         }
     }
@@ -146,7 +160,10 @@ static void search_row(const kg_grid *grid, const kg_search *search, int row) {
         ints wanted[MOST_OFFERS];
         cells.corners = corners_of(grid, column, row);
         cells.best = offers[0] = vectors_load(grid->flow, at);
-        ints active = is_visible(&cells, cells.best) &
+        cells.tone = lanes_load(grid->tone + at);
+        cells.variance = lanes_load(grid->variance + at);
+        ints active = is_visible(&cells, cells.best) & ~is_flat(grid, at) &
+                      ~is_unchanged(grid, at, cells.best) &
                       lanes_less(lanes_index(), lanes_all((float)(grid->columns - column)));
         int count = gather_offers(grid, search->reach, column, row, active, offers, wanted);
         ints contested = search->probes ? active : (ints){0};
@@ -157,8 +174,6 @@ static void search_row(const kg_grid *grid, const kg_search *search, int row) {
             ints left = lanes_truncate(cells.corners.u);
             EACH_SET_LANE(lane, lanes)
             patch_take(&cells.first[lane], grid->first, left[lane], (int)cells.corners.v[0]);
-            cells.tone = lanes_load(grid->tone + at);
-            cells.variance = lanes_load(grid->variance + at);
             cells.cost = cost_of(&cells, &offers[0], lanes);
             for (int i = 1; i < count; i++)
                 challenge(&cells, offers[i], wanted[i], ADOPT_SHARE, ADOPT_MARGIN);

@@ -1,12 +1,12 @@
 // Lets each cell follow its neighbours in the directions that the cfgRBM was unsure of.
 #include "models/kernels/velocity_cells.h"
 
-static const float SMOOTH_CORNER = 0.1f;
-static const float SMOOTH_BREAK = 3.0f;
+static const float SMOOTH_CORNER = 0.15f;
+static const float SMOOTH_BREAK = 4.5f;
 static const float HALF_LIKENESS = 10.0f;
 static const float LEAST_LIKENESS = 0.15f;
 static const float LEAST_SAY = 0.5f;
-static const float OUTLIER_SCALE = 1.0f;
+static const float OUTLIER_SCALE = 1.5f;
 static const float INERTIA = 0.2f;
 
 KERNEL floats neighbour_weight(const kg_grid *grid, int neighbour, floats tone, floats gap) {
@@ -22,8 +22,8 @@ KERNEL floats neighbour_weight(const kg_grid *grid, int neighbour, floats tone, 
 // further they are from its vector, so that edges between motions stay sharp.
 static void smooth_row(const kg_grid *grid, float smoothness, int reach, int row) {
     int start = row * grid->stride;
-    int around[] = {start - reach, start + reach, kg_grid_at(grid, 0, row - reach),
-                    kg_grid_at(grid, 0, row + reach)};
+    int around[4];
+    neighbours_of(grid, 0, row, reach, around);
     for (int column = 0; column < grid->columns; column += LANES) {
         int at = start + column;
         vectors own = vectors_load(grid->flow, at), pull = {0};

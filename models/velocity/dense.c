@@ -5,7 +5,6 @@
 #include <math.h>
 
 static const float BELL_WIDTH = 0.8f;
-static const float BLEND_RING = 0.0f;
 
 enum { ENLARGED_BAND = 32 };
 
@@ -20,7 +19,7 @@ struct kg_densifier {
 
 // In cells, from a pixel of the tile to the centre of one of the cells that it blends.
 static float distance_to_cell(const kg_blend *blend, int pixel, int cell) {
-    return fabsf((pixel + 0.5f) / blend->step - (cell - blend->before + 0.5f));
+    return fabsf((pixel + 0.5f) / blend->step - (cell - 0.5f));
 }
 
 static void fill_weights(kg_blend *blend) {
@@ -46,8 +45,7 @@ kg_densifier *kg_densifier_alloc(kg_arena *arena, const kg_grid *grid, int level
     blend->grid = grid;
     blend->scale = finer ? 2 : 1;
     blend->step = grid->step << finer;
-    blend->before = 1 + (int)BLEND_RING;
-    blend->span = KG_PATCH / blend->step + 2 * blend->before;
+    blend->span = KG_PATCH / blend->step + 2;
     fill_weights(blend);
     kg_dense *small = &blend->target;
     *small = (kg_dense){NULL, kg_divide_up(width, 1 << level), kg_divide_up(height, 1 << level)};

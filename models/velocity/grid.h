@@ -22,6 +22,8 @@ typedef struct {
 
     kg_vectors flow, next; // Each step reads `flow` and writes `next`, and then they change places.
     float *tone, *variance; // Of the first frame's patch.
+    float *change;   // The mean squared difference in place, for a patch that starts at rest.
+    float unchanged; // Up to this, it has not changed.
 
     // The cfgRBM's latest answer.
     kg_vectors tried;    // Where the second patch was taken.
@@ -29,6 +31,8 @@ typedef struct {
     float *precision_uu, *precision_uv, *precision_vv;
     float *cost, *matched_tone; // How unlike the two patches were, and the second's mean.
     float *certainty;           // 0 to 1, from the precision in its weaker direction.
+
+    float *evidence; // This level's share in the log odds that a vector is right.
 } kg_grid;
 
 // The cell's place in each array. Rows beyond the edge repeat it.

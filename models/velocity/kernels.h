@@ -14,7 +14,7 @@ typedef struct {
 enum { KG_MOST_REACH = 8 };
 
 typedef struct {
-    int reach;  // Neighbours this far off offer their vectors, then those at half that, and so on.
+    int reach;  // Neighbours this far off offer their vectors, then those at a third of that.
     int probes; // Places to try around a patch that matches badly.
     int turn;   // Changes which places those are.
 } kg_search;
@@ -50,15 +50,15 @@ typedef struct {
     int width, height;
 } kg_dense;
 
-enum { KG_MOST_BLENDED = 36 };
+enum { KG_MOST_BLENDED = 16 };
 
 // Makes a dense field at the level of `first` and `second`, in tiles of 8x8 pixels.
 typedef struct {
     const kg_grid *grid;
     const kg_plane *first, *second;
-    float scale;      // Their pixels to one of the grid's.
-    int step;         // Their pixels to a cell: 4 or 8.
-    int span, before; // A tile blends span x span cells, from `before` ahead of its own first.
+    float scale; // Their pixels to one of the grid's.
+    int step;    // Their pixels to a cell: 4 or 8.
+    int span;    // A tile blends span x span cells: its own, and one more on every side.
     // For each of those cells and each pixel: its bilinear weight, and a wider one.
     _Alignas(64) float tent[KG_MOST_BLENDED][KG_PATCH_AREA], bell[KG_MOST_BLENDED][KG_PATCH_AREA];
     kg_dense target;
@@ -72,9 +72,17 @@ typedef struct {
 } kg_dense_kernels;
 
 typedef struct {
-    // A row of the reported cells, from the finest grid and the frames at full size.
-    void (*report_row)(const kg_grid *grid, const kg_plane *first, const kg_plane *second,
-                       const kg_field *field, int row);
+    const kg_grid *grid;            // The finest.
+    const kg_plane *first, *second; // At full size.
+    const float *weights;           // [KG_SIGNS]
+    bool raw;                       // Gives the weighted sum of the signs in place of confidence.
+    const kg_field *field;
+} kg_report;
+
+typedef struct {
+    // Fills a row of the grid's `evidence`. All rows come before any of the field's.
+    void (*weigh_row)(const kg_report *report, int row);
+    void (*report_row)(const kg_report *report, int row);
 } kg_report_kernels;
 
 const kg_patch_kernels *kg_patch_kernels_for(kg_cpu cpu);

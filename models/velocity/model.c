@@ -9,7 +9,7 @@
 extern const unsigned char kg_builtin_cfgrbm[];
 extern const size_t kg_builtin_cfgrbm_size;
 
-enum { AA, BB, AB, BA, FACTORS_A_PAIR, TENSORS = KG_CFGRBM_TENSORS + 1 };
+enum { AA, BB, AB, BA, FACTORS_A_PAIR, TENSORS = KG_CFGRBM_TENSORS + 2 };
 
 static void tie_two(float *a, float *b) {
     *a = *b = (*a + *b) / 2;
@@ -88,6 +88,7 @@ static void list_tensors(kg_velocity_model *model, kg_tensor tensors[TENSORS]) {
     kg_cfgrbm_tensors(&model->rbm, tensors);
     tensors[KG_CFGRBM_TENSORS] =
         (kg_tensor){"whitening", model->rbm.sizes.inputs, KG_PATCH_AREA, model->whitening.basis};
+    tensors[KG_CFGRBM_TENSORS + 1] = (kg_tensor){"confidence", 1, KG_SIGNS, model->confidence};
 }
 
 static bool within_bound(const float *values, int count, float bound) {

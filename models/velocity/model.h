@@ -20,6 +20,24 @@ enum {
     KG_MOST_PAIRS = 64,                // Of filters, and of units.
 };
 
+// What tells whether a vector is right. Confidence is a logistic regression on these.
+enum {
+    KG_SIGN_CONSTANT,
+    KG_SIGN_LEVEL,
+    KG_SIGN_CERTAINTY, // Of the posterior.
+    KG_SIGN_NEIGHBOURS_CERTAINTY,
+    KG_SIGN_COST,      // Of the match.
+    KG_SIGN_OVERRULED, // How far smoothing moved the model's answer.
+    KG_SIGN_NEAR_SPREAD,
+    KG_SIGN_FAR_SPREAD,
+    KG_SIGN_VARIANCE,
+    KG_SIGN_UNEXPLAINED,
+    KG_SIGN_SLOPE,
+    KG_SIGN_SPEED,
+    KG_SIGN_OUTSIDE,
+    KG_SIGNS
+};
+
 // The same model with its ties used and its whitening folded into its filters, for the kernels.
 typedef struct {
     int filter_pairs, unit_pairs;
@@ -36,6 +54,7 @@ typedef struct {
     kg_arena arena;
     kg_whitening whitening;
     kg_cfgrbm rbm;
+    float confidence[KG_SIGNS];
     kg_folded_cfgrbm folded;
 } kg_velocity_model;
 

@@ -6,19 +6,19 @@
 
 #include <math.h>
 
-static const float COARSE_SMOOTHNESS = 0.8f;
-static const float WIDE_STEP_SMOOTHNESS = 0.7f;
-static const float SWEEP_REACH = 2.0f;
-static const float COARSE_PASSES = 1.0f;
-static const float PROBE_LEVEL = 2.0f;
+static const float COARSE_SMOOTHNESS = 0.4f;
+static const float FINE_UNCHANGED = 0.1f;
+static const float COARSE_UNCHANGED = 0.25f;
 static const float FAINT_VARIANCE = 30.0f;
 static const float MOST_JUDGED_CELLS = 3000.0f;
 
+enum { COARSE_STEP = 4, COARSEST = 2, WIDEST_SWEEP = 4 };
+
 // A band of rows is one thread's item of work. Smaller grids are not worth sharing.
-enum { COARSE_STEP = 4, CELLS_A_BAND = 320, FEWEST_SHARED_CELLS = 200 };
+enum { CELLS_A_BAND = 320, FEWEST_SHARED_CELLS = 200 };
 
 struct kg_velocity {
-    const kg_folded_cfgrbm *model;
+    const kg_velocity_model *model;
     kg_velocity_settings settings;
     kg_compute compute;
     int levels;
@@ -27,28 +27,17 @@ struct kg_velocity {
     kg_densifier *densifier;
 };
 
-kg_velocity_settings kg_velocity_defaults(void) {
-    return (kg_velocity_settings){.finest_level = 0,
-                                  .finest_step = 8,
-                                  .passes = 2,
-                                  .reach = 4,
-                                  .probes = 16,
-                                  .sweeps = 8,
-                                  .smoothness = 0.7f,
-                                  .dense_level = 0};
-}
-
 static kg_grid grid_alloc(kg_arena *arena, int width, int height, int level, int step) {
     kg_grid grid = {.level = level,
                     .step = step,
                     .columns = kg_divide_up(width, step << level),
                     .rows = kg_divide_up(height, step << level)};
     grid.stride = kg_round_up(grid.columns, KG_GRID_MARGIN) + 2 * KG_GRID_MARGIN;
-    float **arrays[] = {
-        &grid.flow.u,       &grid.flow.v,       &grid.next.u,       &grid.next.v,
-        &grid.tone,         &grid.variance,     &grid.tried.u,      &grid.tried.v,
-        &grid.measured.u,   &grid.measured.v,   &grid.precision_uu, &grid.cost,
-        &grid.precision_uv, &grid.precision_vv, &grid.matched_tone, &grid.certainty};
+    float **arrays[] = {&grid.flow.u,       &grid.flow.v,       &grid.next.u,       &grid.next.v,
+                        &grid.tone,         &grid.variance,     &grid.tried.u,      &grid.tried.v,
+                        &grid.measured.u,   &grid.measured.v,   &grid.precision_uu, &grid.cost,
+                        &grid.precision_uv, &grid.precision_vv, &grid.matched_tone, &grid.certainty,
+                        &grid.change,       &grid.evidence};
     // An odd count of cache lines apart, so that a cell's values do not compete for one set.
     size_t size = ((size_t)grid.rows * grid.stride + KG_GRID_MARGIN) | KG_GRID_MARGIN;
     float *block = kg_arena_floats(arena, size * KG_COUNT(arrays));
@@ -63,7 +52,7 @@ kg_velocity *kg_velocity_alloc(kg_arena *arena, const kg_velocity_model *model,
     kg_velocity *velocity = kg_arena_alloc(arena, 1, sizeof *velocity);
     if (!velocity)
         return NULL;
-    *velocity = (kg_velocity){.model = &model->folded,
+    *velocity = (kg_velocity){.model = model,
                               .settings = *settings,
                               .compute = compute,
                               .levels = kg_pyramid_levels(width, height)};
@@ -114,7 +103,7 @@ static void measure_rows(const grid_job *job, int row, int end) {
     kg_cpu cpu = job->velocity->compute.cpu;
     for (int y = row; y < end; y++)
         kg_search_kernels_for(cpu)->search_row(job->grid, &job->search, y);
-    kg_classify_kernels_for(cpu)->classify_rows(job->grid, job->velocity->model, row, end);
+    kg_classify_kernels_for(cpu)->classify_rows(job->grid, &job->velocity->model->folded, row, end);
 }
 
 static void smooth_rows(const grid_job *job, int row, int end) {
@@ -130,24 +119,31 @@ static void update(grid_job *job, void (*run)(const grid_job *, int, int)) {
     job->grid->next = former;
 }
 
+// How many times the finest grid's cells have been doubled in size to make this one's.
+static int coarseness_of(const kg_velocity_settings *settings, const kg_grid *grid) {
+    return kg_max(grid->level - settings->finest_level - (settings->finest_step > COARSE_STEP), 0);
+}
+
+// Wide steps carry vectors across flat areas, and the narrow ones between them mend the edges.
+static int reach_of_sweep(int sweep, int sweeps) {
+    return sweep % 2 ? 1 : 1 + WIDEST_SWEEP * (sweeps - 1 - sweep) / sweeps;
+}
+
+// Coarse levels are cheap and decide where the fine ones look, so they get more passes. Their cells
+// span more motions, so they are smoothed less.
 static void refine_level(const kg_velocity *velocity, kg_grid *grid) {
     const kg_velocity_settings *settings = &velocity->settings;
-    int coarseness =
-        grid->level - settings->finest_level + (settings->finest_step == COARSE_STEP) - 1;
-    grid_job job = {.velocity = velocity, .grid = grid};
-    job.smoothness = settings->smoothness *
-                     (coarseness < 0 ? WIDE_STEP_SMOOTHNESS : powf(COARSE_SMOOTHNESS, coarseness));
+    int coarseness = kg_min(coarseness_of(settings, grid), COARSEST);
+    grid_job job = {.velocity = velocity,
+                    .grid = grid,
+                    .smoothness = settings->smoothness * powf(COARSE_SMOOTHNESS, coarseness)};
     over_rows(&job, start_rows);
-    int passes = settings->passes + (coarseness > 1 ? (int)COARSE_PASSES : 0);
-    for (int pass = 0; pass < passes; pass++) {
-        job.search = (kg_search){settings->reach,
-                                 coarseness >= (int)PROBE_LEVEL ? settings->probes : 0, pass};
+    for (int pass = 0; pass < settings->passes + coarseness; pass++) {
+        job.search =
+            (kg_search){settings->reach, coarseness == COARSEST ? settings->probes : 0, pass};
         update(&job, measure_rows);
         for (int sweep = 0; sweep < settings->sweeps; sweep++) {
-            job.reach =
-                sweep % 2
-                    ? 1
-                    : 1 + (int)(SWEEP_REACH * (settings->sweeps - 1 - sweep) / settings->sweeps);
+            job.reach = reach_of_sweep(sweep, settings->sweeps);
             update(&job, smooth_rows);
         }
     }
@@ -165,6 +161,8 @@ void kg_velocity_estimate(kg_velocity *velocity, const kg_pyramid *first,
             light = kg_light_of_matches(grid + 1);
         grid->first = &first->levels[level];
         grid->second = &second->levels[level];
+        grid->unchanged =
+            level == velocity->settings.finest_level ? FINE_UNCHANGED : COARSE_UNCHANGED;
         grid->gain = light.gain;
         grid->offset = light.offset;
         refine_level(velocity, grid);
@@ -172,21 +170,36 @@ void kg_velocity_estimate(kg_velocity *velocity, const kg_pyramid *first,
 }
 
 typedef struct {
-    const kg_velocity *velocity;
-    const kg_field *field;
+    kg_report report;
+    void (*run)(const kg_report *report, int row);
 } report_job;
 
 static void report_row(void *context, int row, int worker) {
     (void)worker;
     const report_job *job = context;
-    const kg_velocity *velocity = job->velocity;
-    kg_report_kernels_for(velocity->compute.cpu)
-        ->report_row(&velocity->grids[velocity->settings.finest_level], velocity->first->levels,
-                     velocity->second->levels, job->field, row);
+    job->run(&job->report, row);
+}
+
+static void report(const kg_velocity *velocity, const float *weights, bool raw,
+                   const kg_field *field) {
+    const kg_report_kernels *kernels = kg_report_kernels_for(velocity->compute.cpu);
+    const kg_grid *grid = &velocity->grids[velocity->settings.finest_level];
+    report_job job = {
+        {grid, velocity->first->levels, velocity->second->levels, weights, raw, field},
+        kernels->weigh_row};
+    kg_pool_run(velocity->compute.pool, grid->rows, report_row, &job);
+    job.run = kernels->report_row;
+    kg_pool_run(velocity->compute.pool, field->rows, report_row, &job);
 }
 
 void kg_velocity_report(const kg_velocity *velocity, const kg_field *field) {
-    kg_pool_run(velocity->compute.pool, field->rows, report_row, &(report_job){velocity, field});
+    report(velocity, velocity->model->confidence, false, field);
+}
+
+void kg_velocity_report_sign(const kg_velocity *velocity, int sign, const kg_field *field) {
+    float weights[KG_SIGNS] = {0};
+    weights[sign] = 1;
+    report(velocity, weights, true, field);
 }
 
 void kg_velocity_dense(kg_velocity *velocity, float *flow) {

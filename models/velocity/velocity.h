@@ -13,16 +13,13 @@
 typedef struct {
     int finest_level; // 0 is full size, 1 half, and so on.
     int finest_step;  // Pixels between that level's patches: 4 or 8. Coarser levels use 4.
-    int passes;       // Rounds of searching, classifying and smoothing at each level.
+    int passes;       // Rounds of searching, classifying and smoothing at the finest levels.
     int reach;        // How many cells away a patch looks for a better start.
     int probes;       // Places that a badly matched patch tries, at the coarser levels.
     int sweeps;       // Steps of smoothing in a pass.
     float smoothness; // The neighbours' weight against a cell's own answer.
     int dense_level;  // Where the dense field's edges are found: the finest level or the next.
 } kg_velocity_settings;
-
-// The settings of the preset `balanced`.
-kg_velocity_settings kg_velocity_defaults(void);
 
 // For one thread at a time. Results depend only on the two frames, the settings and `compute.cpu`.
 typedef struct kg_velocity kg_velocity;
@@ -37,7 +34,9 @@ void kg_velocity_estimate(kg_velocity *velocity, const kg_pyramid *first, const 
 
 // From the first frame to the second, on the first's cells.
 void kg_velocity_report(const kg_velocity *velocity, const kg_field *field);
-// The same for every pixel: flow[height][width][2].
+// For calibration: the same, with one of the KG_SIGNS in place of the confidence.
+void kg_velocity_report_sign(const kg_velocity *velocity, int sign, const kg_field *field);
+// The vectors for every pixel: flow[height][width][2].
 void kg_velocity_dense(kg_velocity *velocity, float *flow);
 // How much of the frames' structure the motion leaves unexplained, from 0 to about 1.
 float kg_velocity_misfit(const kg_velocity *velocity);

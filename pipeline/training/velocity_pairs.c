@@ -16,6 +16,17 @@ static bool render(const kg_scene *scene, kg_random *random, const kg_pyramid *p
     return done;
 }
 
+// The exposure drifts, and surfaces catch the light differently as they move.
+static void change_light(kg_scene *scene, kg_random *random) {
+    if (kg_random_chance(random, 0.3f)) {
+        scene->gain = kg_random_between(random, 0.85f, 1.15f);
+        scene->offset = kg_random_between(random, -10, 10);
+    }
+    float shading = kg_random_chance(random, 0.5f) ? kg_random_between(random, 0, 5) : 0;
+    for (int i = 0; i < scene->layer_count; i++)
+        scene->layers[i].brightness += shading * kg_random_normal(random);
+}
+
 bool kg_rendered_pair_make(kg_rendered_pair *pair, const kg_scene_recipe *recipe, kg_random *random,
                            kg_arena *arena) {
     pair->now = kg_pyramid_alloc(arena, recipe->width, recipe->height);
@@ -24,10 +35,8 @@ bool kg_rendered_pair_make(kg_rendered_pair *pair, const kg_scene_recipe *recipe
     if (arena->failed || !render(&pair->scene, random, &pair->before))
         return false;
     kg_scene_advance(&pair->scene);
-    if (!recipe->clean && kg_random_below(random, 3) == 0) {
-        pair->scene.gain = kg_random_between(random, 0.85f, 1.15f);
-        pair->scene.offset = kg_random_between(random, -10, 10);
-    }
+    if (!recipe->clean)
+        change_light(&pair->scene, random);
     return render(&pair->scene, random, &pair->now);
 }
 

@@ -2,6 +2,7 @@
 #include "common/numbers.h"
 #include "models/optimiser.h"
 #include "models/velocity/model.h"
+#include "pipeline/training/calibration.h"
 #include "pipeline/training/photos.h"
 #include "pipeline/training/training.h"
 #include "pipeline/training/velocity_pairs.h"
@@ -10,7 +11,7 @@
 
 typedef struct {
     const char *photos;
-    int seed, scenes, components, filter_pairs, unit_pairs, steps, batch;
+    int seed, scenes, calibration_scenes, components, filter_pairs, unit_pairs, steps, batch;
     float whitening_noise, contrast_floor, unrelated, rate, error_weight;
 } recipe;
 
@@ -19,6 +20,8 @@ static const kg_option OPTIONS[] = {
     {KG_OPTION(recipe, seed, KG_INT), .fallback = "1", .help = "For every random choice"},
     {KG_OPTION(recipe, scenes, KG_INT), .fallback = "2000", .min = 2, .max = 20000,
      .help = "Pairs of frames to render; one in 20 is held back"},
+    {KG_OPTION(recipe, calibration_scenes, KG_INT), .fallback = "150", .min = 1, .max = 2000,
+     .help = "Further pairs of frames, to fit the confidence on"},
     {KG_OPTION(recipe, unrelated, KG_FLOAT), .fallback = "0.08", .min = 0, .max = 0.9,
      .help = "The share of patch pairs that do not match"},
     {KG_OPTION(recipe, components, KG_INT), .fallback = "63", .min = 2, .max = KG_PATCH_AREA - 1,
@@ -45,11 +48,15 @@ enum { SCENE_WIDTH = 160, SCENE_HEIGHT = 128, WHITENING_PAIRS = 20000, SCORED_PA
 
 // The part of the progress, and at most of `--minutes`, that rendering takes.
 static const double RENDERING_SHARE = 0.15;
+// The rest of `--minutes` is left for the confidence.
+static const double FITTED_BY = 0.9;
 
 typedef struct {
     kg_training *training;
     const recipe *recipe;
     kg_random random;
+    kg_plane *photos;
+    int photo_count;
     kg_pair_source taught, held_back;
     kg_velocity_model model;
     kg_cfgrbm gradient;
@@ -62,10 +69,10 @@ typedef struct {
 static kg_status render_scenes(trainer *t) {
     kg_training *training = t->training;
     kg_texts paths;
-    kg_plane *photos = NULL;
     kg_status status = kg_training_files(training, t->recipe->photos, &paths);
-    if (status || (status = kg_photos_read(&paths, &training->arena, &photos, training->log)))
+    if (status || (status = kg_photos_read(&paths, &training->arena, &t->photos, training->log)))
         return status;
+    t->photo_count = paths.count;
     int wanted = t->recipe->scenes, count = 0;
     kg_rendered_pair *scenes = kg_arena_alloc(&training->arena, wanted, sizeof *scenes);
     while (count < wanted && (count < 2 || kg_training_time_used(training) < RENDERING_SHARE)) {
@@ -74,7 +81,7 @@ static kg_status render_scenes(trainer *t) {
                                 .objects = 4,
                                 .speed = expf(kg_random_between(&t->random, 0.5f, 2.7f)),
                                 .supple = count % 2,
-                                .textures = photos,
+                                .textures = t->photos,
                                 .texture_count = paths.count};
         if (!scenes ||
             !kg_rendered_pair_make(&scenes[count++], &look, &t->random, &training->arena))
@@ -158,7 +165,7 @@ static kg_status fit(trainer *t) {
     kg_adam adam = kg_adam_alloc(&training->arena, t->model.rbm.parameter_count);
     if (training->arena.failed)
         return kg_out_of_memory(training->log);
-    double start = fmin(kg_training_time_used(training), 0.9), done = 0, loss = NAN;
+    double start = fmin(kg_training_time_used(training), FITTED_BY - 0.01), done = 0, loss = NAN;
     kg_status status = KG_OK;
     while (done < 1 && !status) {
         double latest = score_batch(t, &t->taught).loss;
@@ -167,7 +174,7 @@ static kg_status fit(trainer *t) {
             return kg_fail(training->log, KG_FAILED,
                            "training diverged at step %ld: lower the recipe's rate", adam.steps);
         done = fmax((double)adam.steps / t->recipe->steps,
-                    (kg_training_time_used(training) - start) / (0.97 - start));
+                    (kg_training_time_used(training) - start) / (FITTED_BY - start));
         status = kg_training_progress(
             training, RENDERING_SHARE + (1 - RENDERING_SHARE) * fmin(done, 1), loss);
     }
@@ -199,9 +206,13 @@ static kg_status train(kg_training *training, const void *options) {
     if (!status) {
         report(&t);
         kg_velocity_model_tie(&t.model.rbm);
+        kg_velocity_model_fold(&t.model);
+        status = kg_calibrate(training, &t.model, t.photos, t.photo_count,
+                              t.recipe->calibration_scenes, &t.random);
+    }
+    if (!status)
         status = kg_velocity_model_write(&t.model, training->request->output, training->recipe,
                                          training->log);
-    }
     kg_velocity_model_free(&t.model);
     return status;
 }

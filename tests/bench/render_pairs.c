@@ -7,18 +7,12 @@
 #include "io/path.h"
 #include "pipeline/training/photos.h"
 #include "pipeline/training/velocity_pairs.h"
+#include "tests/bench/log.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 enum { WIDTH = 640, HEIGHT = 400 };
-
-static void print_line(void *user, kg_log_level level, const char *message) {
-    (void)user, (void)level;
-    fprintf(stderr, "%s\n", message);
-}
-
-static const kg_logger LOG = {print_line, NULL};
 
 static const char *path_of(const char *folder, int number, const char *name) {
     static char path[KG_PATH_SIZE];
@@ -39,10 +33,11 @@ static bool write_pair(const char *folder, int number, const kg_scene_recipe *re
             flow[2 * (y * WIDTH + x)] = -u;
             flow[2 * (y * WIDTH + x) + 1] = -v;
         }
-    done = done && !kg_path_make_folders(path_of(folder, number, "first.png"), &LOG) &&
-           !kg_png_write_grey(path_of(folder, number, "first.png"), pair.now.levels, &LOG) &&
-           !kg_png_write_grey(path_of(folder, number, "second.png"), pair.before.levels, &LOG) &&
-           !kg_flo_write(path_of(folder, number, "truth.flo"), flow, WIDTH, HEIGHT, &LOG);
+    done =
+        done && !kg_path_make_folders(path_of(folder, number, "first.png"), &BENCH_LOG) &&
+        !kg_png_write_grey(path_of(folder, number, "first.png"), pair.now.levels, &BENCH_LOG) &&
+        !kg_png_write_grey(path_of(folder, number, "second.png"), pair.before.levels, &BENCH_LOG) &&
+        !kg_flo_write(path_of(folder, number, "truth.flo"), flow, WIDTH, HEIGHT, &BENCH_LOG);
     kg_arena_free(&arena);
     return done;
 }
@@ -56,7 +51,7 @@ int main(int count, char **arguments) {
     kg_texts paths = {count - 4, (const char *const *)arguments + 4};
     kg_plane *photos = NULL;
     kg_random random = {strtoull(arguments[3], NULL, 10)};
-    bool done = !kg_photos_read(&paths, &arena, &photos, &LOG);
+    bool done = !kg_photos_read(&paths, &arena, &photos, &BENCH_LOG);
     for (int number = 0; done && number < strtol(arguments[2], NULL, 10); number++) {
         kg_scene_recipe recipe = {.width = WIDTH,
                                   .height = HEIGHT,

@@ -1,0 +1,85 @@
+#include "pipeline/training/calibration.h"
+
+#include "config/presets.h"
+#include "models/logistic.h"
+#include "pipeline/image_flow.h"
+#include "pipeline/training/velocity_pairs.h"
+
+enum { WIDTH = 384, HEIGHT = 256, CELLS = WIDTH / KG_CELL * HEIGHT / KG_CELL };
+
+static const float LEAST_CONTRAST = 4;
+
+typedef struct {
+    float *signs; // [count][KG_SIGNS]
+    bool *right;
+    int count;
+} examples;
+
+static bool is_right(const kg_scene *scene, const kg_field *field, int cell) {
+    int column = cell % field->columns, row = cell / field->columns;
+    float u = 0, v = 0;
+    kg_scene_motion(scene, (column + 0.5f) * KG_CELL - 0.5f, (row + 0.5f) * KG_CELL - 0.5f, &u, &v);
+    return hypotf(field->u[cell] + u, field->v[cell] + v) <= 1;
+}
+
+static void collect(examples *all, kg_velocity *velocity, const kg_rendered_pair *pair,
+                    const kg_field *field) {
+    kg_velocity_estimate(velocity, &pair->now, &pair->before);
+    int count = 0;
+    for (int sign = 0; sign < KG_SIGNS; sign++) {
+        kg_velocity_report_sign(velocity, sign, field);
+        count = all->count;
+        for (int cell = 0; cell < CELLS; cell++) {
+            if (field->contrast[cell] < LEAST_CONTRAST)
+                continue;
+            if (sign == 0)
+                all->right[count] = is_right(&pair->scene, field, cell);
+            all->signs[(size_t)count++ * KG_SIGNS + sign] = field->confidence[cell];
+        }
+    }
+    all->count = count;
+}
+
+static kg_status add_scene(const kg_training *training, examples *all,
+                           const kg_velocity_model *model, const kg_scene_recipe *look,
+                           const char *preset, kg_random *random) {
+    kg_arena arena = {0};
+    kg_velocity_setup setup = {0};
+    kg_status status = kg_velocity_preset(&setup, preset, &arena, training->log);
+    if (!status) {
+        kg_velocity *velocity = kg_velocity_alloc(&arena, model, &setup.settings, WIDTH, HEIGHT,
+                                                  training->request->compute);
+        kg_field field = kg_field_alloc(&arena, WIDTH, HEIGHT);
+        kg_rendered_pair pair;
+        if (kg_rendered_pair_make(&pair, look, random, &arena))
+            collect(all, velocity, &pair, &field);
+        else
+            status = kg_out_of_memory(training->log);
+    }
+    kg_arena_free(&arena);
+    return status;
+}
+
+kg_status kg_calibrate(kg_training *training, kg_velocity_model *model, const kg_plane *photos,
+                       int photo_count, int scenes, kg_random *random) {
+    examples all = {kg_arena_floats(&training->arena, (size_t)scenes * CELLS * KG_SIGNS),
+                    kg_arena_alloc(&training->arena, (size_t)scenes * CELLS, sizeof(bool)), 0};
+    if (training->arena.failed || model->arena.failed)
+        return kg_out_of_memory(training->log);
+    const char *const *preset = kg_preset_names;
+    for (int i = 0; i < scenes && (i < 3 || kg_training_time_used(training) < 0.98); i++) {
+        kg_scene_recipe look = {.width = WIDTH,
+                                .height = HEIGHT,
+                                .objects = 2 + kg_random_below(random, 16),
+                                .speed = kg_random_scale(random, 2, 60),
+                                .supple = kg_random_chance(random, 0.7f),
+                                .textures = photos,
+                                .texture_count = photo_count};
+        kg_status status = add_scene(training, &all, model, &look, *preset, random);
+        if (status || (status = kg_training_progress(training, 1, NAN)))
+            return status;
+        preset = preset[1] ? preset + 1 : kg_preset_names;
+    }
+    kg_logistic_fit(all.signs, all.right, all.count, KG_SIGNS, model->confidence);
+    return KG_OK;
+}
