@@ -77,13 +77,26 @@ static int explain_ending(kg_decoder *decoder, int error) {
     return AVERROR_EOF;
 }
 
+// A device's packet is the driver's memory, which goes when the device closes. A raw frame would
+// still point into it.
+static int copy_from_driver(AVPacket *packet) {
+    AVBufferRef *borrowed = packet->buf;
+    packet->buf = NULL;
+    int error = av_packet_make_refcounted(packet);
+    av_buffer_unref(&borrowed);
+    return error;
+}
+
 static int feed(kg_decoder *decoder, kg_sound *sound) {
     int error = read_video_packet(decoder, sound);
+    if (error >= 0)
+        decoder->arrival = kg_seconds();
+    if (error >= 0 && decoder->demuxer.origin == KG_FROM_DEVICE)
+        error = copy_from_driver(decoder->packet);
     if (error < 0) {
         decoder->ending = explain_ending(decoder, error);
         return avcodec_send_packet(decoder->codec, NULL);
     }
-    decoder->arrival = kg_seconds();
     // Transport streams also flag the packet where two recordings were joined.
     if (decoder->packet->flags & AV_PKT_FLAG_CORRUPT &&
         strcmp(decoder->demuxer.format->iformat->name, "mpegts") != 0)
@@ -123,6 +136,7 @@ static int explain_emptiness(const kg_decoder *decoder) {
 
 int kg_decoder_next(kg_decoder *decoder, AVFrame *frame, kg_sound *sound) {
     enum { MOST_ERRORS_WHILE_DRAINING = 64 };
+    kg_av_begin();
     // A live input whose packets never decode is as good as silent.
     const kg_demuxer *demuxer = &decoder->demuxer;
     double give_up = demuxer->is_live && demuxer->patience > 0

@@ -66,7 +66,7 @@ static int prepare_pipe(kg_demuxer *demuxer, const char *input, request *asked) 
     if (error >= 0)
         error = kg_descriptor_wrap(&demuxer->pipe, false);
     if (error >= 0 && !asked->format && starts_with_jpeg(demuxer->pipe.io))
-        asked->format = av_find_input_format("jpeg_pipe");
+        asked->format = av_find_input_format("mjpeg");
     demuxer->format->pb = demuxer->pipe.io;
     return error < 0 ? error : allow_only(demuxer, "none");
 }
@@ -96,6 +96,13 @@ static int prepare_network(kg_demuxer *demuxer, const kg_reader_settings *settin
     demuxer->network = (kg_network){.ca_file = settings->ca_file, .insecure = settings->insecure};
     for (char *letter = asked->url; *letter != ':'; letter++)
         *letter = (char)av_tolower(*letter);
+    if (kg_url_has_scheme(asked->url, "http,https")) {
+        // Opening may mean a long download, so here the timeout is for silence alone.
+        av_dict_set_int(&asked->options, "rw_timeout", llrint(demuxer->patience * 1e6), 0);
+        av_dict_set(&asked->options, "reconnect", "1", 0); // Resumes a download, never a stream.
+        av_dict_set(&asked->options, "reconnect_delay_max", "8", 0);
+        demuxer->patience *= PATIENCE_FOR_STORED;
+    }
     av_dict_set(&asked->options, "rtsp_flags", "prefer_tcp", 0);
     return kg_network_guard(&demuxer->network, demuxer->format, asked->url, &asked->options);
 }
@@ -141,8 +148,9 @@ static void classify(kg_demuxer *demuxer, const kg_reader_settings *settings) {
                             is_format(demuxer, "mpjpeg,rawvideo");
     demuxer->is_stored = demuxer->origin == KG_FROM_FILE || demuxer->pipe.is_regular ||
                          demuxer->is_finite || demuxer->is_playlist;
-    if (demuxer->is_stored)
-        demuxer->patience *= PATIENCE_FOR_STORED;
+    if (is_remote)
+        demuxer->patience =
+            kg_timeout_of(settings) * (demuxer->is_stored ? PATIENCE_FOR_STORED : 1);
 }
 
 static bool is_video(const AVStream *stream) {
@@ -187,7 +195,7 @@ static bool needs_probing(const kg_demuxer *demuxer, bool sound) {
 static int probe(kg_demuxer *demuxer) {
     AVFormatContext *format = demuxer->format;
     if (demuxer->is_live && !demuxer->is_stored) {
-        format->max_analyze_duration = AV_TIME_BASE / 2;
+        format->max_analyze_duration = demuxer->is_image ? 1 : AV_TIME_BASE / 2;
         format->fps_probe_size = 0;
         format->max_ts_probe = 0;
     }

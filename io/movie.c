@@ -73,8 +73,9 @@ int kg_movie_open(kg_movie *movie, const char *path, const kg_container *contain
     return error < 0 ? error : add_streams(movie, settings, info);
 }
 
-static void expect_server(kg_movie *movie) {
-    const double patience = 5;
+static void begin_call(kg_movie *movie) {
+    const double patience = 5; // With a server.
+    kg_av_begin();
     movie->watch.deadline = kg_seconds() + patience;
 }
 
@@ -106,8 +107,7 @@ static int settle(kg_movie *movie, int error) {
 }
 
 int kg_movie_start(kg_movie *movie, bool overwrite) {
-    kg_av_begin();
-    expect_server(movie);
+    begin_call(movie);
     int error = open_target(movie, overwrite);
     if (error >= 0)
         error = avformat_write_header(movie->format, &movie->options);
@@ -121,7 +121,7 @@ int kg_movie_start(kg_movie *movie, bool overwrite) {
 static int put(kg_movie *movie, AVPacket *packet) {
     if (packet)
         movie->last_durations[packet->stream_index] = packet->duration;
-    expect_server(movie);
+    begin_call(movie);
     int error = settle(movie, av_write_frame(movie->format, packet));
     av_packet_unref(movie->packet);
     return error;
@@ -210,7 +210,7 @@ static int complete(kg_movie *movie, double end) {
         error = write_sound(movie, end);
     for (int i = 0; error >= 0 && i < movie->dub_count; i++)
         error = dub(movie, i, NULL);
-    expect_server(movie);
+    begin_call(movie);
     movie->needs_trailer = error < 0;
     return settle(movie, error < 0 ? error : av_write_trailer(movie->format));
 }
