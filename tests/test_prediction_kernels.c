@@ -78,6 +78,7 @@ static rig *make_rig(kg_predictor_sizes sizes, int width, int height, footage ki
     kg_hgae_randomise(&weights->hgae, &r->random);
     fill(r, weights->readout, KG_CONTROLS * sizes.units, 0.05f);
     fill(r, weights->readout + KG_VELOCITY * sizes.units, sizes.units, 0.003f);
+    fill(r, weights->readout + KG_CONTROL_NUDGE_X * sizes.units, 2 * sizes.units, 0.003f);
     weights->defaults[KG_VELOCITY] = 1;
     draw_whitening(r, &r->model.patches);
     draw_whitening(r, &r->model.changes);
@@ -187,10 +188,11 @@ static void huge_weights_stay_inside_the_picture(void **state) {
 static void check_observation(const kg_observation *tuned, const kg_observation *portable) {
     assert_memory_equal(tuned->changes, portable->changes, (size_t)tuned->cells * KG_CELL_PIXELS);
     assert_memory_equal(tuned->origins, portable->origins, tuned->cells * sizeof(int32_t));
-    for (int plane = 0; plane < KG_PLANES; plane++)
+    for (int feature = 0; feature < KG_FEATURES; feature++)
         for (int cell = 0; cell < tuned->cells; cell++) {
-            float expected = kg_observed(portable, plane)[cell];
-            assert_near(kg_observed(tuned, plane)[cell], expected, 0.02 + 0.002 * fabsf(expected));
+            float expected = *kg_observed(portable, feature, cell);
+            assert_near(*kg_observed(tuned, feature, cell), expected,
+                        0.02 + 0.002 * fabsf(expected));
         }
 }
 

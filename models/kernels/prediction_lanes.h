@@ -24,6 +24,12 @@ KERNEL void lanes_add_to(float *values, floats added) {
     lanes_store(values, lanes_load(values) + added);
 }
 
+// These kernels follow too many streams for the processor to see where each is going.
+KERNEL void fetch_ahead(const void *start, size_t size) {
+    for (size_t at = 0; at < size; at += 64)
+        __builtin_prefetch((const char *)start + at);
+}
+
 // The sum of squared differences. `aa` is the sum of a's squares.
 KERNEL int patch_distance(const patch *a, int aa, const patch *b) {
     patch_moments moments = patch_compare(a, b);

@@ -2,18 +2,18 @@
 #include "models/kernels/prediction_lanes.h"
 #include "models/prediction/fused.h"
 
-enum { PARTS = KG_CELL_PIXELS / LANES, WIDEST = KG_WIDEST_LAYER };
+enum { WIDEST = KG_WIDEST_LAYER };
 
 typedef struct {
     floats patch_factors[WIDEST]; // U x, contrast-normalised.
     floats drives[WIDEST], mapping[WIDEST + 1];
     floats second_factors[WIDEST], second_gates[WIDEST];
-    floats outputs[KG_CONTROLS + WIDEST];
+    floats outputs[KG_CONTROLS + WIDEST + KG_LAYER_BLOCK];
     floats x, y;
 } group;
 
-KERNEL floats observed(const kg_mapping_job *job, int plane, int at) {
-    return lanes_load(kg_observed(job->seen, plane) + at);
+KERNEL floats observed(const kg_mapping_job *job, int feature, int at) {
+    return lanes_load(kg_observed(job->seen, feature, at));
 }
 
 KERNEL void squash(const floats *drives, int count, floats *mapping) {
@@ -23,9 +23,9 @@ KERNEL void squash(const floats *drives, int count, floats *mapping) {
 
 // `inputs` starts with the factors' products.
 KERNEL void pool(const kg_mapping_job *job, int at, const float *weights, floats *inputs,
-                 int factors, int context_plane, int context, int units, floats *drives) {
+                 int factors, int first_feature, int context, int units, floats *drives) {
     for (int i = 0; i < context; i++)
-        inputs[factors + i] = observed(job, context_plane + i, at);
+        inputs[factors + i] = observed(job, first_feature + i, at);
     inputs[factors + context] = lanes_all(1);
     layer_dense(weights, units, factors + context + 1, inputs, drives);
 }
@@ -47,13 +47,13 @@ static void encode_first(const kg_mapping_job *job, int at, group *cells) {
     floats inputs[WIDEST + KG_FIRST_CONTEXT + 1];
     layer_filter(&fused->patch_filters, patches, cells->patch_factors);
     layer_filter(&fused->change_filters, seen->changes + (size_t)at * KG_CELL_PIXELS, inputs);
-    floats patch_scale = observed(job, KG_PLANE_PATCH_SCALE, at);
-    floats change_scale = observed(job, KG_PLANE_CHANGE_SCALE, at);
+    floats patch_scale = observed(job, KG_FEATURE_PATCH_SCALE, at);
+    floats change_scale = observed(job, KG_FEATURE_CHANGE_SCALE, at);
     for (int f = 0; f < fused->sizes.factors; f++) {
         cells->patch_factors[f] *= patch_scale;
         inputs[f] *= change_scale * cells->patch_factors[f];
     }
-    pool(job, at, fused->first, inputs, fused->sizes.factors, KG_PLANE_FIRST_CONTEXT,
+    pool(job, at, fused->first, inputs, fused->sizes.factors, KG_FEATURE_FIRST_CONTEXT,
          KG_FIRST_CONTEXT, fused->sizes.units, cells->drives);
     squash(cells->drives, fused->sizes.units, cells->mapping);
 }
@@ -88,7 +88,7 @@ static void encode_second(const kg_mapping_job *job, int at, group *cells) {
     layer_dense(fused->second_v, factors, inputs, change, products);
     for (int f = 0; f < factors; f++)
         products[f] *= cells->second_factors[f];
-    pool(job, at, fused->second, products, factors, KG_PLANE_SECOND_CONTEXT, KG_SECOND_CONTEXT,
+    pool(job, at, fused->second, products, factors, KG_FEATURE_SECOND_CONTEXT, KG_SECOND_CONTEXT,
          units, mapping);
     squash(mapping, units, mapping);
     layer_dense(fused->second_gating, factors, units, mapping, cells->second_gates);
@@ -114,12 +114,14 @@ static void roll(const kg_mapping_job *job, int at, group *cells) {
     for (int step = 0; step < job->steps; step++) {
         if (fused->sizes.second_units)
             advance_mapping(fused, step, cells);
-        layer_dense(fused->readout, KG_CONTROLS + fused->sizes.factors, fused->sizes.units + 1,
-                    cells->mapping, cells->outputs);
+        layer_dense(fused->readout, kg_round_up(KG_CONTROLS + fused->sizes.factors, KG_LAYER_BLOCK),
+                    fused->sizes.units + 1, cells->mapping, cells->outputs);
+        cells->x += cells->outputs[KG_CONTROL_NUDGE_X];
+        cells->y += cells->outputs[KG_CONTROL_NUDGE_Y];
         for (int i = 0; i < fused->vectors; i++) {
             floats share = cells->outputs[KG_CONTROL_VECTORS + i] * job->pace;
-            cells->x += share * observed(job, KG_PLANE_VECTORS + 2 * i, at);
-            cells->y += share * observed(job, KG_PLANE_VECTORS + 2 * i + 1, at);
+            cells->x += share * observed(job, KG_FEATURE_VECTORS + 2 * i, at);
+            cells->y += share * observed(job, KG_FEATURE_VECTORS + 2 * i + 1, at);
         }
     }
 }
@@ -136,10 +138,40 @@ KERNEL void rest(const kg_mapping_job *job, int cell) {
     job->painting->copy_cell(job->canvas, cell);
 }
 
+KERNEL void correct(const kg_fused *fused, const float *gated, float *correction) {
+    enum { RUN = 4 };
+    for (int first = 0; first < KG_CELL_PIXELS; first += RUN * LANES) {
+        floats sums[RUN] = {{0}};
+        for (int f = 0; f < fused->sizes.factors; f++)
+#pragma GCC unroll 4
+            for (int i = 0; i < RUN; i++)
+                sums[i] += lanes_load(fused->corrections + f * KG_CELL_PIXELS + first + i * LANES) *
+                           gated[f * LANES];
+#pragma GCC unroll 4
+        for (int i = 0; i < RUN; i++)
+            lanes_store(correction + first + i * LANES, sums[i]);
+    }
+}
+
+// One lane's share of what the next group will read and write.
+KERNEL void fetch_next_group(const kg_mapping_job *job, int at, int lane) {
+    enum { SHARE = (KG_FEATURES + KG_CELL_GROUP - 1) / KG_CELL_GROUP * KG_CELL_GROUP };
+    const kg_observation *seen = job->seen;
+    int cell = at + lane + KG_CELL_GROUP;
+    if (cell + KG_CELL_GROUP >= seen->cells)
+        return;
+    ptrdiff_t pitch = job->latest.pitch;
+    int place = cell % KG_CELL_GROUP;
+    fetch_ahead(kg_observed(seen, 0, cell - place) + place * SHARE, SHARE * sizeof(float));
+    fetch_ahead(seen->changes + (size_t)cell * KG_CELL_PIXELS, KG_CELL_PIXELS);
+    fetch_ahead(job->earlier.values + seen->origins[cell] * pitch, pitch * sizeof(float));
+    fetch_ahead(job->latest.values + cell * pitch, pitch * sizeof(float));
+}
+
 static void decode(const kg_mapping_job *job, int at, int count, group *cells) {
     int factors = job->fused->sizes.factors;
     floats *gated = cells->outputs + KG_CONTROLS;
-    floats contrast = lanes_reciprocal(observed(job, KG_PLANE_CHANGE_SCALE, at) + 1e-9f);
+    floats contrast = lanes_reciprocal(observed(job, KG_FEATURE_CHANGE_SCALE, at) + 1e-9f);
     for (int f = 0; f < factors; f++)
         gated[f] *= cells->patch_factors[f] * contrast;
     floats x = lanes_clamp(cells->x, -KG_LARGEST_SIDE, KG_LARGEST_SIDE);
@@ -147,19 +179,15 @@ static void decode(const kg_mapping_job *job, int at, int count, group *cells) {
     floats weight = weights_of(cells->outputs[KG_CONTROL_WEIGHT]);
     floats stay = weights_of(cells->outputs[KG_CONTROL_STAY]);
     for (int lane = 0; lane < count; lane++) {
-        if (kg_observed(job->seen, KG_PLANE_ACTIVE)[at + lane] == 0) {
+        fetch_next_group(job, at, lane);
+        if (!job->seen->active[at + lane]) {
             rest(job, at + lane);
             continue;
         }
-        floats correction[PARTS] = {{0}};
-        for (int f = 0; f < factors; f++)
-#pragma GCC unroll 16
-            for (int i = 0; i < PARTS; i++)
-                correction[i] += lanes_load(job->fused->corrections + (f * PARTS + i) * LANES) *
-                                 ((const float *)gated)[f * LANES + lane];
+        float correction[KG_CELL_PIXELS];
+        correct(job->fused, (const float *)gated + lane, correction);
         job->painting->retouch(job->canvas, job->seen, at + lane,
-                               (const float *)cells->outputs + lane, LANES,
-                               (const float *)correction);
+                               (const float *)cells->outputs + lane, LANES, correction);
         job->canvas->throws[at + lane] = (kg_throw){x[lane], y[lane], weight[lane], stay[lane]};
     }
 }
@@ -169,7 +197,7 @@ static void map(const kg_mapping_job *job, int first, int last) {
     memset(cells.mapping, 0, sizeof cells.mapping);
     for (int at = first; at < kg_min(last, job->seen->cells); at += LANES) {
         int count = kg_min(LANES, job->seen->cells - at);
-        if (!lanes_signs(lanes_less((floats){0}, observed(job, KG_PLANE_ACTIVE, at)))) {
+        if (!lanes_signs(-lanes_load_bytes(job->seen->active + at))) {
             for (int lane = 0; lane < count; lane++)
                 rest(job, at + lane);
             continue;

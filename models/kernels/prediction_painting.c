@@ -2,27 +2,21 @@
 
 enum { PARTS = KG_CELL_PIXELS / LANES };
 
-// Alternate passes round in opposite directions, so that brightness does not creep.
+// The two passes round in opposite directions, so that brightness does not creep.
 KERNEL void blur_row(uint8_t *restrict out, const uint8_t *before, const uint8_t *middle,
                      const uint8_t *after, int width, uint16_t rounding) {
     for (int x = 0; x < width; x++)
         out[x] = (uint8_t)((uint16_t)(before[x] + 2 * middle[x] + after[x] + rounding) >> 2);
 }
 
-static void blur(const kg_plane *in, const kg_plane *across, const kg_plane *down, int step) {
+static void blur(const kg_plane *in, const kg_plane *out, uint8_t *row, int step) {
     int width = in->width, last = in->height - 1;
-    for (int y = -step; y <= last; y++) {
-        if (y + step <= last) {
-            const uint8_t *row = kg_plane_row(in, y + step);
-            blur_row(kg_plane_row(across, y + step), row - step, row, row + step, width, 2);
-        }
-        if (y < 0)
-            continue;
-        uint8_t *out = kg_plane_row(down, y);
-        blur_row(out, kg_plane_row(across, kg_max(y - step, 0)), kg_plane_row(across, y),
-                 kg_plane_row(across, kg_min(y + step, last)), width, 1);
-        memset(out - KG_WINDOW, out[0], KG_WINDOW);
-        memset(out + width, out[width - 1], KG_WINDOW);
+    for (int y = 0; y <= last; y++) {
+        blur_row(row, kg_plane_row(in, kg_max(y - step, 0)), kg_plane_row(in, y),
+                 kg_plane_row(in, kg_min(y + step, last)), width, 1);
+        memset(row - KG_CELL, row[0], KG_CELL);
+        memset(row + width, row[width - 1], KG_CELL);
+        blur_row(kg_plane_row(out, y), row - step, row, row + step, width, 2);
     }
 }
 
@@ -35,8 +29,9 @@ KERNEL void copy_span(const kg_canvas *canvas, int y, int from, int to) {
 
 static void prime(const kg_canvas *canvas) {
     const kg_plane *blurred = canvas->blurred;
-    for (int i = 0; i < KG_BLURS; i += 2)
-        blur(i ? &blurred[i - 1] : &canvas->source, &blurred[i], &blurred[i + 1], 1 << i / 2);
+    for (int i = 0; i < KG_BLURS; i++)
+        blur(i ? &blurred[i - 1] : &canvas->source, &blurred[i], canvas->column_blur.pixels,
+             1 << i);
     int width = canvas->source.width, height = canvas->source.height;
     for (int y = -KG_CELL; y < height + KG_CELL; y++) {
         copy_span(canvas, y, -KG_CELL, 0);
@@ -59,17 +54,36 @@ KERNEL void add_pixels(floats values[PARTS], const uint8_t *pixels, float gain) 
         values[i] += lanes_load_pixels(pixels + i * LANES) * gain;
 }
 
+// Each cell asks for a share of the rows that cells further along will need.
+KERNEL void fetch_further_cells(const kg_canvas *canvas, int x, int y) {
+    enum { AHEAD = 3 * 64 };
+    int turn = x / KG_CELL % KG_CELL;
+    x += AHEAD;
+    if (x >= canvas->source.width) {
+        x -= canvas->source.width;
+        y += KG_CELL;
+    }
+    if (x >= canvas->source.width || y >= canvas->source.height)
+        return;
+    __builtin_prefetch(kg_plane_row(&canvas->source, y + turn) + x);
+    for (int i = 0; i < KG_BLURS; i++)
+        __builtin_prefetch(kg_plane_row(&canvas->blurred[i], y + turn) + x);
+    for (int row = turn % 2; row < KG_CELL; row += 2)
+        __builtin_prefetch(kg_sheet_row(&canvas->retouched, y + row) + x);
+}
+
 static void retouch(const kg_canvas *canvas, const kg_observation *seen, int cell,
                     const float *controls, int pitch, const float correction[KG_CELL_PIXELS]) {
     int x = cell % canvas->columns * KG_CELL, y = cell / canvas->columns * KG_CELL;
+    fetch_further_cells(canvas, x, y);
     patch levels[KG_BLURS + 1];
     load_cell(&canvas->source, x, y, &levels[0]);
     for (int i = 0; i < KG_BLURS; i++)
         load_cell(&canvas->blurred[i], x, y, &levels[i + 1]);
     float recurring = controls[KG_CONTROL_CHANGE * pitch];
-    float offset =
-        controls[KG_CONTROL_MEAN_CHANGE * pitch] * kg_observed(seen, KG_PLANE_MEAN_CHANGE)[cell] -
-        recurring * KG_UNCHANGED_LEVEL;
+    float offset = controls[KG_CONTROL_MEAN_CHANGE * pitch] *
+                       *kg_observed(seen, KG_FEATURE_MEAN_CHANGE, cell) -
+                   recurring * KG_UNCHANGED_LEVEL;
     floats values[PARTS];
     for (int i = 0; i < PARTS; i++)
         values[i] = lanes_load(correction + i * LANES) + offset;
@@ -111,6 +125,7 @@ KERNEL void add_window(const kg_canvas *canvas, const kg_band *band, landing x, 
         source += 3 * stride;
 #pragma GCC unroll 4
         for (int row = first; row < last; row++) {
+            __builtin_prefetch(source + 4 * KG_WINDOW);
             floats d = filter_row(source, across), share = profile * WINDOW[row];
             lanes_add_to(sum, share * (a * down[0] + b * down[1] + c * down[2] + d * down[3]));
             lanes_add_to(total, share);
@@ -126,11 +141,13 @@ KERNEL void add_window(const kg_canvas *canvas, const kg_band *band, landing x, 
 
 static void throw_row(const kg_canvas *canvas, const kg_band *band, int row) {
     const kg_throw *throws = canvas->throws + row * canvas->columns;
-    float highest = (float)(band->top - (row + 2) * KG_CELL);
-    float lowest = (float)(band->bottom - (row - 1) * KG_CELL);
+    float distance =
+        (float)kg_max(band->top - (row + 2) * KG_CELL, (row - 1) * KG_CELL - band->bottom);
+    if (distance > canvas->reaches[row])
+        return;
     for (int column = 0; column < canvas->columns; column++) {
         kg_throw throw = throws[column];
-        if (throw.y < highest || throw.y > lowest || throw.weight == 0)
+        if (distance > fabsf(throw.y) || throw.weight == 0)
             continue;
         landing x = land(column, throw.x), y = land(row, throw.y);
         int first = kg_max(band->top - y.target, 0);
@@ -194,33 +211,40 @@ static void paint(const kg_canvas *canvas, const kg_band *band, const kg_plane *
     }
 }
 
-static int compare_part(const kg_plane *a, const kg_plane *b, int left, int top) {
-    int sum = 0;
-    for (int y = top; y < kg_min(top + KG_CELL, a->height); y++)
-        for (int x = left; x < kg_min(left + KG_CELL, a->width); x++) {
-            int error = kg_plane_row(a, y)[x] - kg_plane_row(b, y)[x];
-            sum += error * error;
+// Each column's sum over `height` rows.
+KERNEL void add_squares(const kg_plane *a, const kg_plane *b, int left, int top, int width,
+                        int height, int32_t *restrict sums) {
+    for (int y = top; y < top + height; y++) {
+        const uint8_t *first = kg_plane_row(a, y) + left, *second = kg_plane_row(b, y) + left;
+        for (int x = 0; x < width; x++) {
+            int16_t error = (int16_t)(first[x] - second[x]);
+            sums[x] += (uint16_t)(error * error);
         }
-    return sum;
+    }
 }
 
 static double compare(const kg_plane *a, const kg_plane *b, int row, float *errors) {
-    int x = 0, y = row * KG_CELL, height = kg_min(a->height - y, KG_CELL);
-    int64_t total = 0;
-    for (; x + KG_CELL <= a->width && height == KG_CELL; x += KG_CELL) {
-        patch first, second;
-        load_cell(a, x, y, &first);
-        load_cell(b, x, y, &second);
-        int sum = patch_distance(&first, patch_compare(&first, &first).bb, &second);
-        *errors++ = (float)sum / KG_CELL_PIXELS;
-        total += sum;
+    enum { CELLS = 16, SPAN = CELLS * KG_CELL };
+    int top = row * KG_CELL, height = kg_min(a->height - top, KG_CELL);
+    double total = 0;
+    for (int left = 0; left < a->width; left += SPAN, errors += CELLS) {
+        int width = kg_min(a->width - left, SPAN), span_total = 0;
+        int32_t sums[SPAN] = {0}, cells[CELLS] = {0};
+        if (width == SPAN)
+            add_squares(a, b, left, top, SPAN, height, sums);
+        else
+            add_squares(a, b, left, top, width, height, sums);
+        for (int cell = 0; cell < CELLS; cell++)
+            for (int x = 0; x < KG_CELL; x++)
+                cells[cell] += sums[cell * KG_CELL + x];
+        for (int cell = 0; cell < kg_divide_up(width, KG_CELL); cell++) {
+            errors[cell] =
+                (float)cells[cell] / (float)(height * kg_min(width - cell * KG_CELL, KG_CELL));
+            span_total += cells[cell];
+        }
+        total += span_total;
     }
-    for (; x < a->width; x += KG_CELL) {
-        int sum = compare_part(a, b, x, y);
-        *errors++ = (float)sum / (float)(height * kg_min(a->width - x, KG_CELL));
-        total += sum;
-    }
-    return (double)total;
+    return total;
 }
 
 const kg_painting_kernels KG_KERNEL_TABLE(kg_painting) = {prime, retouch, copy_cell, paint,

@@ -143,7 +143,7 @@ static void retouch(const kg_canvas *canvas, const kg_observation *seen, int cel
     for (int i = 0; i < PARTS; i++)
         sum += lanes_load(correction_slope + i * LANES);
     control_slopes[KG_CONTROL_MEAN_CHANGE] =
-        lanes_total(sum) * kg_observed(seen, KG_PLANE_MEAN_CHANGE)[cell];
+        lanes_total(sum) * *kg_observed(seen, KG_FEATURE_MEAN_CHANGE, cell);
 }
 
 const kg_painting_slope_kernels KG_KERNEL_TABLE(kg_painting_slopes) = {paint, retouch};

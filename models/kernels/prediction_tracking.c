@@ -30,10 +30,12 @@ KERNEL void store_change(uint8_t *restrict change, const patch *now, const patch
 static void measure(const kg_tracker *tracker, const kg_observation *before,
                     const kg_observation *now, int row) {
     ptrdiff_t stride = now->luma.stride;
-    float *mean_change = kg_observed(now, KG_PLANE_MEAN_CHANGE);
     int y = row * KG_CELL, cell = row * now->columns;
     for (int x = 0; x < now->luma.width; x += KG_CELL, cell++) {
         const uint8_t *corner = kg_plane_row(&now->luma, y) + x;
+        int ahead = y + KG_CELL + cell % KG_CELL;
+        __builtin_prefetch(kg_plane_row(&now->luma, ahead) + x);
+        __builtin_prefetch(kg_plane_row(&before->luma, ahead) + x);
         patch own, right, below, same, moved;
         patch_copy(&own, corner, stride);
         patch_copy(&right, corner + 1, stride);
@@ -50,7 +52,7 @@ static void measure(const kg_tracker *tracker, const kg_observation *before,
         tracker->down[cell] = (float)patch_distance(&own, squares, &below) * PER_PIXEL;
         tracker->difference[cell] = (float)patch_distance(&own, squares, &same) * PER_PIXEL;
         tracker->mismatch[cell] = (float)(squares - 2 * match.ab + match.bb) * PER_PIXEL;
-        mean_change[cell] = (float)(self.b - match.b) * PER_PIXEL;
+        tracker->mean_change[cell] = (float)(self.b - match.b) * PER_PIXEL;
         store_change(now->changes + (size_t)cell * KG_CELL_PIXELS, &own, &moved);
     }
 }
@@ -161,8 +163,9 @@ KERNEL floats nearby(const kg_tracker *tracker, const kg_observation *now, const
 
 // ---- Through time ----
 
-KERNEL float *carried_at(const kg_tracker *tracker, const kg_observation *now, int value, int at) {
-    return tracker->carried + (size_t)value * now->stride + at;
+KERNEL float *carried_at(const kg_tracker *tracker, int value, int at) {
+    size_t group = (size_t)at / KG_CELL_GROUP, lane = (size_t)at % KG_CELL_GROUP;
+    return tracker->carried + (group * KG_KEPT + value) * KG_CELL_GROUP + lane;
 }
 
 // Reads what was kept where each cell's content came from, between the four nearest cells.
@@ -180,6 +183,8 @@ static void carry(const kg_tracker *tracker, const kg_observation *now, float st
         ints corners = (top * now->columns + left) * KG_KEPT;
         x -= lanes_to_floats(left);
         y -= lanes_to_floats(top);
+        int ahead = kg_min(at + 2 * now->columns, now->stride - LANES);
+        fetch_ahead(tracker->kept + (size_t)ahead * KG_KEPT, sizeof(floats[KG_KEPT]));
         for (int first = 0; first < KG_KEPT; first += LANES) {
             ints square[LANES];
             for (int lane = 0; lane < LANES; lane++) {
@@ -191,7 +196,7 @@ static void carry(const kg_tracker *tracker, const kg_observation *now, float st
             }
             lanes_transpose(square);
             for (int i = 0; i < LANES; i++)
-                lanes_store(carried_at(tracker, now, first + i, at),
+                lanes_store(carried_at(tracker, first + i, at),
                             (floats)square[i] * (first + i < KG_KEPT_VECTOR_VALUES ? stretch : 1));
         }
     }
@@ -202,17 +207,18 @@ static void invent_past(const kg_tracker *tracker, const kg_observation *now) {
     memset(tracker->carried, 0, (size_t)KG_KEPT * now->stride * sizeof(float));
     memset(now->origins, 0, now->stride * sizeof(int32_t));
     const int velocities[] = {KG_KEPT_VELOCITY, KG_KEPT_SLOW_VELOCITY};
-    for (int i = 0; i < KG_COUNT(velocities); i++) {
-        size_t size = now->stride * sizeof(float);
-        memcpy(carried_at(tracker, now, velocities[i], 0), tracker->velocity[i].u, size);
-        memcpy(carried_at(tracker, now, velocities[i] + 1, 0), tracker->velocity[i].v, size);
+    EACH_GROUP(at, now) {
+        for (int i = 0; i < KG_COUNT(velocities); i++) {
+            vectors velocity = field_at(&tracker->velocity[i], at);
+            lanes_store(carried_at(tracker, velocities[i], at), velocity.u);
+            lanes_store(carried_at(tracker, velocities[i] + 1, at), velocity.v);
+        }
     }
 }
 
-KERNEL vectors carried_vectors(const kg_tracker *tracker, const kg_observation *now, int value,
-                               int at) {
-    return (vectors){lanes_load(carried_at(tracker, now, value, at)),
-                     lanes_load(carried_at(tracker, now, value + 1, at))};
+KERNEL vectors carried_vectors(const kg_tracker *tracker, int value, int at) {
+    return (vectors){lanes_load(carried_at(tracker, value, at)),
+                     lanes_load(carried_at(tracker, value + 1, at))};
 }
 
 KERNEL void keep(const kg_tracker *tracker, int at, const floats values[KG_KEPT]) {
@@ -244,7 +250,7 @@ static overview weigh_cells(const kg_tracker *tracker, const kg_observation *now
         floats difference = lanes_load(tracker->difference + at);
         floats trust = texture * lanes_reciprocal(texture + 2 * mismatch + 16) + 0.01f;
         lanes_store(tracker->velocity[0].weight + at, trust * lanes_load(tracker->inside + at));
-        lanes_store(kg_observed(now, KG_PLANE_TEXTURE) + at, texture / 2);
+        lanes_store(now->texture + at, texture / 2);
         differences += difference;
         mismatches += mismatch;
         speeds += difference * size_of(field_at(&tracker->velocity[0], at));
@@ -255,15 +261,15 @@ static overview weigh_cells(const kg_tracker *tracker, const kg_observation *now
                       .speed = lanes_total(speeds) / (difference + 1e-6f)};
 }
 
-KERNEL void store_planes(const kg_observation *now, int first, int at, const floats *values,
-                         int count) {
+KERNEL void store_features(const kg_observation *now, int first, int at, const floats *values,
+                           int count) {
 #pragma GCC unroll 32
     for (int i = 0; i < count; i++)
-        lanes_store(kg_observed(now, first + i) + at, values[i]);
+        lanes_store(kg_observed(now, first + i, at), values[i]);
 }
 
 KERNEL void store_vector(const kg_observation *now, int which, int at, vectors value) {
-    store_planes(now, KG_PLANE_VECTORS + 2 * which, at, (floats[]){value.u, value.v}, 2);
+    store_features(now, KG_FEATURE_VECTORS + 2 * which, at, (floats[]){value.u, value.v}, 2);
 }
 
 KERNEL floats level_of(floats energy) {
@@ -301,7 +307,7 @@ static void describe_step(const kg_tracker *tracker, kg_observation *now, const 
         vectors wide = field_at(&tracker->velocity[3], at);
         floats mismatch = lanes_load(tracker->mismatch + at);
         floats variance = lanes_load(tracker->variance + at);
-        floats mean_change = lanes_load(kg_observed(now, KG_PLANE_MEAN_CHANGE) + at);
+        floats mean_change = lanes_load(tracker->mean_change + at);
         floats around = nearby(tracker, now, tracker->difference, at);
         const floats context[KG_FIRST_CONTEXT] = {
             level_of(lanes_load(tracker->across + at)),
@@ -327,7 +333,7 @@ static void describe_step(const kg_tracker *tracker, kg_observation *now, const 
             level_of(lanes_all(frame->difference)),
             level_of(lanes_all(frame->mismatch)),
             lanes_all(frame->speed)};
-        store_planes(now, KG_PLANE_FIRST_CONTEXT, at, context, KG_FIRST_CONTEXT);
+        store_features(now, KG_FEATURE_FIRST_CONTEXT, at, context, KG_FIRST_CONTEXT);
         store_vector(now, KG_VELOCITY, at, own);
         store_vector(now, KG_VELOCITY_NEAR, at, minus(near, own));
         store_vector(now, KG_VELOCITY_MID, at, minus(mid, near));
@@ -335,10 +341,11 @@ static void describe_step(const kg_tracker *tracker, kg_observation *now, const 
         floats active =
             lanes_select(lanes_less(lanes_all(RESTING_SHARE * frame->difference), around),
                          lanes_load(tracker->inside + at), lanes_all(0));
-        lanes_store(kg_observed(now, KG_PLANE_ACTIVE) + at, active);
-        lanes_store(kg_observed(now, KG_PLANE_PATCH_SCALE) + at,
+        lanes_store_bytes(now->active + at, lanes_truncate(active));
+        lanes_store(kg_observed(now, KG_FEATURE_MEAN_CHANGE, at), mean_change);
+        lanes_store(kg_observed(now, KG_FEATURE_PATCH_SCALE, at),
                     lanes_reciprocal_root(variance + 16));
-        lanes_store(kg_observed(now, KG_PLANE_CHANGE_SCALE) + at,
+        lanes_store(kg_observed(now, KG_FEATURE_CHANGE_SCALE, at),
                     lanes_reciprocal_root(mismatch + 0.02f * variance + 1));
         any_active += active;
     }
@@ -348,7 +355,7 @@ static void describe_step(const kg_tracker *tracker, kg_observation *now, const 
 static void accelerate(const kg_tracker *tracker, const kg_observation *now) {
     const kg_weighted_field *velocity = &tracker->velocity[0];
     EACH_GROUP(at, now) {
-        vectors before = carried_vectors(tracker, now, KG_KEPT_VELOCITY, at);
+        vectors before = carried_vectors(tracker, KG_KEPT_VELOCITY, at);
         floats inside = lanes_load(tracker->inside + at);
         vectors change = minus(field_at(velocity, at), before);
         field_store(&tracker->acceleration[0], at, (vectors){change.u * inside, change.v * inside},
@@ -357,14 +364,13 @@ static void accelerate(const kg_tracker *tracker, const kg_observation *now) {
 }
 
 // How well each way of guessing this step's change would have done.
-KERNEL void find_fits(const kg_tracker *tracker, const kg_observation *now, int at,
-                      floats fits[KG_FITS]) {
+KERNEL void find_fits(const kg_tracker *tracker, int at, floats fits[KG_FITS]) {
     vectors change = field_at(&tracker->acceleration[2], at);
-    vectors was = carried_vectors(tracker, now, KG_KEPT_VELOCITY, at);
-    fits[0] = fit(change, carried_vectors(tracker, now, KG_KEPT_ACCELERATION, at));
-    fits[1] = fit(change, carried_vectors(tracker, now, KG_KEPT_OLDER_ACCELERATION, at));
+    vectors was = carried_vectors(tracker, KG_KEPT_VELOCITY, at);
+    fits[0] = fit(change, carried_vectors(tracker, KG_KEPT_ACCELERATION, at));
+    fits[1] = fit(change, carried_vectors(tracker, KG_KEPT_OLDER_ACCELERATION, at));
     fits[2] = fit(field_at(&tracker->acceleration[1], at),
-                  minus(carried_vectors(tracker, now, KG_KEPT_SLOW_VELOCITY, at), was));
+                  minus(carried_vectors(tracker, KG_KEPT_SLOW_VELOCITY, at), was));
     fits[3] = fit(field_at(&tracker->velocity[0], at), was);
 }
 
@@ -378,7 +384,7 @@ static void remember_frame(kg_tracker *tracker, const kg_observation *now, const
     floats sums[KG_FITS] = {{0}}, unrest = {0};
     EACH_GROUP(at, now) {
         floats fits[KG_FITS], weight = lanes_load(tracker->difference + at);
-        find_fits(tracker, now, at, fits);
+        find_fits(tracker, at, fits);
         for (int i = 0; i < KG_FITS; i++)
             sums[i] += weight * fits[i];
         unrest += weight * size_of(field_at(&tracker->acceleration[1], at));
@@ -406,9 +412,9 @@ static void describe_history(const kg_tracker *tracker, const kg_observation *no
         vectors wide = field_at(&tracker->acceleration[3], at);
         vectors measured = field_at(&tracker->velocity[0], at);
         vectors velocity = field_at(&tracker->velocity[1], at);
-        vectors before = carried_vectors(tracker, now, KG_KEPT_ACCELERATION, at);
-        vectors older = carried_vectors(tracker, now, KG_KEPT_OLDER_ACCELERATION, at);
-        vectors lag = minus(carried_vectors(tracker, now, KG_KEPT_SLOW_VELOCITY, at), velocity);
+        vectors before = carried_vectors(tracker, KG_KEPT_ACCELERATION, at);
+        vectors older = carried_vectors(tracker, KG_KEPT_OLDER_ACCELERATION, at);
+        vectors lag = minus(carried_vectors(tracker, KG_KEPT_SLOW_VELOCITY, at), velocity);
         floats latest[KG_KEPT] = {measured.u,
                                   measured.v,
                                   mid.u,
@@ -422,11 +428,11 @@ static void describe_history(const kg_tracker *tracker, const kg_observation *no
                                   [KG_KEPT_MISMATCH] = level_of(lanes_load(tracker->mismatch + at)),
                                   [KG_KEPT_DIFFERENCE] =
                                       level_of(lanes_load(tracker->difference + at))};
-        find_fits(tracker, now, at, latest + KG_KEPT_FIT_BEFORE);
+        find_fits(tracker, at, latest + KG_KEPT_FIT_BEFORE);
         floats kept[KG_KEPT];
         memcpy(kept, latest, sizeof kept);
         for (int i = KG_KEPT_VECTOR_VALUES; i < KG_KEPT; i++)
-            kept[i] += (1 - rate) * (lanes_load(carried_at(tracker, now, i, at)) - latest[i]);
+            kept[i] += (1 - rate) * (lanes_load(carried_at(tracker, i, at)) - latest[i]);
         keep(tracker, at, kept);
         const floats context[KG_SECOND_CONTEXT - 1] = {
             size_of(own),
@@ -459,7 +465,7 @@ static void describe_history(const kg_tracker *tracker, const kg_observation *no
             lanes_all(memory->unrest),
             level_of(lanes_all(memory->difference)) - level_of(lanes_all(frame->difference)),
             lanes_all(fmaxf(1 / (float)(memory->age + 1), 0.125f))};
-        store_planes(now, KG_PLANE_SECOND_CONTEXT, at, context, KG_SECOND_CONTEXT - 1);
+        store_features(now, KG_FEATURE_SECOND_CONTEXT, at, context, KG_SECOND_CONTEXT - 1);
         store_vector(now, KG_ACCELERATION, at, mid);
         store_vector(now, KG_ACCELERATION_OWN, at, minus(own, near));
         store_vector(now, KG_ACCELERATION_NEAR, at, minus(near, mid));

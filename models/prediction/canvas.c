@@ -13,6 +13,8 @@ kg_canvas kg_canvas_alloc(kg_arena *arena, int columns, int rows) {
     int width = columns * KG_CELL, height = rows * KG_CELL;
     kg_canvas canvas = {.columns = columns,
                         .rows = rows,
+                        .reaches = kg_arena_floats(arena, rows),
+                        .column_blur = kg_plane_alloc(arena, width, 1, KG_CELL),
                         .retouched = kg_sheet_alloc(arena, width, height),
                         .throws = kg_arena_alloc(arena, (size_t)columns * rows, sizeof(kg_throw))};
     for (int i = 0; i < KG_BLURS; i++)
@@ -24,4 +26,14 @@ kg_band kg_band_alloc(kg_arena *arena, int columns, int height) {
     int width = columns * KG_CELL;
     return (kg_band){0, height, kg_sheet_alloc(arena, width, height),
                      kg_sheet_alloc(arena, width, height), kg_sheet_alloc(arena, width, 2)};
+}
+
+void kg_canvas_find_reaches(const kg_canvas *canvas) {
+    const kg_throw *throw = canvas->throws;
+    for (int row = 0; row < canvas->rows; row++) {
+        float reach = 0;
+        for (int column = 0; column < canvas->columns; column++, throw ++)
+            reach = fabsf(throw->y) > reach ? fabsf(throw->y) : reach;
+        canvas->reaches[row] = reach;
+    }
 }

@@ -9,16 +9,18 @@
 #include <math.h>
 
 enum {
-    KG_BLURS = 8, // Ever wider: across, then down, by steps of 1, 2, 4 and 8 pixels.
+    KG_BLURS = 4, // Each blurs the one before, by steps of 1, 2, 4 and 8 pixels.
     KG_WINDOW = 2 * KG_CELL,
     KG_CANVAS_MARGIN = KG_WINDOW,
 };
 
 // What the mapping units decide for a cell.
 enum {
-    KG_CONTROL_VECTORS,                                 // The share of each vector in its step.
-    KG_CONTROL_BLURS = KG_CONTROL_VECTORS + KG_VECTORS, // How much of each band to take out.
-    KG_CONTROL_CHANGE = KG_CONTROL_BLURS + KG_BLURS,    // How much of its last change recurs.
+    KG_CONTROL_VECTORS,                                   // The share of each vector in its step.
+    KG_CONTROL_NUDGE_X = KG_CONTROL_VECTORS + KG_VECTORS, // Pixels that the vectors missed.
+    KG_CONTROL_NUDGE_Y,
+    KG_CONTROL_BLURS,                                // How much of each band to take out.
+    KG_CONTROL_CHANGE = KG_CONTROL_BLURS + KG_BLURS, // How much of its last change recurs.
     KG_CONTROL_MEAN_CHANGE,
     KG_CONTROL_WEIGHT,
     KG_CONTROL_STAY,
@@ -56,8 +58,10 @@ typedef struct {
     int columns, rows;
     kg_plane source;            // Of whole cells, with a margin.
     kg_plane blurred[KG_BLURS]; // The last shows through where nothing lands.
+    kg_plane column_blur;       // One row of scratch.
     kg_sheet retouched;
     kg_throw *throws;
+    float *reaches; // How far up or down each row of cells is thrown.
 } kg_canvas;
 
 // Rows `top` to `bottom` of a canvas being added up. Row 0 of each sheet is `top`.
@@ -71,6 +75,9 @@ typedef struct {
 kg_sheet kg_sheet_alloc(kg_arena *arena, int width, int height);
 kg_canvas kg_canvas_alloc(kg_arena *arena, int columns, int rows);
 kg_band kg_band_alloc(kg_arena *arena, int columns, int height);
+
+// Call between setting the throws and painting.
+void kg_canvas_find_reaches(const kg_canvas *canvas);
 
 typedef struct {
     // Fills `blurred`, and the margin of `retouched`, from `source`.

@@ -44,7 +44,8 @@ static float *transposed(const float *matrix, int rows, int columns, kg_arena *a
 
 static float *join_readout(const kg_predictor_model *model, kg_arena *arena) {
     int units = model->sizes.units, factors = model->sizes.factors, pitch = units + 1;
-    float *matrix = kg_arena_floats(arena, (size_t)(KG_CONTROLS + factors) * pitch);
+    float *matrix =
+        kg_arena_floats(arena, (size_t)kg_round_up(KG_CONTROLS + factors, KG_LAYER_BLOCK) * pitch);
     if (!matrix)
         return NULL;
     for (int i = 0; i < KG_CONTROLS; i++) {

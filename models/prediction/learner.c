@@ -75,8 +75,8 @@ void kg_normalised_patches(const kg_observation *seen, int cell, float patch[KG_
     for (int y = 0; y < KG_CELL; y++)
         memcpy(pixels + y * KG_CELL, corner + y * seen->luma.stride, KG_CELL);
     memcpy(changes, seen->changes + (size_t)cell * KG_CELL_PIXELS, sizeof changes);
-    float patch_scale = kg_observed(seen, KG_PLANE_PATCH_SCALE)[cell];
-    float change_scale = kg_observed(seen, KG_PLANE_CHANGE_SCALE)[cell];
+    float patch_scale = *kg_observed(seen, KG_FEATURE_PATCH_SCALE, cell);
+    float change_scale = *kg_observed(seen, KG_FEATURE_CHANGE_SCALE, cell);
     for (int i = 0; i < KG_CELL_PIXELS; i++)
         patch[i] = (float)(pixels[i] - KG_UNCHANGED_LEVEL) * patch_scale;
     for (int i = 0; i < KG_CELL_PIXELS; i++)
@@ -85,12 +85,12 @@ void kg_normalised_patches(const kg_observation *seen, int cell, float patch[KG_
 
 static void load_context(const kg_learner *learner, const kg_observation *seen, const int *cells,
                          int first, int size, float *context) {
-    for (int i = 0; i < size; i++) {
-        const float *plane = kg_observed(seen, KG_PLANE_FIRST_CONTEXT + first + i);
-        float mean = learner->model->context_mean[first + i];
-        float scale = learner->model->context_scale[first + i];
-        for (int n = 0; n < learner->count; n++)
-            context[n * size + i] = (plane[cells[n]] - mean) * scale;
+    const float *mean = learner->model->context_mean + first;
+    const float *scale = learner->model->context_scale + first;
+    for (int n = 0; n < learner->count; n++) {
+        const float *features = kg_observed(seen, KG_FEATURE_FIRST_CONTEXT + first, cells[n]);
+        for (int i = 0; i < size; i++)
+            context[n * size + i] = (features[i * KG_CELL_GROUP] - mean[i]) * scale[i];
     }
 }
 
@@ -107,7 +107,7 @@ static void load_inputs(const kg_learner *learner, const kg_observation *seen, c
 static void choose_cells(kg_learner *learner, const kg_observation *seen) {
     learner->count = 0;
     for (int cell = 0; cell < seen->cells; cell++) {
-        if (kg_observed(seen, KG_PLANE_ACTIVE)[cell] == 0)
+        if (!seen->active[cell])
             continue;
         learner->has_earlier[learner->count] = seen->origins[cell] >= 0;
         learner->origins[learner->count] = kg_max(seen->origins[cell], 0);
@@ -169,7 +169,7 @@ static void find_controls(kg_learner *learner, const kg_lesson *lesson) {
     learner->canvas.source = lesson->latest->luma;
     learner->painting->prime(&learner->canvas);
     for (int cell = 0; cell < lesson->latest->cells; cell++) {
-        if (kg_observed(lesson->latest, KG_PLANE_ACTIVE)[cell] == 0) {
+        if (!lesson->latest->active[cell]) {
             learner->canvas.throws[cell] = KG_RESTING;
             learner->painting->copy_cell(&learner->canvas, cell);
         }
@@ -185,9 +185,13 @@ static kg_throw aim(const kg_learner *learner, const kg_lesson *lesson, int last
         for (int step = 0; step <= last_step; step++)
             share += lesson->paces[step] *
                      learner->controls[step][n * KG_CONTROLS + KG_CONTROL_VECTORS + i];
-        const float *u = kg_observed(lesson->latest, KG_PLANE_VECTORS + 2 * i) + learner->cells[n];
+        const float *u = kg_observed(lesson->latest, KG_FEATURE_VECTORS + 2 * i, learner->cells[n]);
         throw.x += share * u[0];
-        throw.y += share * u[lesson->latest->stride];
+        throw.y += share * u[KG_CELL_GROUP];
+    }
+    for (int step = 0; step <= last_step; step++) {
+        throw.x += learner->controls[step][n * KG_CONTROLS + KG_CONTROL_NUDGE_X];
+        throw.y += learner->controls[step][n * KG_CONTROLS + KG_CONTROL_NUDGE_Y];
     }
     throw.x = kg_clampf(throw.x, -KG_LARGEST_SIDE, KG_LARGEST_SIDE);
     throw.y = kg_clampf(throw.y, -KG_LARGEST_SIDE, KG_LARGEST_SIDE);
@@ -198,7 +202,7 @@ static kg_throw aim(const kg_learner *learner, const kg_lesson *lesson, int last
 static void restore_contrast(const kg_learner *learner, const kg_observation *seen) {
     int components = learner->model->sizes.components;
     for (int n = 0; n < learner->count; n++) {
-        float contrast = 1 / kg_observed(seen, KG_PLANE_CHANGE_SCALE)[learner->cells[n]];
+        float contrast = 1 / *kg_observed(seen, KG_FEATURE_CHANGE_SCALE, learner->cells[n]);
         for (int i = 0; i < components; i++)
             learner->whitened[n * components + i] *= contrast;
     }
@@ -217,6 +221,7 @@ static void paint_step(kg_learner *learner, const kg_lesson *lesson, int step) {
                                    learner->changes + n * KG_CELL_PIXELS);
         learner->canvas.throws[learner->cells[n]] = aim(learner, lesson, step, n);
     }
+    kg_canvas_find_reaches(&learner->canvas);
     learner->painting->paint(&learner->canvas, &learner->band, NULL);
 }
 
@@ -282,10 +287,12 @@ static void aim_backward(const kg_learner *learner, const kg_lesson *lesson, int
     slopes[KG_CONTROL_STAY] = pull.stay * kg_weight_slope(controls[KG_CONTROL_STAY], throw.stay);
     float by_x = learner->step_slopes[2 * n] += pull.x;
     float by_y = learner->step_slopes[2 * n + 1] += pull.y;
+    slopes[KG_CONTROL_NUDGE_X] = by_x;
+    slopes[KG_CONTROL_NUDGE_Y] = by_y;
     for (int i = 0; i < kg_predictor_vectors(learner->model); i++) {
-        const float *u = kg_observed(lesson->latest, KG_PLANE_VECTORS + 2 * i) + cell;
+        const float *u = kg_observed(lesson->latest, KG_FEATURE_VECTORS + 2 * i, cell);
         slopes[KG_CONTROL_VECTORS + i] =
-            lesson->paces[step] * (by_x * u[0] + by_y * u[lesson->latest->stride]);
+            lesson->paces[step] * (by_x * u[0] + by_y * u[KG_CELL_GROUP]);
     }
 }
 

@@ -22,7 +22,9 @@ kg_observation kg_observation_alloc(kg_arena *arena, int width, int height) {
         .stride = stride,
         .luma = kg_plane_alloc(arena, columns * KG_CELL, rows * KG_CELL, KG_OBSERVED_MARGIN),
         .changes = kg_arena_alloc(arena, stride, KG_CELL_PIXELS),
-        .planes = kg_arena_floats(arena, (size_t)KG_PLANES * stride),
+        .features = kg_arena_floats(arena, (size_t)KG_FEATURES * stride),
+        .texture = kg_arena_floats(arena, stride),
+        .active = kg_arena_alloc(arena, stride, 1),
         .origins = kg_arena_alloc(arena, stride, sizeof(int32_t))};
 }
 
@@ -34,9 +36,12 @@ float kg_pace(const kg_observation *observation, double seconds) {
 }
 
 void kg_observation_set_pace(const kg_observation *observation, float pace) {
-    float *plane = kg_observed(observation, KG_PLANE_PACE), octaves = log2f(pace);
-    for (int cell = 0; cell < observation->cells; cell++)
-        plane[cell] = octaves;
+    float octaves = log2f(pace);
+    for (int first = 0; first < observation->stride; first += KG_CELL_GROUP) {
+        float *group = kg_observed(observation, KG_FEATURE_PACE, first);
+        for (int lane = 0; lane < KG_CELL_GROUP; lane++)
+            group[lane] = octaves;
+    }
 }
 
 static float *guarded_plane(kg_arena *arena, int columns, int stride) {
@@ -57,9 +62,10 @@ kg_tracker *kg_tracker_alloc(kg_arena *arena, int width, int height) {
     kg_tracker *tracker = kg_arena_alloc(arena, 1, sizeof *tracker);
     if (!tracker)
         return NULL;
-    float **planes[] = {&tracker->column,   &tracker->row,        &tracker->inside,
-                        &tracker->across,   &tracker->down,       &tracker->variance,
-                        &tracker->mismatch, &tracker->difference, &tracker->confidence};
+    float **planes[] = {&tracker->column,     &tracker->row,        &tracker->inside,
+                        &tracker->across,     &tracker->down,       &tracker->variance,
+                        &tracker->mismatch,   &tracker->difference, &tracker->confidence,
+                        &tracker->mean_change};
     for (int i = 0; i < KG_COUNT(planes); i++)
         *planes[i] = guarded_plane(arena, columns, stride);
     for (int range = 0; range < KG_RANGES; range++) {
@@ -101,9 +107,8 @@ static void measure_row(void *context, int row, int worker) {
 }
 
 static void forget_resting_origins(const kg_observation *before, const kg_observation *now) {
-    const float *active = kg_observed(before, KG_PLANE_ACTIVE);
     for (int cell = 0; cell < now->stride; cell++)
-        if (!before->has_motion || active[now->origins[cell]] == 0)
+        if (!before->has_motion || !before->active[now->origins[cell]])
             now->origins[cell] = -1;
 }
 

@@ -36,38 +36,40 @@ enum {
     KG_SECOND_CONTEXT = 31, // What more frames show: how steady the motion has been.
 };
 
-// Planes of one value a cell.
+// What is known of each cell.
 enum {
-    KG_PLANE_FIRST_CONTEXT,
-    KG_PLANE_SECOND_CONTEXT = KG_PLANE_FIRST_CONTEXT + KG_FIRST_CONTEXT,
-    KG_PLANE_PACE = KG_PLANE_SECOND_CONTEXT + KG_SECOND_CONTEXT - 1,
-    KG_PLANE_VECTORS,                                         // u, then v, of each.
-    KG_PLANE_PATCH_SCALE = KG_PLANE_VECTORS + 2 * KG_VECTORS, // These normalise contrast.
-    KG_PLANE_CHANGE_SCALE,
-    KG_PLANE_MEAN_CHANGE,
-    KG_PLANE_TEXTURE, // The mean squared step between neighbouring pixels.
-    KG_PLANE_ACTIVE,  // 1, or 0 where so little changed that the cell is simply repeated.
-    KG_PLANES,
+    KG_FEATURE_FIRST_CONTEXT,
+    KG_FEATURE_SECOND_CONTEXT = KG_FEATURE_FIRST_CONTEXT + KG_FIRST_CONTEXT,
+    KG_FEATURE_PACE = KG_FEATURE_SECOND_CONTEXT + KG_SECOND_CONTEXT - 1,
+    KG_FEATURE_VECTORS,                                           // u, then v, of each.
+    KG_FEATURE_PATCH_SCALE = KG_FEATURE_VECTORS + 2 * KG_VECTORS, // These normalise contrast.
+    KG_FEATURE_CHANGE_SCALE,
+    KG_FEATURE_MEAN_CHANGE,
+    KG_FEATURES,
 };
 
 typedef struct {
     int width, height, columns, rows, cells;
-    int stride;      // Between planes.
+    int stride;      // The cells, with padding.
     kg_plane luma;   // Of whole cells, with a margin.
     bool has_motion; // If not, this is a scene's first frame and nothing below is set.
     bool any_active;
     float difference; // The mean square, from the frame before.
     double interval;  // Seconds since the frame before.
     uint8_t *changes; // [cells][64]: each cell less what its vector brought from the frame before.
-    float *planes;
+    float *features;  // [stride / KG_CELL_GROUP][KG_FEATURES][KG_CELL_GROUP]
+    float *texture;   // The mean squared step between neighbouring pixels.
+    uint8_t *active;  // 0 where so little changed that the cell is simply repeated.
     int32_t *origins; // The cell that each one's content was in, or -1 if that was not active.
 } kg_observation;
 
 // Check `arena->failed`.
 kg_observation kg_observation_alloc(kg_arena *arena, int width, int height);
 
-static inline float *kg_observed(const kg_observation *observation, int plane) {
-    return observation->planes + (size_t)plane * observation->stride;
+// The same feature of the rest of the cell's group follows it.
+static inline float *kg_observed(const kg_observation *observation, int feature, int cell) {
+    size_t group = (size_t)cell / KG_CELL_GROUP, lane = (size_t)cell % KG_CELL_GROUP;
+    return observation->features + (group * KG_FEATURES + feature) * KG_CELL_GROUP + lane;
 }
 
 static inline uint8_t *kg_cell_corner(const kg_plane *plane, int columns, int cell) {

@@ -82,6 +82,7 @@ static void paint_band(void *context, int item, int worker) {
 }
 
 static void paint_plane(kg_painter *painter, const kg_canvas *canvas, const kg_plane *target) {
+    kg_canvas_find_reaches(canvas);
     painter->canvas = canvas;
     painter->target = target;
     kg_pool_run(painter->compute.pool, kg_divide_up(target->height, BAND_HEIGHT), paint_band,

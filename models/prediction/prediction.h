@@ -7,7 +7,7 @@
 enum { KG_LONGEST_HORIZON = 10 };
 
 // A frame whose surprise reaches this is worth an event. Steady scenes stay near 1.
-#define KG_SURPRISING 4.0f
+#define KG_SURPRISING 3.0f
 
 typedef struct {
     // From earlier frames only. With too little history it is the latest frame allowed (mid-grey

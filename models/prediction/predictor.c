@@ -61,6 +61,11 @@ kg_predictor *kg_predictor_alloc(kg_arena *arena, const kg_predictor_settings *s
                                 .repeat_errors = kg_arena_floats(arena, (size_t)columns * rows)};
     for (int i = 0; i < settings->horizon + 2; i++)
         predictor->moments[i] = moment_alloc(arena, settings);
+    // One frame ahead, an observation is used up before the next is made. Sharing saves cache.
+    for (int i = 1; i < 3 && settings->horizon == 1; i++) {
+        predictor->moments[i].seen.features = predictor->moments[0].seen.features;
+        predictor->moments[i].seen.changes = predictor->moments[0].seen.changes;
+    }
     return predictor;
 }
 
@@ -179,10 +184,10 @@ static float compare(const kg_predictor *predictor, const kg_plane *guess, const
 static void report_acceleration(const kg_observation *seen, kg_prediction *prediction) {
     float *components[] = {prediction->acceleration_u, prediction->acceleration_v};
     for (int i = 0; i < 2; i++) {
-        const float *mid = kg_observed(seen, KG_PLANE_VECTORS + 2 * KG_ACCELERATION + i);
-        const float *near = kg_observed(seen, KG_PLANE_VECTORS + 2 * KG_ACCELERATION_NEAR + i);
+        int mid = KG_FEATURE_VECTORS + 2 * KG_ACCELERATION + i;
+        int near = KG_FEATURE_VECTORS + 2 * KG_ACCELERATION_NEAR + i;
         for (int cell = 0; cell < seen->cells; cell++)
-            components[i][cell] = mid[cell] + near[cell];
+            components[i][cell] = *kg_observed(seen, mid, cell) + *kg_observed(seen, near, cell);
     }
 }
 

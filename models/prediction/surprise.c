@@ -4,9 +4,9 @@
 #include <string.h>
 
 // An error below this, plus this share of the texture, is always usual.
-static const float NOISE = 4, TEXTURE_SHARE = 0.05f;
+static const float NOISE = 4, TEXTURE_SHARE = 0.1f;
 // How much of its usual error a cell's content keeps each frame, and a place takes on.
-static const float CONTENT_FADE = 0.8f, PLACE_RATE = 0.03f;
+static const float CONTENT_FADE = 0.7f, PLACE_RATE = 0.03f;
 // Frames that go by before anything can be unusual.
 enum { WARM_UP = 2 };
 
@@ -14,7 +14,7 @@ struct kg_surprise {
     int columns, rows, frames;
     float *content; // The fading peak of the errors around each cell's content.
     float *place;   // The long-run mean of each cell's errors.
-    float *carried, *usual, *pooled_errors, *pooled_usual, *scratch;
+    float *carried, *usual, *pooled, *scratch;
 };
 
 kg_surprise *kg_surprise_alloc(kg_arena *arena, int columns, int rows) {
@@ -22,9 +22,8 @@ kg_surprise *kg_surprise_alloc(kg_arena *arena, int columns, int rows) {
     if (!surprise)
         return NULL;
     *surprise = (kg_surprise){.columns = columns, .rows = rows};
-    float **planes[] = {&surprise->content, &surprise->place,         &surprise->carried,
-                        &surprise->usual,   &surprise->pooled_errors, &surprise->pooled_usual,
-                        &surprise->scratch};
+    float **planes[] = {&surprise->content, &surprise->place,  &surprise->carried,
+                        &surprise->usual,   &surprise->pooled, &surprise->scratch};
     for (int i = 0; i < KG_COUNT(planes); i++)
         *planes[i] = kg_arena_floats(arena, (size_t)columns * rows);
     return surprise;
@@ -69,35 +68,40 @@ static inline void pool(const kg_surprise *surprise, const float *in, float *out
 }
 
 static void find_usual(const kg_surprise *surprise, const kg_observation *now) {
-    const float *texture = kg_observed(now, KG_PLANE_TEXTURE);
     for (int cell = 0; cell < now->cells; cell++) {
         int origin = now->origins[cell] < 0 ? cell : now->origins[cell];
         surprise->carried[cell] = larger(surprise->content[cell], surprise->content[origin]);
     }
     pool(surprise, surprise->carried, surprise->usual, peak_of);
     for (int cell = 0; cell < now->cells; cell++)
-        surprise->usual[cell] += surprise->place[cell] + NOISE + TEXTURE_SHARE * texture[cell];
+        surprise->usual[cell] += surprise->place[cell] + NOISE + TEXTURE_SHARE * now->texture[cell];
+}
+
+// The outermost cells are left out, because whatever comes into view starts there.
+static float strongest_region(const kg_surprise *surprise, const float *cells) {
+    pool(surprise, cells, surprise->pooled, mean_of);
+    int left = surprise->columns > 2, top = surprise->rows > 2;
+    float peak = 0;
+    for (int y = top; y < surprise->rows - top; y++)
+        for (int x = left; x < surprise->columns - left; x++)
+            peak = larger(peak, surprise->pooled[y * surprise->columns + x]);
+    return peak;
 }
 
 void kg_surprise_judge(kg_surprise *surprise, const float *errors, const kg_observation *now,
                        kg_prediction *prediction) {
     find_usual(surprise, now);
-    pool(surprise, errors, surprise->pooled_errors, mean_of);
-    pool(surprise, surprise->usual, surprise->pooled_usual, mean_of);
     if (surprise->frames >= WARM_UP) {
-        float peak = 0;
         for (int cell = 0; cell < now->cells; cell++)
             prediction->cell_surprise[cell] = sqrtf(errors[cell] / surprise->usual[cell]);
-        for (int cell = 0; cell < now->cells; cell++)
-            if (surprise->pooled_errors[cell] > peak * surprise->pooled_usual[cell])
-                peak = surprise->pooled_errors[cell] / surprise->pooled_usual[cell];
-        prediction->surprise = sqrtf(peak);
+        prediction->surprise = strongest_region(surprise, prediction->cell_surprise);
     }
+    pool(surprise, errors, surprise->pooled, mean_of);
     surprise->frames = kg_min(surprise->frames + 1, 1000);
     float rate = larger(PLACE_RATE, 1 / (float)surprise->frames);
     for (int cell = 0; cell < now->cells; cell++) {
         // The small term keeps a fading value from becoming a slow denormal.
-        float error = surprise->pooled_errors[cell] + 1e-6f;
+        float error = surprise->pooled[cell] + 1e-6f;
         surprise->content[cell] = larger(CONTENT_FADE * surprise->carried[cell], error);
         surprise->place[cell] += rate * (error - surprise->place[cell]);
     }

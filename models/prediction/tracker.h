@@ -38,10 +38,11 @@ struct kg_tracker {
     float *column, *row, *inside; // Of each cell. `inside` is 0 for padding.
     // Mean squares: of steps across and down, about the mean, of what the vector leaves
     // unexplained, and of the plain difference from the frame before.
-    float *across, *down, *variance, *mismatch, *difference, *confidence;
+    float *across, *down, *variance, *mismatch, *difference;
+    float *mean_change, *confidence;
     kg_weighted_field velocity[KG_RANGES], acceleration[KG_RANGES]; // Own, near, mid, wide.
     float *kept;    // [cells][KG_KEPT], on the latest frame's grid.
-    float *carried; // [KG_KEPT][stride], brought along to this frame's.
+    float *carried; // The same brought along to this frame's, in groups like the features.
     kg_frame_memory frame;
 };
 
@@ -49,7 +50,7 @@ typedef struct {
     // Fills one row of `changes`, and of the tracker's mean squares.
     void (*measure)(const kg_tracker *tracker, const kg_observation *before,
                     const kg_observation *now, int row);
-    // Fills the planes. `stretch` is this interval over the one before.
+    // Fills the rest of `now`. `stretch` is this interval over the one before.
     void (*track)(kg_tracker *tracker, kg_observation *now, float stretch);
 } kg_tracking_kernels;
 

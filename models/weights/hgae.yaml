@@ -1,5 +1,6 @@
 # The built-in predictor.
 model: hgae
-steps: 3000
+steps: 10000
+rate: 0.004
 horizon: 1
 pretraining: 100

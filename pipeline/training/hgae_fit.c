@@ -8,7 +8,7 @@
 enum { SAMPLED_CELLS = 20000, MOST_BATCH = 64 };
 // Of a normalised patch's variance. It keeps the faintest components from being blown up.
 static const float WHITENING_NOISE = 0.1f;
-static const float LONGEST_GRADIENT = 2, PRETRAINING_RATE = 0.003f;
+static const float LONGEST_GRADIENT = 8, PRETRAINING_RATE = 0.003f;
 // The horizon grows between these shares of the run. One lesson in LONG_EVERY looks that far.
 static const float GROWTH_START = 0.3f, GROWTH_END = 0.8f;
 enum { LONG_EVERY = 8 };
@@ -74,12 +74,12 @@ static void sample_cells(const kg_hgae_fitting *fitting, float *patches, float *
     for (int n = 0; n < SAMPLED_CELLS; n++) {
         const kg_observation *seen = draw_lesson(fitting->takes, 1).latest;
         int cell = kg_random_below(&fitting->takes->random, seen->cells);
-        while (kg_observed(seen, KG_PLANE_ACTIVE)[cell] == 0)
+        while (!seen->active[cell])
             cell = kg_random_below(&fitting->takes->random, seen->cells);
         kg_normalised_patches(seen, cell, patches + n * KG_CELL_PIXELS,
                               changes + n * KG_CELL_PIXELS);
         for (int i = 0; i < KG_CONTEXT; i++) {
-            double value = kg_observed(seen, KG_PLANE_FIRST_CONTEXT + i)[cell];
+            double value = *kg_observed(seen, KG_FEATURE_FIRST_CONTEXT + i, cell);
             sums[i] += value / SAMPLED_CELLS;
             squares[i] += value * value / SAMPLED_CELLS;
         }
@@ -170,7 +170,7 @@ static void study(void *context, int item, int worker) {
 // A baseline's mappings are all zero, so only its defaults have any slope.
 static void restrict_to_warp(const kg_predictor_model *model, float *gradient) {
     float *defaults = kg_predictor_view(model, gradient).defaults;
-    memset(defaults + KG_CONTROL_BLURS, 0, (KG_CONTROLS - KG_CONTROL_BLURS) * sizeof(float));
+    memset(defaults + KG_VECTORS, 0, (KG_CONTROLS - KG_VECTORS) * sizeof(float));
 }
 
 static void take_step(classroom *room, kg_adam *adam, int horizon, float rate) {

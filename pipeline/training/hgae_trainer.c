@@ -12,13 +12,13 @@ typedef struct {
 static const kg_option SIZES[] = {
     {KG_OPTION(kg_predictor_sizes, components, KG_INT), .fallback = "24", .min = 1,
      .max = KG_CELL_PIXELS - 1, .help = "Principal components to keep"},
-    {KG_OPTION(kg_predictor_sizes, factors, KG_INT), .fallback = "16", .min = 8,
+    {KG_OPTION(kg_predictor_sizes, factors, KG_INT), .fallback = "8", .min = 8,
      .max = KG_WIDEST_LAYER, .help = "Of the first layer, in eights"},
-    {KG_OPTION(kg_predictor_sizes, units, KG_INT), .fallback = "32", .min = 8,
+    {KG_OPTION(kg_predictor_sizes, units, KG_INT), .fallback = "24", .min = 8,
      .max = KG_WIDEST_LAYER, .help = "Mapping units of the first layer, in eights"},
-    {KG_OPTION(kg_predictor_sizes, second_factors, KG_INT), .fallback = "32", .min = 0,
+    {KG_OPTION(kg_predictor_sizes, second_factors, KG_INT), .fallback = "24", .min = 0,
      .max = KG_WIDEST_LAYER, .help = "Of the second layer, in eights; 0 for none"},
-    {KG_OPTION(kg_predictor_sizes, second_units, KG_INT), .fallback = "32", .min = 0,
+    {KG_OPTION(kg_predictor_sizes, second_units, KG_INT), .fallback = "24", .min = 0,
      .max = KG_WIDEST_LAYER, .help = "Mapping units of the second layer, in eights; 0 for none"},
     {0}};
 

@@ -189,7 +189,7 @@ class Bench:
         for path, half in zip(halves, np.array_split(frames, 2), strict=True):
             path.write_bytes(header + b"".join(b"FRAME\n" + f.tobytes() + grey for f in half))
         adapted = self.folder / "adapted.safetensors"
-        self.kinegate("adapt", halves[0], "--predictor", self.model, "--minutes", 2, "-o", adapted)
+        self.kinegate("adapt", halves[0], "--model", self.model, "--minutes", 2, "-o", adapted)
         truth = luma_of(halves[1], len(frames))
         before, after = (self.score(halves[1], truth, model) for model in (self.model, adapted))
         repeat = mean_psnr(truth[FIRST - 1 : -1], truth[FIRST:])
