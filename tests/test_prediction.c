@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { WIDTH = 256, HEIGHT = 160, AREA = WIDTH * HEIGHT, FRAME_SIZE = AREA * 3 / 2 };
+enum { WIDTH = 384, HEIGHT = 256, AREA = WIDTH * HEIGHT, FRAME_SIZE = AREA * 3 / 2 };
 enum { TEXTURE = 256, MOMENT = 10 };
 
 static staged_scene write_staged(const char *path, staging kind, int seed, int frames) {

@@ -9,6 +9,8 @@ static const float NOISE = 4, TEXTURE_SHARE = 0.1f;
 static const float CONTENT_FADE = 0.7f, PLACE_RATE = 0.03f;
 // Frames that go by before anything can be unusual.
 enum { WARM_UP = 2 };
+// Cells at the edge count for no frame's surprise, because whatever comes into view starts there.
+enum { BORDER = 2 };
 
 struct kg_surprise {
     int columns, rows, frames;
@@ -77,10 +79,9 @@ static void find_usual(const kg_surprise *surprise, const kg_observation *now) {
         surprise->usual[cell] += surprise->place[cell] + NOISE + TEXTURE_SHARE * now->texture[cell];
 }
 
-// The outermost cells are left out, because whatever comes into view starts there.
 static float strongest_region(const kg_surprise *surprise, const float *cells) {
     pool(surprise, cells, surprise->pooled, mean_of);
-    int left = surprise->columns > 2, top = surprise->rows > 2;
+    int left = kg_min(BORDER, surprise->columns / 4), top = kg_min(BORDER, surprise->rows / 4);
     float peak = 0;
     for (int y = top; y < surprise->rows - top; y++)
         for (int x = left; x < surprise->columns - left; x++)

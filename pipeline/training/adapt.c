@@ -11,8 +11,17 @@
 // About 600 MB, whatever the footage.
 enum { TAKES = 160, TAKE_WIDTH = 192, TAKE_HEIGHT = 128, FEWEST_TAKES = 8 };
 
-static const kg_hgae_schedule SCHEDULE = {
-    .learn = KG_LEARN_ALL, .steps = 30000, .batch = 8, .rate = 0.002f, .horizon = 4, .later = 0.5f};
+// More steps than this for each frame of a take's size only learn the footage by heart.
+static const double STEPS_A_FRAME = 2, MOST_STEPS = 50000;
+
+static kg_hgae_schedule schedule_for(const kg_takes *takes) {
+    return (kg_hgae_schedule){.learn = KG_LEARN_ALL,
+                              .steps = 1 + (int)fmin(STEPS_A_FRAME * takes->footage, MOST_STEPS),
+                              .batch = 8,
+                              .rate = 0.002f,
+                              .horizon = 4,
+                              .later = 0.5f};
+}
 
 static kg_status check_files(const kg_training_request *request, const kg_texts *videos,
                              const char *base, const kg_logger *log) {
@@ -102,7 +111,7 @@ kg_status kg_adapt(const kg_training_request *request, const kg_texts *videos, c
     if (!status)
         status = gather(&takes, videos);
     if (!status)
-        status = improve(&(kg_hgae_fitting){&model, &takes, SCHEDULE});
+        status = improve(&(kg_hgae_fitting){&model, &takes, schedule_for(&takes)});
     if (!status)
         status = kg_predictor_model_save(&model, request->output, training.recipe, log);
     kg_arena_free(&training.arena);

@@ -23,6 +23,7 @@ typedef struct {
     int width, height;
     int count, capacity;
     kg_take *takes;
+    double footage; // How much has been read, in frames of a take's size.
     kg_random random;
 } kg_takes;
 

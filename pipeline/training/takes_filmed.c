@@ -167,6 +167,8 @@ static bool shoot(const crew *film, int slot, const kg_video_frame *frame) {
 }
 
 static kg_status film_frame(crew *film, const kg_video_frame *frame, const kg_plane *before) {
+    kg_takes *takes = film->takes;
+    takes->footage += (double)before->width * before->height / (takes->width * takes->height);
     // Even a short video is offered enough takes to fill the reservoir.
     for (int i = 0; i < kg_divide_up(film->filming.count, FRAMES_A_ROUND); i++)
         offer_take(film, frame, before);
