@@ -24,6 +24,7 @@ struct kg_views {
     kg_painter painter;
     kg_arrows *arrows;
     kg_wash wash;
+    float *flow_shown;
     kg_sprite wheel;
     kg_hud hud;
     float least_speed, full_speed; // In pixels a frame, for this frame's interval.
@@ -52,6 +53,7 @@ kg_views *kg_views_open(const kg_view_settings *settings, const kg_clip *clip, k
     views->arrows = kg_arrows_alloc(arena, &like, settings->spacing);
     views->wash = kg_wash_alloc(arena, kg_divide_up(clip->width, KG_CELL),
                                 kg_divide_up(clip->height, KG_CELL));
+    views->flow_shown = kg_arena_floats(arena, (size_t)views->wash.columns * views->wash.rows);
     bool has_fonts = kg_painter_open(&views->painter, clip->width, clip->height);
     views->wheel = kg_wheel_alloc(arena, &like, &views->painter);
     if (!has_fonts || arena->failed)
@@ -105,6 +107,9 @@ void kg_views_follow(kg_views *views, unsigned shown, const kg_results *results)
                          views->full_speed);
     else if (motion->step == KG_STEP_CUT || motion->step == KG_STEP_START)
         kg_arrows_forget(views->arrows);
+
+    if (kg_shows(shown, KG_VIEW_FLOW) && motion->step != KG_STEP_DUPLICATE)
+        kg_spread_confidence(views->flow_shown, results->movers, (float)views->painter.em / 10);
     if (kg_shows(shown, KG_VIEW_HUD))
         follow_hud(views, results, least_speed_shown(views));
 }
@@ -123,8 +128,10 @@ static void draw_whitened(const kg_picture *picture, const kg_plane *whitened, b
 static void draw_cells(kg_views *views, unsigned shown, const kg_results *results,
                        const kg_picture *picture) {
     kg_draw_grey(picture, 0.62f);
+    // Flow is fainter under arrows, which have the same colours.
     if (kg_shows(shown, KG_VIEW_FLOW))
-        kg_draw_flow(picture, &views->wash, results->field, least_speed_shown(views),
+        kg_draw_flow(picture, &views->wash, results->field, views->flow_shown,
+                     kg_shows(shown, KG_VIEW_ARROWS) ? 0.55f : 1, least_speed_shown(views),
                      views->full_speed);
     if (kg_shows(shown, KG_VIEW_CONFIDENCE))
         kg_draw_levels(picture, &views->wash, results->motion->field.confidence, 1, 0.5f,

@@ -34,8 +34,8 @@ typedef struct {
 typedef struct {
     const kg_frame *frame;
     const kg_motion *motion;
-    const kg_field *field;  // For flow: the motion's, or that against the background.
-    const kg_field *movers; // For arrows: the same, with confidence only where pixels bear it out.
+    const kg_field *field;  // The motion's, or that against the background.
+    const kg_field *movers; // The same, with confidence only where pixels bear it out.
     const kg_prediction *prediction;
     const kg_plane *whitened;
     const kg_tracked *tracked;

@@ -6,16 +6,40 @@
 #include <stdlib.h>
 
 void kg_draw_flow(const kg_picture *picture, const kg_wash *wash, const kg_field *field,
-                  float least_speed, float full_speed) {
+                  const float *shown, float strength, float least_speed, float full_speed) {
     for (int i = 0; i < field->columns * field->rows; i++) {
         float speed = kg_length(field->u[i], field->v[i]);
-        float opacity = kg_clampf(2 * speed / least_speed - 1, 0, 1) *
-                        (0.15f + 0.75f * kg_speed_level(speed, full_speed));
+        float opacity = strength * shown[i] * kg_clampf(2 * speed / least_speed - 1, 0, 1) *
+                        (0.25f + 0.45f * kg_speed_level(speed, full_speed));
         wash->cells[i] =
             opacity > 0 ? kg_colour_fade(kg_direction_colour(field->u[i], field->v[i]), opacity)
                         : (kg_colour){0};
     }
     kg_draw_wash(picture, wash);
+}
+
+// An exponential blur, there and back, along `count` lines that lie side by side.
+static void blur_lines(float *values, int length, int step, int count, int line_step, float keep) {
+    for (int pass = 0; pass < 2; pass++) {
+        for (int i = 1; i < length; i++)
+            for (int line = 0; line < count; line++) {
+                float *value = values + i * step + line * line_step;
+                *value += keep * (value[-step] - *value);
+            }
+        values += (length - 1) * step;
+        step = -step;
+    }
+}
+
+void kg_spread_confidence(float *shown, const kg_field *field, float reach) {
+    int columns = field->columns, rows = field->rows;
+    // The floor keeps long tails clear of denormal numbers, which are slow.
+    for (int i = 0; i < columns * rows; i++)
+        shown[i] = field->confidence[i] > 0 ? 1 : 1e-6f;
+    blur_lines(shown, rows, columns, columns, 1, expf(-1 / reach));
+    blur_lines(shown, columns, 1, rows, columns, expf(-1 / reach));
+    for (int i = 0; i < columns * rows; i++)
+        shown[i] = field->confidence[i] > 0 ? 1 : kg_clampf(5 * shown[i] - 0.25f, 0, 1);
 }
 
 // Labels the surest moving cell of a block, if there is one, and rings it.
@@ -37,7 +61,7 @@ static void label_block(const kg_picture *picture, const kg_painter *painter, co
     if (best < 0)
         return;
     char text[KG_LABEL_SIZE];
-    snprintf(text, sizeof text, "%+ld %+ld", lrintf(field->u[best]), lrintf(field->v[best]));
+    snprintf(text, sizeof text, "%ld, %ld", lrintf(field->u[best]), lrintf(field->v[best]));
     kg_point centre = kg_cell_centre(best % field->columns, best / field->columns);
     kg_draw_stroke(picture, centre, centre, 2.2f * painter->stroke, KG_WHITE);
     kg_draw_label(picture, painter->small, (int)(centre.x + 2 * painter->stroke),
@@ -54,7 +78,7 @@ void kg_draw_classes(const kg_picture *picture, const kg_painter *painter, const
             wash->cells[i] = kg_colour_fade(
                 kg_colour_mix(KG_PANEL, kg_direction_colour(u, v),
                               0.35f + 0.65f * kg_speed_level(kg_length(u, v), full_speed)),
-                0.15f + 0.8f * field->confidence[i]);
+                0.05f + 0.9f * field->confidence[i]);
     }
     kg_draw_tiles(picture, wash);
     int across = kg_divide_up(9 * painter->em, KG_CELL),

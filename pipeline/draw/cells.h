@@ -5,8 +5,11 @@
 #include "pipeline/draw/painter.h"
 #include "pipeline/draw/wash.h"
 
+// Opacity is scaled by `strength`, and by `shown` for each cell. Both are from 0 to 1.
 void kg_draw_flow(const kg_picture *picture, const kg_wash *wash, const kg_field *field,
-                  float least_speed, float full_speed);
+                  const float *shown, float strength, float least_speed, float full_speed);
+// Sets `shown` to 1 among cells with any confidence, fading to 0 some `reach` cells from them.
+void kg_spread_confidence(float *shown, const kg_field *field, float reach);
 // A tile for each cell whose class is not zero, and the class itself at intervals.
 void kg_draw_classes(const kg_picture *picture, const kg_painter *painter, const kg_wash *wash,
                      const kg_field *field, float full_speed);

@@ -47,7 +47,8 @@ static const kg_option options[] = {
     {KG_OPTION(overlay, relative, KG_BOOL), .fallback = "false",
      .help = "Arrows and flow show motion against the background, with the camera's removed"},
     {KG_OPTION(overlay, verify, KG_BOOL), .fallback = "true",
-     .help = "Draw arrows only where a vector explains the pixels clearly better than rest"},
+     .help =
+         "Draw arrows and flow only where a vector explains the pixels clearly better than rest"},
     {KG_OPTION(overlay, settings, KG_INLINE), .table = view_options},
     {0}};
 
@@ -133,12 +134,12 @@ static void make_picture(kg_stage *stage, void *product) {
         kg_draw_clear(picture, KG_PANEL);
 }
 
-// Noise and smoothing leave small vectors on still things, which must not get arrows.
+// Noise and smoothing leave small vectors on still things, which must not be drawn.
 static const kg_field *verified(kg_stage *stage, const kg_motion *motion) {
     overlay *self = stage->state;
     const kg_field *field = &motion->field;
     if (!self->verify || motion->step != KG_STEP_MEASURED || !self->previous ||
-        !(kg_shows(self->view, KG_VIEW_ARROWS) || kg_shows(self->view, KG_VIEW_HUD)))
+        !(self->view & (1 << KG_VIEW_ARROWS | 1 << KG_VIEW_FLOW | 1 << KG_VIEW_HUD)))
         return field;
     kg_lens lens = kg_lens_for(stage->clip->width, stage->clip->height, 1, 0);
     kg_find_movers(&self->movers, field, &stage->frame->picture.planes[0],
