@@ -3,7 +3,6 @@
 
 #include "config/text.h"
 
-#include <limits.h>
 #include <string.h>
 
 static bool find_row(const kg_option *table, int *index, kg_option *row) {
@@ -52,7 +51,7 @@ const char *kg_option_describe(const kg_option *row, kg_arena *arena) {
     if (row->min == 0 && row->max == 0)
         return name;
     const char *least = kg_text_of_number(arena, row->min, true);
-    if (row->max >= INT_MAX)
+    if (row->max >= 1e9)
         return kg_text_format(arena, "%s, at least %s", name, least);
     return kg_text_format(arena, "%s from %s to %s", name, least,
                           kg_text_of_number(arena, row->max, true));

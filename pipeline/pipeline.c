@@ -26,8 +26,10 @@ static void log_redacted(void *user, kg_log_level level, const char *message) {
 
 static kg_status check_version(kg_pipeline *pipeline, const kg_node *root) {
     const kg_node *node = kg_node_find(root, "version");
-    double version = FORMAT_VERSION;
-    const char *end = node ? kg_text_number(node->text, &version) : "";
+    if (!node)
+        return KG_OK;
+    double version;
+    const char *end = kg_text_number(node->text, &version);
     if (end && !*end && version == FORMAT_VERSION)
         return KG_OK;
     return kg_node_fail(node, &pipeline->log, "this kinegate reads version %d, not '%.40s'",

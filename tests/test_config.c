@@ -83,6 +83,9 @@ static void every_type_is_read(void **state) {
     assert_true(read.on && read.count == 8 && read.mode == 2 && read.views == 2);
     assert_true(read.gain == -2e-3 && read.start == 62.5);
     assert_string_equal(read.name, "a b");
+    assert_non_null(read.sizes.values);
+    assert_non_null(read.words.values);
+    assert_non_null(read.zones.values);
     assert_true(read.sizes.count == 3 && read.sizes.values[2] == 3.5);
     assert_int_equal(read.words.count, 2);
     assert_string_equal(read.words.values[0], "a,b");

@@ -81,12 +81,13 @@ static kg_status list_stages(arguments *given) {
              "stages are joined.");
     int shown = 0;
     for (int depth = 0; depth <= DEEPEST; depth++) {
-        for (const kg_stage_type *const *type = kg_stage_types; *type; type++) {
-            kg_guess_offer(&guess, (*type)->name);
-            bool asked = !*guess.word || !strcmp(guess.word, (*type)->name) ||
-                         !strcmp(guess.word, kg_usual_name(*type));
-            if (asked && depth_of(*type, DEEPEST) == depth) {
-                print_type(*type, markdown, &given->arena);
+        for (const kg_stage_type *const *each = kg_stage_types; *each; each++) {
+            const kg_stage_type *type = *each;
+            kg_guess_offer(&guess, type->name);
+            bool asked = !*guess.word || !strcmp(guess.word, type->name) ||
+                         !strcmp(guess.word, kg_usual_name(type));
+            if (asked && depth_of(type, DEEPEST) == depth) {
+                print_type(type, markdown, &given->arena);
                 shown++;
             }
         }

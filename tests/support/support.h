@@ -14,6 +14,18 @@
 
 #include "common/status.h"
 
+// The analyser cannot tell that a failed check of cmocka's does not return.
+#ifdef __clang_analyzer__
+#undef assert_true
+#undef assert_non_null
+#undef assert_int_equal
+#undef fail
+#define fail() __builtin_abort()
+#define assert_true(condition) ((condition) ? (void)0 : fail())
+#define assert_non_null(pointer) assert_true((pointer) != NULL)
+#define assert_int_equal(a, b) assert_true((intmax_t)(a) == (intmax_t)(b))
+#endif
+
 // Group set-up and tear-down: the tests run in a new temporary folder, so paths can be relative.
 //     return cmocka_run_group_tests(tests, enter_folder, leave_folder);
 int enter_folder(void **state);
