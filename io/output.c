@@ -34,7 +34,10 @@ kg_status kg_output_open(kg_output **output, const char *path, const kg_logger *
     kg_redact(self->name, sizeof self->name, kg_output_name(path));
     int error = kg_path_is_url(path) ? AVERROR_PROTOCOL_NOT_FOUND
                                      : kg_descriptor_create(&self->file, path, true);
-    return check(self, error) == KG_OK ? KG_OK : kg_output_close(output);
+    if (check(self, error) == KG_OK)
+        return KG_OK;
+    kg_output_close(output);
+    return KG_FAILED;
 }
 
 void kg_output_add(kg_output *output, const void *bytes, size_t size) {
