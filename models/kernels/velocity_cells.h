@@ -9,6 +9,7 @@
 
 static const float AT_REST = 0.5f;
 static const float FLAT_VARIANCE = 0.5f;
+static const float FAINT_PATCH = 30.0f;
 static const float COST_FLOOR = 2.5f;
 static const float COST_OF_TONE = 0.12f;
 static const float COST_OF_CONTRAST = 0.5f;
@@ -132,8 +133,11 @@ KERNEL ints is_at_rest(vectors flow) {
     return lanes_less(squared_distance(flow, (vectors){0}), lanes_all(AT_REST * AT_REST));
 }
 
+// A faint patch changes little even when it moves, so it must have changed less.
 KERNEL ints is_unchanged(const kg_grid *grid, int at, vectors flow) {
-    return is_at_rest(flow) & lanes_less(lanes_load(grid->change + at), lanes_all(grid->unchanged));
+    floats variance = lanes_load(grid->variance + at);
+    floats limit = grid->unchanged * variance * lanes_reciprocal(variance + FAINT_PATCH);
+    return is_at_rest(flow) & lanes_less(lanes_load(grid->change + at), limit);
 }
 
 KERNEL ints is_flat(const kg_grid *grid, int at) {

@@ -8,7 +8,7 @@ static const float PRIOR_PRECISION = 1.5f;
 static const float HALF_TRUST_COST = 0.5f;
 static const float HALF_TRUST_DEPTH = 1.5f;
 static const float HALF_CERTAINTY = 2.0f;
-static const float STILL_PRECISION = 10.0f;
+static const float STILL_PRECISION = 5.0f;
 static const float STILL_VARIANCE = 30.0f;
 
 enum { CENTRE = KG_LABELS / 2, PAIRS_BETWEEN_RESCALES = 4 };

@@ -4,7 +4,8 @@
 // Below these a cell has too little to fix a vector by: the variance that it shares with its match
 // or that no noise could give it, and that of its slope along its smoothest direction.
 static const float LEAST_SHARED = 8.0f;
-static const float NOISIEST = 40.0f;
+static const float NOISE_SLOPE = 1.5f;
+static const float CODEC_NOISE = 20.0f;
 static const float LEAST_SLOPE = 0.25f;
 
 // Exact at powers of two and straight between them, which is all that a feature needs.
@@ -32,7 +33,8 @@ KERNEL floats weigh_cells(const kg_grid *grid, const float *weights, int column,
            weights[KG_SIGN_OVERRULED] * rough_log(1 + 10 * area * overruled) +
            weights[KG_SIGN_NEAR_SPREAD] * rough_log(1 + 4 * area * spread[0]) +
            weights[KG_SIGN_FAR_SPREAD] * rough_log(1 + area * spread[1]) +
-           weights[KG_SIGN_LEVEL] * (float)grid->level + weights[KG_SIGN_CONSTANT];
+           weights[KG_SIGN_LEVEL] * (float)grid->level +
+           weights[KG_SIGN_STEP] * (float)grid->step / KG_PATCH + weights[KG_SIGN_CONSTANT];
 }
 
 static void weigh_row(const kg_report *report, int row) {
@@ -126,7 +128,8 @@ KERNEL appearance look_at(const kg_report *report, vectors corners, vectors flow
 }
 
 KERNEL floats texture_of(const appearance *seen) {
-    floats signal = lanes_max(seen->shared - seen->unexplained / 2, seen->variance - NOISIEST);
+    floats signal = lanes_max(seen->shared - seen->unexplained / 2,
+                              seen->variance - NOISE_SLOPE * seen->slope - CODEC_NOISE);
     return lanes_clamp(signal * (1 / LEAST_SHARED), 0, 1) *
            lanes_clamp(seen->slope * (1 / LEAST_SLOPE), 0, 1);
 }

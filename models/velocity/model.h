@@ -24,6 +24,7 @@ enum {
 enum {
     KG_SIGN_CONSTANT,
     KG_SIGN_LEVEL,
+    KG_SIGN_STEP,
     KG_SIGN_CERTAINTY, // Of the posterior.
     KG_SIGN_NEIGHBOURS_CERTAINTY,
     KG_SIGN_COST,      // Of the match.

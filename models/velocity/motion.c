@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-static const float CUT_MISFIT = 0.3f;
-static const float CUT_RISE = 0.15f;
+// A cut fits this badly, and this much worse than the frames before it.
+static const float CUT_MISFIT = 0.43f, CUT_RISE = 0.18f;
 
 // A cell moves if its vector is this long, in pixels, and this sure.
 static const float LEAST_MOVEMENT = 0.25f, LEAST_CONFIDENCE = 0.5f;
@@ -46,7 +46,8 @@ static kg_step judge(kg_motion_history *history, const kg_field *field, float mi
         return KG_STEP_DUPLICATE;
     history->misfit = misfit;
     if (misfit > CUT_MISFIT && misfit > last.misfit + CUT_RISE) {
-        history->moving = false;
+        // A shot may be one frame long, but chaos that lasts is no run of cuts.
+        *history = (kg_motion_history){.misfit = (2 * last.misfit + misfit) / 3};
         return KG_STEP_CUT;
     }
     return KG_STEP_MEASURED;

@@ -38,7 +38,7 @@ static void build_band(void *context, int band, int worker) {
         if (job->halving)
             job->halving->halve_row(kg_plane_row(target, y), kg_plane_row(source, 2 * y),
                                     source->stride, target->width);
-        else
+        else if (source != target)
             memcpy(kg_plane_row(target, y), kg_plane_row(source, y), target->width);
     }
     kg_plane_extend_rows(target, KG_PYRAMID_MARGIN, band * BAND, end);

@@ -15,6 +15,7 @@ typedef struct {
 int kg_pyramid_levels(int width, int height);
 // Check `arena->failed`.
 kg_pyramid kg_pyramid_alloc(kg_arena *arena, int width, int height);
+// `luma` may be the pyramid's own first level.
 void kg_pyramid_build(const kg_pyramid *pyramid, const kg_plane *luma, const kg_compute *compute);
 
 // The 8x8 patch whose first pixel is at (x, y) in a level, in steps of 1 / KG_SUBPIXELS. It may

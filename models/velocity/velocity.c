@@ -1,5 +1,6 @@
 #include "models/velocity/velocity.h"
 
+#include "models/velocity/clipping.h"
 #include "models/velocity/dense.h"
 #include "models/velocity/kernels.h"
 #include "models/velocity/light.h"
@@ -9,8 +10,9 @@
 static const float COARSE_SMOOTHNESS = 0.4f;
 static const float FINE_UNCHANGED = 0.1f;
 static const float COARSE_UNCHANGED = 0.25f;
-static const float FAINT_VARIANCE = 30.0f;
-static const float MOST_JUDGED_CELLS = 3000.0f;
+static const float FAINT_VARIANCE = 20.0f;
+static const float LEAST_STRUCTURE = 0.03f;
+enum { MOST_JUDGED_CELLS = 3000, FEWEST_JUDGED_CELLS = 100, LOWEST_JUDGED_LEVEL = 2 };
 
 enum { COARSE_STEP = 4, COARSEST = 2, WIDEST_SWEEP = 4 };
 
@@ -24,6 +26,7 @@ struct kg_velocity {
     int levels;
     kg_grid grids[KG_MOST_LEVELS];
     const kg_pyramid *first, *second;
+    kg_pyramid spares[2];
     kg_densifier *densifier;
 };
 
@@ -61,6 +64,8 @@ kg_velocity *kg_velocity_alloc(kg_arena *arena, const kg_velocity_model *model,
     for (int level = finest; level < velocity->levels; level++)
         velocity->grids[level] = grid_alloc(arena, width, height, level,
                                             level == finest ? settings->finest_step : COARSE_STEP);
+    for (int i = 0; i < KG_COUNT(velocity->spares); i++)
+        velocity->spares[i] = kg_pyramid_alloc(arena, width, height);
     velocity->densifier = kg_densifier_alloc(arena, &velocity->grids[finest], settings->dense_level,
                                              width, height, compute);
     return velocity;
@@ -151,8 +156,10 @@ static void refine_level(const kg_velocity *velocity, kg_grid *grid) {
 
 void kg_velocity_estimate(kg_velocity *velocity, const kg_pyramid *first,
                           const kg_pyramid *second) {
-    velocity->first = first;
-    velocity->second = second;
+    velocity->first = kg_clip_alike(first, second, &velocity->spares[0], &velocity->compute);
+    second = velocity->second =
+        kg_clip_alike(second, first, &velocity->spares[1], &velocity->compute);
+    first = velocity->first;
     int top = velocity->levels - 1;
     kg_light light = kg_light_of_planes(&first->levels[top], &second->levels[top]);
     for (int level = top; level >= velocity->settings.finest_level; level--) {
@@ -206,15 +213,23 @@ void kg_velocity_dense(kg_velocity *velocity, float *flow) {
     kg_densify(velocity->densifier, velocity->first, velocity->second, flow);
 }
 
+static int cell_count(const kg_grid *grid) {
+    return grid->columns * grid->rows;
+}
+
+// Judged at a level where noise and motion blur have gone, and objects have not.
 float kg_velocity_misfit(const kg_velocity *velocity) {
     const kg_grid *grid = &velocity->grids[velocity->settings.finest_level];
-    while (grid->level + 1 < velocity->levels && grid->columns * grid->rows > MOST_JUDGED_CELLS)
+    while (grid->level + 1 < velocity->levels &&
+           (cell_count(grid) > MOST_JUDGED_CELLS ||
+            (grid->level < LOWEST_JUDGED_LEVEL && cell_count(grid + 1) >= FEWEST_JUDGED_CELLS)))
         grid++;
-    double misfit = 0, weights = 1;
+    double misfit = 0, weights = LEAST_STRUCTURE * cell_count(grid);
     for (int row = 0; row < grid->rows; row++)
         for (int at = row * grid->stride; at < row * grid->stride + grid->columns; at++) {
-            float weight = grid->variance[at] / (grid->variance[at] + FAINT_VARIANCE);
-            misfit += weight * fminf(grid->cost[at], 1);
+            float squared = grid->variance[at] * grid->variance[at];
+            float weight = squared / (squared + FAINT_VARIANCE * FAINT_VARIANCE);
+            misfit += weight * kg_clampf(grid->cost[at], 0, 1);
             weights += weight;
         }
     return (float)(misfit / weights);

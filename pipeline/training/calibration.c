@@ -15,10 +15,17 @@ typedef struct {
     int count;
 } examples;
 
+// Against the cell's mean motion, so one that holds two motions is seldom right.
 static bool is_right(const kg_scene *scene, const kg_field *field, int cell) {
-    int column = cell % field->columns, row = cell / field->columns;
+    const float places[] = {0.83f, 3.5f, 6.17f};
+    int left = cell % field->columns * KG_CELL, top = cell / field->columns * KG_CELL;
     float u = 0, v = 0;
-    kg_scene_motion(scene, (column + 0.5f) * KG_CELL - 0.5f, (row + 0.5f) * KG_CELL - 0.5f, &u, &v);
+    for (int i = 0; i < 9; i++) {
+        float du = 0, dv = 0;
+        kg_scene_motion(scene, left + places[i % 3], top + places[i / 3], &du, &dv);
+        u += du / 9;
+        v += dv / 9;
+    }
     return hypotf(field->u[cell] + u, field->v[cell] + v) <= 1;
 }
 
@@ -71,7 +78,7 @@ kg_status kg_calibrate(kg_training *training, kg_velocity_model *model, const kg
         kg_scene_recipe look = {.width = WIDTH,
                                 .height = HEIGHT,
                                 .objects = 2 + kg_random_below(random, 16),
-                                .speed = kg_random_scale(random, 2, 60),
+                                .speed = kg_random_scale(random, 3, 100),
                                 .supple = kg_random_chance(random, 0.7f),
                                 .textures = photos,
                                 .texture_count = photo_count};

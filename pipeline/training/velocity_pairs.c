@@ -32,6 +32,8 @@ bool kg_rendered_pair_make(kg_rendered_pair *pair, const kg_scene_recipe *recipe
     pair->now = kg_pyramid_alloc(arena, recipe->width, recipe->height);
     pair->before = kg_pyramid_alloc(arena, recipe->width, recipe->height);
     pair->scene = kg_scene_compose(recipe, random);
+    for (int i = 0; i < pair->scene.layer_count; i++)
+        pair->scene.layers[i].waves *= kg_random_scale(random, 1, 3); // Two frames can bend more.
     if (arena->failed || !render(&pair->scene, random, &pair->before))
         return false;
     kg_scene_advance(&pair->scene);

@@ -246,6 +246,7 @@ def confidence(bench: Bench) -> None:
 
 
 def light(bench: Bench) -> None:
+    """The second frame is changed and clipped. In the last column the first is dimmed instead."""
     changes = {"Gain 0.6": (0.6, 0), "Gain 1.6": (1.6, 0), "+40": (1, 40), "-40": (1, -40)}
     rows = []
     for name in [*PEER_OF, "DIS medium"]:
@@ -255,8 +256,10 @@ def light(bench: Bench) -> None:
             table = np.clip(np.arange(256) * gain + offset, 0, 255).round().astype(np.uint8)
             errors = [pair.error(method(pair.first, table[pair.second])) for pair in bench.pairs]
             row.append(f"{geometric_mean(errors / plain) - 1:+.0%}")
-        rows.append(row)
-    print_table(["Change in error", *changes], rows)
+        dim = (np.arange(256) / 1.6).round().astype(np.uint8)
+        errors = [pair.error(method(dim[pair.first], pair.second)) for pair in bench.pairs]
+        rows.append([*row, f"{geometric_mean(errors / plain) - 1:+.0%}"])
+    print_table(["Change in error", *changes, "Gain 1.6, not clipped"], rows)
 
 
 def silenced_model(path: Path) -> Path:
