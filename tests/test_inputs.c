@@ -220,9 +220,10 @@ static void sixteen_bit_images_share_one_scale(void **state) {
 
 static void a_change_of_size_and_range_is_undone(void **state) {
     (void)state;
+// Tagged, or FFmpeg takes the range of the second piece for both.
 #define PIECE(filters, name)                                                                       \
-    "-vf", filters, "-frames:v", "2", "-c:v", "libx264", "-crf", "1", "-color_primaries", "bt709", \
-        name
+    "-vf", filters, "-frames:v", "2", "-crf", "1", "-x264-params", "colorprim=bt709", "-c:v",      \
+        "libx264", name
     ffmpeg("-f", "lavfi", "-i", "color=0x303030:s=64x48", PIECE("format=yuv420p", "one.ts"),
            PIECE("scale=32:24,format=yuvj420p", "two.ts"));
     expect_success(run("sh", "-c", "cat one.ts two.ts > both.ts"));

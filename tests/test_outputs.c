@@ -100,7 +100,8 @@ static void a_clip_can_start_from_frames_that_were_kept(void **state) {
 
 static void y4m_is_lossless_and_mp4_is_made_even(void **state) {
     (void)state;
-    ffmpeg("-i", "pan.mp4", "-vf", "scale=33:21:out_range=tv", "-frames:v", "3", "odd.y4m");
+    ffmpeg("-i", "pan.mp4", "-vf", "scale=33:21:out_range=tv,format=yuv420p", "-frames:v", "3",
+           "odd.y4m");
     kinegate("run", "odd.y4m", "-c", copy_to("same.y4m", ""));
     kinegate("run", "odd.y4m", "-c", copy_to("even.mp4", ""));
     kg_arena arena = {0};
