@@ -7,11 +7,11 @@
 #define EACH_SET_LANE(lane, mask)                                                                  \
     for (unsigned rest = (mask), lane; rest && ((lane) = __builtin_ctz(rest), 1); rest &= rest - 1)
 
-static const float AT_REST = 0.5f;
-static const float FLAT_VARIANCE = 0.5f;
-static const float FAINT_PATCH = 30.0f;
-static const float COST_FLOOR = 2.5f;
-static const float COST_OF_TONE = 0.12f;
+static const float AT_REST = 0.5f;       // Pixels.
+static const float FLAT_VARIANCE = 0.5f; // Below this a patch holds only rounding.
+static const float FAINT_PATCH = 30.0f;  // A variance.
+static const float COST_FLOOR = 2.5f;    // Keeps noise in a flat patch from counting as a mismatch.
+static const float COST_OF_TONE = 0.15f;
 static const float COST_OF_CONTRAST = 0.5f;
 
 typedef struct {

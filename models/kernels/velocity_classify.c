@@ -1,14 +1,13 @@
 // The cfgRBM, fused: from pixels to the moments of the exact posterior, a pair in each lane.
 #include "models/kernels/velocity_cells.h"
 
-static const float RETRY_BEYOND = 0.15f;
-static const float LEAST_VARIANCE = 0.03f;
-static const float LABEL_SPREAD = 1.0f;
-static const float PRIOR_PRECISION = 1.5f;
+static const float RETRY_BEYOND = 0.15f;   // Pixels. Nearer than this, the last answer holds.
+static const float LEAST_VARIANCE = 0.03f; // No answer is surer than this.
+static const float PRIOR_PRECISION = 1.5f; // What the model says with no evidence.
 static const float HALF_TRUST_COST = 0.5f;
-static const float HALF_TRUST_DEPTH = 1.5f;
-static const float HALF_CERTAINTY = 2.0f;
-static const float STILL_PRECISION = 5.0f;
+static const float HALF_TRUST_DEPTH = 1.5f; // Pixels beyond the frame.
+static const float HALF_CERTAINTY = 2.0f;   // A precision.
+static const float STILL_PRECISION = 5.0f;  // Of an unchanged patch, halved at the variance below.
 static const float STILL_VARIANCE = 30.0f;
 
 enum { CENTRE = KG_LABELS / 2, PAIRS_BETWEEN_RESCALES = 4 };
@@ -116,8 +115,8 @@ typedef struct {
 
 KERNEL precision precision_of(const posterior *answer, floats trust) {
     floats zero = {0};
-    floats uu = lanes_max(answer->uu - LABEL_SPREAD * label_variance(answer->u), zero);
-    floats vv = lanes_max(answer->vv - LABEL_SPREAD * label_variance(answer->v), zero);
+    floats uu = lanes_max(answer->uu - label_variance(answer->u), zero);
+    floats vv = lanes_max(answer->vv - label_variance(answer->v), zero);
     floats half_gap = (uu - vv) / 2, middle = (uu + vv) / 2;
     floats radius = lanes_root(half_gap * half_gap + answer->uv * answer->uv) + 1e-6f;
     // Along each axis of the covariance, what the model would say with no evidence is taken off.

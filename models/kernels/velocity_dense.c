@@ -1,12 +1,12 @@
 // A vector for every pixel: the nearby cells' vectors, weighed by how well each explains it.
 #include "models/kernels/velocity_cells.h"
 
-static const float SAME_MOTION = 0.8f;
-static const float ERROR_FLOOR = 1.5f;
-static const float ERROR_CEILING = 10.0f;
-static const float ERROR_CENTRE = 1.5f;
-static const float PIXEL_LIKENESS = 10.0f;
-static const float BLEND_SAY = 0.3f;
+static const float SAME_MOTION = 0.8f; // Pixels.
+static const float ERROR_FLOOR = 1.5f; // Grey levels, like the next.
+static const float ERROR_CEILING = 20.0f;
+static const float ERROR_CENTRE = 1.5f;    // A pixel's weight beside each neighbour's.
+static const float PIXEL_LIKENESS = 10.0f; // Grey levels between a pixel and a patch.
+static const float BLEND_SAY = 0.3f;       // Of a cell that is unsure.
 
 enum { PARTS = KG_PATCH_AREA / LANES, GUARD = 16 };
 

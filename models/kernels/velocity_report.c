@@ -1,12 +1,11 @@
 // The cells of 8x8 pixels that users see: their vectors, and how far to trust them.
 #include "models/kernels/velocity_cells.h"
 
-// Below these a cell has too little to fix a vector by: the variance that it shares with its match
-// or that no noise could give it, and that of its slope along its smoothest direction.
-static const float LEAST_SHARED = 8.0f;
-static const float NOISE_SLOPE = 1.5f;
-static const float CODEC_NOISE = 20.0f;
-static const float LEAST_SLOPE = 0.25f;
+// Below these a cell has too little to fix a vector by: variance that is not noise, and the
+// variance of its slope along its smoothest direction.
+static const float LEAST_SIGNAL = 8, LEAST_SLOPE = 0.25f;
+// White noise has a slope of twice its variance. A codec smooths some of that away.
+static const float NOISE_SLOPE = 1.5f, CODEC_NOISE = 20;
 
 // Exact at powers of two and straight between them, which is all that a feature needs.
 KERNEL floats rough_log(floats value) {
@@ -127,10 +126,11 @@ KERNEL appearance look_at(const kg_report *report, vectors corners, vectors flow
         lanes_max(slope, lanes_all(0))};
 }
 
+// Variance is signal if the other frame shares it, or if it is too smooth to be noise.
 KERNEL floats texture_of(const appearance *seen) {
     floats signal = lanes_max(seen->shared - seen->unexplained / 2,
                               seen->variance - NOISE_SLOPE * seen->slope - CODEC_NOISE);
-    return lanes_clamp(signal * (1 / LEAST_SHARED), 0, 1) *
+    return lanes_clamp(signal * (1 / LEAST_SIGNAL), 0, 1) *
            lanes_clamp(seen->slope * (1 / LEAST_SLOPE), 0, 1);
 }
 

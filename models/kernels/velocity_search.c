@@ -1,17 +1,18 @@
 // Finds each patch a place to start from that is within the cfgRBM's labels.
 #include "models/kernels/velocity_cells.h"
 
-static const float SAME_OFFER = 1.0f;
-static const float ADOPT_SHARE = 0.95f;
-static const float ADOPT_MARGIN = 0.022f;
-static const float GOOD_COST = 0.05f;
-static const float FAR_SHARE = 0.2f;
-static const float OUTSIDE_DEPTH = 6.0f;
-static const float PROBE_ABOVE = 0.25f;
-static const float PROBE_SHARE = 0.3f;
+static const float SAME_OFFER = 1.0f;   // Pixels. The cfgRBM finds the rest.
+static const float ADOPT_SHARE = 0.95f; // Of the cost, which an offer must beat by the margin.
+static const float ADOPT_MARGIN = 0.02f;
+static const float GOOD_COST = 0.05f;      // A match this good is not challenged.
+static const float FAR_SHARE = 0.2f;       // Distant offers are alike from further apart.
+static const float OUTSIDE_DEPTH = 6.0f;   // Pixels beyond the frame.
+static const float PROBE_ABOVE = 0.35f;    // A cost.
+static const float PROBE_VARIANCE = 40.0f; // Fainter patches would find false matches.
+static const float PROBE_SHARE = 0.7f;     // Stricter, as no neighbour vouches for a probe.
 static const float PROBE_MARGIN = 0.05f;
-static const float PROBE_NEAREST = 2.0f;
-static const float PROBE_FURTHEST = 10.0f;
+static const float PROBE_NEAREST = 2.0f; // Pixels.
+static const float PROBE_FURTHEST = 6.0f;
 
 enum { MOST_OFFERS = 1 + 2 * 4, NEVER_TRIED = 1 << 20 };
 
@@ -177,7 +178,7 @@ static void search_row(const kg_grid *grid, const kg_search *search, int row) {
             cells.cost = cost_of(&cells, &offers[0], lanes);
             for (int i = 1; i < count; i++)
                 challenge(&cells, offers[i], wanted[i], ADOPT_SHARE, ADOPT_MARGIN);
-            probe(&cells, search, active);
+            probe(&cells, search, active & lanes_less(lanes_all(PROBE_VARIANCE), cells.variance));
         }
         vectors_store(grid->next, at, cells.best);
     }

@@ -1,13 +1,13 @@
 // Lets each cell follow its neighbours in the directions that the cfgRBM was unsure of.
 #include "models/kernels/velocity_cells.h"
 
-static const float SMOOTH_CORNER = 0.15f;
-static const float SMOOTH_BREAK = 4.5f;
-static const float HALF_LIKENESS = 10.0f;
+static const float SMOOTH_CORNER = 0.15f; // Pixels. Beyond this a neighbour pulls no harder,
+static const float SMOOTH_BREAK = 2.0f;   // and beyond this it lets go.
+static const float HALF_LIKENESS = 10.0f; // Grey levels between two patches.
 static const float LEAST_LIKENESS = 0.15f;
-static const float LEAST_SAY = 0.5f;
-static const float OUTLIER_SCALE = 1.5f;
-static const float INERTIA = 0.2f;
+static const float LEAST_SAY = 0.2f; // Of a neighbour that is unsure itself.
+static const float OUTLIER_SCALE = 2.4f;
+static const float INERTIA = 0.1f; // Damps the chequerboard that Jacobi steps leave.
 
 KERNEL floats neighbour_weight(const kg_grid *grid, int neighbour, floats tone, floats gap) {
     floats shade = (lanes_load(grid->tone + neighbour) - tone) * (1 / HALF_LIKENESS);

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-static const float BELL_WIDTH = 0.8f;
+static const float BELL_WIDTH = 0.55f; // Cells.
 
 enum { ENLARGED_BAND = 32 };
 

@@ -7,11 +7,11 @@
 
 #include <math.h>
 
-static const float COARSE_SMOOTHNESS = 0.4f;
-static const float FINE_UNCHANGED = 0.1f;
-static const float COARSE_UNCHANGED = 0.25f;
-static const float FAINT_VARIANCE = 20.0f;
-static const float LEAST_STRUCTURE = 0.03f;
+// The mean squared difference up to which a patch has not changed. Finer levels mend coarser ones.
+static const float FINE_UNCHANGED = 0.1f, COARSE_UNCHANGED = 0.25f;
+
+// A patch with less variance counts little in the misfit, and so does a frame with few others.
+static const float FAINT_VARIANCE = 20, LEAST_STRUCTURE = 0.03f;
 enum { MOST_JUDGED_CELLS = 3000, FEWEST_JUDGED_CELLS = 100, LOWEST_JUDGED_LEVEL = 2 };
 
 enum { COARSE_STEP = 4, COARSEST = 2, WIDEST_SWEEP = 4 };
@@ -77,7 +77,6 @@ typedef struct grid_job {
     kg_grid *grid;
     int band;
     kg_search search;
-    float smoothness;
     int reach;
 } grid_job;
 
@@ -114,7 +113,7 @@ static void measure_rows(const grid_job *job, int row, int end) {
 static void smooth_rows(const grid_job *job, int row, int end) {
     const kg_smooth_kernels *kernels = kg_smooth_kernels_for(job->velocity->compute.cpu);
     for (; row < end; row++)
-        kernels->smooth_row(job->grid, job->smoothness, job->reach, row);
+        kernels->smooth_row(job->grid, job->velocity->settings.smoothness, job->reach, row);
 }
 
 static void update(grid_job *job, void (*run)(const grid_job *, int, int)) {
@@ -134,18 +133,15 @@ static int reach_of_sweep(int sweep, int sweeps) {
     return sweep % 2 ? 1 : 1 + WIDEST_SWEEP * (sweeps - 1 - sweep) / sweeps;
 }
 
-// Coarse levels are cheap and decide where the fine ones look, so they get more passes. Their cells
-// span more motions, so they are smoothed less.
+// Coarse levels are cheap and decide where the fine ones look, so they get more passes and probes.
 static void refine_level(const kg_velocity *velocity, kg_grid *grid) {
     const kg_velocity_settings *settings = &velocity->settings;
     int coarseness = kg_min(coarseness_of(settings, grid), COARSEST);
-    grid_job job = {.velocity = velocity,
-                    .grid = grid,
-                    .smoothness = settings->smoothness * powf(COARSE_SMOOTHNESS, coarseness)};
+    int probes = coarseness == COARSEST ? settings->probes : settings->probes / 2;
+    grid_job job = {.velocity = velocity, .grid = grid};
     over_rows(&job, start_rows);
     for (int pass = 0; pass < settings->passes + coarseness; pass++) {
-        job.search =
-            (kg_search){settings->reach, coarseness == COARSEST ? settings->probes : 0, pass};
+        job.search = (kg_search){settings->reach, probes, pass};
         update(&job, measure_rows);
         for (int sweep = 0; sweep < settings->sweeps; sweep++) {
             job.reach = reach_of_sweep(sweep, settings->sweeps);

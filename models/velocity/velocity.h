@@ -15,7 +15,7 @@ typedef struct {
     int finest_step;  // Pixels between that level's patches: 4 or 8. Coarser levels use 4.
     int passes;       // Rounds of searching, classifying and smoothing at the finest levels.
     int reach;        // How many cells away a patch looks for a better start.
-    int probes;       // Places that a badly matched patch tries, at the coarser levels.
+    int probes;       // Places that a badly matched patch tries; half as many at fine levels.
     int sweeps;       // Steps of smoothing in a pass.
     float smoothness; // The neighbours' weight against a cell's own answer.
     int dense_level;  // Where the dense field's edges are found: the finest level or the next.

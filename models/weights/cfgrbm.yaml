@@ -1,6 +1,7 @@
-# The built-in velocity model.
+# The built-in velocity model. docs/models.md has the command.
 model: cfgrbm
-scenes: 1500
-steps: 80000
-rate: 0.008
-error_weight: 3
+scenes: 2000
+calibration_scenes: 240
+steps: 100000
+rate: 0.007
+error_weight: 2

@@ -77,7 +77,7 @@ kg_status kg_calibrate(kg_training *training, kg_velocity_model *model, const kg
     for (int i = 0; i < scenes && (i < 3 || kg_training_time_used(training) < 0.98); i++) {
         kg_scene_recipe look = {.width = WIDTH,
                                 .height = HEIGHT,
-                                .objects = 2 + kg_random_below(random, 16),
+                                .objects = 4 + kg_random_below(random, KG_SCENE_LAYERS),
                                 .speed = kg_random_scale(random, 3, 100),
                                 .supple = kg_random_chance(random, 0.7f),
                                 .textures = photos,

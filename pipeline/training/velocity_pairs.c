@@ -27,13 +27,35 @@ static void change_light(kg_scene *scene, kg_random *random) {
         scene->layers[i].brightness += shading * kg_random_normal(random);
 }
 
+// Two frames can bend more than a sequence. Some scenes become foliage: layers that look alike and
+// differ only by a little parallax, so that nothing but the motion shows their edges.
+static void roughen(kg_scene *scene, kg_random *random) {
+    bool foliage = kg_random_chance(random, 0.35f);
+    const kg_scene behind = {.layer_count = 1, .layers = {scene->layers[0]}};
+    for (int i = 0; i < scene->layer_count; i++) {
+        kg_layer *layer = &scene->layers[i];
+        layer->waves *= kg_random_scale(random, 1, 3);
+        if (!foliage || i == 0)
+            continue;
+        float u = 0, v = 0;
+        kg_scene_motion(&behind, layer->pose.x, layer->pose.y, &u, &v);
+        layer->texture = behind.layers->texture;
+        layer->contrast = behind.layers->contrast;
+        layer->brightness = behind.layers->brightness;
+        layer->half_width /= 2;
+        layer->half_height /= 2;
+        layer->previous = layer->pose;
+        layer->previous.x -= u + 2 * kg_random_normal(random);
+        layer->previous.y -= v + 2 * kg_random_normal(random);
+    }
+}
+
 bool kg_rendered_pair_make(kg_rendered_pair *pair, const kg_scene_recipe *recipe, kg_random *random,
                            kg_arena *arena) {
     pair->now = kg_pyramid_alloc(arena, recipe->width, recipe->height);
     pair->before = kg_pyramid_alloc(arena, recipe->width, recipe->height);
     pair->scene = kg_scene_compose(recipe, random);
-    for (int i = 0; i < pair->scene.layer_count; i++)
-        pair->scene.layers[i].waves *= kg_random_scale(random, 1, 3); // Two frames can bend more.
+    roughen(&pair->scene, random);
     if (arena->failed || !render(&pair->scene, random, &pair->before))
         return false;
     kg_scene_advance(&pair->scene);
