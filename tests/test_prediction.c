@@ -138,7 +138,7 @@ static void learns_when_duplicates_come_and_is_not_surprised(void **state) {
 static void uses_timestamps_where_intervals_are_uneven(void **state) {
     (void)state;
     make_pan("pan.y4m", WIDTH, HEIGHT, 24);
-    ffmpeg("-i", "pan.y4m", "-vf", "select='lt(n,8)+not(mod(n,2))'", "-vsync", "vfr", "-c:v",
+    ffmpeg("-i", "pan.y4m", "-vf", "select='lt(n,8)+not(mod(n,2))'", "-fps_mode", "vfr", "-c:v",
            "ffv1", "uneven.mkv");
     json_t *records = records_of("uneven.mkv");
     for (int frame = 3; frame < 16; frame++) {

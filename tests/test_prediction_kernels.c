@@ -125,10 +125,10 @@ static void gradients_match_finite_differences(void **state) {
 static kg_plane paint_fused(rig *r, kg_cpu cpu) {
     kg_painter *painter =
         kg_painter_alloc(&r->arena, &r->model, r->width, r->height, false, (kg_compute){cpu, NULL});
-    kg_picture picture = {0};
+    kg_picture picture = kg_picture_alloc(&r->arena, r->width, r->height);
     for (int frame = LATEST - 1; frame <= LATEST; frame++) {
         kg_painter_move_on(painter);
-        picture = kg_painter_paint(painter, &r->frames[frame], NULL, r->lesson.horizon, 1);
+        kg_painter_paint(painter, &r->frames[frame], NULL, r->lesson.horizon, 1, &picture);
     }
     return picture.planes[0];
 }
@@ -172,15 +172,15 @@ static void tuned_path_matches_on_black_and_white_noise_thrown_far(void **state)
     }
 }
 
-static void huge_weights_stay_inside_the_picture(void **state) {
+// The sanitizers check that no throw, infinite or not a number, is followed outside the canvas.
+static void huge_weights_leave_resting_cells_alone(void **state) {
     (void)state;
     for (kg_cpu cap = KG_CPU_C; cap < KG_CPU_BEST; cap++) {
-        rig *r = make_rig(TWO_LAYERS, 50, 30, EXTREME, kg_cpu_choose(cap));
+        rig *r = make_rig(TWO_LAYERS, 50, 96, HALF_STILL, kg_cpu_choose(cap));
         fill(r, r->model.parameters, r->model.parameter_count, 1e30f);
         kg_plane picture = paint_fused(r, kg_cpu_choose(cap));
-        for (int y = 0; y < r->height; y++)
-            for (int x = 64; x < picture.stride; x++)
-                assert_int_equal(kg_plane_row(&picture, y)[x], 0);
+        assert_memory_equal(kg_plane_row(&picture, 90), kg_plane_row(&r->frames[LATEST].luma, 90),
+                            r->width);
         kg_arena_free(&r->arena);
     }
 }
@@ -214,7 +214,7 @@ int main(void) {
         cmocka_unit_test(gradients_match_finite_differences),
         cmocka_unit_test(tuned_path_matches_plain_one),
         cmocka_unit_test(tuned_path_matches_on_black_and_white_noise_thrown_far),
-        cmocka_unit_test(huge_weights_stay_inside_the_picture),
+        cmocka_unit_test(huge_weights_leave_resting_cells_alone),
         cmocka_unit_test(observations_match_on_every_cpu)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,21 +2,27 @@
 
 enum { PARTS = KG_CELL_PIXELS / LANES };
 
+// Compilers know this form as one instruction.
+KERNEL uint8_t mean_rounded(uint8_t a, uint8_t b, bool up) {
+    uint8_t flip = up ? 0 : 255;
+    return (uint8_t)(((uint8_t)(a ^ flip) + (uint8_t)(b ^ flip) + 1) >> 1) ^ flip;
+}
+
 // The two passes round in opposite directions, so that brightness does not creep.
 KERNEL void blur_row(uint8_t *restrict out, const uint8_t *before, const uint8_t *middle,
-                     const uint8_t *after, int width, uint16_t rounding) {
+                     const uint8_t *after, int width, bool up) {
     for (int x = 0; x < width; x++)
-        out[x] = (uint8_t)((uint16_t)(before[x] + 2 * middle[x] + after[x] + rounding) >> 2);
+        out[x] = mean_rounded(mean_rounded(before[x], after[x], !up), middle[x], up);
 }
 
 static void blur(const kg_plane *in, const kg_plane *out, uint8_t *row, int step) {
     int width = in->width, last = in->height - 1;
     for (int y = 0; y <= last; y++) {
         blur_row(row, kg_plane_row(in, kg_max(y - step, 0)), kg_plane_row(in, y),
-                 kg_plane_row(in, kg_min(y + step, last)), width, 1);
+                 kg_plane_row(in, kg_min(y + step, last)), width, false);
         memset(row - KG_CELL, row[0], KG_CELL);
         memset(row + width, row[width - 1], KG_CELL);
-        blur_row(kg_plane_row(out, y), row - step, row, row + step, width, 2);
+        blur_row(kg_plane_row(out, y), row - step, row, row + step, width, true);
     }
 }
 

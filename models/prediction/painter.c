@@ -11,8 +11,7 @@ struct kg_painter {
     kg_fused fused;
     kg_mapping_job job;
     kg_canvas luma, chroma;
-    kg_band *bands; // One for each worker.
-    kg_picture picture;
+    kg_band *bands;          // One for each worker.
     const kg_canvas *canvas; // What is being painted, and where to.
     const kg_plane *target;
 };
@@ -35,15 +34,12 @@ kg_painter *kg_painter_alloc(kg_arena *arena, const kg_predictor_model *model, i
     kg_painter *painter = kg_arena_alloc(arena, 1, sizeof *painter);
     if (!painter)
         return NULL;
-    *painter = (kg_painter){
-        .compute = compute,
-        .colour = colour,
-        .fused = kg_fuse(model, arena),
-        .luma = kg_canvas_alloc(arena, columns, rows),
-        .bands = kg_arena_alloc(arena, kg_pool_size(compute.pool), sizeof(kg_band)),
-        .picture.planes = {kg_plane_alloc(arena, columns * KG_CELL, rows * KG_CELL, 0)}};
-    painter->picture.planes[0].width = width;
-    painter->picture.planes[0].height = height;
+    *painter =
+        (kg_painter){.compute = compute,
+                     .colour = colour,
+                     .fused = kg_fuse(model, arena),
+                     .luma = kg_canvas_alloc(arena, columns, rows),
+                     .bands = kg_arena_alloc(arena, kg_pool_size(compute.pool), sizeof(kg_band))};
     painter->job =
         (kg_mapping_job){.fused = &painter->fused,
                          .earlier = kg_mappings_alloc(arena, &painter->fused, columns * rows),
@@ -52,11 +48,8 @@ kg_painter *kg_painter_alloc(kg_arena *arena, const kg_predictor_model *model, i
                          .painting = kg_painting(compute.cpu)};
     for (int i = 0; painter->bands && i < kg_pool_size(compute.pool); i++)
         painter->bands[i] = kg_band_alloc(arena, columns, BAND_HEIGHT);
-    if (colour) {
+    if (colour)
         painter->chroma = kg_canvas_alloc(arena, chroma_cells(width), chroma_cells(height));
-        for (int i = 1; i < 3; i++)
-            painter->picture.planes[i] = kg_painter_chroma_alloc(arena, width, height);
-    }
     return painter;
 }
 
@@ -104,7 +97,7 @@ static kg_throw follow_luma(const kg_canvas *luma, int column, int row) {
                       mean.stay / 4};
 }
 
-static void paint_chroma(kg_painter *painter, const kg_plane chroma[2]) {
+static void paint_chroma(kg_painter *painter, const kg_plane chroma[2], const kg_picture *picture) {
     kg_canvas *canvas = &painter->chroma;
     int cells = canvas->columns * canvas->rows;
     for (int cell = 0; cell < cells; cell++)
@@ -117,12 +110,12 @@ static void paint_chroma(kg_painter *painter, const kg_plane chroma[2]) {
         painter->job.painting->prime(canvas);
         for (int cell = 0; cell < cells; cell++)
             painter->job.painting->copy_cell(canvas, cell);
-        paint_plane(painter, canvas, &painter->picture.planes[1 + i]);
+        paint_plane(painter, canvas, &picture->planes[1 + i]);
     }
 }
 
-kg_picture kg_painter_paint(kg_painter *painter, const kg_observation *seen,
-                            const kg_plane chroma[2], int steps, float pace) {
+void kg_painter_paint(kg_painter *painter, const kg_observation *seen, const kg_plane chroma[2],
+                      int steps, float pace, const kg_picture *picture) {
     painter->job.seen = seen;
     painter->job.steps = steps;
     painter->job.pace = pace;
@@ -130,8 +123,7 @@ kg_picture kg_painter_paint(kg_painter *painter, const kg_observation *seen,
     painter->luma.source = seen->luma;
     painter->job.painting->prime(&painter->luma);
     kg_pool_run(painter->compute.pool, kg_divide_up(seen->cells, CELLS_A_TASK), map_cells, painter);
-    paint_plane(painter, &painter->luma, &painter->picture.planes[0]);
+    paint_plane(painter, &painter->luma, &picture->planes[0]);
     if (painter->colour)
-        paint_chroma(painter, chroma);
-    return painter->picture;
+        paint_chroma(painter, chroma, picture);
 }

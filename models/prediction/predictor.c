@@ -81,25 +81,26 @@ static moment *original_of(kg_predictor *predictor, int64_t frame) {
 // ---- Predicting, which is not given the frame ----
 
 typedef struct {
-    kg_picture model, repeat;
-    bool has_model; // If not, it is the repeat.
-    bool repeats;   // The repeat is the prediction.
+    const kg_picture *repeat; // The latest frame allowed, if there is one.
+    bool painted;             // If not, nothing moved, and the model's answer is the repeat.
+    bool repeats;             // The repeat is the prediction. Any painting is only for scoring.
 } forecast;
 
-static forecast predict(kg_predictor *predictor, double time) {
+static forecast predict(kg_predictor *predictor, double time, const kg_picture *picture) {
     int horizon = predictor->settings.horizon;
+    if (predictor->count < horizon)
+        return (forecast){.repeats = true};
     const moment *latest = moment_at(predictor, predictor->count - horizon);
     const moment *original = original_of(predictor, predictor->count - horizon);
-    forecast made = {latest->picture, latest->picture, original->seen.any_active, true};
     if (!latest->duplicate)
         kg_painter_move_on(predictor->painter);
-    if (!made.has_model)
-        return made;
+    if (!original->seen.any_active)
+        return (forecast){&latest->picture, false, true};
     float pace = kg_pace(&original->seen, (time - original->time - latest->held) / horizon);
-    made.model = kg_painter_paint(predictor->painter, &original->seen, original->picture.planes + 1,
-                                  horizon, pace);
-    made.repeats = kg_cadence_expects_repeat(&predictor->cadence, latest->pattern);
-    return made;
+    kg_painter_paint(predictor->painter, &original->seen, original->picture.planes + 1, horizon,
+                     pace, picture);
+    return (forecast){&latest->picture, true,
+                      kg_cadence_expects_repeat(&predictor->cadence, latest->pattern)};
 }
 
 static void show(const kg_predictor *predictor, const kg_picture *picture, kg_picture *shown) {
@@ -196,11 +197,11 @@ static void score(kg_predictor *predictor, const forecast *made, const moment *n
     int64_t latest = predictor->count - predictor->settings.horizon;
     const kg_plane *truth = &now->picture.planes[0];
     float *repeat_errors = predictor->repeat_errors, *model_errors = repeat_errors;
-    float repeat_psnr = compare(predictor, &made->repeat.planes[0], truth, repeat_errors);
+    float repeat_psnr = compare(predictor, &made->repeat->planes[0], truth, repeat_errors);
     float model_psnr = repeat_psnr;
-    if (made->has_model) {
+    if (made->painted) {
         model_errors = predictor->model_errors;
-        model_psnr = compare(predictor, &made->model.planes[0], truth, model_errors);
+        model_psnr = compare(predictor, &prediction->picture.planes[0], truth, model_errors);
     }
     prediction->psnr = made->repeats ? repeat_psnr : model_psnr;
     prediction->psnr_repeat = repeat_psnr;
@@ -209,7 +210,7 @@ static void score(kg_predictor *predictor, const forecast *made, const moment *n
         prediction->cell_error[cell] = sqrtf(errors[cell]);
     if (latest < predictor->scene)
         return;
-    if (made->has_model)
+    if (made->painted)
         kg_cadence_learn(&predictor->cadence, moment_at(predictor, latest)->pattern,
                          model_psnr - repeat_psnr);
     if (now->duplicate)
@@ -233,16 +234,11 @@ void kg_predictor_step(kg_predictor *predictor, const kg_picture *frame, const k
     prediction->picture.full_range = frame->full_range;
     prediction->picture.bt709 = frame->bt709;
     prediction->scored = latest >= 0 && original_of(predictor, latest)->seen.has_motion;
-    forecast made = {0};
-    if (latest >= 0)
-        made = predict(predictor, time);
-    show(predictor,
-         latest < 0     ? NULL
-         : made.repeats ? &made.repeat
-                        : &made.model,
-         &prediction->picture);
+    forecast made = predict(predictor, time, &prediction->picture);
     const moment *now = remember(predictor, frame, motion, time);
     if (prediction->scored)
         score(predictor, &made, now, prediction);
+    if (made.repeats)
+        show(predictor, made.repeat, &prediction->picture);
     predictor->count++;
 }

@@ -18,6 +18,6 @@ typedef struct kg_predictor kg_predictor;
 kg_predictor *kg_predictor_alloc(kg_arena *arena, const kg_predictor_settings *settings);
 
 // Takes the next frame with its motion and its time in seconds, which must advance. Fills
-// `prediction`, whose picture has planes of the frame's size: all three with `colour`.
+// `prediction`, whose picture has planes from kg_plane_alloc: all three with `colour`.
 void kg_predictor_step(kg_predictor *predictor, const kg_picture *frame, const kg_motion *motion,
                        double time, kg_prediction *prediction);

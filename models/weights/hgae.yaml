@@ -1,6 +1,14 @@
-# The built-in predictor.
+# The built-in predictor. It takes about five minutes of one core, and 4 GB.
 model: hgae
-steps: 10000
+filmed: 560
+rendered: 180
+components: 24
+factors: 8
+units: 16
+second_factors: 16
+second_units: 24
+pretraining: 200
+steps: 25000
+batch: 8
 rate: 0.004
-horizon: 1
-pretraining: 100
+horizon: 10

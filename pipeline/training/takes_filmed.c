@@ -65,11 +65,11 @@ static void choose_place(const crew *film, camera *shot, const kg_plane *now,
 
 static void set_moving(const crew *film, camera *shot) {
     kg_random *random = &film->takes->random;
-    float speed = kg_random_scale(random, 0.3f, 10);
+    float speed = kg_random_scale(random, 0.3f, 16);
     shot->drift_x = speed * kg_random_between(random, -1, 1);
     shot->drift_y = speed * kg_random_between(random, -0.5f, 0.5f);
     shot->wander =
-        kg_wander_start(random, kg_random_scale(random, 0.05f, 3), (float)film->takes->width);
+        kg_wander_start(random, kg_random_scale(random, 0.05f, 6), (float)film->takes->width);
     float texels = shot->scale > 1 ? 2 : kg_random_between(random, 0.5f, 1.3f);
     shot->scene = (kg_scene){
         .layer_count = 1,

@@ -20,7 +20,7 @@ static void calm_strain(kg_layer *layer, float share) {
 static plot compose(const kg_takes *takes, const kg_scene_recipe *recipe, kg_random *random) {
     plot made = {.steady = kg_scene_compose(recipe, random)};
     bool fixed_camera = kg_random_chance(random, 0.3f);
-    float force = kg_random_scale(random, 0.05f, 2.5f);
+    float force = kg_random_scale(random, 0.05f, 4);
     if (fixed_camera)
         made.steady.layers[0].previous = made.steady.layers[0].pose;
     bool shaken = !fixed_camera && kg_random_chance(random, 0.8f);
@@ -79,7 +79,7 @@ kg_status kg_takes_render(kg_takes *takes, const kg_plane *textures, int texture
         kg_scene_recipe recipe = {.width = takes->width,
                                   .height = takes->height,
                                   .objects = 1 + kg_random_below(&takes->random, 5),
-                                  .speed = kg_random_scale(&takes->random, 1, 14),
+                                  .speed = kg_random_scale(&takes->random, 1, 18),
                                   .supple = kg_random_chance(&takes->random, 0.4f),
                                   .textures = textures,
                                   .texture_count = texture_count};

@@ -39,7 +39,7 @@ def output_of(*words: object) -> bytes:
 
 def luma_of(video: Path, count: int = COUNT) -> Frames:
     stream = output_of(
-        *("ffmpeg", "-v", "error", "-i", video, "-an", "-vsync", "passthrough"),
+        *("ffmpeg", "-v", "error", "-i", video, "-an", "-fps_mode", "passthrough"),
         *("-vf", "extractplanes=y", "-frames:v", count, "-f", "yuv4mpegpipe", "-"),
     )
     header, body = stream.split(b"\n", 1)
