@@ -135,6 +135,14 @@ static void learns_when_duplicates_come_and_is_not_surprised(void **state) {
             assert_true(gain_at(records, frame) > 8);
 }
 
+static void a_sudden_change_is_not_expected_to_go_on(void **state) {
+    (void)state;
+    write_staged("a.y4m", STEADY, 3, 1);
+    ffmpeg("-i", "a.y4m", "-vf", "loop=11:1,noise=c0s=2:c0f=t,eq=brightness=0.2:enable='gte(n,8)'",
+           "lamp.y4m");
+    assert_true(gain_at(records_of("lamp.y4m"), 9) > -0.5);
+}
+
 static void uses_timestamps_where_intervals_are_uneven(void **state) {
     (void)state;
     make_pan("pan.y4m", WIDTH, HEIGHT, 24);
@@ -250,6 +258,7 @@ int main(void) {
         cmocka_unit_test(data_is_the_same_on_any_threads_and_with_or_without_colour),
         cmocka_unit_test(a_still_is_predicted_exactly),
         cmocka_unit_test(learns_when_duplicates_come_and_is_not_surprised),
+        cmocka_unit_test(a_sudden_change_is_not_expected_to_go_on),
         cmocka_unit_test(uses_timestamps_where_intervals_are_uneven),
         cmocka_unit_test(a_cut_is_no_surprise_and_resets_the_history),
         cmocka_unit_test(ten_frames_ahead_still_beats_repeating),

@@ -4,15 +4,25 @@
 
 // One stray duplicate must not outweigh many frames of modest gains.
 static const float LARGEST_ADVANTAGE = 8;
-// Unbroken motion starts with this many dB in hand.
+// The dB that the model has in hand in unbroken motion, and owes after a pause, where wrongly
+// expecting motion costs far more than wrongly expecting none.
 static const float HEAD_START = 3;
-enum { MEMORY = 32 };
+// A frame that changes this many times more than the last makes all before it look still.
+static const float SUDDEN = 100;
+static const float LEAST_CHANGE = 0.1f;
+enum { MEMORY = 32, PAUSE = 6 };
+
+unsigned kg_cadence_append(unsigned pattern, float change, float change_before) {
+    if (change < LEAST_CHANGE)
+        return (pattern << 1 | 1) % KG_CADENCE_PATTERNS;
+    return change > SUDDEN * change_before && change_before >= LEAST_CHANGE
+               ? KG_CADENCE_PATTERNS - 2
+               : (pattern << 1) % KG_CADENCE_PATTERNS;
+}
 
 bool kg_cadence_expects_repeat(const kg_cadence *cadence, unsigned pattern) {
-    // Wrongly expecting motion after a pause costs far more than wrongly expecting none.
-    if (!cadence->seen[pattern])
-        return (pattern & 6) == 6;
-    return cadence->advantage[pattern] + (pattern ? 0 : HEAD_START / cadence->seen[0]) < 0;
+    float head_start = (pattern & PAUSE) == PAUSE ? -HEAD_START : pattern ? 0 : HEAD_START;
+    return cadence->advantage[pattern] * (float)cadence->seen[pattern] + head_start < 0;
 }
 
 void kg_cadence_learn(kg_cadence *cadence, unsigned pattern, float advantage) {

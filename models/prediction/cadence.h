@@ -14,10 +14,9 @@ typedef struct {
     int seen[KG_CADENCE_PATTERNS];
 } kg_cadence;
 
-// A pattern has a bit set for each still frame, the latest lowest.
-static inline unsigned kg_cadence_append(unsigned pattern, bool still) {
-    return (pattern << 1 | still) % KG_CADENCE_PATTERNS;
-}
+// A pattern has a bit set for each still frame, the latest lowest. A change is the mean squared
+// difference from the frame before.
+unsigned kg_cadence_append(unsigned pattern, float change, float change_before);
 
 bool kg_cadence_expects_repeat(const kg_cadence *cadence, unsigned pattern);
 void kg_cadence_learn(kg_cadence *cadence, unsigned pattern, float advantage);

@@ -6,8 +6,8 @@
 
 enum { KG_LONGEST_HORIZON = 10 };
 
-// A frame whose surprise reaches this is worth an event. Steady scenes stay near 1.
-#define KG_SURPRISING 3.0f
+// A frame whose surprise reaches this is worth an event. Steady scenes stay near or below 1.
+#define KG_SURPRISING 2.5f
 
 typedef struct {
     // From earlier frames only. With too little history it is the latest frame allowed (mid-grey

@@ -15,6 +15,7 @@ typedef struct {
     double time;
     double held; // For a duplicate, the seconds for which the scene is thought to have stood still.
     bool duplicate;
+    float change;     // The mean squared difference from the frame before.
     unsigned pattern; // Of still frames, up to this one.
 } moment;
 
@@ -138,10 +139,6 @@ static double time_taken(kg_predictor *predictor, const kg_motion *motion, doubl
     return taken;
 }
 
-static bool is_still(const kg_observation *seen) {
-    return seen->has_motion && seen->difference < LEAST_ERROR;
-}
-
 static moment *remember(kg_predictor *predictor, const kg_picture *frame, const kg_motion *motion,
                         double time) {
     moment *now = moment_at(predictor, predictor->count);
@@ -164,8 +161,8 @@ static moment *remember(kg_predictor *predictor, const kg_picture *frame, const 
                    &motion->field, time_taken(predictor, motion, time), predictor->settings.compute,
                    &now->seen);
     }
-    now->pattern =
-        continues ? kg_cadence_append(last->pattern, now->duplicate || is_still(&now->seen)) : 0;
+    now->change = continues && !now->duplicate ? now->seen.difference : 0;
+    now->pattern = continues ? kg_cadence_append(last->pattern, now->change, last->change) : 0;
     return now;
 }
 

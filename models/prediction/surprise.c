@@ -5,8 +5,8 @@
 
 // An error below this, plus this share of the texture, is always usual.
 static const float NOISE = 4, TEXTURE_SHARE = 0.1f;
-// How much of its usual error a cell's content keeps each frame, and a place takes on.
-static const float CONTENT_FADE = 0.7f, PLACE_RATE = 0.03f;
+// How much of its usual error a cell's content keeps each frame, and a place or frame takes on.
+static const float CONTENT_FADE = 0.7f, PLACE_RATE = 0.03f, FRAME_RATE = 0.1f;
 // Frames that go by before anything can be unusual.
 enum { WARM_UP = 2 };
 // Cells at the edge count for no frame's surprise, because whatever comes into view starts there.
@@ -14,8 +14,9 @@ enum { BORDER = 2 };
 
 struct kg_surprise {
     int columns, rows, frames;
-    float *content; // The fading peak of the errors around each cell's content.
-    float *place;   // The long-run mean of each cell's errors.
+    float restlessness; // What the strongest region usually scores.
+    float *content;     // The fading peak of the errors around each cell's content.
+    float *place;       // The long-run mean of each cell's errors.
     float *carried, *usual, *pooled, *scratch;
 };
 
@@ -33,6 +34,7 @@ kg_surprise *kg_surprise_alloc(kg_arena *arena, int columns, int rows) {
 
 void kg_surprise_forget(kg_surprise *surprise) {
     surprise->frames = 0;
+    surprise->restlessness = 1;
     memset(surprise->content, 0, (size_t)surprise->columns * surprise->rows * sizeof(float));
 }
 
@@ -95,7 +97,11 @@ void kg_surprise_judge(kg_surprise *surprise, const float *errors, const kg_obse
     if (surprise->frames >= WARM_UP) {
         for (int cell = 0; cell < now->cells; cell++)
             prediction->cell_surprise[cell] = sqrtf(errors[cell] / surprise->usual[cell]);
-        prediction->surprise = strongest_region(surprise, prediction->cell_surprise);
+        // Rain, leaves and water put something unusual in every frame, which makes it usual.
+        float peak = strongest_region(surprise, prediction->cell_surprise);
+        float level = larger(surprise->restlessness, 1);
+        prediction->surprise = peak / level;
+        surprise->restlessness += FRAME_RATE * (fminf(peak, 2 * level) - surprise->restlessness);
     }
     pool(surprise, errors, surprise->pooled, mean_of);
     surprise->frames = kg_min(surprise->frames + 1, 1000);

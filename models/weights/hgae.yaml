@@ -8,7 +8,7 @@ units: 16
 second_factors: 16
 second_units: 24
 pretraining: 200
-steps: 25000
+steps: 20000
 batch: 8
 rate: 0.004
 horizon: 10

@@ -79,8 +79,11 @@ static void make_product(kg_stage *stage, void *product) {
 static kg_status process(kg_stage *stage) {
     hgae *self = stage->state;
     kg_prediction *prediction = stage->product;
-    kg_predictor_step(self->predictor, &stage->frame->picture, stage->inputs[MOTION].product,
-                      stage->frame->time, prediction);
+    const kg_patches *patches = stage->inputs[PATCHES].product;
+    kg_picture frame = stage->frame->picture;
+    frame.planes[0] = patches->pyramid.levels[0];
+    kg_predictor_step(self->predictor, &frame, stage->inputs[MOTION].product, stage->frame->time,
+                      prediction);
     self->scored += prediction->scored;
     self->psnr_sum += prediction->psnr;
     self->repeat_sum += prediction->psnr_repeat;

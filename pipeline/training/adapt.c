@@ -7,6 +7,7 @@
 #include "pipeline/training/hgae_fit.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 // About 600 MB, whatever the footage.
 enum { TAKES = 160, TAKE_WIDTH = 192, TAKE_HEIGHT = 128, FEWEST_TAKES = 8 };
@@ -36,10 +37,17 @@ static kg_status check_files(const kg_training_request *request, const kg_texts 
     return kg_path_check(request->output, request->overwrite, log);
 }
 
+// Whether it can be opened only once.
+static bool is_stream(const char *path) {
+    struct stat file;
+    return kg_path_is_url(path) || strcmp(path, "-") == 0 ||
+           (stat(path, &file) == 0 && !S_ISREG(file.st_mode) && !S_ISDIR(file.st_mode));
+}
+
 // Also finds a video that cannot be read before any time is spent on the others.
 static kg_status fit_smallest_video(kg_takes *takes, const kg_texts *videos) {
     for (int i = 0; i < videos->count; i++) {
-        if (kg_path_is_url(videos->values[i]) || strcmp(videos->values[i], "-") == 0)
+        if (is_stream(videos->values[i]))
             continue;
         kg_reader *reader = NULL;
         kg_reader_settings settings = {.input = videos->values[i],

@@ -188,8 +188,11 @@ static kg_status read_video(crew *film, const char *path) {
             status = film_frame(film, &frame, &before.picture.planes[0]);
         kg_video_frame_release(&before);
         before = frame;
-        if (kg_training_time_used(film->takes->training) > film->filming.until)
+        if (kg_training_time_used(film->takes->training) > film->filming.until) {
+            kg_log(film->takes->training->log, KG_LOG_INFO,
+                   "%s: there was time to read only its first %.0f s", path, before.time);
             break;
+        }
     }
     kg_video_frame_release(&before);
     kg_reader_close(&reader);

@@ -6,7 +6,8 @@
 typedef struct {
     kg_scene steady; // Its layers' last step repeats for ever.
     kg_wander camera, layers[KG_SCENE_LAYERS];
-    float flicker;
+    float fading, jump; // Of the light: each tick, and once.
+    int jump_tick;
 } plot;
 
 static void calm_strain(kg_layer *layer, float share) {
@@ -34,7 +35,9 @@ static plot compose(const kg_takes *takes, const kg_scene_recipe *recipe, kg_ran
     }
     // Video codecs remove most of a camera's noise.
     made.steady.noise *= kg_random_scale(random, 0.1f, 0.8f);
-    made.flicker = kg_random_chance(random, 0.15f) ? kg_random_between(random, -0.02f, 0.02f) : 0;
+    made.fading = kg_random_chance(random, 0.15f) ? kg_random_between(random, -0.02f, 0.02f) : 0;
+    made.jump = kg_random_chance(random, 0.25f) ? kg_random_between(random, -0.3f, 0.3f) : 0;
+    made.jump_tick = kg_random_below(random, KG_TAKE_FRAMES);
     return made;
 }
 
@@ -50,7 +53,8 @@ static void move(const kg_takes *takes, plot *story, int tick, kg_scene *scene, 
         scene->layers[i].pose = kg_wander_apply(&story->camera, pose, (float)takes->width / 2,
                                                 (float)takes->height / 2);
     }
-    scene->gain = 1 + story->flicker * ((float)tick - KG_TAKE_FRAMES / 2.0f);
+    scene->gain = 1 + story->fading * ((float)tick - KG_TAKE_FRAMES / 2.0f) +
+                  (tick > story->jump_tick ? story->jump : 0);
 }
 
 static bool render_take(kg_takes *takes, const kg_scene_recipe *recipe, kg_take *take) {
