@@ -67,7 +67,7 @@ static void a_still_scene_is_exactly_still(void **state) {
     (void)state;
     assert_steady(analyse_filtered("trim=end_frame=1,loop=9:1,setpts=N/25/TB"), 10, 0, 0);
     assert_near(last_mean(0, true) + last_mean(1, true), 0, 0);
-    assert_true(last_mean(2, false) > 0.6);
+    assert_true(last_mean(2, false) > 0.9);
     assert_string_equal(read_file("events.jsonl", NULL), "");
 }
 
@@ -75,6 +75,7 @@ static void a_flat_scene_has_no_confidence(void **state) {
     (void)state;
     analyse_filtered("lutyuv=y=120,noise=c0s=8:c0f=t");
     assert_true(last_mean(2, false) < 0.2);
+    assert_string_equal(read_file("events.jsonl", NULL), "");
 }
 
 static void a_phone_clip_is_measured_upright(void **state) {

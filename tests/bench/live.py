@@ -12,18 +12,17 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from report import output_of, print_table
 
 RATE = 30
 SECONDS = 10
 
 
 def encode(clip: Path, *options: str) -> bytes:
-    command = ["ffmpeg", "-v", "error", "-nostdin", "-i", str(clip), "-an", *options, "-"]
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
+    return output_of("ffmpeg", "-v", "error", "-nostdin", "-i", clip, "-an", *options, "-")
 
 
 def raw_frames(clip: Path, width: int, height: int, count: int) -> tuple[bytes, list[bytes]]:
@@ -45,7 +44,7 @@ def transport_frames(clip: Path) -> list[bytes]:
     return [data[begin:end] for begin, end in zip(edges, edges[1:], strict=False)]
 
 
-def delay_row(name: str, command: list[str], frames: list[bytes]) -> str:
+def delay_row(name: str, command: list[str], frames: list[bytes]) -> list[object]:
     sent: list[float] = []
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as run:
         assert run.stdin and run.stdout
@@ -67,20 +66,23 @@ def delay_row(name: str, command: list[str], frames: list[bytes]) -> str:
         player.join()
     delays = [1000 * (moment - sent[number]) for moment, number in seen]
     median, worst = np.percentile(delays, [50, 99])
-    return f"| {name} | {len(frames)} | {len(frames) - len(seen)} | {median:.1f} | {worst:.1f} |"
+    return [name, len(frames), len(frames) - len(seen), f"{median:.1f}", f"{worst:.1f}"]
 
 
-def measure_delay(kinegate: str, clip: Path, folder: Path) -> Iterator[str]:
+def measure_delay(kinegate: str, clip: Path, folder: Path) -> None:
     header, loop = raw_frames(clip, 1280, 720, 100)
     raw = [loop[number % len(loop)] for number in range(RATE * SECONDS)]
     raw[0] = header + raw[0]
     records = [kinegate, "run", "-", "--live", "-q", "-y", "--frames", "-"]
     recording = [*records, "-o", str(folder / "delay.mp4")]
-    yield "| Input and outputs | Frames | Dropped | Median, ms | 99th percentile, ms |"
-    yield "|---|--:|--:|--:|--:|"
-    yield delay_row("Raw frames; records", records, raw)
-    yield delay_row("Raw frames; records and video", recording, raw)
-    yield delay_row("H.264 in MPEG-TS; records and video", recording, transport_frames(clip))
+    print_table(
+        ["Input and outputs", "Frames", "Dropped", "Median, ms", "99th percentile, ms"],
+        [
+            delay_row("Raw frames; records", records, raw),
+            delay_row("Raw frames; records and video", recording, raw),
+            delay_row("H.264 in MPEG-TS; records and video", recording, transport_frames(clip)),
+        ],
+    )
 
 
 def footprint(process: int) -> tuple[float, int]:
@@ -90,12 +92,12 @@ def footprint(process: int) -> tuple[float, int]:
     return kilobytes / 1024, len(list(Path(f"/proc/{process}/fd").iterdir()))
 
 
-def endurance_row(name: str, samples: list[tuple[float, int]]) -> str:
+def endurance_row(name: str, samples: list[tuple[float, int]]) -> list[object]:
     early, late = samples[len(samples) // 10], samples[-1]
-    return f"| {name} | {early[0]:.1f} | {late[0]:.1f} | {early[1]} | {late[1]} |"
+    return [name, f"{early[0]:.1f}", f"{late[0]:.1f}", early[1], late[1]]
 
 
-def endure_frames(command: list[str], clip: Path, count: int) -> str:
+def endure_frames(command: list[str], clip: Path, count: int) -> list[object]:
     header, loop = raw_frames(clip, 96, 64, 100)
     samples = []
     with subprocess.Popen([*command, "-"], stdin=subprocess.PIPE) as run:
@@ -109,7 +111,7 @@ def endure_frames(command: list[str], clip: Path, count: int) -> str:
     return endurance_row(f"{count:,} frames", samples)
 
 
-def endure_outages(command: list[str], clip: Path, count: int) -> str:
+def endure_outages(command: list[str], clip: Path, count: int) -> list[object]:
     """An MJPEG camera that hangs up after five frames, and comes back at another size."""
     sizes = ["320x180", "160x90"]
     images = [encode(clip, "-s", size, "-frames:v", "1", "-f", "mjpeg") for size in sizes]
@@ -135,13 +137,13 @@ def endure_outages(command: list[str], clip: Path, count: int) -> str:
     return endurance_row(f"{count} reconnections", samples)
 
 
-def measure_endurance(kinegate: str, clip: Path, folder: Path) -> Iterator[str]:
+def measure_endurance(kinegate: str, clip: Path, folder: Path) -> None:
     command = [kinegate, "run", "-q", "-y", "-o", str(folder / "long.mp4")]
     command += ["--frames", str(folder / "frames.jsonl"), "--events", str(folder / "events.jsonl")]
-    yield "| Run | MB after a tenth | MB at the end | Descriptors after a tenth | At the end |"
-    yield "|---|--:|--:|--:|--:|"
-    yield endure_frames(command, clip, 100_000)
-    yield endure_outages(command, clip, 200)
+    print_table(
+        ["Run", "MB after a tenth", "MB at the end", "Descriptors after a tenth", "At the end"],
+        [endure_frames(command, clip, 100_000), endure_outages(command, clip, 200)],
+    )
 
 
 def main() -> None:
@@ -154,9 +156,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for name, measure in [("delay", measure_delay), ("endurance", measure_endurance)]:
             if arguments.only in (None, name):
-                for line in measure(arguments.kinegate, clip, Path(folder)):
-                    print(line, flush=True)
-                print()
+                measure(arguments.kinegate, clip, Path(folder))
 
 
 if __name__ == "__main__":
