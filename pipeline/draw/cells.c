@@ -78,7 +78,7 @@ void kg_draw_classes(const kg_picture *picture, const kg_painter *painter, const
             wash->cells[i] = kg_colour_fade(
                 kg_colour_mix(KG_PANEL, kg_direction_colour(u, v),
                               0.35f + 0.65f * kg_speed_level(kg_length(u, v), full_speed)),
-                0.05f + 0.9f * field->confidence[i]);
+                0.05f + 0.7f * field->confidence[i]);
     }
     kg_draw_tiles(picture, wash);
     int across = kg_divide_up(9 * painter->em, KG_CELL),
