@@ -11,7 +11,7 @@ typedef int16_t signed_row __attribute__((vector_size(2 * KG_CELL)));
 enum { STEPS = 16 }; // Of a pixel, and of a grey level.
 
 // Interpolation alone smooths noise away by a fifth, which must not pass for a better fit.
-static const float CLEAR_RATIO = 1.5f, CLEAR_LEVELS = 0.6f;
+static const float CLEAR_RATIO = 1.3f, CLEAR_LEVELS = 0.6f;
 static const float DEPTH_ALLOWANCE = 0.15f; // Of the background's speed.
 
 // Widening a whole register, and keeping half, compiles to one instruction.

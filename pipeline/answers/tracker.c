@@ -11,12 +11,17 @@
 enum { NOBODY = -1, LEAST_SIGHTINGS = 4, MISSES_FORGIVEN = 2 };
 
 static const double TRAIL_SECONDS = 0.1; // Between a trail's points.
+static const float LARGE_SHARE = 0.03f;  // Of the frame.
+static const float LEAST_EVIDENCE = 1.2f, TRAVEL_KEPT = 0.985f;
 
 typedef struct {
     kg_object object; // With no id until it has proved itself.
     kg_box expected;  // Where it would be now, had it kept going.
     kg_point cruise;  // Its velocity over about the last second, which it keeps when hidden.
-    kg_point travel;
+    kg_point start;   // The place on the background where it was first seen.
+    kg_point travel;  // A slowly fading sum of its vectors.
+    float wandered;   // The same of their lengths.
+    float evidence;   // The sum of its sightings' strengths, each at most 1.
     int sightings, misses;
     double trail_due;
     double attached; // Seconds for which it has looked like a part of another object.
@@ -86,6 +91,7 @@ static void predict(const kg_object_tracker *tracker, track *followed, kg_drift 
     kg_point carried = kg_drift_at(drift, &tracker->lens, kg_box_centre(object->box));
     object->box = kg_box_moved(object->box, carried);
     object->anchor = sum(object->anchor, carried);
+    followed->start = sum(followed->start, carried);
     followed->expected = kg_box_moved(followed->expected, sum(carried, step_of(tracker, followed)));
     for (int i = 0; i < object->trail_count; i++)
         object->trail[i] =
@@ -139,7 +145,8 @@ static float kinship(const kg_object_tracker *tracker, const track *followed, co
             0.3f * overlap(kg_box_around(followed->expected, followed->object.box), blob->box));
     if (onwards == 0 || !kg_moves_alike(step_of(tracker, followed), blob->step, 0.5f, 0.7f))
         return 0;
-    return onwards * (followed->object.id ? 1 : 0.02f);
+    // Unproven tracks must not make a journey out of unrelated specks.
+    return followed->object.id ? onwards : onwards > 0.15f ? 0.02f * onwards : 0;
 }
 
 static int owner_for(const kg_object_tracker *tracker, const kg_blob *blob) {
@@ -217,12 +224,16 @@ static void assign_blobs(kg_object_tracker *tracker) {
     }
 }
 
-// An object that sets off again after a stop is where it was, with any velocity.
+// What turns back, or sets off again after a stop, is where it was with another velocity. The
+// better established track has it, so that trembling never adds up to travel.
 static void find_restarted(kg_object_tracker *tracker, track *followed) {
     float best = 0.25f;
     for (int b = 0; b < tracker->found.count; b++) {
         const kg_blob *blob = &tracker->found.blobs[b];
-        if (!blob->cells || is_object(tracker, tracker->owners[b]))
+        int owner = tracker->owners[b];
+        if (!blob->cells || is_object(tracker, owner) ||
+            (owner != NOBODY && !followed->object.id &&
+             tracker->tracks[owner].sightings > followed->sightings))
             continue;
         float score = overlap(followed->object.box, blob->box);
         if (score > best) {
@@ -261,10 +272,24 @@ static void extend_trail(track *followed) {
     followed->trail_due = object->age + TRAIL_SECONDS;
 }
 
+// Vectors on something small may be flutter, glints or compression, so its box must go with them.
+// Something large may be a stream that stays where it is.
+static bool has_travelled(const kg_object_tracker *tracker, const track *followed) {
+    float least = tracker->settings.min_travel,
+          travel = kg_length(followed->travel.x, followed->travel.y);
+    if (travel < kg_larger(least, 0.7f * followed->wandered))
+        return false;
+    if (kg_box_area(followed->object.box) > LARGE_SHARE * kg_box_area(tracker->frame))
+        return true;
+    kg_point moved = sum(kg_box_centre(followed->object.box), scaled(followed->start, -1));
+    float along = (moved.x * followed->travel.x + moved.y * followed->travel.y) / travel;
+    return along >= kg_larger(least, 0.3f * travel);
+}
+
 static bool has_proved_itself(const kg_object_tracker *tracker, const track *followed) {
     return followed->sightings >= LEAST_SIGHTINGS && followed->attached == 0 &&
-           followed->object.age >= tracker->settings.min_age &&
-           kg_length(followed->travel.x, followed->travel.y) >= tracker->settings.min_travel;
+           followed->evidence >= LEAST_EVIDENCE &&
+           followed->object.age >= tracker->settings.min_age && has_travelled(tracker, followed);
 }
 
 // Where a lost object has turned up: on its way, where it stopped, or in between.
@@ -294,7 +319,10 @@ static void observe(kg_object_tracker *tracker, track *followed, const kg_blob *
                 seen * kg_clampf(2 * tracker->interval, 1.0f / (float)followed->sightings, 1));
     object->confidence = blob->weight / (float)blob->cells;
     object->unseen = 0;
-    followed->travel = sum(followed->travel, blob->step);
+    followed->travel = sum(scaled(followed->travel, TRAVEL_KEPT), blob->step);
+    followed->wandered = followed->wandered * TRAVEL_KEPT + kg_length(blob->step.x, blob->step.y);
+    followed->evidence += kg_smaller(blob->weight / 1.5f, 1) * object->confidence *
+                          kg_smaller(2 * overlap(box, measured), 1);
     followed->sightings++;
     followed->misses = 0;
     extend_trail(followed);
@@ -307,7 +335,8 @@ static void miss(const kg_object_tracker *tracker, track *followed) {
     object->unseen += tracker->interval;
     followed->misses++;
     if (!object->id) {
-        followed->in_use = !is_lost(followed) && followed->misses < followed->sightings;
+        followed->evidence *= 0.8f; // What shows only now and then is likely to be flicker.
+        followed->in_use = followed->misses <= kg_min(followed->sightings + 1, 2 * MISSES_FORGIVEN);
         return;
     }
     bool at_edge = share_inside(kg_box_grown(object->box, KG_CELL), tracker->frame) < 0.99f;
@@ -326,7 +355,9 @@ static void start_track(kg_object_tracker *tracker, const kg_blob *blob, int slo
                                                .age = tracker->interval},
                                     .expected = box,
                                     .cruise = velocity,
+                                    .start = centre,
                                     .travel = blob->step,
+                                    .wandered = kg_length(blob->step.x, blob->step.y),
                                     .sightings = 1,
                                     .in_use = true};
     tracker->slots = kg_max(tracker->slots, slot + 1);
@@ -396,7 +427,7 @@ void kg_object_tracker_update(kg_object_tracker *tracker, const kg_field *movers
             meet_neighbours(tracker, followed);
     find_blobs(tracker, movers, ignored);
     for (track *followed = first; followed < end; followed++)
-        if (followed->in_use && followed->object.id && followed->blob == NOBODY)
+        if (followed->in_use && followed->blob == NOBODY)
             find_restarted(tracker, followed);
     for (track *followed = first; followed < end; followed++) {
         if (followed->in_use && followed->blob != NOBODY)

@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """Camera motion and events beside OpenCV, and what they and the overlay cost.
 
-tests/bench/answers.py BUILD DATA [camera] [events] [walkers] [cars] [cost]
+tests/bench/answers.py BUILD DATA [camera] [events] [quiet] [walkers] [cars] [cost]
 """
 
 import argparse
@@ -171,7 +171,7 @@ def our_passages(bench: Bench, video: Path, truth: list[Record]) -> tuple[set[in
 
 
 def bench_events(bench: Bench) -> None:
-    thresholds, areas = (8, 16, 40, 100), (50, 100, 200, 400)
+    thresholds, areas = (8, 16, 40), (50, 100, 200, 400)
     peer = {setting: np.zeros(2, int) for setting in itertools.product(thresholds, areas)}
     ours, passages = np.zeros(3, int), 0
     for seed in range(16):  # Every combination of shake, flicker, light switches and heavy noise.
@@ -192,6 +192,31 @@ def bench_events(bench: Bench) -> None:
         rows.append([f"MOG2, {name} (threshold {setting[0]}, area {setting[1]})", *peer[setting]])
     print_table(["Events", f"Passages found, of {passages}", "Seconds with a false alarm"], rows)
     print(f"motion_start events beyond one a passage: {ours[2]}\n")
+
+
+def bench_quiet(bench: Bench) -> None:
+    """Photos under shake, flicker, a light switch and noise, compressed hard. Nothing moves."""
+    video, events = bench.scratch / "quiet.mp4", bench.scratch / "events.jsonl"
+    photos = sorted((bench.data / "photos").iterdir())[2::3]
+    ours = peer = 0
+    for index, photo in enumerate(photos):
+        shake = index % 3
+        graph = (
+            "scale=1360:800,format=yuv420p,loop=-1:1,setpts=N/25/TB,"
+            f"crop=1280:720:40+{shake}*sin(n*0.7):40+{shake}*cos(n*1.1):exact=1,scale=640:360,"
+            "eq=brightness='0.03*sin(n*1.7)+0.15*gt(n,80)':eval=frame,"
+            f"noise=alls={3 + index % 4 * 4}:allf=t"
+        )
+        encoding = ["-frames:v", 150, "-preset", "veryfast", "-g", RATE, "-crf", 28, "-threads", 1]
+        command = ["ffmpeg", "-v", "error", "-y", "-i", photo, "-vf", graph, *encoding, video]
+        subprocess.run(map_str(command), check=True)
+        bench.kinegate(video, "--events", events, "--set=events.types=motion_start")
+        ours += bool(events.read_text())
+        capture = cv2.VideoCapture(str(video))
+        frames = np.array([cv2.cvtColor(capture.read()[1], cv2.COLOR_BGR2GRAY) for _ in range(150)])
+        peer += any(mog2_boxes(mog2_blobs(frames, 16), 100))
+    header = ["Quiet scenes", f"With a false alarm, of {len(photos)}"]
+    print_table(header, [["kinegate, defaults", ours], ["MOG2, defaults", peer]])
 
 
 def identities_by_walker(tracks: Path, truth: list[Record]) -> dict[int, Counter[int]]:
@@ -255,7 +280,7 @@ def bench_cost(bench: Bench) -> None:
 
 
 def main() -> None:
-    benches = [bench_camera, bench_events, bench_walkers, bench_cars, bench_cost]
+    benches = [bench_camera, bench_events, bench_quiet, bench_walkers, bench_cars, bench_cost]
     parts = {bench.__name__.removeprefix("bench_"): bench for bench in benches}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
