@@ -67,7 +67,7 @@ void kg_views_close(kg_views **views) {
     *views = NULL;
 }
 
-static void follow_hud(kg_views *views, const kg_results *results, float least_speed) {
+static void follow_hud(kg_views *views, const kg_results *results) {
     const kg_units *units = views->units;
     const kg_motion *motion = results->motion;
     kg_hud_reading reading = {results->frame->time, results->frame->number,
@@ -78,7 +78,7 @@ static void follow_hud(kg_views *views, const kg_results *results, float least_s
         reading.frame = results->frame->number;
     } else if (motion->step == KG_STEP_MEASURED) {
         float aspect = (float)(units->pixel_width / units->pixel_height);
-        float speed = kg_region_measure(results->movers, NULL, least_speed, aspect).speed;
+        float speed = kg_region_measure(results->movers, NULL, aspect).speed;
         reading.speed = kg_units_speed(units, 0, speed, motion->interval);
     }
     if (results->prediction && motion->step != KG_STEP_DUPLICATE) {
@@ -111,7 +111,7 @@ void kg_views_follow(kg_views *views, unsigned shown, const kg_results *results)
     if (kg_shows(shown, KG_VIEW_FLOW) && motion->step != KG_STEP_DUPLICATE)
         kg_spread_confidence(views->flow_shown, results->movers, (float)views->painter.em / 10);
     if (kg_shows(shown, KG_VIEW_HUD))
-        follow_hud(views, results, least_speed_shown(views));
+        follow_hud(views, results);
 }
 
 // Over the prediction it is half as strong, so that both show.

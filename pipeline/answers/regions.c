@@ -34,35 +34,38 @@ float kg_share_confident(const kg_field *field, const bool *marks) {
     return (float)confident / (float)kg_max(marked, 1);
 }
 
-static inline kg_region_motion measure(const kg_field *field, const uint8_t *marks,
-                                       float least_speed, float aspect) {
-    float cells = 0, weight = 1e-9f, u = 0, v = 0, fast = 0, fast_u = 0, fast_v = 0, speed = 0;
-#pragma omp simd reduction(+ : cells, weight, u, v, fast, fast_u, fast_v, speed)
+static inline kg_region_motion measure(const kg_field *field, const uint8_t *marks, float aspect) {
+    float cells = 0, weight = 0, u = 0, v = 0, speed = 0;
+#pragma omp simd reduction(+ : cells, weight, u, v, speed)
     for (int i = 0; i < field->columns * field->rows; i++) {
         float inside = marks ? marks[i] : 1, sure = inside * field->confidence[i];
-        float length = kg_length(field->u[i] * aspect, field->v[i]);
-        float moves = length > least_speed && sure > 0.3f ? sure : 0;
         cells += inside;
         weight += sure;
         u += sure * field->u[i];
         v += sure * field->v[i];
-        fast += moves;
-        fast_u += moves * field->u[i];
-        fast_v += moves * field->v[i];
-        speed += moves * length;
+        speed += sure * kg_length(field->u[i] * aspect, field->v[i]);
     }
-    float share = fast > 0 ? 1 / fast : 0;
-    return (kg_region_motion){{u / weight, v / weight},
-                              {fast_u * share, fast_v * share},
-                              speed * share,
-                              weight / kg_larger(cells, 1)};
+    float share = weight > 1e-6f ? 1 / weight : 0;
+    return (kg_region_motion){{u * share, v * share}, speed * share, weight / kg_larger(cells, 1)};
 }
 
-kg_region_motion kg_region_measure(const kg_field *field, const bool *marks, float least_speed,
-                                   float aspect) {
+kg_region_motion kg_region_measure(const kg_field *field, const bool *marks, float aspect) {
     // Two calls, so that each loop is compiled without the test.
-    return marks ? measure(field, (const uint8_t *)marks, least_speed, aspect)
-                 : measure(field, NULL, least_speed, aspect);
+    return marks ? measure(field, (const uint8_t *)marks, aspect) : measure(field, NULL, aspect);
+}
+
+kg_field kg_keep_moving(const kg_field *field, const kg_field *against, float least_speed,
+                        float *confidence) {
+#pragma omp simd
+    for (int i = 0; i < field->columns * field->rows; i++) {
+        float u = field->u[i] - against->u[i], v = field->v[i] - against->v[i],
+              own = field->confidence[i];
+        bool moves = (against->confidence[i] > 0) | (u * u + v * v > least_speed * least_speed);
+        confidence[i] = moves ? own : 0;
+    }
+    kg_field moving = *field;
+    moving.confidence = confidence;
+    return moving;
 }
 
 // Weighted sums over a neighbourhood, with x and y in cells from its middle.

@@ -13,18 +13,20 @@ int kg_count_marked(const bool *marks, int columns, int rows, kg_box box);
 // The share of the marked cells that have any confidence.
 float kg_share_confident(const kg_field *field, const bool *marks);
 
-// Vectors are means weighted by confidence, in pixels a frame, and zero if there is nothing to
-// weigh.
+// Means weighted by confidence, in pixels a frame, and zero if there is nothing to weigh.
 typedef struct {
-    kg_point mean;   // Of all cells.
-    kg_point moving; // Of the cells that are faster than the least speed.
-    float speed;     // The mean length of those, with x in units of `aspect`.
-    float weight;    // The mean confidence of all cells.
+    kg_point mean;
+    float speed;  // Of the vectors' lengths, with x multiplied by `aspect`.
+    float weight; // The mean confidence.
 } kg_region_motion;
 
 // Null `marks` means the whole field.
-kg_region_motion kg_region_measure(const kg_field *field, const bool *marks, float least_speed,
-                                   float aspect);
+kg_region_motion kg_region_measure(const kg_field *field, const bool *marks, float aspect);
+
+// Gives `field` with `confidence` in place of its own, which is kept only for cells that move in
+// the picture: movers in `against`, and all where the background is faster than `least_speed`.
+kg_field kg_keep_moving(const kg_field *field, const kg_field *against, float least_speed,
+                        float *confidence);
 
 // In parts a frame: positive for spreading, and for turning clockwise. Each is the slope of a plane
 // fitted to the cells up to two away, and NaN where too few of those have any confidence.

@@ -9,10 +9,10 @@ enum { KG_MOST_ZONES = 64, KG_MOST_LINES = 64 };
 typedef struct {
     const char *name;
     const kg_polygon *polygon;
-    kg_region_motion motion;
-    float moving; // The share of its cells that move against the background.
-    int objects;  // Those in it that pass the filters.
-    bool active;  // Between a motion_start and its motion_end.
+    kg_region_motion all, movers; // Of all its cells, and of those that move in the picture.
+    float moving;                 // The share of its cells that move against the background.
+    int objects;                  // Those in it that pass the filters.
+    bool active;                  // Between a motion_start and its motion_end.
 } kg_zone_state;
 
 typedef struct {

@@ -98,10 +98,6 @@ static void draw_curves(const kg_picture *picture, const kg_painter *painter, co
 
 static void draw_axis(const kg_picture *picture, const kg_painter *painter, const kg_hud *hud,
                       kg_rect plot) {
-    const char *title = "PSNR";
-    kg_draw_text(picture, painter->small,
-                 plot.x + plot.width - kg_text_width(painter->small, title),
-                 plot.y + plot.height - painter->em * 4 / 5, kg_colour_fade(KG_MUTED, 0.7f), title);
     for (int top = 0; top < 2; top++) {
         char text[KG_LABEL_SIZE];
         int y = top ? plot.y : plot.y + plot.height - 1, inwards = (top ? 1 : -1) * painter->em / 4;
@@ -129,14 +125,18 @@ void kg_draw_chart(const kg_picture *picture, const kg_painter *painter, const k
     int em = painter->em, margin = painter->margin, width = picture->planes[0].width;
     int scores = kg_text_width(painter->small, "predicted") + em * 3 / 4;
     int axis = kg_text_width(painter->small, "00") + em / 3;
-    kg_rect panel = {margin, 0, kg_min(22 * em, width * 6 / 11), 5 * em + 2 * margin};
+    int heading = picture->planes[0].height >= 30 * em ? em * 3 / 2 : 0;
+    kg_rect panel = {margin, 0, kg_min(22 * em, width * 6 / 11), heading + 5 * em + 2 * margin};
     panel.y = picture->planes[0].height - margin - panel.height;
-    int left = panel.x + margin, top = panel.y + margin;
+    int left = panel.x + margin, top = panel.y + margin + heading;
     kg_rect plot = {(left + scores + axis + 1) & ~1, top + em / 4, 0, 5 * em - em / 2};
     plot.width = panel.x + panel.width - margin - plot.x;
     if (plot.width < em || panel.y < 3 * em)
         return;
     kg_draw_panel(picture, painter, panel);
+    if (heading)
+        kg_draw_text(picture, painter->small, left, top - heading + em * 2 / 5, KG_WHITE,
+                     "Next frame, PSNR");
     const kg_hud_reading *shown = &hud->shown;
     draw_score(picture, painter, left, top + em * 2 / 5, KG_GOOD, "predicted",
                shown->scored ? shown->psnr : NAN);

@@ -25,7 +25,7 @@ typedef struct {
     area *areas;
     int area_count;
     kg_tripwire *wires;
-    float least_speed;
+    float least_speed, *moving_confidence;
 } watcher;
 
 static const kg_option options[] = {
@@ -58,15 +58,15 @@ static const kg_flag flags[] = {
 static void record_zone(const kg_watched *watched, const kg_zone_state *zone, kg_record *record) {
     const kg_objects_info *info = watched->info;
     const kg_units *units = info->units;
-    const kg_region_motion *motion = &zone->motion;
-    double seconds = motion->weight > 0.01f ? watched->interval * units->second : NAN;
+
+    double seconds = zone->all.weight > 0.01f ? watched->interval * units->second : NAN;
     kg_record_group(record, zone->name, true);
-    kg_record_speed(record, info->u_column, motion->mean.x * units->pixel_width / seconds);
-    kg_record_speed(record, info->v_column, motion->mean.y * units->pixel_height / seconds);
+    kg_record_speed(record, info->u_column, zone->all.mean.x * units->pixel_width / seconds);
+    kg_record_speed(record, info->v_column, zone->all.mean.y * units->pixel_height / seconds);
     kg_record_speed(record, info->speed_column,
-                    motion->speed * units->pixel_height / (watched->interval * units->second));
+                    zone->movers.speed * units->pixel_height / (watched->interval * units->second));
     kg_record_precise(record, "direction_deg",
-                      kg_units_direction(units, motion->moving.x, motion->moving.y), 1);
+                      kg_units_direction(units, zone->movers.mean.x, zone->movers.mean.y), 1);
     kg_record_number(record, "moving", zone->moving);
     kg_record_integer(record, "objects", zone->objects);
     kg_record_bool(record, "active", zone->active);
@@ -140,6 +140,7 @@ static kg_status open_zones(kg_stage *stage) {
     const kg_objects_info *info = stage->inputs[OBJECTS].info;
     int columns = kg_divide_up(stage->width, KG_CELL), rows = kg_divide_up(stage->height, KG_CELL);
     self->least_speed = kg_least_speed(stage->inputs[BACKGROUND].info);
+    self->moving_confidence = kg_arena_floats(stage->arena, (size_t)columns * rows);
     for (int i = 0; i < self->watch.zone_count; i++) {
         area *zone = &self->areas[i];
         if (kg_check_in_frame(stage, "zone", self->watch.zones[i].name, &zone->polygon))
@@ -249,19 +250,26 @@ static void watch_line(kg_stage *stage, int index, const kg_objects *found) {
     }
 }
 
+static void measure_zones(watcher *self, const kg_units *units, const kg_field *field,
+                          const kg_field *against) {
+    kg_field moving = kg_keep_moving(field, against, self->least_speed, self->moving_confidence);
+    float aspect = (float)(units->pixel_width / units->pixel_height);
+    for (int i = 0; i < self->watch.zone_count; i++) {
+        const bool *cells = self->areas[i].cells;
+        kg_zone_state *state = &self->watch.zones[i];
+        state->all = kg_region_measure(field, cells, aspect);
+        state->movers = kg_region_measure(&moving, cells, aspect);
+        state->moving = kg_share_confident(against, cells);
+    }
+}
+
 static kg_status process_zones(kg_stage *stage) {
     watcher *self = stage->state;
     const kg_motion *motion = stage->inputs[MOTION].product;
     const kg_background *background = stage->inputs[BACKGROUND].product;
     const kg_tracked *tracked = stage->inputs[OBJECTS].product;
-    const kg_units *units = &stage->clip->units;
-    for (int i = 0; i < self->watch.zone_count; i++) {
-        const area *zone = &self->areas[i];
-        kg_zone_state *state = &self->watch.zones[i];
-        state->motion = kg_region_measure(&motion->field, zone->cells, self->least_speed,
-                                          (float)(units->pixel_width / units->pixel_height));
-        state->moving = kg_share_confident(&background->against, zone->cells);
-    }
+    if (self->watch.zone_count)
+        measure_zones(self, &stage->clip->units, &motion->field, &background->against);
     for (int i = 0; i < self->area_count; i++)
         watch_zone(stage, i, &tracked->found, &motion->field);
     for (int i = 0; i < self->watch.line_count; i++) {

@@ -12,7 +12,6 @@ import subprocess
 import tempfile
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,6 +19,7 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from report import output_of, print_table
 
 Frames = NDArray[np.uint8]
 Record = dict[str, Any]
@@ -39,7 +39,7 @@ class Bench:
     def kinegate(self, *arguments: object) -> dict[str, float]:
         """Runs on one thread. Gives each stage's CPU milliseconds a frame."""
         command = [self.build / "kinegate", "run", "-y", "--threads", 1, "--timings", *arguments]
-        done = subprocess.run(map_str(command), check=True, capture_output=True, text=True)
+        done = subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True)
         found = re.findall(r"(\S+) +([\d.]+) ms a frame", done.stderr)
         return {stage: float(cost) for stage, cost in found}
 
@@ -50,15 +50,11 @@ class Bench:
         raw, video = self.scratch / "scene.gray", self.scratch / "scene.y4m"
         program = self.build / "tests" / "bench_render_scene"
         command = [program, kind, self.first_seed + seed, count, width, height, raw]
-        truth = subprocess.run(map_str(command), check=True, capture_output=True, text=True)
+        truth = output_of(*command).decode()
         frames = np.fromfile(raw, np.uint8).reshape(count, height, width)
         header = f"YUV4MPEG2 W{width} H{height} F{RATE}:1 Cmono XCOLORRANGE=FULL\n".encode()
         video.write_bytes(header + b"".join(b"FRAME\n" + frame.tobytes() for frame in frames))
-        return video, frames, parse_lines(truth.stdout)
-
-
-def map_str(items: Iterable[object]) -> list[str]:
-    return [str(item) for item in items]
+        return video, frames, parse_lines(truth)
 
 
 def parse_lines(text: str) -> list[Record]:
@@ -69,12 +65,6 @@ def read_tracks(path: Path) -> list[tuple[int, int, Box]]:
     """Frame, identity and box, with frames and pixels counted from 0."""
     rows = [map(int, line.split(",")[:6]) for line in path.read_text().splitlines()]
     return [(frame - 1, identity, (x - 1, y - 1, w, h)) for frame, identity, x, y, w, h in rows]
-
-
-def print_table(header: list[str], rows: Iterable[Iterable[object]]) -> None:
-    for row in [header, ["---"] * len(header), *rows]:
-        print("| " + " | ".join(map_str(row)) + " |")
-    print(flush=True)
 
 
 def opencv_camera(before: Frames, now: Frames, threshold: float) -> list[float]:
@@ -209,7 +199,7 @@ def bench_quiet(bench: Bench) -> None:
         )
         encoding = ["-frames:v", 150, "-preset", "veryfast", "-g", RATE, "-crf", 28, "-threads", 1]
         command = ["ffmpeg", "-v", "error", "-y", "-i", photo, "-vf", graph, *encoding, video]
-        subprocess.run(map_str(command), check=True)
+        output_of(*command)
         bench.kinegate(video, "--events", events, "--set=events.types=motion_start")
         ours += bool(events.read_text())
         capture = cv2.VideoCapture(str(video))
