@@ -48,7 +48,7 @@ void kg_legend_speeds(kg_legend *legend, const kg_sprite *wheel, kg_arrows *arro
     }
     int sample = arrows ? kg_arrows_spacing(arrows) : painter->em;
     int row = kg_max(size / 3, sample / 3);
-    kg_rect area = {0, 0, size + sample + text_width + 2 * gap, 3 * row};
+    kg_rect area = {0, 0, size + sample + text_width + 3 * gap, 3 * row};
     if (!make_room(legend, &area))
         return;
     kg_draw_sprite(legend->picture, wheel, area.x & ~1, (area.y + (area.height - size) / 2) & ~1,
