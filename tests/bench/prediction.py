@@ -1,11 +1,11 @@
 #!/usr/bin/python3
 """Scores next-frame prediction. Each command prints one Markdown table.
 
-    prediction.py quality DATA      against repeating, the DIS warp and our own simpler models
-    prediction.py horizon DATA      up to 10 frames ahead
-    prediction.py adapt DATA        after `kinegate adapt` on the first half of vtest.avi
-    prediction.py layers            one layer against two, on rendered accelerating scenes
-    prediction.py surprise          finding planted surprises, against frame differencing
+prediction.py quality DATA      against repeating, the DIS warp and our own simpler models
+prediction.py horizon DATA      up to 10 frames ahead
+prediction.py adapt DATA        after `kinegate adapt` on the first half of vtest.avi
+prediction.py layers            one layer against two, on rendered accelerating scenes
+prediction.py surprise          finding planted surprises, against frame differencing
 """
 
 from __future__ import annotations
