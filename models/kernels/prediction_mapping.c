@@ -142,11 +142,12 @@ KERNEL void correct(const kg_fused *fused, const float *gated, float *correction
     enum { RUN = 4 };
     for (int first = 0; first < KG_CELL_PIXELS; first += RUN * LANES) {
         floats sums[RUN] = {{0}};
-        for (int f = 0; f < fused->sizes.factors; f++)
+        for (int f = 0; f < fused->sizes.factors; f++) {
 #pragma GCC unroll 4
             for (int i = 0; i < RUN; i++)
                 sums[i] += lanes_load(fused->corrections + f * KG_CELL_PIXELS + first + i * LANES) *
                            gated[f * LANES];
+        }
 #pragma GCC unroll 4
         for (int i = 0; i < RUN; i++)
             lanes_store(correction + first + i * LANES, sums[i]);

@@ -4,8 +4,6 @@
 
 #include <math.h>
 
-#define EACH_GROUP(at, now) for (int at = 0; at < (now)->stride; at += LANES)
-
 static const float PER_PIXEL = 1.0f / KG_CELL_PIXELS;
 // How much of a running average each step replaces.
 static const float CELL_RATE = 0.3f, FRAME_RATE = 0.15f, SLOW_RATE = 0.3f;
@@ -99,7 +97,7 @@ KERNEL floats in_row(const kg_tracker *tracker, const kg_observation *now, int a
 // Averages nine cells `step` apart, heeding less those whose vectors differ from the centre's.
 static void smooth(const kg_tracker *tracker, const kg_observation *now,
                    const kg_weighted_field *in, const kg_weighted_field *out, int step) {
-    EACH_GROUP(at, now) {
+    for (int at = 0; at < now->stride; at += LANES) {
         vectors centre = field_at(in, at), sum = {{0}, {0}};
         floats tolerance = (float)step + 0.02f * dot(centre, centre), total = lanes_all(1e-9f);
 #pragma GCC unroll 3
@@ -132,7 +130,7 @@ static vectors spread(const kg_tracker *tracker, const kg_observation *now,
     for (int round = 0; round < 3; round++) {
         vectors sum = {{0}, {0}};
         floats total = lanes_all(1e-9f);
-        EACH_GROUP(at, now) {
+        for (int at = 0; at < now->stride; at += LANES) {
             vectors value = field_at(wide, at), offset = minus(value, centre);
             floats weight = lanes_load(wide->weight + at);
             if (round)
@@ -172,7 +170,7 @@ KERNEL float *carried_at(const kg_tracker *tracker, int value, int at) {
 static void carry(const kg_tracker *tracker, const kg_observation *now, float stretch) {
     int right = now->columns > 1 ? KG_KEPT : 0, down = now->rows > 1 ? now->columns * KG_KEPT : 0;
     float last_x = (float)now->columns - 1, last_y = (float)now->rows - 1;
-    EACH_GROUP(at, now) {
+    for (int at = 0; at < now->stride; at += LANES) {
         vectors moved = field_at(&tracker->velocity[0], at);
         floats x = lanes_clamp(lanes_load(tracker->column + at) - moved.u / KG_CELL, 0, last_x);
         floats y = lanes_clamp(lanes_load(tracker->row + at) - moved.v / KG_CELL, 0, last_y);
@@ -207,7 +205,7 @@ static void invent_past(const kg_tracker *tracker, const kg_observation *now) {
     memset(tracker->carried, 0, (size_t)KG_KEPT * now->stride * sizeof(float));
     memset(now->origins, 0, now->stride * sizeof(int32_t));
     const int velocities[] = {KG_KEPT_VELOCITY, KG_KEPT_SLOW_VELOCITY};
-    EACH_GROUP(at, now) {
+    for (int at = 0; at < now->stride; at += LANES) {
         for (int i = 0; i < KG_COUNT(velocities); i++) {
             vectors velocity = field_at(&tracker->velocity[i], at);
             lanes_store(carried_at(tracker, velocities[i], at), velocity.u);
@@ -244,7 +242,7 @@ typedef struct {
 
 static overview weigh_cells(const kg_tracker *tracker, const kg_observation *now) {
     floats differences = {0}, mismatches = {0}, speeds = {0};
-    EACH_GROUP(at, now) {
+    for (int at = 0; at < now->stride; at += LANES) {
         floats texture = lanes_load(tracker->across + at) + lanes_load(tracker->down + at);
         floats mismatch = lanes_load(tracker->mismatch + at);
         floats difference = lanes_load(tracker->difference + at);
@@ -300,7 +298,7 @@ KERNEL floats off_grid(floats moved) {
 
 static void describe_step(const kg_tracker *tracker, kg_observation *now, const overview *frame) {
     floats any_active = {0};
-    EACH_GROUP(at, now) {
+    for (int at = 0; at < now->stride; at += LANES) {
         vectors own = field_at(&tracker->velocity[0], at);
         vectors near = field_at(&tracker->velocity[1], at);
         vectors mid = field_at(&tracker->velocity[2], at);
@@ -354,7 +352,7 @@ static void describe_step(const kg_tracker *tracker, kg_observation *now, const 
 
 static void accelerate(const kg_tracker *tracker, const kg_observation *now) {
     const kg_weighted_field *velocity = &tracker->velocity[0];
-    EACH_GROUP(at, now) {
+    for (int at = 0; at < now->stride; at += LANES) {
         vectors before = carried_vectors(tracker, KG_KEPT_VELOCITY, at);
         floats inside = lanes_load(tracker->inside + at);
         vectors change = minus(field_at(velocity, at), before);
@@ -382,7 +380,7 @@ KERNEL float running_rate(float rate, int age) {
 static void remember_frame(kg_tracker *tracker, const kg_observation *now, const overview *frame,
                            float latest[KG_FITS]) {
     floats sums[KG_FITS] = {{0}}, unrest = {0};
-    EACH_GROUP(at, now) {
+    for (int at = 0; at < now->stride; at += LANES) {
         floats fits[KG_FITS], weight = lanes_load(tracker->difference + at);
         find_fits(tracker, at, fits);
         for (int i = 0; i < KG_FITS; i++)
@@ -405,7 +403,7 @@ static void describe_history(const kg_tracker *tracker, const kg_observation *no
                              const overview *frame, const float frame_fits[KG_FITS]) {
     const kg_frame_memory *memory = &tracker->frame;
     float rate = running_rate(CELL_RATE, memory->age);
-    EACH_GROUP(at, now) {
+    for (int at = 0; at < now->stride; at += LANES) {
         vectors own = field_at(&tracker->acceleration[0], at);
         vectors near = field_at(&tracker->acceleration[1], at);
         vectors mid = field_at(&tracker->acceleration[2], at);

@@ -12,9 +12,8 @@ from __future__ import annotations
 
 import argparse
 import json
-import subprocess
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -22,6 +21,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from report import area_under_roc, output_of, print_table
 
 Frames = NDArray[np.uint8]
 Scores = NDArray[np.float64]
@@ -30,11 +30,9 @@ ROOT = Path(__file__).resolve().parents[2]
 BASELINES = Path(__file__).resolve().parent / "baselines"
 FIRST, COUNT = 4, 100
 FIVE = ("dog", "bikes", "vtest", "cockatoo", "driving_highway")
+COMPARED = ("Repeat", "DIS warp", "Better of those", "Our warp", "Fixed blend", "One layer", "HGAE")
+HORIZONS = range(1, 11)
 SURPRISES = ("stop", "turn", "collision", "appearance")
-
-
-def output_of(*words: object) -> bytes:
-    return subprocess.run([str(word) for word in words], check=True, stdout=subprocess.PIPE).stdout
 
 
 def luma_of(video: Path, count: int = COUNT) -> Frames:
@@ -56,9 +54,13 @@ def seconds_for(video: Path, count: int) -> float:
     return 1.15 * count / float(Fraction(streams["streams"][0]["avg_frame_rate"]))
 
 
-def mean_psnr(guesses: Iterable[Frames], truth: Iterable[Frames]) -> float:
+def psnrs(guesses: Iterable[Frames], truth: Iterable[Frames]) -> Scores:
     errors = [cv2.norm(a, b, cv2.NORM_L2SQR) / a.size for a, b in zip(guesses, truth, strict=True)]
-    return float(np.mean(10 * np.log10(255**2 / np.maximum(errors, 0.1))))
+    return np.asarray(10 * np.log10(255**2 / np.maximum(errors, 0.1)))
+
+
+def mean_psnr(guesses: Iterable[Frames], truth: Iterable[Frames]) -> float:
+    return float(psnrs(guesses, truth).mean())
 
 
 def dis_warp(older: Frames, latest: Frames) -> Frames:
@@ -73,16 +75,8 @@ def dis_warp(older: Frames, latest: Frames) -> Frames:
     return warped
 
 
-def area_under_roc(positives: Sequence[float], negatives: Sequence[float]) -> float:
-    return float(np.mean(np.sign(np.subtract.outer(positives, negatives))) / 2 + 0.5)
-
-
-def print_row(label: object, values: Iterable[float], style: str = ".2f") -> None:
-    print(f"| {label} | " + " | ".join(format(value, style) for value in values) + " |", flush=True)
-
-
-def print_heading(*names: object) -> None:
-    print("| " + " | ".join(map(str, names)) + " |\n|---|" + "---:|" * (len(names) - 1))
+def row(label: str, values: Iterable[float], style: str = ".2f") -> list[str]:
+    return [label, *(format(value, style) for value in values)]
 
 
 @dataclass
@@ -98,15 +92,12 @@ class Bench:
     def kinegate(self, *words: object) -> bytes:
         return output_of(self.build / "kinegate", *words, "-q", "-y")
 
-    def score(self, video: Path, truth: Frames, model: object, horizon: int = 1) -> float:
+    def score(self, video: Path, truth: Frames, model: object) -> float:
         """From the pictures that kinegate writes, not from the figures that it reports."""
         predicted = self.folder / "predicted.y4m"
-        self.kinegate(
-            *("run", video, "--predicted", predicted, "--predictor", model),
-            *("--horizon", horizon, "--end", seconds_for(video, len(truth))),
-        )
-        first = FIRST + horizon - 1
-        return mean_psnr(luma_of(predicted, len(truth))[first:], truth[first:])
+        end = seconds_for(video, len(truth))
+        self.kinegate("run", video, "--predicted", predicted, "--predictor", model, "--end", end)
+        return mean_psnr(luma_of(predicted, len(truth))[FIRST:], truth[FIRST:])
 
     def scene(self, kind: str, seed: int, moment: int, count: int) -> Path:
         path = self.folder / "scene.y4m"
@@ -123,39 +114,51 @@ class Bench:
         peers = [mean_psnr(truth[FIRST - 1 : -1], truth[FIRST:]), mean_psnr(warps, truth[FIRST:])]
         return [*peers, max(peers), *(self.score(video, truth, model) for model in self.models())]
 
-    @staticmethod
-    def print_comparison_heading(subject: str) -> None:
-        ours = ("Our warp", "Fixed blend", "One layer", "HGAE")
-        print_heading(subject, "Repeat", "DIS warp", "Better of those", *ours)
-
     def quality(self) -> None:
-        self.print_comparison_heading("Clip")
-        rows = {}
-        for clip in self.clips():
-            rows[clip.stem] = self.compare(clip)
-            print_row(clip.stem, rows[clip.stem])
-        print_row("**Mean**", np.mean(list(rows.values()), axis=0))
-        print_row("Mean of " + ", ".join(FIVE), np.mean([rows[name] for name in FIVE], axis=0))
+        scores = {clip.stem: self.compare(clip) for clip in self.clips()}
+        rows = [row(name, values) for name, values in scores.items()]
+        rows.append(row("**Mean**", np.mean(list(scores.values()), axis=0)))
+        rows.append(row("Mean of " + ", ".join(FIVE), np.mean([scores[n] for n in FIVE], axis=0)))
+        print_table(["Clip", *COMPARED], rows)
 
     def layers(self) -> None:
-        self.print_comparison_heading("Scenes")
+        rows = []
         for kind in ("accelerating", "steady"):
-            rows = [self.compare(self.scene(kind, seed, 12, 24)) for seed in range(1, 11)]
-            print_row(kind.capitalize(), np.mean(rows, axis=0))
+            scores = [self.compare(self.scene(kind, seed, 12, 24)) for seed in range(1, 11)]
+            rows.append(row(kind.capitalize(), np.mean(scores, axis=0)))
+        print_table(["Scenes", *COMPARED], rows)
+
+    def horizon_scores(self, video: Path) -> list[tuple[float, float]]:
+        """Repeating and predicting at each horizon, from one run with a stage for each."""
+        stages: dict[str, object] = {
+            name: {"type": name} for name in ("source", "patches", "cfgrbm")
+        }
+        stages |= {f"k{k}": {"type": "hgae", "horizon": k, "model": self.model} for k in HORIZONS}
+        pipeline = self.folder / "horizons.yaml"
+        pipeline.write_text(json.dumps({"stages": stages}))
+        truth = luma_of(video)
+        end = seconds_for(video, len(truth))
+        lines = self.kinegate("run", video, "-c", pipeline, "--frames", "-", "--end", end)
+        records = [json.loads(line) for line in lines.splitlines()[: len(truth)]]
+        scores = []
+        for k in HORIZONS:
+            repeats = psnrs(truth[FIRST - 1 : -k], truth[FIRST + k - 1 :])
+            found = [(r if k == 1 else r[f"k{k}"])["prediction"] for r in records[FIRST + k - 1 :]]
+            # With too little history after a cut, the prediction is the repeat.
+            ours = [f["psnr"] if f else repeat for f, repeat in zip(found, repeats, strict=True)]
+            scores.append((float(repeats.mean()), float(np.mean(ours))))
+        return scores
 
     def horizon(self) -> None:
-        horizons = range(1, 11)
-        rows = []
-        for clip in self.clips():
-            truth = luma_of(clip)
-            repeats = [mean_psnr(truth[FIRST - 1 : -k], truth[FIRST + k - 1 :]) for k in horizons]
-            rows.append([repeats, [self.score(clip, truth, self.model, k) for k in horizons]])
-        repeat, ours = np.mean(rows, axis=0)
-        print_heading("Horizon", *horizons)
-        print_row("Repeat", repeat)
-        print_row("HGAE", ours)
-        print_row("Gain", ours - repeat, "+.2f")
-        print_row("Least gain on a clip", np.min(np.diff(rows, axis=1)[:, 0], axis=0), "+.2f")
+        scores = np.array([self.horizon_scores(clip) for clip in self.clips()])
+        repeat, ours = scores[..., 0], scores[..., 1]
+        rows = [
+            row("Repeat", repeat.mean(axis=0)),
+            row("HGAE", ours.mean(axis=0)),
+            row("Gain", (ours - repeat).mean(axis=0), "+.2f"),
+            row("Least gain on a clip", (ours - repeat).min(axis=0), "+.2f"),
+        ]
+        print_table(["Horizon", *HORIZONS], rows)
 
     def surprise_scores(self, video: Path) -> Scores:
         """Each frame's surprise, its mean difference, and that of its most changed region."""
@@ -166,20 +169,21 @@ class Bench:
         peaks = [cv2.blur(change, (24, 24)).max() for change in changes]
         return np.column_stack([ours, changes.mean(axis=(1, 2)), peaks])
 
-    def surprise(self, first_seed: int = 1) -> None:
+    def surprise(self) -> None:
         moment, settled = 14, 6
         planted: dict[str, list[Scores]] = {kind: [] for kind in SURPRISES}
         steady: list[Scores] = []
         for index in range(25 * len(SURPRISES)):
             kind = SURPRISES[index % len(SURPRISES)]
-            scores = self.surprise_scores(self.scene(kind, first_seed + index, moment, moment + 2))
+            scores = self.surprise_scores(self.scene(kind, 1 + index, moment, moment + 2))
             planted[kind].append(scores[moment + 1])
             steady.extend(scores[settled : moment + 1])
-        planted["**all**"] = [row for kind in SURPRISES for row in planted[kind]]
-        print_heading("Planted", "Surprise", "Frame difference", "Its most changed region")
-        for kind, rows in planted.items():
-            pairs = zip(np.transpose(rows), np.transpose(steady), strict=True)
-            print_row(kind, [area_under_roc(*pair) for pair in pairs], ".3f")
+        planted["**all**"] = [scores for kind in SURPRISES for scores in planted[kind]]
+        rows = []
+        for kind, positives in planted.items():
+            areas = map(area_under_roc, np.transpose(positives), np.transpose(steady))
+            rows.append(row(kind, areas, ".3f"))
+        print_table(["Planted", "Surprise", "Frame difference", "Its most changed region"], rows)
 
     def adapt(self) -> None:
         frames = luma_of(self.data / "clips/test/vtest.avi", 10**6)
@@ -193,8 +197,8 @@ class Bench:
         truth = luma_of(halves[1], len(frames))
         before, after = (self.score(halves[1], truth, model) for model in (self.model, adapted))
         repeat = mean_psnr(truth[FIRST - 1 : -1], truth[FIRST:])
-        print_heading("Footage", "Repeat", "Built-in", "Adapted", "Gain")
-        print_row("vtest, second half", [repeat, before, after, after - before])
+        figures = row("vtest, second half", [repeat, before, after, after - before])
+        print_table(["Footage", "Repeat", "Built-in", "Adapted", "Gain"], [figures])
 
 
 def main() -> None:
