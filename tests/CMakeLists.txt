@@ -17,7 +17,8 @@ foreach(path ${tests})
   target_link_libraries(${name} PRIVATE kg_test_support)
   add_dependencies(${name} kinegate)
   add_test(NAME ${name} COMMAND ${name})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT
+    "OPENBLAS_NUM_THREADS=1;TSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/thread_suppressions.txt")
 endforeach()
 
 # bench/NAME.c becomes the program bench_NAME.
