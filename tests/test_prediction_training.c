@@ -35,11 +35,13 @@ static double train(const char *more, const char *model, const char *threads) {
     return number_at(json_array_get(read_jsonl("report.json"), 0), "psnr");
 }
 
-static double mean_psnr(const char *clip, const char *model) {
+// Over repeating, in dB.
+static double mean_gain(const char *clip, const char *model) {
     json_t *records = parse_jsonl(kinegate("run", clip, "--predictor", model, "--frames", "-").out);
     double sum = 0;
     for (size_t frame = 4; frame < json_array_size(records); frame++)
-        sum += number_at(json_array_get(records, frame), "prediction.psnr");
+        sum += number_at(json_array_get(records, frame), "prediction.psnr") -
+               number_at(json_array_get(records, frame), "prediction.psnr_repeat");
     return sum / (double)(json_array_size(records) - 4);
 }
 
@@ -53,13 +55,13 @@ static void training_learns_and_is_the_same_on_any_threads(void **state) {
     const char *three = read_file("three.safetensors", &other_size);
     assert_int_equal(size, other_size);
     assert_memory_equal(one, three, size);
-    assert_true(mean_psnr("clips/pan.y4m", "one.safetensors") > 28);
+    assert_true(mean_gain("clips/pan.y4m", "one.safetensors") > 4);
 }
 
 static void one_layer_is_a_setting_and_impossible_sizes_are_refused(void **state) {
     (void)state;
-    train("steps: 20\nsecond_factors: 0\nsecond_units: 0\n", "gae.safetensors", "1");
-    assert_true(mean_psnr("clips/pan.y4m", "gae.safetensors") > 28);
+    train("steps: 200\nsecond_factors: 0\nsecond_units: 0\n", "gae.safetensors", "1");
+    assert_true(mean_gain("clips/pan.y4m", "gae.safetensors") > 4);
     write_file("odd.yaml", text_of("%sunits: 12\n", RECIPE));
     outcome result = try_kinegate("train", "odd.yaml", "--data", ".", "-o", "odd.safetensors");
     assert_int_equal(result.status, 2);
@@ -92,7 +94,7 @@ static void a_mis_shaped_model_is_refused_by_name(void **state) {
 static void adapting_fits_the_footage(void **state) {
     (void)state;
     kinegate("adapt", "swing.y4m", "-o", "own.safetensors");
-    assert_true(mean_psnr("swing.y4m", "own.safetensors") > mean_psnr("swing.y4m", "builtin") + 1);
+    assert_true(mean_gain("swing.y4m", "own.safetensors") > mean_gain("swing.y4m", "builtin") + 1);
 }
 
 static void adapting_never_writes_a_worse_model(void **state) {
