@@ -66,9 +66,11 @@ kg_camera_fitter *kg_camera_fitter_alloc(kg_arena *arena, const kg_lens *lens) {
     return fitter;
 }
 
+// Noise has contrast too, but no vector explains any of it.
 static float trust(const kg_field *field, int cell) {
     float confidence = field->confidence[cell];
-    return kg_is_explained(field, cell) & (confidence > LEAST_CONFIDENCE) ? confidence : 0;
+    bool explained = field->contrast[cell] > field->mismatch[cell] + 0.5f;
+    return explained & (confidence > LEAST_CONFIDENCE) ? confidence : 0;
 }
 
 static void add_point(points *set, const kg_lens *lens, const kg_field *field, int column, int row,
@@ -279,12 +281,13 @@ kg_camera_fit kg_camera_fit_field(kg_camera_fitter *fitter, const kg_field *fiel
     gather_cells(fitter, field);
     kg_drift drift = elect(fitter, previous);
     float curvature = fitter->lens.curvature, widest = tolerance_for(fitter, drift);
-    drift = refine(&fitter->voters, drift, curvature, widest);
-    for (int pass = 0; pass < 2; pass++) {
-        float scatter =
-            consensus_for(&fitter->voters, drift, curvature, widest / (float)(1 + pass)).scatter;
-        drift = refine(&fitter->cells, drift, curvature, kg_clampf(4 * scatter, 0.05f, widest));
+    float tolerance = widest;
+    for (int pass = 0; pass < 3; pass++) {
+        drift = refine(&fitter->voters, drift, curvature, tolerance);
+        tolerance = kg_clampf(
+            4 * consensus_for(&fitter->voters, drift, curvature, tolerance).scatter, 0.05f, widest);
     }
+    drift = refine(&fitter->cells, drift, curvature, tolerance);
     float quality = quality_of(fitter, drift);
     if (quality < LEAST_QUALITY)
         return (kg_camera_fit){.quality = quality, .lost = true};

@@ -53,11 +53,6 @@ static inline int kg_cell_at(float place, int cells) {
     return (int)kg_clampf((place + 0.5f) / KG_CELL, 0, (float)(cells - 1));
 }
 
-// Noise has contrast too, but no vector explains any of it.
-static inline bool kg_is_explained(const kg_field *field, int cell) {
-    return field->contrast[cell] > field->mismatch[cell] + 0.5f;
-}
-
 // A zoom and a rotation about the frame's centre, then a shift.
 typedef struct {
     double dx, dy;   // Pixels.

@@ -65,11 +65,11 @@ static float unexplained(const kg_plane *now, const kg_plane *before, int x, int
 
 // 0 if the background's motion explains the cell about as well as its own.
 static float evidence(const kg_plane *now, const kg_plane *before, int column, int row,
-                      kg_point own, kg_point background) {
+                      kg_point own, kg_point background, float mismatch) {
     int x = kg_min(column * KG_CELL, now->width - KG_CELL - 1);
     int y = kg_min(row * KG_CELL, now->height - KG_CELL - 1);
     float as_background = x < 0 || y < 0 ? -1 : unexplained(now, before, x, y, background);
-    if (as_background <= CLEAR_LEVELS)
+    if (as_background <= 0.7f * mismatch + CLEAR_LEVELS) // Too little for the test below to pass.
         return 0;
     float as_mover = unexplained(now, before, x, y, own);
     if (as_mover < 0 || as_background <= CLEAR_RATIO * as_mover + CLEAR_LEVELS)
@@ -89,8 +89,11 @@ static void subtract_row(const kg_field *against, const kg_field *field, int row
         float least = least_speed + DEPTH_ALLOWANCE * kg_length(drift_u, drift_v);
         against->u[start + x] = u;
         against->v[start + x] = v;
+        // A shift changes a cell by about its contrast a pixel at most, which must exceed its
+        // noise.
+        float speed = kg_length(u, v), effect = field->contrast[start + x] * kg_smaller(speed, 1);
         against->confidence[start + x] =
-            (u * u + v * v > least * least) & kg_is_explained(field, start + x) ? 1 : 0;
+            (speed > least) & (effect > field->mismatch[start + x] + 0.5f) ? 1 : 0;
     }
 }
 
@@ -99,7 +102,8 @@ static void test_cell(const kg_field *against, const kg_field *field, const kg_p
     int i = row * field->columns + column;
     kg_point own = {field->u[i], field->v[i]};
     kg_point background = {own.x - against->u[i], own.y - against->v[i]};
-    against->confidence[i] = evidence(now, before, column, row, own, background);
+    against->confidence[i] =
+        evidence(now, before, column, row, own, background, field->mismatch[i]);
 }
 
 // The least evidence of the two or four cells around this one whose column and row are both even.

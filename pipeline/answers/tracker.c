@@ -138,11 +138,12 @@ static float share_inside(kg_box part, kg_box whole) {
 
 // How well a blob continues a track. 0 if it cannot.
 static float kinship(const kg_object_tracker *tracker, const track *followed, const kg_blob *blob) {
+    kg_box range = kg_box_around(followed->expected, followed->object.box);
+    if (kg_box_gap(range, blob->box) >= KG_CELL)
+        return 0;
     float onwards = overlap(followed->expected, blob->box);
     if (is_lost(followed)) // It may have stopped or slowed down out of sight.
-        onwards = kg_larger(
-            onwards,
-            0.3f * overlap(kg_box_around(followed->expected, followed->object.box), blob->box));
+        onwards = kg_larger(onwards, 0.3f * overlap(range, blob->box));
     if (onwards == 0 || !kg_moves_alike(step_of(tracker, followed), blob->step, 0.5f, 0.7f))
         return 0;
     // Unproven tracks must not make a journey out of unrelated specks.
@@ -231,7 +232,8 @@ static void find_restarted(kg_object_tracker *tracker, track *followed) {
     for (int b = 0; b < tracker->found.count; b++) {
         const kg_blob *blob = &tracker->found.blobs[b];
         int owner = tracker->owners[b];
-        if (!blob->cells || is_object(tracker, owner) ||
+        if (!blob->cells || kg_box_gap(followed->object.box, blob->box) > 0 ||
+            is_object(tracker, owner) ||
             (owner != NOBODY && !followed->object.id &&
              tracker->tracks[owner].sightings > followed->sightings))
             continue;

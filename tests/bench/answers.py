@@ -178,7 +178,7 @@ def bench_events(bench: Bench) -> None:
     recall = min(ours[0], max(result[0] for result in peer.values()))
     best = min((s for s in peer if peer[s][0] >= recall), key=lambda s: int(peer[s][1]))
     rows = [["kinegate, defaults", *ours[:2]]]
-    for name, setting in [("defaults", (16, 100)), ("best at equal recall", best)]:
+    for name, setting in [("defaults", (16, 100)), ("nearest our recall", best)]:
         rows.append([f"MOG2, {name} (threshold {setting[0]}, area {setting[1]})", *peer[setting]])
     print_table(["Events", f"Passages found, of {passages}", "Seconds with a false alarm"], rows)
     print(f"motion_start events beyond one a passage: {ours[2]}\n")
