@@ -135,7 +135,7 @@ int kg_pool_size(const kg_pool *pool) {
 }
 
 void kg_pool_run(kg_pool *pool, int count, kg_task *task, void *context) {
-    if (kg_pool_size(pool) == 1 || count < 2 || atomic_flag_test_and_set(&pool->taken)) {
+    if (!pool || pool->size == 1 || count < 2 || atomic_flag_test_and_set(&pool->taken)) {
         for (int item = 0; item < count; item++)
             task(context, item, 0);
         return;

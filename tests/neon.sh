@@ -43,5 +43,5 @@ for test in test_velocity_kernels test_prediction_kernels; do
     compile "$root/tests/$test.c" ./*.o -o "$test" -L "$libraries" -L "$libraries/openblas-pthread" \
         -Wl,-rpath,"$libraries:$libraries/openblas-pthread" -lopenblas -ljansson -lcmocka -lm
     OPENBLAS_NUM_THREADS=1 OPENBLAS_CORETYPE=ARMV8 \
-        qemu-aarch64 -cpu neoverse-n1 -L /usr/aarch64-linux-gnu "./$test"
+        qemu-aarch64 -cpu neoverse-n1 -L /usr/aarch64-linux-gnu -E LD_LIBRARY_PATH="$libraries" "./$test"
 done

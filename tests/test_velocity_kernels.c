@@ -75,8 +75,9 @@ static void sampling_at_whole_pixels_copies_them(void **state) {
     (void)state;
     float values[KG_PATCH_AREA];
     kg_pyramid_patch(frames[0].levels, 5 * KG_SUBPIXELS, 9 * KG_SUBPIXELS, KG_CPU_C, values);
-    for (int i = 0; i < KG_PATCH_AREA; i++)
-        assert_near(values[i], kg_plane_row(frames[0].levels, 9 + i / 8)[5 + i % 8], 0);
+    for (int y = 0; y < KG_PATCH; y++)
+        for (int x = 0; x < KG_PATCH; x++)
+            assert_near(values[y * KG_PATCH + x], kg_plane_row(frames[0].levels, 9 + y)[5 + x], 0);
 }
 
 static kg_shift_moments plain_moments(const float *posterior) {

@@ -116,10 +116,11 @@ KERNEL void layer_filter(const kg_filter_bank *bank, const void *patches, floats
         ints sums[KG_LAYER_BLOCK];
         for (int i = 0; i < KG_LAYER_BLOCK; i++)
             sums[i] = (ints){0};
-        for (int quad = 0; quad < size / 4; quad++)
+        for (int quad = 0; quad < size / 4; quad++) {
 #pragma GCC unroll 8
             for (int i = 0; i < KG_LAYER_BLOCK; i++, weights += 4)
                 sums[i] = lanes_dot(sums[i], quads[quad], weights);
+        }
 #pragma GCC unroll 8
         for (int i = 0; i < KG_LAYER_BLOCK; i++)
             responses[first + i] = lanes_to_floats(sums[i]) * bank->scales[first + i];
@@ -137,10 +138,11 @@ KERNEL void layer_dense(const float *weights, int outputs, int inputs, const flo
         floats sums[KG_LAYER_BLOCK];
         for (int i = 0; i < KG_LAYER_BLOCK; i++)
             sums[i] = (floats){0};
-        for (int input = 0; input < inputs; input++)
+        for (int input = 0; input < inputs; input++) {
 #pragma GCC unroll 8
             for (int i = 0; i < KG_LAYER_BLOCK; i++)
                 sums[i] += in[input] * weights[(first + i) * inputs + input];
+        }
 #pragma GCC unroll 8
         for (int i = 0; i < KG_LAYER_BLOCK; i++)
             out[first + i] = sums[i];

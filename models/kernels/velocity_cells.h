@@ -14,6 +14,8 @@ static const float COST_FLOOR = 2.5f;    // Keeps noise in a flat patch from cou
 static const float COST_OF_TONE = 0.15f;
 static const float COST_OF_CONTRAST = 0.5f;
 
+enum { NEVER_TRIED = 1 << 20 };
+
 typedef struct {
     floats u, v;
 } vectors;
@@ -38,6 +40,10 @@ KERNEL void vectors_store(kg_vectors to, int at, vectors stored) {
 
 KERNEL vectors vectors_select(ints mask, vectors set, vectors clear) {
     return (vectors){lanes_select(mask, set.u, clear.u), lanes_select(mask, set.v, clear.v)};
+}
+
+KERNEL void store_where(ints mask, float *values, floats stored) {
+    lanes_store(values, lanes_select(mask, stored, lanes_load(values)));
 }
 
 KERNEL floats squared_distance(vectors a, vectors b) {

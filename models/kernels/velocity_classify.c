@@ -4,7 +4,7 @@
 static const float RETRY_BEYOND = 0.15f;   // Pixels. Nearer than this, the last answer holds.
 static const float LEAST_VARIANCE = 0.03f; // No answer is surer than this.
 static const float PRIOR_PRECISION = 1.5f; // What the model says with no evidence.
-static const float HALF_TRUST_COST = 0.5f;
+static const float HALF_TRUST_COST = 0.7f;
 static const float HALF_TRUST_DEPTH = 1.5f; // Pixels beyond the frame.
 static const float HALF_CERTAINTY = 2.0f;   // A precision.
 static const float STILL_PRECISION = 5.0f;  // Of an unchanged patch, halved at the variance below.
@@ -165,10 +165,6 @@ KERNEL floats snap(floats value) {
     return (value + rounder) - rounder;
 }
 
-KERNEL void store_where(ints mask, float *values, floats stored) {
-    lanes_store(values, lanes_select(mask, stored, lanes_load(values)));
-}
-
 // A patch that has not changed is at rest, and a flat one says nothing. Neither needs the model.
 KERNEL ints settle_idle_cells(const kg_grid *grid, int at, vectors start) {
     ints flat = is_flat(grid, at), still = is_unchanged(grid, at, start) & ~flat;
@@ -234,10 +230,6 @@ static void classify_rows(const kg_grid *grid, const kg_folded_cfgrbm *model, in
             enqueue_cells(grid, model, &cells, column, y);
     if (cells.count)
         flush(grid, model, &cells);
-    for (int y = row; y < end; y++) {
-        extend_vectors(grid, grid->next, y);
-        extend_row(grid->certainty + y * grid->stride, grid->columns);
-    }
 }
 
 static void classify_pairs(const kg_folded_cfgrbm *model, const uint8_t *first,

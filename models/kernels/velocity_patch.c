@@ -5,10 +5,10 @@ enum { RUN = 256 };
 
 // 1 3 3 1 each way.
 static void halve_row(uint8_t *target, const uint8_t *source, ptrdiff_t stride, int width) {
+    uint16_t columns[2 * RUN + 2] = {0};
     for (int first = 0; first < width; first += RUN) {
         int count = kg_min(RUN, width - first);
         const uint8_t *in = source + 2 * first - 1;
-        uint16_t columns[2 * RUN + 2];
         for (int x = 0; x < 2 * count + 2; x++)
             columns[x] = in[x - stride] + 3 * (in[x] + in[x + stride]) + in[x + 2 * stride];
         for (int x = 0; x < count; x++) {

@@ -16,13 +16,15 @@ KERNEL floats weigh_cells(const kg_grid *grid, const float *weights, int column,
     int at = kg_grid_at(grid, column, row);
     float area = (float)(1 << 2 * grid->level);
     vectors flow = vectors_load(grid->flow, at);
-    floats spread[2] = {0}, certainty = {0};
+    floats spread[2] = {0}, certainty = {0}, worst = {0};
     for (int ring = 0; ring < 2; ring++) {
         int around[4];
         neighbours_of(grid, column, row, 1 + 2 * ring, around);
         for (int i = 0; i < 4; i++) {
             spread[ring] += squared_distance(vectors_load(grid->flow, around[i]), flow);
             certainty += lanes_load(grid->certainty + around[i]) / 8;
+            if (ring == 0)
+                worst = lanes_max(worst, lanes_load(grid->cost + around[i]));
         }
     }
     floats overruled = squared_distance(vectors_load(grid->measured, at), flow);
@@ -32,8 +34,8 @@ KERNEL floats weigh_cells(const kg_grid *grid, const float *weights, int column,
            weights[KG_SIGN_OVERRULED] * rough_log(1 + 10 * area * overruled) +
            weights[KG_SIGN_NEAR_SPREAD] * rough_log(1 + 4 * area * spread[0]) +
            weights[KG_SIGN_FAR_SPREAD] * rough_log(1 + area * spread[1]) +
-           weights[KG_SIGN_LEVEL] * (float)grid->level +
-           weights[KG_SIGN_STEP] * (float)grid->step / KG_PATCH + weights[KG_SIGN_CONSTANT];
+           weights[KG_SIGN_WORST_COST] * rough_log(0.02f + lanes_min(worst, lanes_all(1))) +
+           weights[KG_SIGN_CONSTANT];
 }
 
 static void weigh_row(const kg_report *report, int row) {

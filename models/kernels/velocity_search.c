@@ -9,12 +9,12 @@ static const float FAR_SHARE = 0.2f;       // Distant offers are alike from furt
 static const float OUTSIDE_DEPTH = 6.0f;   // Pixels beyond the frame.
 static const float PROBE_ABOVE = 0.35f;    // A cost.
 static const float PROBE_VARIANCE = 40.0f; // Fainter patches would find false matches.
-static const float PROBE_SHARE = 0.7f;     // Stricter, as no neighbour vouches for a probe.
+static const float PROBE_SHARE = 0.6f;     // Stricter, as no neighbour vouches for a probe.
 static const float PROBE_MARGIN = 0.05f;
 static const float PROBE_NEAREST = 2.0f; // Pixels.
-static const float PROBE_FURTHEST = 6.0f;
+static const float PROBE_SPACING = 0.5f;
 
-enum { MOST_OFFERS = 1 + 2 * 4, NEVER_TRIED = 1 << 20 };
+enum { MOST_OFFERS = 1 + 2 * 4 };
 
 static void inherit_row(const kg_grid *grid, const kg_grid *coarser, const float *from,
                         float *restrict to, int row) {
@@ -113,13 +113,13 @@ KERNEL void challenge(contest *cells, vectors offer, ints wanted, float share, f
     cells->cost = lanes_select(won, cost, cells->cost);
 }
 
-// Points of a sunflower spiral, which covers a disc evenly whatever their number.
+// Points of a spiral that turns by the golden angle, so that no two lie the same way.
 KERNEL void probe(contest *cells, const kg_search *search, ints active) {
     const float golden_cos = -0.7373689f, golden_sin = 0.6754903f;
     vectors centre = cells->best;
     float x = search->turn % 2 ? 0.0f : 1.0f, y = 1 - x;
     for (int i = 0; i < search->probes; i++) {
-        float radius = PROBE_NEAREST + (PROBE_FURTHEST - PROBE_NEAREST) * (float)i / search->probes;
+        float radius = PROBE_NEAREST + PROBE_SPACING * (float)i;
         ints wanted = active & lanes_less(lanes_all(PROBE_ABOVE), cells->cost);
         if (!lanes_signs(wanted))
             return;

@@ -5,8 +5,10 @@
 #include "common/plane.h"
 #include "models/velocity/model.h"
 
+#include <stdatomic.h>
+
 // Each row has this many cells before it and at least as many after, so that kernels need no edge
-// cases. Those of `flow`, `tone` and `certainty` repeat the row's ends.
+// cases. Those of `flow`, `tone`, `cost` and `certainty` repeat the row's ends.
 enum { KG_GRID_MARGIN = 16 };
 
 // In pixels of the grid's level.
@@ -32,7 +34,8 @@ typedef struct {
     float *cost, *matched_tone; // How unlike the two patches were, and the second's mean.
     float *certainty;           // 0 to 1, from the precision in its weaker direction.
 
-    float *evidence; // This level's share in the log odds that a vector is right.
+    atomic_int *claims; // The best match that has moved into each cell.
+    float *evidence;    // This level's share in the log odds that a vector is right.
 } kg_grid;
 
 // The cell's place in each array. Rows beyond the edge repeat it.

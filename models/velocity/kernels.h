@@ -40,6 +40,13 @@ typedef struct {
 } kg_classify_kernels;
 
 typedef struct {
+    // Enters each cell's `next` in the claims, which start at zero.
+    void (*claim_row)(const kg_grid *grid, int row);
+    // Copies `flow` to `next`, except that a cell whose claim was beaten keeps the vector there.
+    void (*contest_row)(const kg_grid *grid, int row);
+} kg_claim_kernels;
+
+typedef struct {
     // Writes to `next` a vector between the cell's own answer and its neighbours `reach` away.
     void (*smooth_row)(const kg_grid *grid, float smoothness, int reach, int row);
 } kg_smooth_kernels;
@@ -88,6 +95,7 @@ typedef struct {
 const kg_patch_kernels *kg_patch_kernels_for(kg_cpu cpu);
 const kg_search_kernels *kg_search_kernels_for(kg_cpu cpu);
 const kg_classify_kernels *kg_classify_kernels_for(kg_cpu cpu);
+const kg_claim_kernels *kg_claim_kernels_for(kg_cpu cpu);
 const kg_smooth_kernels *kg_smooth_kernels_for(kg_cpu cpu);
 const kg_dense_kernels *kg_dense_kernels_for(kg_cpu cpu);
 const kg_report_kernels *kg_report_kernels_for(kg_cpu cpu);

@@ -88,7 +88,8 @@ static void list_tensors(kg_velocity_model *model, kg_tensor tensors[TENSORS]) {
     kg_cfgrbm_tensors(&model->rbm, tensors);
     tensors[KG_CFGRBM_TENSORS] =
         (kg_tensor){"whitening", model->rbm.sizes.inputs, KG_PATCH_AREA, model->whitening.basis};
-    tensors[KG_CFGRBM_TENSORS + 1] = (kg_tensor){"confidence", 1, KG_SIGNS, model->confidence};
+    tensors[KG_CFGRBM_TENSORS + 1] =
+        (kg_tensor){"confidence", KG_FINENESSES, KG_SIGNS, model->confidence[0]};
 }
 
 static bool within_bound(const float *values, int count, float bound) {

@@ -23,12 +23,11 @@ enum {
 // What tells whether a vector is right. Confidence is a logistic regression on these.
 enum {
     KG_SIGN_CONSTANT,
-    KG_SIGN_LEVEL,
-    KG_SIGN_STEP,
     KG_SIGN_CERTAINTY, // Of the posterior.
     KG_SIGN_NEIGHBOURS_CERTAINTY,
-    KG_SIGN_COST,      // Of the match.
-    KG_SIGN_OVERRULED, // How far smoothing moved the model's answer.
+    KG_SIGN_COST,       // Of the match.
+    KG_SIGN_WORST_COST, // Among the neighbours.
+    KG_SIGN_OVERRULED,  // How far smoothing moved the model's answer.
     KG_SIGN_NEAR_SPREAD,
     KG_SIGN_FAR_SPREAD,
     KG_SIGN_VARIANCE,
@@ -38,6 +37,9 @@ enum {
     KG_SIGN_OUTSIDE,
     KG_SIGNS
 };
+
+// The signs weigh differently for a finest grid that is reduced, or at full size with either step.
+typedef enum { KG_REDUCED, KG_FULL_SIZE, KG_OVERLAPPING, KG_FINENESSES } kg_fineness;
 
 // The same model with its ties used and its whitening folded into its filters, for the kernels.
 typedef struct {
@@ -55,7 +57,7 @@ typedef struct {
     kg_arena arena;
     kg_whitening whitening;
     kg_cfgrbm rbm;
-    float confidence[KG_SIGNS];
+    float confidence[KG_FINENESSES][KG_SIGNS];
     kg_folded_cfgrbm folded;
 } kg_velocity_model;
 

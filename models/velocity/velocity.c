@@ -5,7 +5,7 @@
 #include "models/velocity/kernels.h"
 #include "models/velocity/light.h"
 
-#include <math.h>
+#include <string.h>
 
 // The mean squared difference up to which a patch has not changed. Finer levels mend coarser ones.
 static const float FINE_UNCHANGED = 0.1f, COARSE_UNCHANGED = 0.25f;
@@ -46,6 +46,7 @@ static kg_grid grid_alloc(kg_arena *arena, int width, int height, int level, int
     float *block = kg_arena_floats(arena, size * KG_COUNT(arrays));
     for (int i = 0; block && i < KG_COUNT(arrays); i++)
         *arrays[i] = block + i * size + KG_GRID_MARGIN;
+    grid.claims = kg_arena_alloc(arena, size, sizeof(atomic_int));
     return grid;
 }
 
@@ -108,6 +109,13 @@ static void measure_rows(const grid_job *job, int row, int end) {
     for (int y = row; y < end; y++)
         kg_search_kernels_for(cpu)->search_row(job->grid, &job->search, y);
     kg_classify_kernels_for(cpu)->classify_rows(job->grid, &job->velocity->model->folded, row, end);
+    for (int y = row; y < end; y++)
+        kg_claim_kernels_for(cpu)->claim_row(job->grid, y);
+}
+
+static void contest_rows(const grid_job *job, int row, int end) {
+    for (; row < end; row++)
+        kg_claim_kernels_for(job->velocity->compute.cpu)->contest_row(job->grid, row);
 }
 
 static void smooth_rows(const grid_job *job, int row, int end) {
@@ -142,7 +150,9 @@ static void refine_level(const kg_velocity *velocity, kg_grid *grid) {
     over_rows(&job, start_rows);
     for (int pass = 0; pass < settings->passes + coarseness; pass++) {
         job.search = (kg_search){settings->reach, probes, pass};
+        memset((void *)grid->claims, 0, sizeof(atomic_int) * grid->rows * grid->stride);
         update(&job, measure_rows);
+        update(&job, contest_rows);
         for (int sweep = 0; sweep < settings->sweeps; sweep++) {
             job.reach = reach_of_sweep(sweep, settings->sweeps);
             update(&job, smooth_rows);
@@ -196,7 +206,8 @@ static void report(const kg_velocity *velocity, const float *weights, bool raw,
 }
 
 void kg_velocity_report(const kg_velocity *velocity, const kg_field *field) {
-    report(velocity, velocity->model->confidence, false, field);
+    report(velocity, velocity->model->confidence[kg_fineness_of(&velocity->settings)], false,
+           field);
 }
 
 void kg_velocity_report_sign(const kg_velocity *velocity, int sign, const kg_field *field) {

@@ -21,6 +21,12 @@ typedef struct {
     int dense_level;  // Where the dense field's edges are found: the finest level or the next.
 } kg_velocity_settings;
 
+static inline kg_fineness kg_fineness_of(const kg_velocity_settings *settings) {
+    if (settings->finest_level > 0)
+        return KG_REDUCED;
+    return settings->finest_step == KG_PATCH ? KG_FULL_SIZE : KG_OVERLAPPING;
+}
+
 // For one thread at a time. Results depend only on the two frames, the settings and `compute.cpu`.
 typedef struct kg_velocity kg_velocity;
 

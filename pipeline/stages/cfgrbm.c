@@ -34,7 +34,7 @@ const kg_option kg_velocity_options[] = {
      .help = "Places that a badly matched patch tries; half as many at fine levels"},
     {SETTING(sweeps, KG_INT), .fallback = "12", .min = 0, .max = 64,
      .help = "Steps of smoothing in a pass"},
-    {SETTING(smoothness, KG_FLOAT), .fallback = "0.4", .min = 0.01, .max = 100,
+    {SETTING(smoothness, KG_FLOAT), .fallback = "0.55", .min = 0.01, .max = 100,
      .help = "The neighbours' weight against a cell's own answer"},
     {SETTING(dense_level, KG_INT), .fallback = "0", .min = 0, .max = 4,
      .help = "The level at which a dense field's edges are found"},

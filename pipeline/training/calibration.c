@@ -7,12 +7,12 @@
 
 enum { WIDTH = 384, HEIGHT = 256, CELLS = WIDTH / KG_CELL * HEIGHT / KG_CELL };
 
-static const float LEAST_CONTRAST = 4;
+static const float LEAST_CONTRAST = 6;
 
 typedef struct {
     float *signs; // [count][KG_SIGNS]
     bool *right;
-    int count;
+    int count, capacity;
 } examples;
 
 // Against the cell's mean motion, so one that holds two motions is seldom right.
@@ -31,6 +31,8 @@ static bool is_right(const kg_scene *scene, const kg_field *field, int cell) {
 
 static void collect(examples *all, kg_velocity *velocity, const kg_rendered_pair *pair,
                     const kg_field *field) {
+    if (all->count + CELLS > all->capacity)
+        return;
     kg_velocity_estimate(velocity, &pair->now, &pair->before);
     int count = 0;
     for (int sign = 0; sign < KG_SIGNS; sign++) {
@@ -47,33 +49,34 @@ static void collect(examples *all, kg_velocity *velocity, const kg_rendered_pair
     all->count = count;
 }
 
-static kg_status add_scene(const kg_training *training, examples *all,
-                           const kg_velocity_model *model, const kg_scene_recipe *look,
-                           const char *preset, kg_random *random) {
+static bool add_scene(examples all[KG_FINENESSES], const kg_velocity_model *model,
+                      const kg_scene_recipe *look, kg_compute compute, kg_random *random) {
     kg_arena arena = {0};
-    kg_velocity_setup setup = {0};
-    kg_status status = kg_velocity_preset(&setup, preset, &arena, training->log);
-    if (!status) {
-        kg_velocity *velocity = kg_velocity_alloc(&arena, model, &setup.settings, WIDTH, HEIGHT,
-                                                  training->request->compute);
-        kg_field field = kg_field_alloc(&arena, WIDTH, HEIGHT);
-        kg_rendered_pair pair;
-        if (kg_rendered_pair_make(&pair, look, random, &arena))
-            collect(all, velocity, &pair, &field);
-        else
-            status = kg_out_of_memory(training->log);
+    kg_field field = kg_field_alloc(&arena, WIDTH, HEIGHT);
+    kg_rendered_pair pair;
+    bool done = kg_rendered_pair_make(&pair, look, random, &arena);
+    for (const char *const *preset = kg_preset_names; done && *preset; preset++) {
+        kg_velocity_setup setup = {0};
+        done = !kg_velocity_preset(&setup, *preset, &arena, NULL);
+        kg_velocity *velocity =
+            done ? kg_velocity_alloc(&arena, model, &setup.settings, WIDTH, HEIGHT, compute) : NULL;
+        done = done && !arena.failed;
+        if (done)
+            collect(&all[kg_fineness_of(&setup.settings)], velocity, &pair, &field);
     }
     kg_arena_free(&arena);
-    return status;
+    return done;
 }
 
 kg_status kg_calibrate(kg_training *training, kg_velocity_model *model, const kg_plane *photos,
                        int photo_count, int scenes, kg_random *random) {
-    examples all = {kg_arena_floats(&training->arena, (size_t)scenes * CELLS * KG_SIGNS),
-                    kg_arena_alloc(&training->arena, (size_t)scenes * CELLS, sizeof(bool)), 0};
+    examples all[KG_FINENESSES];
+    size_t most = (size_t)scenes * CELLS;
+    for (int i = 0; i < KG_FINENESSES; i++)
+        all[i] = (examples){kg_arena_floats(&training->arena, most * KG_SIGNS),
+                            kg_arena_alloc(&training->arena, most, sizeof(bool)), 0, (int)most};
     if (training->arena.failed || model->arena.failed)
         return kg_out_of_memory(training->log);
-    const char *const *preset = kg_preset_names;
     for (int i = 0; i < scenes && (i < 3 || kg_training_time_used(training) < 0.98); i++) {
         kg_scene_recipe look = {.width = WIDTH,
                                 .height = HEIGHT,
@@ -82,11 +85,12 @@ kg_status kg_calibrate(kg_training *training, kg_velocity_model *model, const kg
                                 .supple = kg_random_chance(random, 0.7f),
                                 .textures = photos,
                                 .texture_count = photo_count};
-        kg_status status = add_scene(training, &all, model, &look, *preset, random);
-        if (status || (status = kg_training_progress(training, 1, NAN)))
-            return status;
-        preset = preset[1] ? preset + 1 : kg_preset_names;
+        if (!add_scene(all, model, &look, training->request->compute, random))
+            return kg_out_of_memory(training->log);
+        if (kg_training_progress(training, 1, NAN))
+            return KG_INTERRUPTED;
     }
-    kg_logistic_fit(all.signs, all.right, all.count, KG_SIGNS, model->confidence);
+    for (int i = 0; i < KG_FINENESSES; i++)
+        kg_logistic_fit(all[i].signs, all[i].right, all[i].count, KG_SIGNS, model->confidence[i]);
     return KG_OK;
 }

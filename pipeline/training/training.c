@@ -105,7 +105,7 @@ static kg_status read_recipe(kg_training *training, const kg_trainer **trainer, 
 
 static kg_status check_outputs(const kg_training_request *request, const kg_logger *log) {
     const char *paths[] = {request->recipe, request->output, request->report};
-    for (int i = 1; i < KG_COUNT(paths) && paths[i]; i++) {
+    for (int i = 1; i < (request->report ? 3 : 2); i++) {
         for (int earlier = 0; earlier < i; earlier++)
             if (kg_path_same(paths[i], paths[earlier]))
                 return kg_fail(log, KG_INVALID, "%s is named twice, and would be overwritten",

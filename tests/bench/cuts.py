@@ -39,7 +39,9 @@ def main() -> None:
     for name, truth in CUTS.items():
         video = given.data / "clips" / name
         found = [*(our_cuts(given.build, video, preset) for preset in presets), scdet_cuts(video)]
-        rows.append([video.stem, len(truth), *(f"{len(f & truth)}, {len(f - truth)}" for f in found)])
+        rows.append(
+            [video.stem, len(truth), *(f"{len(f & truth)}, {len(f - truth)}" for f in found)]
+        )
     print_table(["Found, false", "Cuts", *presets, "scdet"], rows)
 
 

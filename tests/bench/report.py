@@ -25,5 +25,7 @@ def geometric_mean(values: ArrayLike) -> float:
 def area_under_roc(positives: ArrayLike, negatives: ArrayLike) -> float:
     """The chance that a positive scores above a negative, with ties counted as half."""
     ordered = np.sort(negatives)
-    below = np.searchsorted(ordered, positives, "left") + np.searchsorted(ordered, positives, "right")
+    below = np.searchsorted(ordered, positives, "left") + np.searchsorted(
+        ordered, positives, "right"
+    )
     return float(np.mean(below)) / (2 * len(ordered))

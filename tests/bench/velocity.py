@@ -100,7 +100,9 @@ class Bench:
     def frames(self, clip: str, size: tuple[int, int] | None = None) -> Grey:
         video = cv2.VideoCapture(str(self.data / "clips" / "test" / clip))
         frames = [cv2.cvtColor(video.read()[1], cv2.COLOR_BGR2GRAY) for _ in range(TIMED_FRAMES)]
-        return np.stack([cv2.resize(f, size, None, 0, 0, cv2.INTER_CUBIC) for f in frames] if size else frames)
+        return np.stack(
+            [cv2.resize(f, size, None, 0, 0, cv2.INTER_CUBIC) for f in frames] if size else frames
+        )
 
     def best_run(self, frames: Grey, preset: str, cpu: str = "auto", threads: int = 1) -> Result:
         runs = [self.run(frames, preset, cpu, threads) for _ in range(ROUNDS)]
@@ -184,7 +186,9 @@ def scaling(bench: Bench) -> None:
     for preset in PEER_OF:
 
         def cost(frames: Grey, threads: int = 1, preset: str = preset) -> float:
-            return bench.best_run(frames, preset, "auto", threads).milliseconds / int(frames[0].size)
+            return bench.best_run(frames, preset, "auto", threads).milliseconds / int(
+                frames[0].size
+            )
 
         one, two = (geometric_mean([cost(frames, n) for frames in moving]) for n in (1, 2))
         row = [preset, *(f"{step:.2f}" for step in bench.best_run(moving[1], preset).steps)]
@@ -197,14 +201,18 @@ def scaling(bench: Bench) -> None:
 
 def subpixel(bench: Bench) -> None:
     """Pans of the evaluation pairs' first frames, shifted exactly by the Fourier transform."""
-    methods = {preset: bench.ours(preset) for preset in PEER_OF} | {"DIS medium": peer("DIS medium")}
+    methods = {preset: bench.ours(preset) for preset in PEER_OF} | {
+        "DIS medium": peer("DIS medium")
+    }
     shifts = np.arange(31) / 10
     found: dict[str, list[list[float]]] = {name: [] for name in methods}
     for pair in [p for p in bench.pairs if p.name.endswith(("grove2", "hydrangea", "whale"))]:
         spectrum = np.fft.rfft(np.hstack([pair.first, pair.first[:, ::-1]]))
         width = pair.first.shape[1]
         for shift in shifts:
-            moved = np.fft.irfft(spectrum * np.exp(-2j * np.pi * np.fft.rfftfreq(2 * width) * shift))
+            moved = np.fft.irfft(
+                spectrum * np.exp(-2j * np.pi * np.fft.rfftfreq(2 * width) * shift)
+            )
             second = np.clip(moved[:, :width].round(), 0, 255).astype(np.uint8)
             for name, method in methods.items():
                 miss = method(pair.first, second)[16:-16, 16:-16] - (shift, 0)
@@ -289,7 +297,9 @@ def ablation(bench: Bench) -> None:
     methods = {name: bench.ours("balanced", options=text) for name, text in removals.items()}
     methods["Blending by pixel (bilinear instead)"] = interpolated
     medium = bench.errors(peer("DIS medium"))
-    rows = [[name, f"{geometric_mean(bench.errors(m) / medium):.3f}"] for name, m in methods.items()]
+    rows = [
+        [name, f"{geometric_mean(bench.errors(m) / medium):.3f}"] for name, m in methods.items()
+    ]
     print_table(["Taken out of balanced", "Error ratio"], rows)
 
 
