@@ -121,6 +121,9 @@ int kg_movie_start(kg_movie *movie, bool overwrite) {
 static int put(kg_movie *movie, AVPacket *packet) {
     if (packet)
         movie->last_durations[packet->stream_index] = packet->duration;
+    // Or a fragment's first frame would be moved to follow on from the one before it.
+    if (kg_container_is_mp4(movie->container) && avio_tell(movie->format->pb) > 0)
+        av_opt_set(movie->format->priv_data, "movflags", "+frag_discont", 0);
     begin_call(movie);
     int error = settle(movie, av_write_frame(movie->format, packet));
     av_packet_unref(movie->packet);
@@ -187,8 +190,6 @@ int kg_movie_flush(kg_movie *movie) {
         return put(movie, NULL);
     if (movie->file.whole == 0)
         put(movie, NULL); // The first flush gives only the header.
-    // Or the next fragment would be moved to follow on from this one.
-    av_opt_set(movie->format->priv_data, "movflags", "+frag_discont", 0);
     return put(movie, NULL);
 }
 

@@ -59,6 +59,18 @@ static void sound_is_copied_or_converted_and_stays_in_step(void **state) {
     assert_string_equal(SOUND_HASH("a.mp4"), SOUND_HASH("aac.mp4"));
 }
 
+static void uneven_times_survive_beside_sound(void **state) {
+    (void)state;
+    ffmpeg("-f", "lavfi", "-i", "testsrc2=s=64x48:d=4", "-f", "lavfi", "-i", "sine=d=4", "-vf",
+           "select='not(n)+lt(random(0),0.5)'", "-fps_mode", "vfr", "-pix_fmt", "yuv420p",
+           "uneven.mp4");
+    kinegate("run", "uneven.mp4", "-c", copy_to("uneven-copy.mp4", ""));
+    reading input = read_video("uneven.mp4"), output = read_video("uneven-copy.mp4");
+    assert_int_equal(output.count, input.count);
+    for (int i = 0; i < input.count; i++)
+        assert_near(output.times[i], input.times[i], 1e-4);
+}
+
 static void a_part_has_only_its_own_sound(void **state) {
     (void)state;
     kinegate("run", "aac.mp4", "--start", "0.4", "--end", "1.2", "-c", copy_to("part.mp4", ""));
@@ -224,6 +236,7 @@ static void a_video_that_cannot_be_written_is_refused_first(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sound_is_copied_or_converted_and_stays_in_step),
+        cmocka_unit_test(uneven_times_survive_beside_sound),
         cmocka_unit_test(a_part_has_only_its_own_sound),
         cmocka_unit_test(sound_stays_in_step_across_joined_recordings),
         cmocka_unit_test(a_clip_can_start_from_frames_that_were_kept),
