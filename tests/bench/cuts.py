@@ -12,7 +12,7 @@ from report import output_of, print_table
 
 TEARS = """52 122 158 221 309 715 788 872 901 987 1127 1157 1203 1234 1246 1284 1345 1378 1430 1472
 1525 1571 1618 1650 1689"""
-CUTS = {
+CUTS: dict[str, set[int]] = {
     "test/bikes.mp4": {30, 76, 137, 187, 242},
     "test/whip_pan_indoor.mp4": set(),
     "train/tears_of_steel.webm": {int(frame) for frame in TEARS.split()},

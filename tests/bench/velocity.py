@@ -211,7 +211,7 @@ def subpixel(bench: Bench) -> None:
         width = pair.first.shape[1]
         for shift in shifts:
             moved = np.fft.irfft(
-                spectrum * np.exp(-2j * np.pi * np.fft.rfftfreq(2 * width) * shift)
+                spectrum * np.exp(-2j * np.pi * np.fft.rfftfreq(2 * width, 1) * shift)
             )
             second = np.clip(moved[:, :width].round(), 0, 255).astype(np.uint8)
             for name, method in methods.items():
