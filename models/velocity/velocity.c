@@ -3,15 +3,16 @@
 #include "models/velocity/clipping.h"
 #include "models/velocity/dense.h"
 #include "models/velocity/kernels.h"
-#include "models/velocity/light.h"
+#include "models/velocity/survey.h"
 
 #include <string.h>
 
 // The mean squared difference up to which a patch has not changed. Finer levels mend coarser ones.
 static const float FINE_UNCHANGED = 0.1f, COARSE_UNCHANGED = 0.25f;
+// Once most cells are within this many pixels of rest, a little more change is taken for noise.
+static const float STILL_CAMERA = 0.06f, STILL_UNCHANGED = 1.5f;
+enum { HIGHEST_STILL_LEVEL = 2 }; // Coarser levels cannot see a slow pan.
 
-// A patch with less variance counts little in the misfit, and so does a frame with few others.
-static const float FAINT_VARIANCE = 20, LEAST_STRUCTURE = 0.03f;
 enum { MOST_JUDGED_CELLS = 3000, FEWEST_JUDGED_CELLS = 100, LOWEST_JUDGED_LEVEL = 2 };
 
 enum { COARSE_STEP = 4, COARSEST = 2, WIDEST_SWEEP = 4 };
@@ -160,6 +161,14 @@ static void refine_level(const kg_velocity *velocity, kg_grid *grid) {
     }
 }
 
+static float tolerated_change(const kg_velocity *velocity, int level) {
+    if (level == velocity->settings.finest_level)
+        return FINE_UNCHANGED;
+    bool still = level <= HIGHEST_STILL_LEVEL && level + 1 < velocity->levels &&
+                 kg_grid_is_still(&velocity->grids[level + 1], STILL_CAMERA);
+    return still ? STILL_UNCHANGED : COARSE_UNCHANGED;
+}
+
 void kg_velocity_estimate(kg_velocity *velocity, const kg_pyramid *first,
                           const kg_pyramid *second) {
     velocity->first = kg_clip_alike(first, second, &velocity->spares[0], &velocity->compute);
@@ -174,8 +183,7 @@ void kg_velocity_estimate(kg_velocity *velocity, const kg_pyramid *first,
             light = kg_light_of_matches(grid + 1);
         grid->first = &first->levels[level];
         grid->second = &second->levels[level];
-        grid->unchanged =
-            level == velocity->settings.finest_level ? FINE_UNCHANGED : COARSE_UNCHANGED;
+        grid->unchanged = tolerated_change(velocity, level);
         grid->gain = light.gain;
         grid->offset = light.offset;
         refine_level(velocity, grid);
@@ -231,13 +239,5 @@ float kg_velocity_misfit(const kg_velocity *velocity) {
            (cell_count(grid) > MOST_JUDGED_CELLS ||
             (grid->level < LOWEST_JUDGED_LEVEL && cell_count(grid + 1) >= FEWEST_JUDGED_CELLS)))
         grid++;
-    double misfit = 0, weights = LEAST_STRUCTURE * cell_count(grid);
-    for (int row = 0; row < grid->rows; row++)
-        for (int at = row * grid->stride; at < row * grid->stride + grid->columns; at++) {
-            float squared = grid->variance[at] * grid->variance[at];
-            float weight = squared / (squared + FAINT_VARIANCE * FAINT_VARIANCE);
-            misfit += weight * kg_clampf(grid->cost[at], 0, 1);
-            weights += weight;
-        }
-    return (float)(misfit / weights);
+    return kg_grid_misfit(grid);
 }

@@ -1,10 +1,13 @@
-#include "models/velocity/light.h"
+#include "models/velocity/survey.h"
 
 #include <math.h>
 
 // Frames with less variance than this between their patches say little about the gain.
 static const double VARIANCE_FLOOR = 25;
 static const float LARGEST_GAIN = 4;
+
+// A patch with less variance counts little in the misfit, and so does a frame with few others.
+static const float FAINT_VARIANCE = 20, LEAST_STRUCTURE = 0.03f;
 
 enum { SAMPLES_A_SIDE = 24 };
 
@@ -44,4 +47,27 @@ kg_light kg_light_of_matches(const kg_grid *grid) {
             add_tones(&sums, grid->certainty[at] + 1e-3, grid->tone[at], grid->matched_tone[at]);
         }
     return match_tones(&sums);
+}
+
+bool kg_grid_is_still(const kg_grid *grid, float pixels) {
+    float limit = pixels / (float)(1 << grid->level), balance = 0;
+    for (int row = 0; row < grid->rows; row += 1 + grid->rows / SAMPLES_A_SIDE)
+        for (int column = 0; column < grid->columns; column += 1 + grid->columns / SAMPLES_A_SIDE) {
+            int at = kg_grid_at(grid, column, row);
+            float u = grid->flow.u[at], v = grid->flow.v[at];
+            balance += u * u + v * v < limit * limit ? grid->certainty[at] : -grid->certainty[at];
+        }
+    return balance > 0;
+}
+
+float kg_grid_misfit(const kg_grid *grid) {
+    double misfit = 0, weights = LEAST_STRUCTURE * grid->columns * grid->rows;
+    for (int row = 0; row < grid->rows; row++)
+        for (int at = row * grid->stride; at < row * grid->stride + grid->columns; at++) {
+            float squared = grid->variance[at] * grid->variance[at];
+            float weight = squared / (squared + FAINT_VARIANCE * FAINT_VARIANCE);
+            misfit += weight * kg_clampf(grid->cost[at], 0, 1);
+            weights += weight;
+        }
+    return (float)(misfit / weights);
 }
