@@ -19,28 +19,55 @@ static uint16_t ordered(const AVPixFmtDescriptor *layout, uint16_t value) {
     return layout->flags & AV_PIX_FMT_FLAG_BE ? av_be2ne16(value) : av_le2ne16(value);
 }
 
-int kg_depth_used(const AVFrame *frame) {
+bool kg_depth_applies(const AVFrame *frame) {
+    return count_colours(av_pix_fmt_desc_get(frame->format)) > 0;
+}
+
+void kg_depth_measure(kg_depth *depth, const AVFrame *frame) {
     const AVPixFmtDescriptor *layout = av_pix_fmt_desc_get(frame->format);
     int colours = count_colours(layout), step = layout->comp[0].step / 2;
-    uint16_t seen = 0;
+    int low = depth->is_measured ? depth->low : UINT16_MAX, high = depth->high;
     for (int i = 0; i < colours; i++)
         for (int y = 0; y < frame->height; y++) {
             const uint16_t *row = row_of(frame, &layout->comp[i], y);
-            for (int x = 0; x < frame->width; x++)
-                seen |= row[x * step];
+            for (int x = 0; x < frame->width; x++) {
+                int value = ordered(layout, row[x * step]);
+                low = FFMIN(low, value);
+                high = FFMAX(high, value);
+            }
         }
-    return colours ? FFMAX(FFALIGN(av_log2(ordered(layout, seen)) + 1, 2), 8) : 0;
+    if (colours)
+        *depth = (kg_depth){true, low, high, depth->base, depth->bits};
 }
 
-int kg_depth_stretch(AVFrame *frame, int bits) {
+// The fewest of 8, 10, 12, 14 and 16 bits that hold every value. If that leaves them too few grey
+// levels, a band around them, with room for later images to drift.
+static void choose_scale(kg_depth *depth) {
+    enum { FEWEST_LEVELS = 32 };
+    int span = depth->high - depth->low;
+    depth->base = 0;
+    depth->bits = FFMAX(FFALIGN(av_log2(depth->high) + 1, 2), 8);
+    if (span == 0 || span >> (depth->bits - 8) >= FEWEST_LEVELS || depth->bits == 8)
+        return;
+    depth->bits = FFMAX(av_log2(span) + 2, 8);
+    depth->base = FFMAX(depth->low + span / 2 - (1 << (depth->bits - 1)), 0);
+}
+
+int kg_depth_stretch(kg_depth *depth, AVFrame *frame) {
+    if (!kg_depth_applies(frame))
+        return 0;
+    kg_depth_measure(depth, frame);
+    if (!depth->bits || depth->low < depth->base || (depth->high - depth->base) >> depth->bits)
+        choose_scale(depth);
     const AVPixFmtDescriptor *layout = av_pix_fmt_desc_get(frame->format);
-    int colours = bits < 16 ? count_colours(layout) : 0, step = layout->comp[0].step / 2;
+    int colours = depth->bits < 16 ? count_colours(layout) : 0, step = layout->comp[0].step / 2;
+    int base = depth->base, shift = 16 - depth->bits;
     int error = colours ? av_frame_make_writable(frame) : 0;
     for (int i = 0; i < colours && error >= 0; i++)
         for (int y = 0; y < frame->height; y++) {
             uint16_t *row = row_of(frame, &layout->comp[i], y);
             for (int x = 0; x < frame->width; x++)
-                row[x * step] = ordered(layout, ordered(layout, row[x * step]) << (16 - bits));
+                row[x * step] = ordered(layout, (ordered(layout, row[x * step]) - base) << shift);
         }
     return error;
 }

@@ -151,6 +151,12 @@ static void describe(kg_feed *feed) {
     feed->tick = !feed->is_stored && feed->is_live               ? live_tick
                  : feed->sequence.count || demuxer->is_unstamped ? av_inv_q(feed->rate)
                                                                  : demuxer->video->time_base;
+    if (feed->settings.rate > 0 && !feed->sequence.count && !demuxer->is_unstamped &&
+        demuxer->origin != KG_FROM_DEVICE)
+        kg_log(feed->log, KG_LOG_WARNING,
+               "%s has its own times, so the rate is ignored; for slow motion or time lapse, give "
+               "--capture-rate",
+               feed->name);
     feed->duration = find_duration(feed);
     feed->timeline.step = FFMAX(av_rescale_q(1, av_inv_q(feed->rate), feed->tick), 1);
     if (feed->extras.track_count && !feed->is_live)

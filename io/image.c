@@ -25,7 +25,7 @@ kg_status kg_image_read(const char *path, kg_arena *arena, kg_picture *picture,
     AVFrame *frame = av_frame_alloc();
     int error = frame ? kg_decode_image(path, frame) : AVERROR(ENOMEM);
     if (error >= 0)
-        error = kg_depth_stretch(frame, kg_depth_used(frame));
+        error = kg_depth_stretch(&(kg_depth){0}, frame);
     if (error >= 0)
         error = kg_converter_push(&converter, frame);
     if (error >= 0)

@@ -1,7 +1,5 @@
 #include "io/sequence.h"
 
-#include "io/decoder.h"
-#include "io/depth.h"
 #include "io/path.h"
 
 #include <dirent.h>
@@ -15,7 +13,7 @@
 bool kg_is_sequence(const char *input) {
     struct stat file;
     if (stat(input, &file) == 0)
-        return S_ISDIR(file.st_mode);
+        return S_ISDIR(file.st_mode) || kg_is_stack(input);
     return !kg_path_is_url(input) && kg_path_is_pattern(input);
 }
 
@@ -64,53 +62,55 @@ static int list(kg_sequence *sequence, const char *input) {
     } else {
         return AVERROR(errno);
     }
+    if (sequence->count)
+        qsort(sequence->names, sequence->count, sizeof *sequence->names, compare_naturally);
     return sequence->incomplete ? AVERROR(ENOMEM) : 0;
 }
 
 kg_status kg_sequence_open(kg_sequence *sequence, const char *input, const kg_logger *log) {
-    int error = list(sequence, input);
+    int error = kg_is_stack(input) ? kg_stack_open(&sequence->stack, input) : list(sequence, input);
+    sequence->count += sequence->stack.count;
     if (error < 0 || sequence->count == 0)
         return kg_fail(log, KG_FAILED, "cannot read %s: %s", input,
                        error < 0 ? kg_av_reason(error) : "no images were found");
-    qsort(sequence->names, sequence->count, sizeof *sequence->names, compare_naturally);
     return KG_OK;
 }
 
 void kg_sequence_close(kg_sequence *sequence) {
-    for (int i = 0; i < sequence->count; i++)
+    for (int i = 0; sequence->names && i < sequence->count; i++)
         av_free(sequence->names[i]);
     av_free(sequence->names);
+    kg_stack_close(&sequence->stack);
     *sequence = (kg_sequence){0};
 }
 
+static int decode(kg_sequence *sequence, int place, AVFrame *frame) {
+    return sequence->names ? kg_decode_image(sequence->names[place], frame)
+                           : kg_stack_decode(&sequence->stack, place, frame);
+}
+
 // The first image may be a dark one, so this looks at some from all through the list.
-static int sample_depth(const kg_sequence *sequence) {
+static void sample_depth(kg_sequence *sequence) {
     enum { SAMPLES = 8 };
-    int bits = 0;
     AVFrame *frame = av_frame_alloc();
     for (int i = sequence->count - 1; frame && i > 0; i -= sequence->count / SAMPLES + 1) {
-        int used = kg_decode_image(sequence->names[i], frame) >= 0 ? kg_depth_used(frame) : 0;
-        bits = FFMAX(bits, used);
+        if (decode(sequence, i, frame) >= 0)
+            kg_depth_measure(&sequence->depth, frame);
         av_frame_unref(frame);
     }
     av_frame_free(&frame);
-    return bits;
 }
 
 static int brighten(kg_sequence *sequence, AVFrame *frame) {
-    int used = kg_depth_used(frame);
-    if (used == 0)
-        return 0;
-    if (sequence->bits == 0 && used < 16)
-        sequence->bits = sample_depth(sequence);
-    sequence->bits = FFMAX(sequence->bits, used);
-    return kg_depth_stretch(frame, sequence->bits);
+    if (!sequence->depth.is_measured && kg_depth_applies(frame))
+        sample_depth(sequence);
+    return kg_depth_stretch(&sequence->depth, frame);
 }
 
 int kg_sequence_next(kg_sequence *sequence, AVFrame *frame, const kg_logger *log) {
     while (sequence->next < sequence->count) {
         int place = sequence->next++;
-        int error = kg_decode_image(sequence->names[place], frame);
+        int error = decode(sequence, place, frame);
         if (error >= 0) {
             frame->best_effort_timestamp = place;
             return brighten(sequence, frame);
@@ -118,7 +118,10 @@ int kg_sequence_next(kg_sequence *sequence, AVFrame *frame, const kg_logger *log
         if (error == AVERROR(ENOMEM) || error == KG_ERROR_TOO_LARGE)
             return error;
         av_frame_unref(frame);
-        kg_log(log, KG_LOG_WARNING, "left out %s: %s", sequence->names[place], kg_av_reason(error));
+        char page[32];
+        snprintf(page, sizeof page, "page %d", place + 1);
+        kg_log(log, KG_LOG_WARNING, "left out %s: %s",
+               sequence->names ? sequence->names[place] : page, kg_av_reason(error));
     }
     return AVERROR_EOF;
 }

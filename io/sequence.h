@@ -1,14 +1,16 @@
-// A folder of images, or a numbered pattern, as frames.
+// A folder of images, a numbered pattern, or the pages of a TIFF, as frames.
 #pragma once
 
 #include "common/status.h"
-#include "io/libav.h"
+#include "io/depth.h"
+#include "io/stack.h"
 
 // Zero-initialise.
 typedef struct {
-    char **names; // In natural order: f2 before f10.
+    char **names;   // In natural order: f2 before f10.
+    kg_stack stack; // In their place, if it has pages.
     int count, next;
-    int bits; // That 16-bit images really use. One value for all, or they would flicker.
+    kg_depth depth; // One for all, or they would flicker.
     bool incomplete;
 } kg_sequence;
 

@@ -218,6 +218,64 @@ static void sixteen_bit_images_share_one_scale(void **state) {
         assert_near(*picture_at("deep", i, &arena).planes[0].pixels, 10 + 100 * i, 1);
 }
 
+static void a_narrow_band_of_sixteen_bit_values_is_spread_out(void **state) {
+    (void)state;
+    mkdir("warm", 0700);
+    ffmpeg("-f", "lavfi", "-i", "nullsrc=s=16x16,format=gray16le,geq=lum='29000+N*60'", "-frames:v",
+           "3", "warm/%d.png");
+    for (int i = 0; i < 3; i++)
+        assert_near(*picture_at("warm", i, &arena).planes[0].pixels, 68 + 60 * i, 1);
+}
+
+static uint8_t *put_number(uint8_t *at, uint32_t value, int size, bool is_little) {
+    for (int i = 0; i < size; i++)
+        *at++ = (uint8_t)(value >> 8 * (is_little ? i : size - 1 - i));
+    return at;
+}
+
+// Three grey pages of 4x4, whose values are 10, 20 and 30. The last links to `last_link`.
+static void write_stack(const char *path, bool is_little, uint32_t last_link) {
+    enum { HEADER = 8, TAGS = 6, DIRECTORY = 2 + 12 * TAGS + 4, PIXELS = 16, LONG = 4 };
+    uint8_t file[HEADER + 3 * (DIRECTORY + PIXELS)];
+    memset(file, is_little ? 'I' : 'M', 2);
+    uint8_t *at = put_number(put_number(file + 2, 42, 2, is_little), HEADER, 4, is_little);
+    for (int page = 0; page < 3; page++) {
+        uint32_t pixels = (uint32_t)(at - file) + DIRECTORY;
+        const uint32_t tags[TAGS][2] = {{256, 4}, {257, 4},      {258, 8},
+                                        {262, 1}, {273, pixels}, {279, PIXELS}};
+        at = put_number(at, TAGS, 2, is_little);
+        for (int i = 0; i < TAGS; i++) {
+            at = put_number(put_number(at, tags[i][0], 2, is_little), LONG, 2, is_little);
+            at = put_number(put_number(at, 1, 4, is_little), tags[i][1], 4, is_little);
+        }
+        at = put_number(at, page < 2 ? pixels + PIXELS : last_link, 4, is_little);
+        memset(at, 10 * (page + 1), PIXELS);
+        at += PIXELS;
+    }
+    assert_int_equal(kg_file_write(path, file, sizeof file, &test_log), KG_OK);
+}
+
+static void each_page_of_a_tiff_is_a_frame(void **state) {
+    (void)state;
+    const uint32_t last_links[] = {0, 8, UINT32_MAX}; // The end, a loop, and past the end.
+    for (int i = 0; i < 2 * KG_COUNT(last_links); i++) {
+        write_stack("stack.tif", i % 2, last_links[i / 2]);
+        reading stack = read_video("stack.tif", .rate = 10);
+        assert_steady(&stack, 3, 10);
+        assert_int_equal(strstr(take_log(), "left out page 4") != NULL, i / 2 == 2);
+        for (int page = 0; page < 3; page++)
+            assert_int_equal(*picture_at("stack.tif", page, &arena).planes[0].pixels,
+                             10 * (page + 1));
+    }
+}
+
+static void a_rate_that_has_no_effect_is_pointed_out(void **state) {
+    (void)state;
+    reading video = read_video("pan.mp4", .rate = 1000);
+    assert_steady(&video, 25, 25);
+    assert_contains(take_log(), "--capture-rate");
+}
+
 static void a_change_of_size_and_range_is_undone(void **state) {
     (void)state;
 // Tagged, or FFmpeg takes the range of the second piece for both.
@@ -288,6 +346,9 @@ int main(void) {
         cmocka_unit_test(start_and_end_keep_the_numbers_of_the_whole),
         cmocka_unit_test(images_are_read_in_natural_order),
         cmocka_unit_test(sixteen_bit_images_share_one_scale),
+        cmocka_unit_test(a_narrow_band_of_sixteen_bit_values_is_spread_out),
+        cmocka_unit_test(each_page_of_a_tiff_is_a_frame),
+        cmocka_unit_test(a_rate_that_has_no_effect_is_pointed_out),
         cmocka_unit_test(a_change_of_size_and_range_is_undone),
         cmocka_unit_test(a_file_cut_short_gives_what_it_has),
         cmocka_unit_test(what_is_no_video_gets_one_clear_line),
