@@ -88,6 +88,11 @@ kg_status kg_pattern_check(const char *pattern, bool overwrite, const kg_logger 
     char name[KG_PATH_SIZE], folder[KG_PATH_SIZE];
     if (!kg_path_numbered(name, pattern, 0))
         return kg_fail(log, KG_INVALID, "%s needs one %%d or %%06d, for the number", pattern);
+    if (kg_path_is_url(pattern))
+        return kg_fail(log, KG_INVALID, "numbered files cannot be written to a URL");
+    if (!kg_path_is_pattern(av_basename(pattern)))
+        return kg_fail(log, KG_INVALID, "%s needs its number in the file's name, not a folder's",
+                       pattern);
     if (kg_pattern_find(pattern, keep_name, name) >= 0)
         return kg_path_check(name, overwrite, log);
     // Check the outermost folder that would have to be made.

@@ -27,25 +27,25 @@ struct kg_writer {
     double pause, retry_at; // While a live stream's server is away.
 };
 
-static kg_status find_pattern(char pattern[KG_PATH_SIZE], const char *path, const char *ending,
-                              const kg_logger *log) {
-    if (kg_pattern_beside(pattern, path, ending))
-        return KG_OK;
-    return kg_fail(log, KG_INVALID, "the name of a video is too long");
-}
-
 static kg_status find_segments(char pattern[KG_PATH_SIZE], const char *path,
                                const kg_container *container, const kg_logger *log) {
     if (container->is_stream)
         return kg_fail(log, KG_INVALID, "only a video in a file can be cut into segments");
-    if (!kg_path_is_pattern(path))
-        return find_pattern(pattern, path, kg_path_ending(path), log);
-    av_strlcpy(pattern, path, KG_PATH_SIZE);
+    if (kg_path_is_pattern(path))
+        av_strlcpy(pattern, path, KG_PATH_SIZE);
+    else if (!kg_pattern_beside(pattern, path, kg_path_ending(path)))
+        return kg_fail(log, KG_INVALID, "the name of a video is too long");
     return KG_OK;
 }
 
 kg_status kg_writer_check_format(const kg_writer_settings *settings, const kg_logger *log) {
     return kg_container_choose(&(kg_container){0}, settings, log);
+}
+
+bool kg_writer_parts(const kg_writer_settings *settings, char pattern[KG_PATH_SIZE]) {
+    kg_container container;
+    return kg_container_choose(&container, settings, NULL) == KG_OK && !container.is_url &&
+           kg_container_is(&container, "hls") && kg_pattern_beside(pattern, settings->path, ".ts");
 }
 
 kg_status kg_writer_check(const kg_writer_settings *settings, const kg_logger *log) {
@@ -62,10 +62,9 @@ kg_status kg_writer_check(const kg_writer_settings *settings, const kg_logger *l
         return status == KG_OK ? kg_pattern_check(pattern, true, log) : status;
     }
     status = kg_path_check(path, settings->overwrite, log);
-    if (status != KG_OK || container.is_url || !kg_container_is(&container, "hls"))
+    if (status != KG_OK || !kg_writer_parts(settings, pattern))
         return status;
-    status = find_pattern(pattern, path, ".ts", log);
-    return status == KG_OK ? kg_pattern_check(pattern, settings->overwrite, log) : status;
+    return kg_pattern_check(pattern, settings->overwrite, log);
 }
 
 static kg_status check(kg_writer *writer, int error) {

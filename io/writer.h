@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/status.h"
+#include "io/path.h"
 #include "io/video.h"
 
 #include <stdatomic.h>
@@ -28,6 +29,8 @@ typedef struct {
 
 // Whether the settings name a kind of video that can be written.
 kg_status kg_writer_check_format(const kg_writer_settings *settings, const kg_logger *log);
+// Whether the video is a local playlist. If so, `pattern` names the files that it lists.
+bool kg_writer_parts(const kg_writer_settings *settings, char pattern[KG_PATH_SIZE]);
 // Finds what it can of why kg_writer_open would fail, and touches nothing.
 kg_status kg_writer_check(const kg_writer_settings *settings, const kg_logger *log);
 

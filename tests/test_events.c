@@ -231,7 +231,10 @@ static void mistakes_are_named_before_any_work(void **state) {
         {"--zone", "door=900,900,950,950", "outside the 256x160 frame"},
         {"--line", "gate=5,5,5,5", "no length"},
         {"--command", "no-such-program now", "as a list"},
+        {"--command", "./", "no such executable"},
         {"--clips", "clip.mp4", "%06d"},
+        {"--clips", "%d/clip.mp4", "not a folder's"},
+        {"--clips", "http://me:secret@127.0.0.1:1/%d.mp4", "to a URL"},
         {"--gradients", "g.txt", ".npy or .csv"},
         {"--summary", "s.gif", ".png"}};
     for (int i = 0; i < KG_COUNT(cases); i++) {

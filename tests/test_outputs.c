@@ -147,6 +147,8 @@ static void hls_and_pipes_play(void **state) {
     unlink("12:30.m3u8");
     assert_contains(try_kinegate("run", "aac.mp4", "-c", copy_to("12:30.m3u8", "")).err,
                     ".ts exists");
+    assert_contains(try_kinegate("run", "12:30-000000.ts", "-y", "-o", "12:30.m3u8").err,
+                    "is an input");
 
     expect_success(run("sh", "-c", "cat aac.ts | \"$0\" run - -c \"$1\" | cat > piped.ts", KINEGATE,
                        copy_to("-", "")));

@@ -10,6 +10,7 @@
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -61,13 +62,18 @@ static kg_status plan_command(kg_stage *stage) {
     return KG_OK;
 }
 
+static bool is_program(const char *path) {
+    struct stat file;
+    return !stat(path, &file) && S_ISREG(file.st_mode) && !access(path, X_OK);
+}
+
 static bool can_run(const char *program, kg_arena *arena) {
     const char *folders = getenv("PATH");
     if (strchr(program, '/'))
-        return !access(program, X_OK);
+        return is_program(program);
     for (folders = folders ? folders : "/bin:/usr/bin"; *folders; folders += *folders == ':') {
         int length = (int)strcspn(folders, ":");
-        if (!access(kg_text_format(arena, "%.*s/%s", length, folders, program), X_OK))
+        if (is_program(kg_text_format(arena, "%.*s/%s", length, folders, program)))
             return true;
         folders += length;
     }

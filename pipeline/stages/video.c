@@ -1,3 +1,4 @@
+#include "config/text.h"
 #include "io/path.h"
 #include "io/writer.h"
 #include "pipeline/stages/source.h"
@@ -53,6 +54,9 @@ static kg_status plan(kg_stage *stage) {
         stage->inputs[SOURCE].wants |= KG_WANT_SOUND;
     if (settings->segment == 0) // Segments take the next free numbers, so none can be in the way.
         kg_will_write(stage, settings->path);
+    char parts[KG_PATH_SIZE];
+    if (kg_writer_parts(settings, parts))
+        kg_will_write_numbered(stage, kg_text_format(stage->arena, "%s", parts));
     return kg_writer_check_format(settings, stage->log);
 }
 
