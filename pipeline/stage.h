@@ -149,6 +149,8 @@ typedef struct {
     const kg_flag *flags;
     kg_input_type inputs[KG_MOST_INPUTS]; // None for the source.
     bool reads_records; // Instead of `inputs`: any stages whose products have a `record` hook.
+    // With no `from`, a stage of this type is added too, if the pipeline has all that it reads.
+    const char *usual_reporter;
     const kg_product_type *product;
 
     // Checks the options, marks unused inputs, and declares paths. Allocates only from the arena

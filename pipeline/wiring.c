@@ -105,6 +105,11 @@ static kg_unit *first_of_type(const kg_graph *graph, const kg_stage_type *type) 
     return NULL;
 }
 
+static kg_status add_producer(kg_graph *graph, const kg_stage_type *type, kg_arena *arena) {
+    kg_node *entry = kg_entry_add(graph->stages, type, NULL, NULL, arena);
+    return entry ? kg_graph_add(graph, entry) : kg_out_of_memory(graph->log);
+}
+
 static bool was_edited(const kg_unit *unit) {
     for (const kg_node *option = unit->entry->first; option; option = option->next)
         if (kg_node_is_edit(option) && strcmp(option->key, "from") != 0)
@@ -130,8 +135,7 @@ static kg_status infer(kg_graph *graph, kg_unit *unit, int input, const kg_node 
                             "'%s' needs %s: name a stage of type %s in its from", unit->stage.name,
                             declared->type->name, type ? type->name : "that gives it");
     if (!producer) {
-        kg_node *entry = kg_entry_add(graph->stages, type, NULL, NULL, arena);
-        kg_status status = entry ? kg_graph_add(graph, entry) : kg_out_of_memory(graph->log);
+        kg_status status = add_producer(graph, type, arena);
         if (status)
             return status;
         producer = graph->units[graph->count - 1];
@@ -139,6 +143,17 @@ static kg_status infer(kg_graph *graph, kg_unit *unit, int input, const kg_node 
     unit->from[input] = producer;
     unit->unnamed |= (unsigned)implied << input;
     return KG_OK;
+}
+
+static kg_status add_usual_reporter(kg_graph *graph, const kg_unit *unit, kg_arena *arena) {
+    const kg_stage_type *type = kg_stage_type_named(unit->type->usual_reporter);
+    if (!type || first_of_type(graph, type))
+        return KG_OK;
+    for (int i = 0; i < KG_MOST_INPUTS && type->inputs[i].type; i++)
+        if (!type->inputs[i].optional &&
+            !first_of_type(graph, producer_type(&(kg_unit){.type = type}, i)))
+            return KG_OK;
+    return add_producer(graph, type, arena);
 }
 
 static void connect_reporters(kg_graph *graph, kg_unit *unit, const kg_node *from) {
@@ -156,6 +171,8 @@ kg_status kg_graph_connect(kg_graph *graph, kg_unit *unit, kg_arena *arena) {
     if (from && from->kind == KG_NODE_NULL)
         from = NULL;
     kg_status status = from ? connect_listed(graph, unit, from) : KG_OK;
+    if (unit->type->usual_reporter && !from)
+        status = add_usual_reporter(graph, unit, arena);
     if (unit->type->reads_records && !status)
         connect_reporters(graph, unit, from);
     for (int i = 0; i < KG_MOST_INPUTS && unit->type->inputs[i].type && !status; i++)

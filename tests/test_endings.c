@@ -26,7 +26,8 @@ static void await_records(const char *path, int count) {
 }
 
 static size_t frames_in(const char *video) {
-    return ffmpeg("-i", video, "-fps_mode", "passthrough", "-f", "rawvideo", "-pix_fmt", "gray", "-")
+    return ffmpeg("-i", video, "-fps_mode", "passthrough", "-f", "rawvideo", "-pix_fmt", "gray",
+                  "-")
                .out_size /
            ((size_t)WIDTH * HEIGHT);
 }

@@ -74,6 +74,8 @@ static void flags_add_what_they_need(void **state) {
     yaml = printed(NULL, ARGUMENTS("picture.view=[hud, arrows]", "movie.path=m.mkv"));
     assert_string_equal(option_in(yaml, "picture", "view"), "arrows,hud");
     assert_string_equal(option_in(yaml, "movie", "path"), "m.mkv");
+    yaml = printed(ANALYSIS, ARGUMENTS("--frames=-"));
+    assert_string_equal(option_in(yaml, "frames", "from"), "velocity,camera");
     assert_string_equal(take_log(), "");
     printed(NULL, ARGUMENTS("--vectors=a.npy", "--horizon=2"));
     assert_contains(take_log(), "--horizon has no effect");

@@ -171,6 +171,10 @@ static kg_status parse_flag(arguments *given, const command *self, const flag_li
 }
 
 static kg_status check_words(const arguments *given, const command *self) {
+    if (given->word_count > self->most_words && self->takes_stage_flags)
+        return kg_fail(&terminal, KG_INVALID,
+                       "unexpected '%s'; a run takes one input, and an output follows -o",
+                       given->words[self->most_words]);
     if (given->word_count > self->most_words)
         return kg_fail(&terminal, KG_INVALID, "unexpected '%s'; usage: kinegate %s %s",
                        given->words[self->most_words], self->name, self->usage);

@@ -68,6 +68,7 @@ const kg_stage_type kg_frames_stage = {
     .options = options,
     .flags = flags,
     .reads_records = true,
+    .usual_reporter = "camera", // It costs little, and gives motion.moving.
     .plan = plan,
     .start = start,
     .process = process,
