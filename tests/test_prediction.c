@@ -215,6 +215,7 @@ static void acceleration_matches_the_rendered_truth(void **state) {
                 size += hypotf(play.before[layer].du, play.before[layer].dv);
             }
     }
+    print_message("acceleration: mean error %.2f of the true size\n", error / size);
     assert_true(size > 100);
     assert_near(error / size, 0, 0.25);
 }

@@ -80,6 +80,7 @@ static rig *make_rig(kg_predictor_sizes sizes, int width, int height, footage ki
     fill(r, weights->readout + KG_VELOCITY * sizes.units, sizes.units, 0.003f);
     fill(r, weights->readout + KG_CONTROL_NUDGE_X * sizes.units, 2 * sizes.units, 0.003f);
     weights->defaults[KG_VELOCITY] = 1;
+    weights->defaults[KG_CONTROL_STAY] = 3;
     draw_whitening(r, &r->model.patches);
     draw_whitening(r, &r->model.changes);
     fill(r, r->model.context_mean, KG_CONTEXT, 1);

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-static const char RECIPE[] = "model: hgae\nclips: clips\nfilmed: 8\nrendered: 8\n"
+static const char RECIPE[] = "model: hgae\nclips: clips\nfilmed: 16\nrendered: 8\n"
                              "width: 64\nheight: 48\nbatch: 2\npretraining: 10\nhorizon: 3\n";
 
 static int make_data(void **state) {
@@ -24,7 +24,7 @@ static int make_data(void **state) {
     // It swings to and fro every frame, which takes a model that has seen it to expect.
     ffmpeg("-loop", "1", "-i", "photos/discs.png", "-vf",
            "crop=96:64:'8+3*mod(n,2)+n/9':9,noise=c0s=2:c0f=t", "-frames:v", "90", "-pix_fmt",
-           "yuv420p", "swing.y4m");
+           "yuv420p", "clips/swing.y4m");
     return status;
 }
 
@@ -47,8 +47,10 @@ static double mean_gain(const char *clip, const char *model) {
 
 static void training_learns_and_is_the_same_on_any_threads(void **state) {
     (void)state;
-    double untrained = train("steps: 1\n", "untrained.safetensors", "1");
-    assert_true(train("steps: 300\n", "one.safetensors", "1") > untrained + 0.2);
+    assert_true(train("steps: 1\n", "untrained.safetensors", "1") > 15);
+    train("steps: 300\n", "one.safetensors", "1");
+    assert_true(mean_gain("clips/swing.y4m", "one.safetensors") >
+                mean_gain("clips/swing.y4m", "untrained.safetensors") + 1);
     train("steps: 300\n", "three.safetensors", "3");
     size_t size = 0, other_size = 0;
     const char *one = read_file("one.safetensors", &size);
@@ -83,8 +85,8 @@ static void a_mis_shaped_model_is_refused_by_name(void **state) {
     for (int i = 0; i < KG_COUNT(units); i++) {
         model.sizes.second_units = units[i];
         assert_int_equal(kg_predictor_model_save(&model, "bent.safetensors", "", NULL), KG_OK);
-        outcome result =
-            try_kinegate("run", "swing.y4m", "--predictor", "bent.safetensors", "--frames", "-");
+        outcome result = try_kinegate("run", "clips/swing.y4m", "--predictor", "bent.safetensors",
+                                      "--frames", "-");
         assert_int_not_equal(result.status, 0);
         assert_contains(result.err, "bent.safetensors");
     }
@@ -93,8 +95,9 @@ static void a_mis_shaped_model_is_refused_by_name(void **state) {
 
 static void adapting_fits_the_footage(void **state) {
     (void)state;
-    kinegate("adapt", "swing.y4m", "-o", "own.safetensors");
-    assert_true(mean_gain("swing.y4m", "own.safetensors") > mean_gain("swing.y4m", "builtin") + 1);
+    kinegate("adapt", "clips/swing.y4m", "-o", "own.safetensors");
+    assert_true(mean_gain("clips/swing.y4m", "own.safetensors") >
+                mean_gain("clips/swing.y4m", "builtin") + 1);
 }
 
 static void adapting_never_writes_a_worse_model(void **state) {
@@ -123,7 +126,8 @@ static void adapting_refuses_footage_with_nothing_to_learn(void **state) {
         assert_int_equal(count_lines(result.err), 1);
         assert_false(file_exists("none.safetensors"));
     }
-    assert_int_equal(try_kinegate("adapt", "swing.y4m", "-o", "swing.y4m", "-y").status, 2);
+    assert_int_equal(try_kinegate("adapt", "clips/swing.y4m", "-o", "clips/swing.y4m", "-y").status,
+                     2);
 }
 
 int main(void) {

@@ -178,7 +178,7 @@ static void decode(const kg_mapping_job *job, int at, int count, group *cells) {
     floats x = lanes_clamp(cells->x, -KG_LARGEST_SIDE, KG_LARGEST_SIDE);
     floats y = lanes_clamp(cells->y, -KG_LARGEST_SIDE, KG_LARGEST_SIDE);
     floats weight = weights_of(cells->outputs[KG_CONTROL_WEIGHT]);
-    floats stay = weights_of(cells->outputs[KG_CONTROL_STAY]);
+    floats stay = KG_STAY_SCALE * weights_of(cells->outputs[KG_CONTROL_STAY]);
     for (int lane = 0; lane < count; lane++) {
         fetch_next_group(job, at, lane);
         if (!job->seen->active[at + lane]) {

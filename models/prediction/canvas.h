@@ -33,6 +33,9 @@ static inline float kg_weight_of(float control) {
     return control < 0 ? 1 / (root * root) : root * root;
 }
 
+// This puts the backdrop within a stay's reach, so a cell can leave a blur instead of its pixels.
+#define KG_STAY_SCALE 0.01f
+
 static inline float kg_weight_slope(float control, float weight) {
     return 2 * weight / sqrtf(1 + control * control);
 }

@@ -179,7 +179,7 @@ static void find_controls(kg_learner *learner, const kg_lesson *lesson) {
 static kg_throw aim(const kg_learner *learner, const kg_lesson *lesson, int last_step, int n) {
     const float *controls = learner->controls[last_step] + n * KG_CONTROLS;
     kg_throw throw = {.weight = kg_weight_of(controls[KG_CONTROL_WEIGHT]),
-                      .stay = kg_weight_of(controls[KG_CONTROL_STAY])};
+                      .stay = KG_STAY_SCALE * kg_weight_of(controls[KG_CONTROL_STAY])};
     for (int i = 0; i < kg_predictor_vectors(learner->model); i++) {
         float share = 0;
         for (int step = 0; step <= last_step; step++)

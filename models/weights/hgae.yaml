@@ -1,4 +1,4 @@
-# The built-in predictor. It takes about five minutes of one core, and 4 GB.
+# The built-in predictor. It takes about four minutes of one core, and 4 GB.
 model: hgae
 filmed: 560
 rendered: 180

@@ -110,7 +110,7 @@ static void draw_weights(const kg_hgae_fitting *fitting) {
     // Learning starts from a plain warp at constant velocity.
     weights->defaults[KG_CONTROL_VECTORS + KG_VELOCITY] = 1;
     weights->defaults[KG_CONTROL_VECTORS + KG_VELOCITY_NEAR] = 1;
-    weights->defaults[KG_CONTROL_STAY] = fitting->schedule.learn == KG_LEARN_WARP ? -10 : -1;
+    weights->defaults[KG_CONTROL_STAY] = -1;
 }
 
 kg_status kg_hgae_initialise(const kg_hgae_fitting *fitting) {

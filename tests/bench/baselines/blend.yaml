@@ -5,5 +5,5 @@ filmed: 168
 rendered: 54
 steps: 1500
 batch: 8
-rate: 0.01
+rate: 0.03
 horizon: 1
