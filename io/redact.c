@@ -7,14 +7,14 @@
 #include <string.h>
 
 static bool names_secret(const char *name, size_t length) {
-    static const char *const words[] = {"pass",   "pw",   "psw", "token", "key",
+    static const char *const words[] = {"pas",    "pw",   "psw", "token", "key",
                                         "secret", "auth", "sig", "cred",  "streamid"};
     char copy[64];
     av_strlcpy(copy, name, length < sizeof copy ? length + 1 : sizeof copy);
     for (int i = 0; i < KG_COUNT(words); i++)
         if (av_stristr(copy, words[i]))
             return true;
-    return false;
+    return av_strcasecmp(copy, "p") == 0; // As in u=admin&p=...
 }
 
 // People type passwords unescaped, so this takes the last @ that could belong to the URL, and

@@ -235,6 +235,7 @@ static void mistakes_are_named_before_any_work(void **state) {
         {"--clips", "clip.mp4", "%06d"},
         {"--clips", "%d/clip.mp4", "not a folder's"},
         {"--clips", "http://me:secret@127.0.0.1:1/%d.mp4", "to a URL"},
+        {"--end", "0", "--end"},
         {"--gradients", "g.txt", ".npy or .csv"},
         {"--summary", "s.gif", ".png"}};
     for (int i = 0; i < KG_COUNT(cases); i++) {

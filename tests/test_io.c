@@ -22,6 +22,8 @@ static void secrets_in_urls_are_hidden(void **state) {
         {"https://t0ken@cam/a", "https://***@cam/a"},
         {"http://cam/v.cgi?user=me&pwd=x1&fps=5", "http://cam/v.cgi?user=me&pwd=***&fps=5"},
         {"rtsp://cam/user=me_password=x1_channel=1", "rtsp://cam/user=me_password=***"},
+        {"http://cam/a?loginuse=me&loginpas=x1", "http://cam/a?loginuse=me&loginpas=***"},
+        {"http://cam/a?u=me&p=x1&fps=5", "http://cam/a?u=me&p=***&fps=5"},
         {"srt://cam:9000?passphrase=a:b/c", "srt://cam:9000?passphrase=***"},
         {"rtmp://host/live/abcd-1234", "rtmp://host/live/***"},
         {"from rtsp://a:b@one to rtsp://c:d@two!", "from rtsp://a:***@one to rtsp://c:***@two!"},
