@@ -145,7 +145,7 @@ static void classify(kg_demuxer *demuxer, const kg_reader_settings *settings) {
     demuxer->is_image =
         is_format(demuxer, "image2,image2pipe") || kg_path_ends_with(format->name, "_pipe");
     demuxer->is_unstamped = demuxer->is_image || (format->flags & AVFMT_NOTIMESTAMPS) ||
-                            is_format(demuxer, "mpjpeg,rawvideo");
+                            is_format(demuxer, "mpjpeg,rawvideo,h264,hevc");
     demuxer->is_stored = demuxer->origin == KG_FROM_FILE || demuxer->pipe.is_regular ||
                          demuxer->is_finite || demuxer->is_playlist;
     if (is_remote)

@@ -44,6 +44,12 @@ static int convert(kg_reader *reader, const kg_video_frame *stamp) {
     return kg_converter_push(&reader->converter, frame);
 }
 
+// Times are printed to a microsecond, and one that is copied from a record must mean its frame.
+static bool has_reached(double time, double mark) {
+    const double rounding = 0.5e-6;
+    return time + rounding >= mark;
+}
+
 // Moves the input on by one frame, or to its end.
 static int advance(kg_reader *reader) {
     kg_feed *feed = &reader->feed;
@@ -56,11 +62,11 @@ static int advance(kg_reader *reader) {
     }
     if (stamp.signal == KG_SIGNAL_LOST) {
         reader->loss = stamp;
-    } else if (feed->settings.end > 0 && stamp.time >= feed->settings.end) {
+    } else if (feed->settings.end > 0 && has_reached(stamp.time, feed->settings.end)) {
         reader->ending = KG_END;
         if (feed->sound && !feed->is_live)
             read_last_sound(feed);
-    } else if (stamp.time >= feed->settings.start) {
+    } else if (has_reached(stamp.time, feed->settings.start)) {
         return convert(reader, &stamp);
     } else if (feed->sound) {
         kg_sound_before(feed->sound, stamp.time); // Frees the sound that is skipped.

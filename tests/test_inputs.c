@@ -177,6 +177,12 @@ static void start_and_end_keep_the_numbers_of_the_whole(void **state) {
     assert_int_equal(part.first_number, 7);
     assert_steady(&part, 7, 25);
     assert_contains(refusal_of((kg_reader_settings){"pan.mp4", .start = 5}), "0.960");
+
+    // Frames 2 and 5, as their records round them up.
+    make_pan("pan.h264", 96, 64, 8);
+    reading copied = read_video("pan.h264", .rate = 30, .start = 0.066667, .end = 0.166667);
+    assert_int_equal(copied.first_number, 2);
+    assert_steady(&copied, 3, 30);
 }
 
 static void write_grey(const char *path, int level) {
