@@ -6,6 +6,7 @@ byte to its record. Endurance watches memory and descriptors, and needs Linux's 
 """
 
 import argparse
+import itertools
 import json
 import socket
 import subprocess
@@ -19,6 +20,7 @@ from report import output_of, print_table
 
 RATE = 30
 SECONDS = 10
+H264 = ("-c:v", "libx264", "-preset", "veryfast", "-tune", "zerolatency")
 
 
 def encode(clip: Path, *options: str) -> bytes:
@@ -35,13 +37,20 @@ def raw_frames(clip: Path, width: int, height: int, count: int) -> tuple[bytes, 
 
 def transport_frames(clip: Path) -> list[bytes]:
     """H.264 in a transport stream, cut where each frame starts."""
-    data = encode(
-        clip, "-c:v", "libx264", "-preset", "veryfast", "-tune", "zerolatency", "-f", "mpegts"
-    )
+    data = encode(clip, *H264, "-f", "mpegts")
     start_of_video = b"\x47\x41\x00"
     starts = [at for at in range(0, len(data), 188) if data.startswith(start_of_video, at)]
     edges = [0, *starts[1:], len(data)]
-    return [data[begin:end] for begin, end in zip(edges, edges[1:], strict=False)]
+    return [data[begin:end] for begin, end in itertools.pairwise(edges)]
+
+
+def nut_frames(clip: Path, folder: Path) -> list[bytes]:
+    """H.264 in NUT, cut where each frame ends."""
+    data, path = encode(clip, *H264, "-f", "nut"), folder / "stream.nut"
+    path.write_bytes(data)
+    listing = output_of("ffprobe", "-v", "error", "-show_packets", "-of", "json", path)
+    ends = [int(packet["pos"]) + int(packet["size"]) for packet in json.loads(listing)["packets"]]
+    return [data[begin:end] for begin, end in itertools.pairwise([0, *ends])]
 
 
 def delay_row(name: str, command: list[str], frames: list[bytes]) -> list[object]:
@@ -80,6 +89,7 @@ def measure_delay(kinegate: str, clip: Path, folder: Path) -> None:
         [
             delay_row("Raw frames; records", records, raw),
             delay_row("Raw frames; records and video", recording, raw),
+            delay_row("H.264 in NUT; records and video", recording, nut_frames(clip, folder)),
             delay_row("H.264 in MPEG-TS; records and video", recording, transport_frames(clip)),
         ],
     )
