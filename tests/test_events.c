@@ -203,6 +203,17 @@ static void a_clip_has_its_lead_in_and_out(void **state) {
                      20 + last - first + 1 + 30);
 }
 
+static void doubled_frames_keep_the_true_speed(void **state) {
+    (void)state;
+    ffmpeg("-i", "box.y4m", "-vf", "fps=50", "doubled.y4m");
+    json_t *events = parse_jsonl(kinegate("run", "doubled.y4m", "--line", "gate=130,0,130,159",
+                                          "--events", "-", "--set", "events.types=cross")
+                                     .out);
+    assert_int_equal(json_array_size(events), 2);
+    for (int i = 0; i < 2; i++)
+        assert_near(number_at(json_array_get(events, i), "speed_px_s"), 100, 10);
+}
+
 static void a_command_gets_records_as_text(void **state) {
     (void)state;
     outcome result =
@@ -290,6 +301,7 @@ int main(void) {
         cmocka_unit_test(zones_filters_and_ignoring_select_events),
         cmocka_unit_test(objects_are_exported_in_real_units),
         cmocka_unit_test(a_clip_has_its_lead_in_and_out),
+        cmocka_unit_test(doubled_frames_keep_the_true_speed),
         cmocka_unit_test(a_command_gets_records_as_text),
         cmocka_unit_test(a_stuck_command_is_killed),
         cmocka_unit_test(mistakes_are_named_before_any_work),

@@ -99,7 +99,8 @@ static kg_status process(kg_stage *stage) {
         self->cuts++;
     }
     KG_HOLD(self->previous, patches);
-    self->previous_time = stage->frame->time;
+    if (motion->step != KG_STEP_DUPLICATE) // The next movement began with the frame it repeats.
+        self->previous_time = stage->frame->time;
     return KG_OK;
 }
 
