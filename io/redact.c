@@ -67,12 +67,13 @@ static const char *hide_stream_key(AVBPrint *shown, const char *at, const char *
 void kg_redact(char *shown, size_t size, const char *text) {
     AVBPrint result;
     av_bprint_init(&result, 0, AV_BPRINT_SIZE_UNLIMITED);
-    for (const char *mark; (mark = strstr(text, "://"));) {
+    for (const char *mark; (mark = strstr(text, ":/"));) {
+        const char *authority = mark + 1 + strspn(mark + 1, "/"); // A slash is easily left out.
         const char *scheme = mark;
         while (scheme > text && av_tolower(scheme[-1]) >= 'a' && av_tolower(scheme[-1]) <= 'z')
             scheme--;
-        av_bprint_append_data(&result, text, mark + 3 - text);
-        const char *host = hide_password(&result, mark + 3);
+        av_bprint_append_data(&result, text, authority - text);
+        const char *host = hide_password(&result, authority);
         const char *end = host + strcspn(host, " \t\n");
         bool is_rtmp = av_stristart(scheme, "rtmp", NULL);
         text = is_rtmp ? hide_stream_key(&result, host, end) : hide_values(&result, host, end);

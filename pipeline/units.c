@@ -69,7 +69,8 @@ double kg_units_speed(const kg_units *units, double u, double v, double interval
 double kg_units_direction(const kg_units *units, double u, double v) {
     if (u == 0 && v == 0)
         return NAN;
-    return fmod(atan2(v, u * units->pixel_aspect) * (180 / M_PI) + 360, 360);
+    // In the tenths that records show, so that it never rounds up to 360.
+    return fmod(round(atan2(v, u * units->pixel_aspect) * (1800 / M_PI)) + 3600, 3600) / 10;
 }
 
 const char *kg_units_column(const kg_units *units, const char *quantity, kg_arena *arena) {

@@ -19,6 +19,7 @@ static void secrets_in_urls_are_hidden(void **state) {
     static const char *const cases[][2] = {
         {"rtsp://admin:hunter2@cam:554/a", "rtsp://admin:***@cam:554/a"},
         {"rtsp://admin:p@ss/w#r d@cam/a", "rtsp://admin:***@cam/a"},
+        {"rtsp:/admin:hunter2@cam/a", "rtsp:/admin:***@cam/a"},
         {"https://t0ken@cam/a", "https://***@cam/a"},
         {"http://cam/v.cgi?user=me&pwd=x1&fps=5", "http://cam/v.cgi?user=me&pwd=***&fps=5"},
         {"rtsp://cam/user=me_password=x1_channel=1", "rtsp://cam/user=me_password=***"},
