@@ -153,6 +153,13 @@ KERNEL int gather_offers(const kg_grid *grid, int reach, int column, int row, in
     return count;
 }
 
+// A patch that has hardly changed where it rests is known to match well, with no sampling.
+KERNEL ints may_need_probes(const contest *cells, int at) {
+    ints matched = is_at_rest(cells->best) &
+                   lanes_less(lanes_load(cells->grid->change + at), PROBE_ABOVE * cells->variance);
+    return lanes_less(lanes_all(PROBE_VARIANCE), cells->variance) & ~matched;
+}
+
 static void search_row(const kg_grid *grid, const kg_search *search, int row) {
     contest cells = {.grid = grid};
     for (int column = 0; column < grid->columns; column += LANES) {
@@ -167,7 +174,8 @@ static void search_row(const kg_grid *grid, const kg_search *search, int row) {
                       ~is_unchanged(grid, at, cells.best) &
                       lanes_less(lanes_index(), lanes_all((float)(grid->columns - column)));
         int count = gather_offers(grid, search->reach, column, row, active, offers, wanted);
-        ints contested = search->probes ? active : (ints){0};
+        ints contested = search->probes ? active & may_need_probes(&cells, at) : (ints){0},
+             probing = contested;
         for (int i = 1; i < count; i++)
             contested |= wanted[i];
         unsigned lanes = lanes_signs(contested);
@@ -178,7 +186,7 @@ static void search_row(const kg_grid *grid, const kg_search *search, int row) {
             cells.cost = cost_of(&cells, &offers[0], lanes);
             for (int i = 1; i < count; i++)
                 challenge(&cells, offers[i], wanted[i], ADOPT_SHARE, ADOPT_MARGIN);
-            probe(&cells, search, active & lanes_less(lanes_all(PROBE_VARIANCE), cells.variance));
+            probe(&cells, search, probing);
         }
         vectors_store(grid->next, at, cells.best);
     }

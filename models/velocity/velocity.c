@@ -18,7 +18,7 @@ enum { MOST_JUDGED_CELLS = 3000, FEWEST_JUDGED_CELLS = 100, LOWEST_JUDGED_LEVEL 
 enum { COARSE_STEP = 4, COARSEST = 2, WIDEST_SWEEP = 4 };
 
 // A band of rows is one thread's item of work. Smaller grids are not worth sharing.
-enum { CELLS_A_BAND = 320, FEWEST_SHARED_CELLS = 200 };
+enum { CELLS_A_BAND = 320, FEWEST_SHARED_CELLS = 200, FEWEST_SHARED_IN_A_SWEEP = 2500 };
 
 struct kg_velocity {
     const kg_velocity_model *model;
@@ -77,7 +77,7 @@ typedef struct grid_job {
     void (*run)(const struct grid_job *job, int row, int end);
     const kg_velocity *velocity;
     kg_grid *grid;
-    int band;
+    int band, fewest_shared;
     kg_search search;
     int reach;
 } grid_job;
@@ -90,7 +90,7 @@ static void run_band(void *context, int band, int worker) {
 
 static void over_rows(grid_job *job, void (*run)(const grid_job *, int, int)) {
     const kg_grid *grid = job->grid;
-    bool shared = grid->rows * grid->columns >= FEWEST_SHARED_CELLS;
+    bool shared = grid->rows * grid->columns >= job->fewest_shared;
     job->run = run;
     job->band =
         kg_divide_up(kg_min(CELLS_A_BAND, grid->rows * grid->columns / 2 + 1), grid->columns);
@@ -142,31 +142,36 @@ static int reach_of_sweep(int sweep, int sweeps) {
     return sweep % 2 ? 1 : 1 + WIDEST_SWEEP * (sweeps - 1 - sweep) / sweeps;
 }
 
+static bool is_camera_still(const kg_velocity *velocity, const kg_grid *grid) {
+    return grid->level <= HIGHEST_STILL_LEVEL && grid->level + 1 < velocity->levels &&
+           kg_grid_is_still(grid + 1, STILL_CAMERA);
+}
+
 // Coarse levels are cheap and decide where the fine ones look, so they get more passes and probes.
+// A still camera needs fewer sweeps, because nothing has to be carried across its background.
 static void refine_level(const kg_velocity *velocity, kg_grid *grid) {
     const kg_velocity_settings *settings = &velocity->settings;
     int coarseness = kg_min(coarseness_of(settings, grid), COARSEST);
     int probes = coarseness == COARSEST ? settings->probes : settings->probes / 2;
-    grid_job job = {.velocity = velocity, .grid = grid};
+    bool still = is_camera_still(velocity, grid);
+    int sweeps = still ? (settings->sweeps + 1) / 2 : settings->sweeps;
+    grid->unchanged = grid->level == settings->finest_level ? FINE_UNCHANGED
+                      : still                               ? STILL_UNCHANGED
+                                                            : COARSE_UNCHANGED;
+    grid_job job = {.velocity = velocity, .grid = grid, .fewest_shared = FEWEST_SHARED_CELLS};
     over_rows(&job, start_rows);
     for (int pass = 0; pass < settings->passes + coarseness; pass++) {
         job.search = (kg_search){settings->reach, probes, pass};
         memset((void *)grid->claims, 0, sizeof(atomic_int) * grid->rows * grid->stride);
+        job.fewest_shared = FEWEST_SHARED_CELLS;
         update(&job, measure_rows);
+        job.fewest_shared = FEWEST_SHARED_IN_A_SWEEP;
         update(&job, contest_rows);
-        for (int sweep = 0; sweep < settings->sweeps; sweep++) {
-            job.reach = reach_of_sweep(sweep, settings->sweeps);
+        for (int sweep = 0; sweep < sweeps; sweep++) {
+            job.reach = reach_of_sweep(sweep, sweeps);
             update(&job, smooth_rows);
         }
     }
-}
-
-static float tolerated_change(const kg_velocity *velocity, int level) {
-    if (level == velocity->settings.finest_level)
-        return FINE_UNCHANGED;
-    bool still = level <= HIGHEST_STILL_LEVEL && level + 1 < velocity->levels &&
-                 kg_grid_is_still(&velocity->grids[level + 1], STILL_CAMERA);
-    return still ? STILL_UNCHANGED : COARSE_UNCHANGED;
 }
 
 void kg_velocity_estimate(kg_velocity *velocity, const kg_pyramid *first,
@@ -183,7 +188,6 @@ void kg_velocity_estimate(kg_velocity *velocity, const kg_pyramid *first,
             light = kg_light_of_matches(grid + 1);
         grid->first = &first->levels[level];
         grid->second = &second->levels[level];
-        grid->unchanged = tolerated_change(velocity, level);
         grid->gain = light.gain;
         grid->offset = light.offset;
         refine_level(velocity, grid);
