@@ -182,8 +182,10 @@ static void objects_are_exported_in_real_units(void **state) {
     assert_near(number_at(object, "height"), 32, 9);
     assert_near(number_at(object, "u_mm_s"), 20, 1.5);
     assert_near(number_at(frame, "zones.a \"b\".speed_mm_s"), 20, 3);
-    assert_contains(read_file("mot.txt", NULL),
-                    text_of("\n21,1,%.0f,", number_at(object, "x") + 1));
+    const char *row = strstr(read_file("mot.txt", NULL), "\n21,1,");
+    assert_non_null(row);
+    // The record rounds to tenths, and the row to whole pixels.
+    assert_near(strtod(row + strlen("\n21,1,"), NULL), number_at(object, "x") + 1, 0.56);
 }
 
 static void a_clip_has_its_lead_in_and_out(void **state) {
