@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 // A frame's loops follow each other within microseconds, and waking a thread takes far longer.
@@ -31,7 +32,7 @@ struct kg_pool {
     kg_task *task;
     void *context;
     int size;
-    share *shares;
+    share shares[];
 };
 
 int kg_core_count(void) {
@@ -97,20 +98,21 @@ static void *work(void *argument) {
 }
 
 kg_pool *kg_pool_open(int size) {
-    kg_pool *pool = calloc(1, sizeof *pool);
+    size_t bytes = sizeof(kg_pool) + size * sizeof(share);
+    kg_pool *pool = aligned_alloc(_Alignof(kg_pool), bytes);
     if (!pool)
         return NULL;
+    memset(pool, 0, bytes);
     pthread_mutex_init(&pool->lock, NULL);
     pthread_cond_init(&pool->changed, NULL);
     atomic_flag_clear(&pool->taken);
-    pool->shares = aligned_alloc(_Alignof(share), size * sizeof(share));
-    for (pool->size = 1; pool->shares && pool->size < size; pool->size++) {
+    for (pool->size = 1; pool->size < size; pool->size++) {
         share *own = &pool->shares[pool->size];
         own->pool = pool;
         if (pthread_create(&own->thread, NULL, work, own))
             break;
     }
-    if (!pool->shares || pool->size < size)
+    if (pool->size < size)
         kg_pool_close(&pool);
     return pool;
 }
@@ -125,7 +127,6 @@ void kg_pool_close(kg_pool **handle) {
         pthread_join(pool->shares[i].thread, NULL);
     pthread_cond_destroy(&pool->changed);
     pthread_mutex_destroy(&pool->lock);
-    free(pool->shares);
     free(pool);
     *handle = NULL;
 }
