@@ -166,6 +166,23 @@ static kg_picture arrows_after(kg_arrows *arrows, int frames, float confidence, 
     return picture;
 }
 
+static void slow_motion_is_drawn_only_once_it_lasts(void **state) {
+    (void)state;
+    kg_picture picture = black_picture(128, 64);
+    kg_arrows *arrows = kg_arrows_alloc(&arena, &picture, 32);
+    kg_field field = kg_field_alloc(&arena, 128, 64);
+    const float speeds[] = {0.5f, 0, 0.5f, 0.5f};
+    for (int frame = 0; frame < KG_COUNT(speeds); frame++) {
+        for (int i = 0; i < field.columns * field.rows; i++) {
+            field.u[i] = speeds[frame];
+            field.confidence[i] = 1;
+        }
+        kg_arrows_follow(arrows, &field, 0.1, 0.25f, 4);
+        kg_draw_arrows(&picture, arrows);
+        assert_int_equal(light_of(&picture) > 0, frame == 3);
+    }
+}
+
 static void arrows_are_steady_faded_and_only_on_motion(void **state) {
     (void)state;
     kg_random random = {3};
@@ -194,6 +211,7 @@ int main(void) {
         cmocka_unit_test(text_is_as_wide_as_measured),
         cmocka_unit_test(dense_flow_shows_direction_rest_and_gaps),
         cmocka_unit_test(a_wash_is_centred_on_its_cell),
+        cmocka_unit_test(slow_motion_is_drawn_only_once_it_lasts),
         cmocka_unit_test(arrows_are_steady_faded_and_only_on_motion),
     };
     return cmocka_run_group_tests(tests, NULL, free_arena);

@@ -10,11 +10,14 @@ enum { ANGLES = 48, LENGTHS = 9, OPACITIES = 4 };
 
 static const double MEAN_SECONDS = 0.07; // How long an arrow's running mean remembers.
 static const float STICKINESS = 0.85f;   // How many steps a value strays before its step changes.
+// A codec nudges still blocks by half a pixel now and then, so slower motion must last two frames.
+static const float NUDGE = 1;
 
 typedef struct {
     float u, v;     // In units of the full speed, times `strength`.
     float strength; // How sure it is that something moves here, 0 to 1.
     int angle, length, opacity;
+    bool stirred; // Something moved here in the last frame.
 } node;
 
 // Over the cells that move: their count, their confidence, and their vectors weighted by it.
@@ -103,12 +106,16 @@ static void follow_block(node *arrow, const column_sums *sums, int first, int ce
     float weight = take_sum(sums->weight + first, cells) + 1e-6f;
     float u = take_sum(sums->u + first, cells), v = take_sum(sums->v + first, cells);
     float support = kg_clampf(weight / (0.1f * (float)(cells * cells)), 0, 1);
+    bool stirred = count > 0;
+    if (!arrow->stirred && kg_length(u, v) < NUDGE * weight)
+        support = 0;
     float strength = support * weight / (count + 1e-3f), scale = strength / (weight * full_speed);
     arrow->u += following * (u * scale - arrow->u);
     arrow->v += following * (v * scale - arrow->v);
     arrow->strength += following * (strength - arrow->strength);
     if (arrow->strength < 1e-3f)
         *arrow = (node){0};
+    arrow->stirred = stirred;
     choose_sprite(arrow);
 }
 
