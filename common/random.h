@@ -41,3 +41,8 @@ static inline float kg_random_normal(kg_random *random) {
     int sum = (int)((bits & 0xffff) + (bits >> 16 & 0xffff) + (bits >> 32 & 0xffff) + (bits >> 48));
     return (float)(sum - 2 * 0xffff) * (sqrtf(3) / 0x10000);
 }
+
+static inline void kg_random_fill(kg_random *random, float *values, int count, float deviation) {
+    for (int i = 0; i < count; i++)
+        values[i] = deviation * kg_random_normal(random);
+}

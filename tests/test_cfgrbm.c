@@ -16,11 +16,6 @@ typedef struct {
     float x[PAIRS * INPUTS], y[PAIRS * INPUTS];
 } rig;
 
-static void fill(float *values, int count, float deviation, kg_random *random) {
-    for (int i = 0; i < count; i++)
-        values[i] = deviation * kg_random_normal(random);
-}
-
 static rig make_rig(uint64_t seed, float contrast_floor) {
     rig r = {0};
     kg_random random = {seed};
@@ -28,9 +23,9 @@ static rig make_rig(uint64_t seed, float contrast_floor) {
     r.model = kg_cfgrbm_alloc(&r.arena, sizes);
     r.batch = kg_cfgrbm_batch_alloc(&r.arena, sizes, PAIRS);
     r.model.contrast_floor = contrast_floor;
-    fill(r.model.parameters, r.model.parameter_count, 0.5f, &random);
-    fill(r.x, KG_COUNT(r.x), 1, &random);
-    fill(r.y, KG_COUNT(r.y), 1, &random);
+    kg_random_fill(&random, r.model.parameters, r.model.parameter_count, 0.5f);
+    kg_random_fill(&random, r.x, KG_COUNT(r.x), 1);
+    kg_random_fill(&random, r.y, KG_COUNT(r.y), 1);
     return r;
 }
 
@@ -144,7 +139,7 @@ static void logistic_regression_recovers_its_weights(void **state) {
     static bool outcomes[COUNT];
     kg_random random = {6};
     for (int n = 0; n < COUNT; n++) {
-        fill(features[n], 2, 1, &random);
+        kg_random_fill(&random, features[n], 2, 1);
         features[n][2] = 1;
         outcomes[n] = kg_random_chance(&random, 1 / (1 + expf(0.5f - 2 * features[n][0])));
     }

@@ -19,15 +19,10 @@ typedef struct {
     kg_reconstruction reconstruction;
 } rig;
 
-static void fill(rig *r, float *values, int count, float deviation) {
-    for (int i = 0; i < count; i++)
-        values[i] = deviation * kg_random_normal(&r->random);
-}
-
 static void fill_inputs(rig *r, const kg_encoding *encoding, kg_gae_shape shape, int count) {
-    fill(r, encoding->x, count * shape.inputs, 1);
-    fill(r, encoding->y, count * shape.inputs, 1);
-    fill(r, encoding->context, count * shape.context, 1);
+    kg_random_fill(&r->random, encoding->x, count * shape.inputs, 1);
+    kg_random_fill(&r->random, encoding->y, count * shape.inputs, 1);
+    kg_random_fill(&r->random, encoding->context, count * shape.context, 1);
 }
 
 static rig make_rig(kg_hgae_shape shape, int count) {
@@ -40,8 +35,8 @@ static rig make_rig(kg_hgae_shape shape, int count) {
     assert_false(r.arena.failed);
     r.hgae = kg_hgae_view(r.parameters, shape);
     r.slopes = kg_hgae_view(r.gradient, shape);
-    fill(&r, r.parameters, r.parameter_count, 0.4f);
-    fill(&r, r.targets, HORIZON * count * shape.first.units, 1);
+    kg_random_fill(&r.random, r.parameters, r.parameter_count, 0.4f);
+    kg_random_fill(&r.random, r.targets, HORIZON * count * shape.first.units, 1);
     fill_inputs(&r, &r.rollout.earlier, shape.first, count);
     fill_inputs(&r, &r.rollout.latest, shape.first, count);
     fill_inputs(&r, &r.rollout.second, shape.second, count);
@@ -106,7 +101,7 @@ static void gradient_through_time_matches_finite_differences(void **state) {
 static void draw_shifts(rig *r, int count) {
     int size = r->shape.first.inputs;
     const kg_encoding *pairs = &r->rollout.latest;
-    fill(r, pairs->x, count * size, 1);
+    kg_random_fill(&r->random, pairs->x, count * size, 1);
     for (int n = 0; n < count; n++)
         for (int i = 0; i < size; i++)
             pairs->y[n * size + i] = pairs->x[n * size + (i + (n % 2 ? 1 : size - 1)) % size];

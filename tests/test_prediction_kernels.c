@@ -20,11 +20,6 @@ typedef struct {
     kg_lesson lesson;
 } rig;
 
-static void fill(rig *r, float *values, int count, float deviation) {
-    for (int i = 0; i < count; i++)
-        values[i] = deviation * kg_random_normal(&r->random);
-}
-
 static void draw_frame(rig *r, footage kind, const kg_plane *texture, int frame) {
     kg_plane picture = kg_observed_picture(&r->frames[frame]);
     for (int y = 0; y < r->height; y++)
@@ -60,7 +55,7 @@ static void observe_frames(rig *r, footage kind, kg_cpu cpu) {
 }
 
 static void draw_whitening(rig *r, const kg_whitening *whitening) {
-    fill(r, whitening->inverse, whitening->components * KG_CELL_PIXELS, 0.5f);
+    kg_random_fill(&r->random, whitening->inverse, whitening->components * KG_CELL_PIXELS, 0.5f);
     for (int i = 0; i < whitening->components * KG_CELL_PIXELS; i += 2) {
         whitening->basis[i] = 0.1f * kg_random_normal(&r->random);
         whitening->basis[i + 1] = -whitening->basis[i];
@@ -76,14 +71,15 @@ static rig *make_rig(kg_predictor_sizes sizes, int width, int height, footage ki
     assert_false(r->arena.failed);
     const kg_predictor_weights *weights = &r->model.weights;
     kg_hgae_randomise(&weights->hgae, &r->random);
-    fill(r, weights->readout, KG_CONTROLS * sizes.units, 0.05f);
-    fill(r, weights->readout + KG_VELOCITY * sizes.units, sizes.units, 0.003f);
-    fill(r, weights->readout + KG_CONTROL_NUDGE_X * sizes.units, 2 * sizes.units, 0.003f);
+    kg_random_fill(&r->random, weights->readout, KG_CONTROLS * sizes.units, 0.05f);
+    kg_random_fill(&r->random, weights->readout + KG_VELOCITY * sizes.units, sizes.units, 0.003f);
+    kg_random_fill(&r->random, weights->readout + KG_CONTROL_NUDGE_X * sizes.units, 2 * sizes.units,
+                   0.003f);
     weights->defaults[KG_VELOCITY] = 1;
     weights->defaults[KG_CONTROL_STAY] = 3;
     draw_whitening(r, &r->model.patches);
     draw_whitening(r, &r->model.changes);
-    fill(r, r->model.context_mean, KG_CONTEXT, 1);
+    kg_random_fill(&r->random, r->model.context_mean, KG_CONTEXT, 1);
     for (int i = 0; i < KG_CONTEXT; i++)
         r->model.context_scale[i] = kg_random_between(&r->random, 0.1f, 0.3f);
     r->lesson = (kg_lesson){&r->frames[LATEST - 1], &r->frames[LATEST], 1, {0}, {1, 1, 1}};
@@ -178,7 +174,7 @@ static void huge_weights_leave_resting_cells_alone(void **state) {
     (void)state;
     for (kg_cpu cap = KG_CPU_C; cap < KG_CPU_BEST; cap++) {
         rig *r = make_rig(TWO_LAYERS, 50, 96, HALF_STILL, kg_cpu_choose(cap));
-        fill(r, r->model.parameters, r->model.parameter_count, 1e30f);
+        kg_random_fill(&r->random, r->model.parameters, r->model.parameter_count, 1e30f);
         kg_plane picture = paint_fused(r, kg_cpu_choose(cap));
         assert_memory_equal(kg_plane_row(&picture, 90), kg_plane_row(&r->frames[LATEST].luma, 90),
                             r->width);

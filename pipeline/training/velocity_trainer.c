@@ -95,11 +95,6 @@ static kg_status render_scenes(trainer *t) {
     return KG_OK;
 }
 
-static void fill_normal(float *values, int count, float deviation, kg_random *random) {
-    for (int i = 0; i < count; i++)
-        values[i] = deviation * kg_random_normal(random);
-}
-
 static kg_status prepare_model(trainer *t) {
     const recipe *r = t->recipe;
     kg_arena *arena = &t->model.arena;
@@ -123,7 +118,7 @@ static kg_status prepare_model(trainer *t) {
     if (arena->failed)
         return kg_out_of_memory(t->training->log);
     rbm->contrast_floor = r->contrast_floor;
-    fill_normal(rbm->parameters, rbm->parameter_count, 0.2f, &t->random);
+    kg_random_fill(&t->random, rbm->parameters, rbm->parameter_count, 0.2f);
     kg_velocity_model_tie(rbm);
     return KG_OK;
 }
