@@ -1,31 +1,37 @@
 #include "models/optimiser.h"
 
-#include <cblas.h>
 #include <math.h>
 
-static const float MEAN_DECAY = 0.9f, VARIANCE_DECAY = 0.999f, WARM_UP = 0.05f;
+static const float VARIANCE_DECAY = 0.999f, WARM_UP = 0.05f;
+// Keeps an unused parameter's moments from decaying into slow denormals.
+static const float TINY_SLOPE = 1e-17f;
 
-kg_adam kg_adam_alloc(kg_arena *arena, size_t count) {
-    return (kg_adam){count, kg_arena_floats(arena, count), kg_arena_floats(arena, count), 0};
+kg_optimiser kg_optimiser_alloc(kg_arena *arena, kg_optimiser_settings settings, int count) {
+    return (kg_optimiser){settings, kg_arena_floats(arena, count), kg_arena_floats(arena, count)};
 }
 
-bool kg_adam_step(kg_adam *adam, float *parameters, const float *gradient, float rate,
-                  float longest) {
-    float length = sqrtf(cblas_sdot((int)adam->count, gradient, 1, gradient, 1));
-    if (!isfinite(length))
-        return false;
-    float scale = length > longest ? longest / length : 1;
-    float steps = (float)++adam->steps;
-    rate *= sqrtf(1 - powf(VARIANCE_DECAY, steps)) / (1 - powf(MEAN_DECAY, steps));
-    float *restrict mean = adam->mean, *restrict variance = adam->variance;
-    for (size_t i = 0; i < adam->count; i++) {
-        // The tiny term keeps an unused parameter's moments from decaying into slow denormals.
-        float slope = gradient[i] * scale + 1e-17f;
-        mean[i] += (1 - MEAN_DECAY) * (slope - mean[i]);
-        variance[i] += (1 - VARIANCE_DECAY) * (slope * slope - variance[i]);
-        parameters[i] -= rate * mean[i] / (sqrtf(variance[i]) + 1e-8f);
+void kg_optimiser_step(const kg_optimiser *optimiser, kg_descent_step step, float *parameters,
+                       const float *gradient, int first, int end) {
+    const kg_optimiser_settings settings = optimiser->settings;
+    float *restrict mean = optimiser->mean, *restrict variance = optimiser->variance;
+    float scale = step.scale, rate = step.rate, kept = 1 - rate * settings.decay;
+    if (settings.clip > 0 && step.length > settings.clip)
+        scale *= settings.clip / step.length;
+    if (settings.optimiser == KG_SGD) {
+        for (int i = first; i < end; i++) {
+            mean[i] = settings.momentum * mean[i] + gradient[i] * scale + TINY_SLOPE;
+            parameters[i] = kept * parameters[i] - rate * mean[i];
+        }
+        return;
     }
-    return true;
+    float number = (float)step.number;
+    rate *= sqrtf(1 - powf(VARIANCE_DECAY, number)) / (1 - powf(settings.momentum, number));
+    for (int i = first; i < end; i++) {
+        float slope = gradient[i] * scale + TINY_SLOPE;
+        mean[i] += (1 - settings.momentum) * (slope - mean[i]);
+        variance[i] += (1 - VARIANCE_DECAY) * (slope * slope - variance[i]);
+        parameters[i] = kept * parameters[i] - rate * mean[i] / (sqrtf(variance[i]) + 1e-8f);
+    }
 }
 
 float kg_one_cycle(float progress) {

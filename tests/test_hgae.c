@@ -112,13 +112,15 @@ static void a_mapping_carries_a_shift_over_to_other_content(void **state) {
     enum { SIZE = 12, BATCH = 64, STEPS = 1500 };
     rig r = make_rig((kg_hgae_shape){.first = {SIZE, 24, 4, 0}}, BATCH);
     kg_hgae_randomise(&r.hgae, &r.random);
-    kg_adam adam = kg_adam_alloc(&r.arena, r.parameter_count);
+    kg_optimiser adam =
+        kg_optimiser_alloc(&r.arena, (kg_optimiser_settings){.momentum = 0.9f}, r.parameter_count);
     const kg_encoding *pairs = &r.rollout.latest;
     for (int step = 0; step < STEPS; step++) {
         draw_shifts(&r, BATCH);
         memset(r.gradient, 0, r.parameter_count * sizeof(float));
         kg_gae_reconstruct(&r.hgae.first, pairs, BATCH, &r.reconstruction, &r.slopes.first);
-        kg_adam_step(&adam, r.parameters, r.gradient, 0.03f * kg_one_cycle((float)step / STEPS), 1);
+        kg_descent_step move = {step + 1, 0.03f * kg_one_cycle((float)step / STEPS), 1, 0};
+        kg_optimiser_step(&adam, move, r.parameters, r.gradient, 0, r.parameter_count);
     }
     draw_shifts(&r, BATCH);
     float shifted[BATCH * SIZE], error = 0;

@@ -8,29 +8,38 @@
 #include <limits.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
+#include <unistd.h>
 
 typedef struct {
-    double began, shown;
+    double began, due;
+    bool on_terminal;
 } stopwatch;
 
-static void show_training(void *user, double done, double loss) {
+// A batch job's log gets a line now and then.
+static void show_training(void *user, const kg_training_state *state) {
     stopwatch *watch = user;
     double now = kg_seconds();
-    if (now < watch->shown + 0.2 || done <= 0)
+    if (now < watch->due || isnan(state->seconds_left) || (!watch->on_terminal && !state->phase))
         return;
-    watch->shown = now;
-    char detail[32] = "";
-    if (!isnan(loss))
-        snprintf(detail, sizeof detail, "loss %.4g  ", loss);
-    show_progress("%3.0f%%  %s%s left", 100 * done, detail,
-                  format_duration((now - watch->began) * (1 - done) / done).text);
+    watch->due = now + (watch->on_terminal ? 0.2 : 15);
+    char detail[96] = "", line[128];
+    if (state->phase)
+        snprintf(detail, sizeof detail, "%s  loss %.4g  ", state->phase, state->loss);
+    snprintf(line, sizeof line, "%3.0f%%  %s%s left", 100 * state->share, detail,
+             format_duration(state->seconds_left).text);
+    if (watch->on_terminal)
+        show_progress("%s", line);
+    else
+        kg_log(&terminal, KG_LOG_INFO, "%s", line);
 }
 
-typedef kg_status training_job(const arguments *given, kg_training_request *request);
+typedef kg_status training_job(arguments *given, kg_training_request *request);
 
 static kg_status supervise(arguments *given, training_job *job) {
     const kg_option minutes = {.name = "minutes", .type = KG_DOUBLE, .min = 0.001, .max = 100000};
-    stopwatch watch = {.began = kg_seconds()};
+    const kg_option checkpoint = {.name = "checkpoint", .type = KG_TIME, .min = 0.001, .max = 1e9};
+    stopwatch watch = {kg_seconds(), kg_seconds() + 0.5, isatty(STDERR_FILENO)};
     kg_training_request request = {.output = flag_value(given, "output"),
                                    .report = flag_value(given, "report"),
                                    .overwrite = has_flag(given, "overwrite"),
@@ -38,6 +47,8 @@ static kg_status supervise(arguments *given, training_job *job) {
                                    .progress = show_training,
                                    .user = &watch};
     kg_status status = read_flag(given, &minutes, &request.minutes);
+    if (!status)
+        status = read_flag(given, &checkpoint, &request.checkpoint_seconds);
     if (!status)
         status = open_compute(given, &request.compute);
     if (!status)
@@ -47,14 +58,22 @@ static kg_status supervise(arguments *given, training_job *job) {
         kg_log(&terminal, KG_LOG_INFO, "Wrote %s after %s", request.output,
                format_duration(kg_seconds() - watch.began).text);
     if (status == KG_INTERRUPTED)
-        kg_log(&terminal, KG_LOG_INFO, "Interrupted");
+        kg_log(&terminal, KG_LOG_INFO,
+               "Interrupted: the same command goes on from the last checkpoint");
     return status;
 }
 
-static kg_status train_job(const arguments *given, kg_training_request *request) {
+static kg_status train_job(arguments *given, kg_training_request *request) {
     const char *data = flag_value(given, "data");
     request->recipe = given->words[0];
     request->data = data ? data : ".";
+    const char **changes = kg_arena_alloc(&given->arena, given->flag_count, sizeof *changes);
+    if (!changes)
+        return kg_out_of_memory(&terminal);
+    request->changes.values = changes;
+    for (int i = 0; i < given->flag_count; i++)
+        if (strcmp(given->flags[i].flag->name, "set") == 0)
+            changes[request->changes.count++] = given->flags[i].value;
     return kg_train(request, &terminal);
 }
 
@@ -66,6 +85,8 @@ static const kg_flag train_flags[] = {
     {"output", 'o', "MODEL", .help = "The .safetensors file to write"},
     {"data", .value = "DIR", .help = "The folder that the recipe's paths are inside (default: .)"},
     {"minutes", .value = "M", .help = "Fit the whole run, schedule and all, into this time"},
+    {"set", .value = "OPTION=VALUE", .help = "Change one option of the recipe"},
+    {"checkpoint", .value = "SECONDS", .help = "The time between checkpoints (default: 5)"},
     {"report", .value = "FILE.json", .help = "Write the final figures"},
     {0}};
 
@@ -80,7 +101,7 @@ const command train_command = {
     .run = train,
 };
 
-static kg_status adapt_job(const arguments *given, kg_training_request *request) {
+static kg_status adapt_job(arguments *given, kg_training_request *request) {
     const char *base = flag_value(given, "model");
     if (!has_flag(given, "minutes"))
         request->minutes = 2;

@@ -1,6 +1,6 @@
 #include "pipeline/training/hgae_fit.h"
 
-#include "models/optimiser.h"
+#include "pipeline/training/adam.h"
 
 #include <cblas.h>
 #include <string.h>
@@ -205,7 +205,7 @@ static kg_status pretrain(classroom *room, objective layer, const kg_gae *gae) {
     if (room->arena.failed)
         return kg_out_of_memory(fitting->takes->training->log);
     room->goal = layer;
-    const kg_training *training = fitting->takes->training;
+    kg_training *training = fitting->takes->training;
     double limit = kg_training_time_used(training) + PRETRAINING_SHARE;
     for (int step = 0; step < steps && kg_training_time_used(training) < limit; step++) {
         if (kg_training_progress(training, KG_GATHERING_SHARE, NAN))
@@ -230,7 +230,7 @@ static kg_status train_through_time(classroom *room, int *steps_taken) {
     if (room->arena.failed)
         return kg_out_of_memory(fitting->takes->training->log);
     room->goal = PREDICTION;
-    const kg_training *training = fitting->takes->training;
+    kg_training *training = fitting->takes->training;
     double start = fmin(kg_training_time_used(training), 0.9), done = 0, loss = NAN;
     kg_status status = KG_OK;
     while (done < 1 && !status) {

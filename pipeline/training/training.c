@@ -2,14 +2,18 @@
 
 #include "common/clock.h"
 #include "common/numbers.h"
+#include "common/random.h"
+#include "config/assign.h"
 #include "config/text.h"
 #include "io/output.h"
 #include "io/path.h"
+#include "pipeline/training/checkpoint.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 extern const kg_trainer kg_velocity_trainer, kg_hgae_trainer;
 static const kg_trainer *const TRAINERS[] = {&kg_velocity_trainer, &kg_hgae_trainer};
@@ -19,11 +23,49 @@ double kg_training_time_used(const kg_training *training) {
     return minutes > 0 ? (kg_seconds() - training->started) / (60 * minutes) : 0;
 }
 
-kg_status kg_training_progress(const kg_training *training, double done, double loss) {
+kg_status kg_training_progress(kg_training *training, double done, double loss) {
     const kg_training_request *request = training->request;
-    if (request->progress)
-        request->progress(request->user, done, loss);
+    training->done = done;
+    if (request->progress) {
+        double spent = kg_seconds() - fmax(training->started, training->skipped_at);
+        double left =
+            done > training->skipped ? spent * (1 - done) / (done - training->skipped) : NAN;
+        if (request->minutes > 0)
+            left = fmin(left, fmax(1 - kg_training_time_used(training), 0) * 60 * request->minutes);
+        request->progress(request->user, &(kg_training_state){training->phase, done, loss, left});
+    }
     return request->stop && *request->stop ? KG_INTERRUPTED : KG_OK;
+}
+
+void kg_training_skip(kg_training *training, double done) {
+    training->done = training->skipped = done;
+    training->skipped_at = kg_seconds();
+}
+
+void kg_training_close(kg_training *training, kg_status status) {
+    kg_checkpoint_close(training, status == KG_OK);
+    kg_record_free(&training->report);
+    kg_arena_free(&training->arena);
+}
+
+kg_status kg_training_side_file(kg_training *training, const char *ending, const char **path) {
+    const kg_training_request *request = training->request;
+    int stem = (int)(kg_path_ending(request->output) - request->output);
+    *path = kg_text_format(&training->arena, "%.*s%s", stem, request->output, ending);
+    if (training->arena.failed)
+        return kg_out_of_memory(training->log);
+    if (kg_path_same(*path, request->recipe) ||
+        (request->report && kg_path_same(*path, request->report)))
+        return kg_fail(training->log, KG_INVALID, "%s is named twice, and would be overwritten",
+                       *path);
+    return kg_path_check(*path, request->overwrite, training->log);
+}
+
+// By size and not by name, so that the data may move.
+void kg_training_uses(kg_training *training, const char *path) {
+    struct stat file;
+    if (stat(path, &file) == 0 && S_ISREG(file.st_mode))
+        training->data_mark = kg_random_bits(&(kg_random){training->data_mark + file.st_size});
 }
 
 const char *kg_training_path(kg_training *training, const char *name) {
@@ -31,6 +73,7 @@ const char *kg_training_path(kg_training *training, const char *name) {
     const char *path = data && name[0] != '/'
                            ? kg_text_format(&training->arena, "%s/%s", data, name)
                            : kg_text_format(&training->arena, "%s", name);
+    kg_training_uses(training, path);
     return training->arena.failed ? NULL : path;
 }
 
@@ -54,8 +97,10 @@ kg_status kg_training_files(kg_training *training, const char *folder, kg_texts 
                        path, strerror(errno));
     const char **names = kg_arena_alloc(&training->arena, count + 1, sizeof *names);
     for (int i = 0; i < count; i++) {
-        if (names)
+        if (names) {
             names[i] = kg_text_format(&training->arena, "%s/%s", path, entries[i]->d_name);
+            kg_training_uses(training, names[i]);
+        }
         free(entries[i]);
     }
     free(entries);
@@ -87,6 +132,9 @@ static kg_status read_recipe(kg_training *training, const kg_trainer **trainer, 
     kg_node *root = NULL;
     kg_arena *arena = &training->arena;
     kg_status status = kg_document_read(&root, training->request->recipe, arena, training->log);
+    const kg_texts *changes = &training->request->changes;
+    for (int i = 0; i < changes->count && !status && root->kind == KG_NODE_MAP; i++)
+        status = kg_node_assign(root, changes->values[i], 0, false, arena, training->log);
     if (status || (status = choose_trainer(training, root, trainer)))
         return status;
     // The trainer's options, and after them the model's name.
@@ -141,7 +189,6 @@ kg_status kg_train(const kg_training_request *request, const kg_logger *log) {
         status = trainer->train(&training, options);
     if (!status && request->report)
         status = write_report(&training);
-    kg_record_free(&training.report);
-    kg_arena_free(&training.arena);
+    kg_training_close(&training, status);
     return status;
 }

@@ -10,22 +10,32 @@
 #include <stdatomic.h>
 
 typedef struct {
-    const char *recipe; // A file.
-    const char *data;   // The folder that the recipe's paths are inside.
-    const char *output; // The model file.
-    const char *report; // A JSON file of the figures, or null.
-    double minutes;     // Shortens the run, schedule and all, to fit. Zero for no limit.
+    const char *phase;   // What is being learnt, or null between phases.
+    double share;        // Of the run that is done, from 0 to 1.
+    double loss;         // NaN where there is none.
+    double seconds_left; // NaN until it can be told.
+} kg_training_state;
+
+typedef struct {
+    const char *recipe;        // A file.
+    kg_texts changes;          // To the recipe, each "OPTION=VALUE" or "GROUP.OPTION=VALUE".
+    const char *data;          // The folder that the recipe's paths are inside.
+    const char *output;        // The model file.
+    const char *report;        // A JSON file of the figures, or null.
+    double minutes;            // Shortens the run, schedule and all, to fit. Zero for no limit.
+    double checkpoint_seconds; // Between checkpoints. Zero for 5, or more if writing one is slow.
     bool overwrite;
     kg_compute compute;
-    const atomic_bool *stop; // May be null.
-    // Called often, with the share of the run that is done. `loss` is NaN until there is one.
-    void (*progress)(void *user, double done, double loss);
+    const atomic_bool *stop;                                      // May be null.
+    void (*progress)(void *user, const kg_training_state *state); // Called often. May be null.
     void *user;
 } kg_training_request;
 
 kg_status kg_train(const kg_training_request *request, const kg_logger *log);
 
 // ---- For trainers ----
+
+typedef struct kg_checkpoint kg_checkpoint;
 
 typedef struct {
     const kg_training_request *request;
@@ -34,6 +44,14 @@ typedef struct {
     const char *recipe; // With every default filled in, to store in the model file.
     kg_record report;   // The trainer adds its figures.
     double started;     // kg_seconds
+    int steps;          // Of all phases so far.
+
+    const char *phase;
+    int phases;
+    double done;                // The share last shown.
+    double skipped, skipped_at; // The share that a resumed run began with, and when.
+    uint64_t data_mark;         // Tells a checkpoint's data from other data.
+    kg_checkpoint *checkpoint;
 } kg_training;
 
 typedef struct {
@@ -47,7 +65,16 @@ typedef struct {
 // The share of `--minutes` that has passed, or 0 if there is no limit.
 double kg_training_time_used(const kg_training *training);
 // Shows progress. Gives KG_INTERRUPTED if the run is to stop.
-kg_status kg_training_progress(const kg_training *training, double done, double loss);
+kg_status kg_training_progress(kg_training *training, double done, double loss);
+// Takes the run up to `done` as finished earlier, so that it does not count towards its pace.
+void kg_training_skip(kg_training *training, double done);
+// Frees everything, and removes the checkpoint of a run that has succeeded.
+void kg_training_close(kg_training *training, kg_status status);
+// A further output, named as the model is but with this ending: ".hidden.npy". Fails if it may not
+// be written, so ask before training.
+kg_status kg_training_side_file(kg_training *training, const char *ending, const char **path);
+// Makes a file of data part of what a checkpoint must match. The two below do so themselves.
+void kg_training_uses(kg_training *training, const char *path);
 // `name` inside the data folder, in the arena. Null if memory runs out.
 const char *kg_training_path(kg_training *training, const char *name);
 // The files of a folder there, by name, less hidden ones. Fails if there are none.

@@ -1,7 +1,7 @@
 // Trains the velocity model on scenes rendered from photos.
 #include "common/numbers.h"
-#include "models/optimiser.h"
 #include "models/velocity/model.h"
+#include "pipeline/training/adam.h"
 #include "pipeline/training/calibration.h"
 #include "pipeline/training/photos.h"
 #include "pipeline/training/training.h"
