@@ -54,13 +54,19 @@ find_cause(void *source, int level, const char *format, va_list arguments) {
 }
 
 static void take_over_log(void) {
-    av_log_set_level(AV_LOG_ERROR);
     av_log_set_callback(find_cause);
 }
 
+static pthread_once_t log_settled = PTHREAD_ONCE_INIT;
+
+static void do_nothing(void) {}
+
+void kg_av_leave_log(void) {
+    pthread_once(&log_settled, do_nothing);
+}
+
 void kg_av_begin(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, take_over_log);
+    pthread_once(&log_settled, take_over_log);
     logged_cause = 0;
 }
 

@@ -28,6 +28,8 @@
 // Call before an operation that may fail. FFmpeg's own log quotes URLs with their passwords, so
 // this takes it over for the whole process, and only picks causes out of it.
 void kg_av_begin(void);
+// Called first, this leaves the log alone, and some causes go unnamed.
+void kg_av_leave_log(void);
 // A more exact error, if FFmpeg's log has given this thread one since kg_av_begin.
 int kg_av_cause(int error);
 // Valid until this thread's next call.

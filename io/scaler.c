@@ -53,11 +53,21 @@ static int configure(kg_scaler *scaler, const kg_layout *from, const kg_layout *
     return 0;
 }
 
-int kg_scale(kg_scaler *scaler, const AVFrame *source, const kg_layout *to, AVFrame **target) {
+int kg_scaler_prepare(kg_scaler *scaler, const AVFrame *source, const kg_layout *to) {
     kg_layout from = kg_layout_of(source);
     bool is_ready = scaler->context && memcmp(&from, &scaler->from, sizeof from) == 0 &&
                     memcmp(to, &scaler->to, sizeof *to) == 0;
-    int error = is_ready ? 0 : configure(scaler, &from, to);
+    return is_ready ? 0 : configure(scaler, &from, to);
+}
+
+int kg_scale_into(kg_scaler *scaler, const AVFrame *source, const AVFrame *target) {
+    int rows = sws_scale(scaler->context, (const uint8_t *const *)source->data, source->linesize, 0,
+                         source->height, target->data, target->linesize);
+    return FFMIN(rows, 0);
+}
+
+int kg_scale(kg_scaler *scaler, const AVFrame *source, const kg_layout *to, AVFrame **target) {
+    int error = kg_scaler_prepare(scaler, source, to);
     if (error < 0)
         return error;
     AVFrame *frame = *target = kg_av_frame_new(to->format, to->width, to->height);
@@ -65,11 +75,10 @@ int kg_scale(kg_scaler *scaler, const AVFrame *source, const kg_layout *to, AVFr
         return AVERROR(ENOMEM);
     frame->color_range = to->full_range ? AVCOL_RANGE_JPEG : AVCOL_RANGE_MPEG;
     frame->colorspace = to->matrix;
-    error = sws_scale(scaler->context, (const uint8_t *const *)source->data, source->linesize, 0,
-                      source->height, frame->data, frame->linesize);
+    error = kg_scale_into(scaler, source, frame);
     if (error < 0)
         av_frame_free(target);
-    return FFMIN(error, 0);
+    return error;
 }
 
 void kg_scaler_close(kg_scaler *scaler) {

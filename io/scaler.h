@@ -20,4 +20,7 @@ bool kg_is_rgb(const AVFrame *frame);
 
 // Gives a new frame in the layout `to`.
 int kg_scale(kg_scaler *scaler, const AVFrame *source, const kg_layout *to, AVFrame **target);
+// The same in two steps, of which the second allocates nothing.
+int kg_scaler_prepare(kg_scaler *scaler, const AVFrame *source, const kg_layout *to);
+int kg_scale_into(kg_scaler *scaler, const AVFrame *source, const AVFrame *target);
 void kg_scaler_close(kg_scaler *scaler);

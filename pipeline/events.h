@@ -3,6 +3,12 @@
 
 #include "pipeline/graph.h"
 
+void kg_event_pool_open(kg_event_pool *pool);
+// Makes `count` more events ready. False if memory runs out.
+bool kg_events_reserve(kg_event_pool *pool, int count);
+void kg_event_pool_close(kg_event_pool *pool);
+
 // Moves what the unit has emitted to the end of `list`, oldest first.
-void kg_events_collect(kg_event **list, kg_unit *unit);
-void kg_events_free(kg_event **list);
+void kg_events_collect(kg_event_link **list, kg_unit *unit);
+// Empties `list` into the pool.
+void kg_events_recycle(kg_event_link **list, kg_event_pool *pool);

@@ -90,9 +90,34 @@ static bool is_plain_name(const char *name) {
     return *name && !name[strspn(name, LETTERS)];
 }
 
-kg_status kg_graph_add(kg_graph *graph, kg_node *entry) {
+static kg_status add_unit(kg_graph *graph, kg_node *entry, const kg_stage_type *type) {
     if (graph->count == KG_MOST_STAGES)
         return kg_node_fail(entry, graph->log, "more stages than the limit of %d", KG_MOST_STAGES);
+    kg_unit *unit = kg_arena_alloc(&graph->arena, 1, sizeof *unit);
+    if (!unit)
+        return kg_out_of_memory(graph->log);
+    graph->units[graph->count++] = unit;
+    unit->type = type;
+    unit->entry = entry;
+    unit->stage = (kg_stage){
+        .name = entry->key, .log = graph->log, .arena = &unit->arena, .is_output = !type->product};
+    return KG_OK;
+}
+
+static kg_status add_sink(kg_graph *graph, kg_sink sink) {
+    kg_node *entry = kg_node_make(&graph->arena, KG_NODE_MAP, NULL);
+    if (!entry)
+        return kg_out_of_memory(graph->log);
+    entry->key = sink.type->name;
+    kg_status status = add_unit(graph, entry, sink.type);
+    if (status)
+        return status;
+    kg_stage *stage = &graph->units[graph->count - 1]->stage;
+    stage->state = sink.state;
+    return sink.type->plan(stage);
+}
+
+kg_status kg_graph_add(kg_graph *graph, kg_node *entry) {
     if (!is_plain_name(entry->key))
         return kg_node_fail(entry, graph->log,
                             "'%.200s': a stage's name is made of a-z, A-Z, 0-9, _ and -",
@@ -102,15 +127,8 @@ kg_status kg_graph_add(kg_graph *graph, kg_node *entry) {
         return refuse_type(graph, entry);
     if (kg_stage_type_is_source(type) && kg_entry_of_type(graph->stages, type) != entry)
         return kg_node_fail(entry, graph->log, "a second source; a pipeline has only one");
-    kg_unit *unit = kg_arena_alloc(&graph->arena, 1, sizeof *unit);
-    if (!unit)
-        return kg_out_of_memory(graph->log);
-    graph->units[graph->count++] = unit;
-    unit->type = type;
-    unit->entry = entry;
-    unit->stage = (kg_stage){
-        .name = entry->key, .log = graph->log, .arena = &unit->arena, .is_output = !type->product};
-    return plan(graph, unit);
+    kg_status status = add_unit(graph, entry, type);
+    return status ? status : plan(graph, graph->units[graph->count - 1]);
 }
 
 // The units that the search is inside, innermost first.
@@ -183,11 +201,14 @@ static kg_status choose_order(kg_graph *graph) {
     return KG_OK;
 }
 
-kg_status kg_graph_build(kg_graph *graph, kg_node *stages, kg_arena *arena, const kg_logger *log) {
+kg_status kg_graph_build(kg_graph *graph, kg_node *stages, kg_sink sink, kg_arena *arena,
+                         const kg_logger *log) {
     *graph = (kg_graph){.log = log, .stages = stages};
     kg_status status = KG_OK;
     for (kg_node *entry = stages->first; entry && !status; entry = entry->next)
         status = kg_graph_add(graph, entry);
+    if (sink.type && !status)
+        status = add_sink(graph, sink);
     for (int i = 0; i < graph->count && !status; i++)
         status = kg_graph_connect(graph, graph->units[i], arena);
     uint64_t cleared = 0;

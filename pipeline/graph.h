@@ -15,10 +15,16 @@ typedef struct kg_path_use {
     struct kg_path_use *next;
 } kg_path_use;
 
-typedef struct kg_event {
+typedef struct kg_event_link {
     kg_record record;
-    struct kg_event *next;
-} kg_event;
+    struct kg_event_link *next;
+} kg_event_link;
+
+// Events that every stage has seen, kept for the next ones.
+typedef struct {
+    pthread_mutex_t lock;
+    kg_event_link *idle;
+} kg_event_pool;
 
 // A stage, with what the pipeline keeps about it.
 typedef struct kg_unit {
@@ -34,8 +40,9 @@ typedef struct kg_unit {
     uint64_t upstream; // A bit for each place in `order` that it reads, directly or not.
 
     kg_product_pool pool;
-    kg_event *emitted;    // By the hook that is running, newest first.
-    kg_record lost_event; // Stands in when memory runs out.
+    kg_event_pool *events;
+    kg_event_link *emitted; // By the hook that is running, newest first.
+    kg_record lost_event;   // Stands in when memory runs out.
     int64_t latest_frame;
     double latest_time;
     double cpu_seconds; // In its hooks, on the threads that called them.
@@ -48,10 +55,18 @@ typedef struct {
     kg_unit *units[KG_MOST_STAGES]; // As the document lists them.
     kg_unit *order[KG_MOST_STAGES]; // Those that run, producers first, so the source leads.
     int count, running;
+    kg_event_pool *events; // While it runs.
 } kg_graph;
 
+// An output that is in no document, whose state is its owner's. Zero for none.
+typedef struct {
+    const kg_stage_type *type;
+    void *state;
+} kg_sink;
+
 // Adds missing producers to `stages`, whose nodes are in `arena`. Free the graph even on failure.
-kg_status kg_graph_build(kg_graph *graph, kg_node *stages, kg_arena *arena, const kg_logger *log);
+kg_status kg_graph_build(kg_graph *graph, kg_node *stages, kg_sink sink, kg_arena *arena,
+                         const kg_logger *log);
 void kg_graph_free(kg_graph *graph);
 // Adds each stage to `stages`, with every option and input.
 void kg_graph_write(const kg_graph *graph, kg_node *stages, kg_arena *arena);

@@ -1,40 +1,90 @@
-// kinegate as a library: describe a pipeline, then run it.
+// kinegate as a library. Describe a pipeline, then run it on a video:
 //
 //     kg_pipeline *pipeline;
-//     kg_status status = kg_pipeline_open(&pipeline, NULL, log);
+//     kg_status status = kg_pipeline_open(&pipeline, NULL, &log);
 //     if (!status) status = kg_pipeline_input(pipeline, "clip.mp4");
 //     if (!status) status = kg_pipeline_flag(pipeline, "frames", "clip.jsonl");
-//     if (!status) status = kg_pipeline_run(pipeline, &(kg_run_settings){0}, NULL);
+//     if (!status) status = kg_pipeline_run(pipeline, NULL, NULL);
 //     kg_pipeline_close(&pipeline);
 //
-// Nothing here prints or exits. A failure is one line to the logger, with passwords hidden, and a
-// negative status. Use a pipeline from one thread at a time, except to stop it.
-#pragma once
+// or push frames of your own through it, with a kg_analyser. These hold throughout:
+//
+// Failure   One line to the logger, with passwords hidden, and a negative status. Nothing prints
+//           or exits. An `open` that fails leaves null, and a `close` accepts null and leaves it.
+// Threads   Objects share nothing, so different threads may use different ones at once. Each is
+//           for one thread at a time, unless a function says otherwise.
+// Strings   Those passed in are not needed after the call.
+// Growth    Later releases add members to the ends of structs. So a struct that you fill starts
+//           with `struct_size`: zero the struct, and set that to its sizeof. Zero is the default of
+//           every other member. A struct that the library fills is reached only by its pointer.
+// Process   During a call, SIGPIPE and SIGXFSZ are blocked on the calling thread, so that a closed
+//           pipe is an error. During any call but a push, OpenBLAS is held to one thread. Both are
+//           put back. Signal handlers and the locale are left alone. See also kg_leave_ffmpeg_log.
+#ifndef KINEGATE_H
+#define KINEGATE_H
 
 #include "common/status.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+// Of the library that is running, as "0.1.0".
+const char *kg_version(void);
+
+// FFmpeg has one log for the whole process, which prints URLs with their passwords. So the first
+// call that reads or writes a video or an image silences it for good, and picks the causes of
+// failures out of it. A program that wants that log for itself calls this first.
+void kg_leave_ffmpeg_log(void);
+
+// Copies `text`, with the passwords and tokens of any URLs as ***. It is cut to fit `size`.
+void kg_hide_passwords(char *shown, size_t size, const char *text);
+
+// ---- Describing a pipeline ----
 
 typedef struct kg_pipeline kg_pipeline;
 
-const char *kg_version(void);
-
-// Reads a YAML pipeline, or the built-in one if `path` is null. The logger must outlive it.
+// Reads a YAML pipeline, or the built-in one if `path` is null. The logger is copied.
 kg_status kg_pipeline_open(kg_pipeline **pipeline, const char *path, const kg_logger *log);
-void kg_pipeline_close(kg_pipeline **pipeline); // Accepts a null pipeline.
+// The same from `size` bytes of YAML. Messages call it `origin`, which may be null.
+kg_status kg_pipeline_parse(kg_pipeline **pipeline, const char *yaml, size_t size,
+                            const char *origin, const kg_logger *log);
+// A pipeline with the same stages, edits and logger, which has neither run nor been stopped.
+kg_status kg_pipeline_copy(kg_pipeline **copy, const kg_pipeline *pipeline);
+void kg_pipeline_close(kg_pipeline **pipeline);
 
-// Edits, each like its namesake on the command line. Strings are copied. Values are checked when
-// the pipeline is printed or run.
+// Edits, each like its namesake on the command line. Values are checked when the pipeline is used.
 kg_status kg_pipeline_preset(kg_pipeline *pipeline, const char *name);
 kg_status kg_pipeline_input(kg_pipeline *pipeline, const char *input);
-// `name` has no dashes: "vectors". `value` is null for a switch.
+// `name` is without its dashes: "vectors". `value` is null for a switch.
 kg_status kg_pipeline_flag(kg_pipeline *pipeline, const char *name, const char *value);
 // "STAGE.OPTION=VALUE".
 kg_status kg_pipeline_set(kg_pipeline *pipeline, const char *assignment);
 
 // The pipeline with every option and connection spelt out, as YAML that lives as long as it does.
 kg_status kg_pipeline_print(kg_pipeline *pipeline, const char **yaml);
+
+typedef struct {
+    const char *name;
+    char letter;                // The short form, or 0.
+    const char *value;          // What it takes, as "FILE". Null for a switch.
+    const char *help;           // One sentence, with no full stop.
+    const char *const *choices; // Null-terminated. Null if the value is not from a list.
+    const char *group;          // "output", "input" or "analysis".
+} kg_flag_info;
+
+// The flags that kg_pipeline_flag takes, from 0, and then null. They last as long as the process.
+const kg_flag_info *kg_flag_at(int index);
+
+// Describes one type of stage, or all if `type` is null, with its options. Free `*text` with free.
+kg_status kg_stages_describe(char **text, const char *type, bool markdown, const kg_logger *log);
+
+// ---- Running it on a video ----
 
 typedef struct {
     int64_t frames;  // That every stage has finished.
@@ -45,6 +95,7 @@ typedef struct {
 } kg_progress;
 
 typedef struct {
+    size_t struct_size;
     int threads;     // At most this many in each stage and codec. 0 is one for each core.
     const char *cpu; // The highest level: "c", "avx2", "avx512" or "neon". Null for the best.
     bool overwrite;  // Replace outputs that exist. An input is never replaced.
@@ -58,19 +109,173 @@ typedef struct {
     double seconds; // Of CPU, less what it handed to other threads. Complete with one thread.
 } kg_timing;
 
-// The pointers live as long as the pipeline. The strings may be empty.
+// The strings may be empty.
 typedef struct {
-    kg_progress progress;
-    const char *findings;     // What the stages have to say: "prediction 34.1 dB".
-    const char *outputs;      // The files and URLs that were written.
-    const kg_timing *timings; // For each stage that ran.
+    const kg_progress *progress;
+    const char *findings;            // What the stages have to say: "prediction 34.1 dB".
+    const char *outputs;             // The files and URLs that were written.
+    const kg_timing *const *timings; // For each stage that ran.
     int stage_count;
 } kg_summary;
 
 // Runs until the input ends, something fails, or kg_pipeline_stop is called, and completes the
 // outputs in each case. A stop gives KG_INTERRUPTED, except that it is a live input's normal end.
-// Mistakes are found before any output is created. `summary` may be null.
+// Mistakes are found before any output is created. A pipeline runs once, so copy it to run again.
+// `settings` and `summary` may be null. `*summary` is always set, and lives as long as `pipeline`.
 kg_status kg_pipeline_run(kg_pipeline *pipeline, const kg_run_settings *settings,
-                          kg_summary *summary);
+                          const kg_summary **summary);
 // Safe from any thread, and from a signal handler. A stopped pipeline stays stopped.
 void kg_pipeline_stop(kg_pipeline *pipeline);
+
+// Calls `found` for each camera, with the name that kg_pipeline_input takes.
+kg_status kg_cameras_list(void (*found)(void *user, const char *input, const char *description),
+                          void *user, const kg_logger *log);
+
+// ---- Pushing frames of your own ----
+//
+//     kg_analyser *analyser;
+//     kg_status status = kg_analyser_open(&analyser, pipeline, &settings);
+//     const kg_result *result;
+//     while (!status && grab(&image) && !(status = kg_analyser_push(analyser, &image, &result)))
+//         use(result);
+//     if (!status && !(status = kg_analyser_finish(analyser, &result)))
+//         use(result);
+//     kg_analyser_close(&analyser);
+
+typedef struct kg_analyser kg_analyser;
+
+// What to compute. Stages that none of these need do not run. Vectors come in any case.
+enum {
+    KG_GIVE_VECTORS = 1,
+    KG_GIVE_CAMERA = 2,
+    KG_GIVE_PREDICTION = 4,
+    KG_GIVE_PREDICTED_COLOUR = 8, // The prediction, with chroma.
+    KG_GIVE_OBJECTS = 16,
+    KG_GIVE_EVENTS = 32, // Surprises are among them if there is a prediction.
+};
+
+typedef struct {
+    size_t struct_size;
+    int width, height; // From 1 to 8192. Required.
+    // By FFmpeg's name: "yuv420p" (the default), "gray", "nv12", "yuyv422", "rgb24", "bgr24",
+    // "rgba", "bgra", "p010le", or another that has no palette. Depth beyond 8 bits is not used.
+    const char *pixel_format;
+    bool full_range;     // YUV with luma from 0 to 255, not 16 to 235. Grey and RGB always are.
+    bool bt709;          // YUV by that matrix, not BT.601's.
+    double rate;         // Frames a second, nominally. Default 25.
+    double pixel_aspect; // A pixel's width over its height. Default 1.
+    int32_t ticks_per_second; // The unit of timestamps. Default 1000000.
+    unsigned give;            // KG_GIVE_ bits. Default: all above but the predicted colour.
+    int threads;              // Counting the caller's. 1 starts none, and 0 is one for each core.
+    bool overwrite;           // For outputs that the pipeline names.
+    const char *cpu;          // As in kg_run_settings.
+} kg_analyser_settings;
+
+// An upright frame. Pixels need no alignment or padding, and are not needed after the push.
+typedef struct {
+    size_t struct_size;
+    const uint8_t *planes[4]; // Each plane's top row. Y, U and V for "yuv420p"; one for "rgb24".
+    ptrdiff_t strides[4];     // Bytes from a row to the one below it. 0 for rows with no gaps.
+    bool restart;             // Earlier frames are no history for this one, as after an outage.
+    // In ticks, from any origin. Where it does not advance, time goes on by the last good interval,
+    // or else by the rate. So a steady source may leave it 0.
+    int64_t timestamp;
+} kg_image;
+
+// The values below are those of the data files, unrounded. An unknown number is NaN, and an unknown
+// string is null. Speeds are in pixels a second, or in the unit of the flag "scale".
+
+// How far the content now in each cell of 8x8 pixels has moved since the previous frame.
+typedef struct {
+    int columns, rows;       // Each array holds a value a cell, row by row with no gaps.
+    const float *u, *v;      // Pixels right and down. NaN at the start and at a cut.
+    const float *confidence; // The chance that the cell's pixels fix its vector to within a pixel.
+    double mean_u, mean_v;   // Weighted by confidence.
+} kg_vectors_result;
+
+// How the background moved in the picture, about its centre.
+typedef struct {
+    double dx, dy, rotation, zoom; // Since the previous frame: pixels, degrees clockwise, a factor.
+    double path_dx, path_dy, path_rotation, path_zoom; // Since the start or the last cut.
+    double yaw, pitch, roll; // Of the camera, in degrees a second. They need the flag "fov".
+    double quality;          // From 0 to 1.
+    double moving;           // The share of cells that move against the background.
+    bool lost;               // Too little agrees to tell the background from a mover.
+} kg_camera_result;
+
+// This frame as earlier ones predicted it, and how that fared.
+typedef struct {
+    // YUV 4:2:0, in the frames' range, and limited BT.601 for RGB. Chroma only if asked for.
+    const uint8_t *planes[3];
+    ptrdiff_t strides[3];
+    double psnr,
+        psnr_repeat; // Luma, in dB: of this, and of repeating. NaN with too little history.
+    double surprise; // Near or below 1 in a steady scene.
+} kg_prediction_result;
+
+typedef struct {
+    int64_t id;
+    bool seen;                  // In this frame. Otherwise the box is where it last moved.
+    double x, y, width, height; // Its box, from the top left corner.
+    double u, v, speed;         // Against the background.
+    double direction;           // Degrees clockwise from rightwards.
+} kg_object_result;
+
+typedef struct {
+    // "motion_start", "motion_end", "cross", "cut", "lighting" or "surprise". More may come.
+    const char *type;
+    int64_t frame; // A motion_end comes late, and names the last frame of the motion.
+    double time;
+    const char *zone, *line;
+    int64_t object; // Its id, or 0.
+    const char *direction;
+    double speed, duration, change, surprise;
+} kg_event;
+
+typedef struct {
+    int64_t frame; // From 0.
+    double time;   // Seconds from the first frame.
+    bool cut, duplicate;
+    const kg_vectors_result *vectors;
+    const kg_camera_result *camera;         // Null if not asked for.
+    const kg_prediction_result *prediction; // Likewise.
+    const kg_object_result *const *objects;
+    const kg_event *const *events;
+    int object_count, event_count;
+} kg_result;
+
+// Opens the pipeline's stages, with pushed frames in the place of its input. Results come from the
+// first stage of each type, and any outputs that it names are written too. The pipeline is copied,
+// so it can be closed, or open other analysers, on several threads at once.
+kg_status kg_analyser_open(kg_analyser **analyser, const kg_pipeline *pipeline,
+                           const kg_analyser_settings *settings);
+// Analyses one frame and returns with its result, which lasts until the analyser's next call. It is
+// null on failure. KG_INVALID refuses this image and changes nothing; after KG_FAILED, only close.
+// It allocates nothing, except in the pipeline's outputs, or for over 64 events in one frame.
+kg_status kg_analyser_push(kg_analyser *analyser, const kg_image *image, const kg_result **result);
+// Ends the stream, and completes the outputs. The result has only events, such as the motion_end of
+// a zone that is still busy, and no vectors. `result` may be null, here and for a push.
+kg_status kg_analyser_finish(kg_analyser *analyser, const kg_result **result);
+// Finishes first, if that has not been done.
+void kg_analyser_close(kg_analyser **analyser);
+
+// ---- Flow between two images ----
+
+typedef struct {
+    size_t struct_size;
+    const char *first, *second; // Image files.
+    const char *output;         // .flo, .npy, or .png for a picture.
+    const char *preset;         // Default "balanced".
+    const char *model;          // A velocity model's file. Null for the built-in one.
+    bool overwrite;
+    int threads; // These two as in kg_run_settings.
+    const char *cpu;
+} kg_flow_settings;
+
+kg_status kg_image_flow(const kg_flow_settings *settings, const kg_logger *log);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -14,16 +14,6 @@ enum { FORMAT_VERSION = 1 };
 // Stands for the input while a pipeline that has none yet is printed.
 static const char NO_INPUT[] = "INPUT";
 
-const char *kg_version(void) {
-    return KG_VERSION;
-}
-
-static void log_redacted(void *user, kg_log_level level, const char *message) {
-    char shown[2 * KG_PATH_SIZE];
-    kg_redact(shown, sizeof shown, message);
-    kg_log(((kg_pipeline *)user)->caller_log, level, "%s", shown);
-}
-
 static kg_status check_version(kg_pipeline *pipeline, const kg_node *root) {
     const kg_node *node = kg_node_find(root, "version");
     if (!node)
@@ -58,15 +48,25 @@ static kg_status adopt(kg_pipeline *pipeline, const kg_node *root) {
     return pipeline->waiting ? KG_OK : kg_out_of_memory(log);
 }
 
+static kg_pipeline *make_empty(const kg_logger *log) {
+    kg_pipeline *pipeline = calloc(1, sizeof *pipeline);
+    if (pipeline)
+        pipeline->log = *kg_redactor_open(&pipeline->redactor, log);
+    return pipeline;
+}
+
+static const char *own_text(kg_arena *arena, const char *text) {
+    return text ? kg_text_copy(arena, text, strlen(text)) : NULL;
+}
+
 static kg_status load(kg_pipeline **handle, const char *path, const char *text, size_t size,
                       const kg_logger *log) {
-    kg_pipeline *pipeline = *handle = calloc(1, sizeof *pipeline);
+    kg_pipeline *pipeline = *handle = make_empty(log);
     if (!pipeline)
         return kg_out_of_memory(log);
-    pipeline->caller_log = log;
-    pipeline->log = (kg_logger){log_redacted, pipeline};
     kg_arena *arena = &pipeline->arena;
-    pipeline->path = path && !text ? kg_text_copy(arena, path, strlen(path)) : NULL;
+    path = own_text(arena, path);
+    pipeline->path = text ? NULL : path;
     kg_node *root;
     kg_status status = text   ? kg_document_parse(&root, text, size, path, arena, &pipeline->log)
                        : path ? kg_document_read(&root, path, arena, &pipeline->log)
@@ -82,9 +82,32 @@ kg_status kg_pipeline_open(kg_pipeline **pipeline, const char *path, const kg_lo
     return load(pipeline, path, NULL, 0, log);
 }
 
-kg_status kg_pipeline_parse(kg_pipeline **pipeline, const char *text, size_t size,
+kg_status kg_pipeline_parse(kg_pipeline **pipeline, const char *yaml, size_t size,
                             const char *origin, const kg_logger *log) {
-    return load(pipeline, origin, text, size, log);
+    return load(pipeline, origin ? origin : "YAML", yaml ? yaml : "", size, log);
+}
+
+static void own_texts(kg_node *node, kg_arena *arena) {
+    for (; node; node = node->next) {
+        node->key = own_text(arena, node->key);
+        node->text = own_text(arena, node->text);
+        node->origin = own_text(arena, node->origin);
+        own_texts(node->first, arena);
+    }
+}
+
+kg_status kg_pipeline_copy(kg_pipeline **handle, const kg_pipeline *pipeline) {
+    kg_pipeline *copy = *handle = make_empty(&pipeline->redactor.caller);
+    if (copy) {
+        kg_arena *arena = &copy->arena;
+        copy->path = own_text(arena, pipeline->path);
+        own_texts(copy->stages = kg_node_copy(arena, pipeline->stages), arena);
+        own_texts(copy->waiting = kg_node_copy(arena, pipeline->waiting), arena);
+        if (!arena->failed)
+            return KG_OK;
+    }
+    kg_pipeline_close(handle);
+    return kg_out_of_memory(&pipeline->log);
 }
 
 void kg_pipeline_close(kg_pipeline **pipeline) {
@@ -132,7 +155,8 @@ static bool has_output(const kg_graph *graph) {
 
 static kg_status rebuild(kg_pipeline *pipeline, kg_graph *graph) {
     kg_graph_free(graph);
-    return kg_graph_build(graph, pipeline->stages, &pipeline->arena, &pipeline->log);
+    return kg_graph_build(graph, pipeline->stages, pipeline->sink, &pipeline->arena,
+                          &pipeline->log);
 }
 
 static void warn_of_idle_edits(const kg_pipeline *pipeline, const kg_graph *graph) {
@@ -224,22 +248,19 @@ static kg_status print_graph(kg_pipeline *pipeline, const kg_graph *graph, bool 
                 : kg_fail(&pipeline->log, KG_INVALID, "YAML cannot hold a name that is not UTF-8");
 }
 
+// Works on a copy, so that the defaults that it adds do not outlast it.
 kg_status kg_pipeline_print(kg_pipeline *pipeline, const char **yaml) {
-    // Printing works on a copy, so that the defaults that it adds do not outlast it.
-    kg_node *stages = pipeline->stages, waiting = *pipeline->waiting;
-    kg_node *copy = kg_node_copy(&pipeline->arena, stages);
-    if (!copy)
-        return kg_out_of_memory(&pipeline->log);
-    pipeline->stages = copy;
     bool has_input = input_of(pipeline);
     kg_graph graph = {0};
-    kg_status status = has_input ? KG_OK : kg_pipeline_input(pipeline, NO_INPUT);
+    kg_pipeline *copy;
+    kg_status status = kg_pipeline_copy(&copy, pipeline);
+    if (!status && !has_input)
+        status = kg_pipeline_input(copy, NO_INPUT);
     if (!status)
-        status = kg_pipeline_resolve(pipeline, &graph);
+        status = kg_pipeline_resolve(copy, &graph);
     if (!status)
         status = print_graph(pipeline, &graph, has_input, yaml);
     kg_graph_free(&graph);
-    pipeline->stages = stages;
-    *pipeline->waiting = waiting;
+    kg_pipeline_close(&copy);
     return status;
 }

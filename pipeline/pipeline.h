@@ -1,22 +1,24 @@
 // The inside of a kg_pipeline.
 #pragma once
 
+#include "pipeline/boundary.h"
 #include "pipeline/graph.h"
 #include "pipeline/kinegate.h"
 
 struct kg_pipeline {
     kg_arena arena;
     kg_logger log; // Hides passwords, and passes the line to the caller's.
-    const kg_logger *caller_log;
+    kg_redactor redactor;
     const char *path;
     kg_node *stages;
     kg_node *waiting; // Each --set whose stage a default output may yet bring.
+    kg_sink sink;
     atomic_bool stop;
+    bool has_run;
+    kg_summary summary;
+    kg_progress totals;
 };
 
-// As kg_pipeline_open, from YAML in memory.
-kg_status kg_pipeline_parse(kg_pipeline **pipeline, const char *text, size_t size,
-                            const char *origin, const kg_logger *log);
 // Completes the document, with the default output if it has none, and builds its graph, which the
 // caller frees even on failure.
 kg_status kg_pipeline_resolve(kg_pipeline *pipeline, kg_graph *graph);

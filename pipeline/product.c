@@ -29,6 +29,24 @@ static header *grow(kg_product_pool *pool) {
     return arena->failed ? NULL : made;
 }
 
+static void set_aside(header *unheld) {
+    kg_product_pool *pool = unheld->pool;
+    pthread_mutex_lock(&pool->lock);
+    unheld->next_idle = pool->idle;
+    pool->idle = unheld;
+    pthread_mutex_unlock(&pool->lock);
+}
+
+bool kg_product_pool_reserve(kg_product_pool *pool, int count) {
+    for (; pool->type->product && count; count--) {
+        header *made = grow(pool);
+        if (!made)
+            return false;
+        set_aside(made);
+    }
+    return true;
+}
+
 void *kg_product_take(kg_product_pool *pool) {
     pthread_mutex_lock(&pool->lock);
     header *taken = pool->idle;
@@ -44,13 +62,9 @@ void *kg_product_take(kg_product_pool *pool) {
 }
 
 static void recycle(header *unheld) {
-    kg_product_pool *pool = unheld->pool;
-    if (pool->type->clear_product)
-        pool->type->clear_product(unheld + 1);
-    pthread_mutex_lock(&pool->lock);
-    unheld->next_idle = pool->idle;
-    pool->idle = unheld;
-    pthread_mutex_unlock(&pool->lock);
+    if (unheld->pool->type->clear_product)
+        unheld->pool->type->clear_product(unheld + 1);
+    set_aside(unheld);
 }
 
 void kg_hold(const void **place, const void *product) {

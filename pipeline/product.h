@@ -13,6 +13,8 @@ typedef struct {
 } kg_product_pool;
 
 void kg_product_pool_open(kg_product_pool *pool, const kg_stage_type *type, kg_stage *stage);
+// Makes `count` more products ready, if the stage has any. False if memory runs out.
+bool kg_product_pool_reserve(kg_product_pool *pool, int count);
 // A product with one hold. Null if memory runs out. Only the stage's own turn may call it.
 void *kg_product_take(kg_product_pool *pool);
 // Ends every hold. Products hold each other, so clear all pools before closing any.

@@ -1,5 +1,4 @@
-// One run of a pipeline: check, open, start, schedule, summarise, close.
-#include "pipeline/pipeline.h"
+#include "pipeline/run.h"
 
 #include "common/clock.h"
 #include "config/text.h"
@@ -8,19 +7,11 @@
 #include "pipeline/paths.h"
 #include "pipeline/schedule.h"
 
-typedef struct {
-    kg_pipeline *pipeline;
-    const kg_run_settings *settings;
-    kg_graph graph;
-    kg_compute compute;
-    kg_clip clip;
-} run_state;
-
-static kg_status open_unit(run_state *run, kg_unit *unit) {
+static kg_status open_unit(kg_run *run, kg_unit *unit) {
     kg_stage *stage = &unit->stage;
     stage->compute = run->compute;
     stage->threads = kg_pool_size(run->compute.pool);
-    stage->overwrite = run->settings->overwrite;
+    stage->overwrite = run->settings.overwrite;
     stage->stop = &run->pipeline->stop;
     stage->clip = &run->clip;
     stage->width = run->clip.width;
@@ -35,6 +26,7 @@ static kg_status open_unit(run_state *run, kg_unit *unit) {
         input->info = producer->info;
     }
     kg_product_pool_open(&unit->pool, unit->type, stage);
+    unit->events = &run->events;
     unit->opened = true;
     kg_status status = kg_unit_call(unit, unit->type->open);
     if (!stage->width) {
@@ -44,7 +36,21 @@ static kg_status open_unit(run_state *run, kg_unit *unit) {
     return status;
 }
 
-static kg_status start_units(kg_graph *graph) {
+kg_status kg_run_open(kg_run *run) {
+    kg_graph *graph = &run->graph;
+    const kg_run_settings *settings = &run->settings;
+    kg_event_pool_open(graph->events = &run->events);
+    kg_status status = kg_compute_open(&run->compute, settings->threads, settings->cpu, graph->log);
+    if (!status)
+        status = kg_paths_check(graph, run->pipeline->path, settings->overwrite);
+    for (int i = 0; i < graph->running && !status; i++)
+        status = open_unit(run, graph->order[i]);
+    return status;
+}
+
+kg_status kg_run_start(kg_run *run) {
+    kg_graph *graph = &run->graph;
+    run->starting = true;
     kg_status status = kg_paths_prepare(graph);
     int started = 0;
     for (; started < graph->running && !status; started++)
@@ -63,8 +69,18 @@ static void close_units(kg_graph *graph) {
         kg_product_pool_close(&unit->pool);
         if (unit->type->close)
             unit->type->close(&unit->stage);
-        kg_events_free(&unit->emitted);
+        kg_events_recycle(&unit->emitted, graph->events);
     }
+}
+
+void kg_run_close(kg_run *run, kg_status status) {
+    close_units(&run->graph);
+    if (run->starting && status && !run->progress.frames)
+        kg_paths_abandon(&run->graph);
+    if (run->graph.events)
+        kg_event_pool_close(run->graph.events);
+    kg_compute_close(&run->compute);
+    kg_graph_free(&run->graph);
 }
 
 static const char *gather_findings(const kg_graph *graph, kg_arena *arena) {
@@ -82,49 +98,56 @@ static const char *gather_findings(const kg_graph *graph, kg_arena *arena) {
 
 static void gather_timings(const kg_graph *graph, kg_summary *summary, kg_arena *arena) {
     kg_timing *timings = kg_arena_alloc(arena, graph->running, sizeof *timings);
-    for (int i = 0; timings && i < graph->running; i++)
-        timings[summary->stage_count++] =
-            (kg_timing){graph->order[i]->stage.name, graph->order[i]->cpu_seconds};
-    summary->timings = timings;
+    const kg_timing **list = kg_arena_alloc(arena, graph->running, sizeof(kg_timing *));
+    for (int i = 0; timings && list && i < graph->running; i++) {
+        timings[i] = (kg_timing){graph->order[i]->stage.name, graph->order[i]->cpu_seconds};
+        list[summary->stage_count++] = &timings[i];
+    }
+    summary->timings = list;
 }
 
-static kg_status run_graph(run_state *run, kg_summary *summary) {
+static kg_status move_frames(kg_run *run) {
     kg_pipeline *pipeline = run->pipeline;
     kg_graph *graph = &run->graph;
-    kg_status status = kg_paths_check(graph, pipeline->path, run->settings->overwrite);
-    for (int i = 0; i < graph->running && !status; i++)
-        status = open_unit(run, graph->order[i]);
-    bool opened = !status;
+    kg_schedule *schedule = kg_schedule_make(graph, &run->settings, &pipeline->stop);
+    kg_status status = schedule ? kg_run_start(run) : kg_out_of_memory(graph->log);
     if (!status)
-        status = start_units(graph);
-    if (!status)
-        status = kg_schedule_run(graph, run->settings, &pipeline->stop, &summary->progress);
-    if (summary->progress.frames) {
-        summary->findings = gather_findings(graph, &pipeline->arena);
-        gather_timings(graph, summary, &pipeline->arena);
-        summary->outputs = kg_paths_describe(graph, &pipeline->arena);
+        status = kg_schedule_run(schedule, &run->progress);
+    if (run->progress.frames) {
+        pipeline->summary.findings = gather_findings(graph, &pipeline->arena);
+        pipeline->summary.outputs = kg_paths_describe(graph, &pipeline->arena);
+        gather_timings(graph, &pipeline->summary, &pipeline->arena);
     }
-    bool live = run->clip.live || graph->order[0]->stage.seems_live;
-    close_units(graph);
-    if (opened && status && !summary->progress.frames)
-        kg_paths_abandon(graph);
+    return status;
+}
+
+static kg_status run_once(kg_pipeline *pipeline, const kg_run_settings *settings) {
+    double began = kg_seconds();
+    pipeline->summary = (kg_summary){.progress = &pipeline->totals, .findings = "", .outputs = ""};
+    kg_run run = {.pipeline = pipeline};
+    kg_status status = kg_settings_read(&run.settings, settings, &pipeline->log);
+    if (!status)
+        status = kg_pipeline_resolve(pipeline, &run.graph);
+    if (!status)
+        status = kg_run_open(&run);
+    if (!status)
+        status = move_frames(&run);
+    bool live = run.clip.live || (run.graph.running && run.graph.order[0]->stage.seems_live);
+    kg_run_close(&run, status);
+    pipeline->totals = run.progress;
+    pipeline->totals.seconds = kg_seconds() - began;
     return status == KG_INTERRUPTED && live ? KG_OK : status;
 }
 
 kg_status kg_pipeline_run(kg_pipeline *pipeline, const kg_run_settings *settings,
-                          kg_summary *summary) {
-    double began = kg_seconds();
-    kg_summary result = {.findings = "", .outputs = ""};
-    run_state run = {.pipeline = pipeline, .settings = settings};
-    kg_status status = kg_pipeline_resolve(pipeline, &run.graph);
-    if (!status)
-        status = kg_compute_open(&run.compute, settings->threads, settings->cpu, &pipeline->log);
-    if (!status)
-        status = run_graph(&run, &result);
-    kg_compute_close(&run.compute);
-    kg_graph_free(&run.graph);
-    result.progress.seconds = kg_seconds() - began;
+                          const kg_summary **summary) {
     if (summary)
-        *summary = result;
+        *summary = &pipeline->summary;
+    if (pipeline->has_run)
+        return kg_fail(&pipeline->log, KG_INVALID, "a pipeline runs once; run copies of it");
+    pipeline->has_run = true;
+    sigset_t signals = kg_call_enter();
+    kg_status status = run_once(pipeline, settings);
+    kg_call_leave(&signals);
     return status;
 }

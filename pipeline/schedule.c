@@ -18,18 +18,18 @@ static const double PROGRESS_SECONDS = 0.2;
 
 typedef struct {
     const void *products[KG_MOST_STAGES]; // The first is null in a step that only carries events.
-    kg_event *events[KG_MOST_STAGES];
+    kg_event_link *events[KG_MOST_STAGES];
     uint64_t passed; // A bit for each unit.
     bool wanted;     // By an output that had not ended.
     bool last;       // The stages finish.
 } step;
 
-typedef struct {
+typedef struct kg_schedule {
     kg_graph *graph;
     const kg_run_settings *settings;
     atomic_bool *stop;
     bool live;
-    int depth;
+    int workers, depth;
     uint64_t readers[KG_MOST_STAGES]; // Of each unit's product.
 
     pthread_mutex_t lock; // Guards all below, except a step's entries for a busy unit.
@@ -39,7 +39,7 @@ typedef struct {
     uint64_t busy, failed;
     uint64_t open_outputs;     // That still want frames.
     const void *waiting_frame; // From the source, until a step is free.
-    kg_event *waiting_events;
+    kg_event_link *waiting_events;
     bool input_ended, last_admitted, reporting;
     kg_status status;
     kg_progress progress;
@@ -163,7 +163,7 @@ static kg_status deliver_events(const schedule *run, kg_unit *unit, const step *
     for (int i = 0; unit->type->event && i < run->graph->running; i++) {
         if (!(unit->upstream & bit(i)))
             continue;
-        for (const kg_event *event = at->events[i]; event && !status; event = event->next)
+        for (const kg_event_link *event = at->events[i]; event && !status; event = event->next)
             status = unit->type->event(&unit->stage, &event->record);
     }
     return status;
@@ -216,7 +216,7 @@ static void release_products(schedule *run, step *at) {
         count_frame(run, at->products[0]);
     kg_hold(&at->products[0], NULL);
     for (int i = 0; i < run->graph->running; i++)
-        kg_events_free(&at->events[i]);
+        kg_events_recycle(&at->events[i], run->graph->events);
     run->retired++;
     admit(run);
 }
@@ -307,7 +307,7 @@ static void *work(void *argument) {
     return NULL;
 }
 
-static void run_threads(schedule *run, int workers) {
+static void run_threads(schedule *run) {
     pthread_t threads[KG_MOST_STAGES + 1];
     int count = 0;
     if (run->live && pthread_create(&threads[count++], NULL, read_live, run)) {
@@ -316,7 +316,7 @@ static void run_threads(schedule *run, int workers) {
         count = 0;
     }
     // The calling thread is a worker too, so the run does not depend on these.
-    for (int i = 1; i < workers; i++)
+    for (int i = 1; i < run->workers; i++)
         count += !pthread_create(&threads[count], NULL, work, run);
     work(run);
     while (count--)
@@ -333,25 +333,41 @@ static void survey(schedule *run) {
     }
 }
 
-kg_status kg_schedule_run(kg_graph *graph, const kg_run_settings *settings, atomic_bool *stop,
-                          kg_progress *progress) {
+kg_schedule *kg_schedule_make(kg_graph *graph, const kg_run_settings *settings, atomic_bool *stop) {
+    schedule *run = kg_arena_alloc(&graph->arena, 1, sizeof *run);
+    if (!run)
+        return NULL;
     const kg_stage *source = &graph->order[0]->stage;
     int workers = kg_min(source->threads, graph->running);
-    schedule run = {.graph = graph,
-                    .settings = settings,
-                    .stop = stop,
-                    .live = source->clip->live,
-                    .depth = source->clip->live ? LIVE_STEPS : kg_min(workers + 2, MOST_STEPS),
-                    .progress.share = -1,
-                    .began = kg_seconds()};
-    run.reported = run.began;
-    pthread_mutex_init(&run.lock, NULL);
-    pthread_cond_init(&run.changed, NULL);
-    survey(&run);
-    offer(&run, NULL); // What the source emitted while it opened.
-    run_threads(&run, workers);
-    pthread_cond_destroy(&run.changed);
-    pthread_mutex_destroy(&run.lock);
-    *progress = run.progress;
-    return run.status == KG_INTERRUPTED && !run.open_outputs ? KG_OK : run.status;
+    *run = (schedule){.graph = graph,
+                      .settings = settings,
+                      .stop = stop,
+                      .live = source->clip->live,
+                      .workers = workers,
+                      .depth = source->clip->live ? LIVE_STEPS : kg_min(workers + 2, MOST_STEPS),
+                      .lock = PTHREAD_MUTEX_INITIALIZER,
+                      .changed = PTHREAD_COND_INITIALIZER,
+                      .progress.share = -1};
+    survey(run);
+    return run;
+}
+
+kg_status kg_schedule_run(kg_schedule *run, kg_progress *progress) {
+    run->reported = run->began = kg_seconds();
+    offer(run, NULL); // What the source emitted while it opened.
+    run_threads(run);
+    *progress = run->progress;
+    return run->status == KG_INTERRUPTED && !run->open_outputs ? KG_OK : run->status;
+}
+
+kg_status kg_schedule_advance(kg_schedule *run, kg_progress *progress) {
+    pthread_mutex_lock(&run->lock);
+    if (!run->input_ended)
+        run_source(run);
+    while (run->retired < run->done[0])
+        for (int i = 1; i < run->graph->running; i++)
+            run_stage(run, i);
+    *progress = run->progress;
+    pthread_mutex_unlock(&run->lock);
+    return run->status;
 }

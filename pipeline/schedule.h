@@ -4,9 +4,17 @@
 #include "pipeline/graph.h"
 #include "pipeline/kinegate.h"
 
-// Every unit has started, and is finished on return. `progress` holds the totals.
-kg_status kg_schedule_run(kg_graph *graph, const kg_run_settings *settings, atomic_bool *stop,
-                          kg_progress *progress);
+typedef struct kg_schedule kg_schedule;
+
+// It lives in the graph's arena. Null if memory runs out.
+kg_schedule *kg_schedule_make(kg_graph *graph, const kg_run_settings *settings, atomic_bool *stop);
+
+// Either of these moves the frames, once every unit has started. `progress` gets the totals.
+// This one moves them all, and the units are finished on return.
+kg_status kg_schedule_run(kg_schedule *schedule, kg_progress *progress);
+// This takes one from the source and through every stage, on the calling thread. The units finish
+// when the source ends, or in the call after a failure.
+kg_status kg_schedule_advance(kg_schedule *schedule, kg_progress *progress);
 
 // Calls a hook if the unit has it, and checks the unit's arena.
 kg_status kg_unit_call(kg_unit *unit, kg_status (*hook)(kg_stage *stage));

@@ -142,10 +142,11 @@ static kg_status run_toys(int threads, const char *const *settings) {
     assert_int_equal(kg_pipeline_parse(&pipeline, yaml, strlen(yaml), "toys", &test_log), KG_OK);
     for (; *settings; settings++)
         assert_int_equal(kg_pipeline_set(pipeline, *settings), KG_OK);
-    kg_summary summary;
-    kg_status status = kg_pipeline_run(pipeline, &(kg_run_settings){.threads = threads}, &summary);
+    const kg_summary *summary;
+    kg_run_settings run = {.struct_size = sizeof run, .threads = threads};
+    kg_status status = kg_pipeline_run(pipeline, &run, &summary);
+    total = *summary->progress;
     kg_pipeline_close(&pipeline);
-    total = summary.progress;
     assert_false(seen.disorder);
     assert_int_equal(seen.finished, 1);
     return status;

@@ -1,7 +1,7 @@
 // kinegate devices.
-#include "io/devices.h"
 #include "pipeline/cli/commands.h"
 #include "pipeline/cli/terminal.h"
+#include "pipeline/kinegate.h"
 
 #include <stdio.h>
 
@@ -13,7 +13,7 @@ static void print_device(void *user, const char *input, const char *description)
 static kg_status list_devices(arguments *given) {
     (void)given;
     bool found = false;
-    kg_status status = kg_devices_list(print_device, &found, &terminal);
+    kg_status status = kg_cameras_list(print_device, &found, &terminal);
     if (!status && !found)
         kg_log(&terminal, KG_LOG_INFO, "No camera was found.");
     return status;

@@ -1,22 +1,19 @@
 // kinegate flow.
 #include "pipeline/cli/commands.h"
 #include "pipeline/cli/terminal.h"
-#include "pipeline/compute.h"
-#include "pipeline/image_flow.h"
+#include "pipeline/kinegate.h"
 
 static kg_status measure(arguments *given) {
-    const char *preset = flag_value(given, "preset");
-    kg_image_flow_request request = {.first = given->words[0],
-                                     .second = given->words[1],
-                                     .output = flag_value(given, "output"),
-                                     .preset = preset ? preset : "balanced",
-                                     .model = flag_value(given, "model"),
-                                     .overwrite = has_flag(given, "overwrite")};
-    kg_status status = open_compute(given, &request.compute);
-    if (!status)
-        status = kg_image_flow(&request, &terminal);
-    kg_compute_close(&request.compute);
-    return status;
+    kg_flow_settings settings = {.struct_size = sizeof settings,
+                                 .first = given->words[0],
+                                 .second = given->words[1],
+                                 .output = flag_value(given, "output"),
+                                 .preset = flag_value(given, "preset"),
+                                 .model = flag_value(given, "model"),
+                                 .overwrite = has_flag(given, "overwrite"),
+                                 .cpu = flag_value(given, "cpu")};
+    kg_status status = read_threads(given, &settings.threads);
+    return status ? status : kg_image_flow(&settings, &terminal);
 }
 
 static const kg_flag flags[] = {

@@ -53,7 +53,7 @@ static void show_run(void *user, const kg_progress *now) {
 }
 
 static void print_summary(const kg_summary *summary, kg_status status, kg_arena *arena) {
-    const kg_progress *total = &summary->progress;
+    const kg_progress *total = summary->progress;
     const char *line =
         kg_text_format(arena, "%s%" PRId64 " frame%s in %s (%.0f fps)",
                        status == KG_INTERRUPTED ? "Interrupted after " : "", total->frames,
@@ -68,8 +68,8 @@ static void print_summary(const kg_summary *summary, kg_status status, kg_arena 
 static void print_timings(const kg_summary *summary) {
     clear_progress();
     for (int i = 0; i < summary->stage_count; i++)
-        fprintf(stderr, "%-12s %8.3f ms a frame\n", summary->timings[i].stage,
-                1000 * summary->timings[i].seconds / (double)summary->progress.frames);
+        fprintf(stderr, "%-12s %8.3f ms a frame\n", summary->timings[i]->stage,
+                1000 * summary->timings[i]->seconds / (double)summary->progress->frames);
 }
 
 // Records that scroll past on the same terminal would be torn by a progress line.
@@ -87,7 +87,8 @@ static void stop_running(void) {
 }
 
 static kg_status run(arguments *given) {
-    kg_run_settings settings = {.cpu = flag_value(given, "cpu"),
+    kg_run_settings settings = {.struct_size = sizeof settings,
+                                .cpu = flag_value(given, "cpu"),
                                 .overwrite = has_flag(given, "overwrite"),
                                 .progress = prints_to_terminal(given) ? NULL : show_run};
     kg_pipeline *pipeline = NULL;
@@ -97,13 +98,13 @@ static kg_status run(arguments *given) {
     if (!status) {
         running = pipeline;
         catch_signals(stop_running);
-        kg_summary summary;
+        const kg_summary *summary;
         status = kg_pipeline_run(pipeline, &settings, &summary);
         running = NULL;
         if (has_flag(given, "timings"))
-            print_timings(&summary);
+            print_timings(summary);
         if (status == KG_OK || status == KG_INTERRUPTED)
-            print_summary(&summary, status, &given->arena);
+            print_summary(summary, status, &given->arena);
     }
     kg_pipeline_close(&pipeline);
     return status;

@@ -1,100 +1,19 @@
-// kinegate stages: the option tables, as text or as the manual's reference page.
-#include "config/text.h"
-#include "pipeline/catalogue.h"
+// kinegate stages.
 #include "pipeline/cli/commands.h"
 #include "pipeline/cli/terminal.h"
+#include "pipeline/kinegate.h"
 
 #include <stdio.h>
-#include <string.h>
-
-static const char *describe_wiring(const kg_stage_type *type, kg_arena *arena) {
-    const char *inputs = type->reads_records ? "any stages that report on a frame" : "";
-    for (int i = 0; i < KG_MOST_INPUTS && type->inputs[i].type; i++)
-        inputs =
-            kg_text_format(arena, "%s%s%s%s", inputs, i ? ", " : "", type->inputs[i].type->name,
-                           type->inputs[i].optional ? " (optional)" : "");
-    return kg_text_format(arena, "Reads %s. Gives %s. Usual name: %s.",
-                          *inputs ? inputs : "the input",
-                          type->product ? type->product->name : "an output", kg_usual_name(type));
-}
-
-static const char *flags_of(const kg_stage_type *type, const char *option, kg_arena *arena) {
-    const char *names = "";
-    for (const kg_flag *flag = type->flags; flag && flag->name; flag++)
-        if (flag->option && !strcmp(flag->option, option))
-            names = kg_text_format(arena, "%s%s--%s", names, *names ? ", " : "", flag->name);
-    return names;
-}
-
-static void print_options(const kg_stage_type *type, const kg_option *table, const char *prefix,
-                          bool markdown, kg_arena *arena) {
-    kg_option row;
-    for (int i = 0; kg_option_at(table, i, &row); i++) {
-        const char *name = kg_text_format(arena, "%s%s", prefix, row.name);
-        const char *takes = kg_option_describe(&row, arena), *flags = flags_of(type, name, arena);
-        const char *fallback = row.required ? "required" : row.fallback ? row.fallback : "";
-        if (row.type == KG_GROUP)
-            print_options(type, row.table, kg_text_format(arena, "%s.", name), markdown, arena);
-        else if (markdown)
-            printf("| `%s` | %s | %s | %s | %s |\n", name, row.help, takes, fallback, flags);
-        else
-            printf("  %-14s %s\n  %-14s (%s%s%s%s%s)\n", name, row.help, "", takes,
-                   !*fallback     ? ""
-                   : row.required ? "; "
-                                  : "; default ",
-                   fallback, *flags ? "; " : "", flags);
-    }
-}
-
-static void print_type(const kg_stage_type *type, bool markdown, kg_arena *arena) {
-    printf(markdown ? "\n## %s\n\n%s. %s\n" : "%s: %s\n  %s\n", type->name, type->help,
-           describe_wiring(type, arena));
-    if (markdown && type->options && type->options->name)
-        puts("\n| Option | Meaning | Takes | Default | Flag |\n|---|---|---|---|---|");
-    print_options(type, type->options, "", markdown, arena);
-    if (!markdown)
-        putchar('\n');
-}
-
-// The longest chain of inputs behind a type, so that the list reads in the order that data flows.
-static int depth_of(const kg_stage_type *type, int limit) {
-    if (!type->product || !limit)
-        return limit;
-    int depth = 0;
-    for (int i = 0; i < KG_MOST_INPUTS && type->inputs[i].type; i++) {
-        for (const kg_stage_type *const *other = kg_stage_types; *other; other++) {
-            int behind =
-                (*other)->product == type->inputs[i].type ? depth_of(*other, limit - 1) : 0;
-            depth = behind >= depth ? behind + 1 : depth;
-        }
-    }
-    return depth;
-}
+#include <stdlib.h>
 
 static kg_status list_stages(arguments *given) {
-    enum { DEEPEST = 10 };
-    bool markdown = has_flag(given, "markdown");
-    kg_guess guess = {.word = given->word_count ? given->words[0] : ""};
-    if (markdown)
-        puts("# Stages\n\nWritten by `kinegate stages --markdown`. [Pipelines](pipeline.md) says "
-             "how "
-             "stages are joined.");
-    int shown = 0;
-    for (int depth = 0; depth <= DEEPEST; depth++) {
-        for (const kg_stage_type *const *each = kg_stage_types; *each; each++) {
-            const kg_stage_type *type = *each;
-            kg_guess_offer(&guess, type->name);
-            bool asked = !*guess.word || !strcmp(guess.word, type->name) ||
-                         !strcmp(guess.word, kg_usual_name(type));
-            if (asked && depth_of(type, DEEPEST) == depth) {
-                print_type(type, markdown, &given->arena);
-                shown++;
-            }
-        }
-    }
-    return shown ? KG_OK
-                 : kg_fail(&terminal, KG_INVALID, "unknown type of stage '%s'; %s", guess.word,
-                           kg_guess_hint(&guess, &given->arena));
+    char *text;
+    kg_status status =
+        kg_stages_describe(&text, given->words[0], has_flag(given, "markdown"), &terminal);
+    if (!status)
+        fputs(text, stdout);
+    free(text);
+    return status;
 }
 
 static const kg_flag flags[] = {{"markdown", .help = "As Markdown tables"}, {0}};

@@ -49,6 +49,10 @@ static const kg_flag flags[] = {{"start", .value = "TIME", .option = "start"},
 const kg_product_type kg_source_product = {
     .name = "source", .size = sizeof(kg_source_frame), .extends = &kg_frame_product};
 
+const kg_unit_settings *kg_source_units(const kg_stage *stage) {
+    return &((const source *)stage->state)->units;
+}
+
 static kg_status plan(kg_stage *stage) {
     const source *self = stage->state;
     const kg_reader_settings *settings = &self->settings;

@@ -13,6 +13,8 @@ extern const kg_product_type kg_source_product;
 // For `wants`, on an input of that type. Without it the sound is not read.
 enum { KG_WANT_SOUND = 2 };
 
+const kg_unit_settings *kg_source_units(const kg_stage *stage);
+
 static inline const kg_video_frame *kg_video_frame_of(const kg_frame *frame) {
     return &((const kg_source_frame *)frame)->video;
 }

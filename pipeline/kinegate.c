@@ -1,0 +1,22 @@
+// The functions of kinegate.h that only make another part public.
+#include "pipeline/kinegate.h"
+
+#include "io/devices.h"
+#include "io/libav.h"
+#include "io/path.h"
+
+const char *kg_version(void) {
+    return KG_VERSION;
+}
+
+void kg_leave_ffmpeg_log(void) {
+    kg_av_leave_log();
+}
+
+void kg_hide_passwords(char *shown, size_t size, const char *text) {
+    kg_redact(shown, size, text);
+}
+
+kg_status kg_cameras_list(kg_device_found *found, void *user, const kg_logger *log) {
+    return kg_devices_list(found, user, log);
+}
