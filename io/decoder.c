@@ -43,21 +43,21 @@ static void note_damage(kg_decoder *decoder) {
     decoder->damaged |= decoder->frames > 0;
 }
 
-static int read_video_packet(kg_decoder *decoder, kg_sound *sound) {
+int kg_decoder_read(kg_decoder *decoder, AVPacket *packet, kg_sound *sound) {
     const double poll_interval = 0.002;
     kg_demuxer *demuxer = &decoder->demuxer;
     AVIOInterruptCB watch = kg_watch_callback(&demuxer->watch);
     kg_demuxer_expect(demuxer);
     while (!watch.callback(watch.opaque)) {
-        int error = av_read_frame(demuxer->format, decoder->packet);
+        int error = av_read_frame(demuxer->format, packet);
         if (error == AVERROR(EAGAIN)) {
             kg_wait_until(kg_seconds() + poll_interval, demuxer->watch.stop);
             continue;
         }
-        if (error < 0 || decoder->packet->stream_index == demuxer->video->index)
+        if (error < 0 || packet->stream_index == demuxer->video->index)
             return error;
-        error = sound ? kg_sound_add(sound, demuxer->format, decoder->packet) : 0;
-        av_packet_unref(decoder->packet);
+        error = sound ? kg_sound_add(sound, demuxer->format, packet) : 0;
+        av_packet_unref(packet);
         if (error < 0)
             return error;
     }
@@ -88,7 +88,8 @@ static int copy_from_driver(AVPacket *packet) {
 }
 
 static int feed(kg_decoder *decoder, kg_sound *sound) {
-    int error = read_video_packet(decoder, sound);
+    int error = decoder->supply ? decoder->supply(decoder->supplier, decoder->packet, sound)
+                                : kg_decoder_read(decoder, decoder->packet, sound);
     if (error >= 0)
         decoder->arrival = kg_seconds();
     if (error >= 0 && decoder->demuxer.origin == KG_FROM_DEVICE)

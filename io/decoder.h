@@ -13,6 +13,9 @@ typedef struct {
     double arrival; // When the latest packet of video was read.
     bool damaged;   // Since the first frame.
     int ending;     // Why reading stopped, once it has.
+    // If set, it stands between the decoder and kg_decoder_read.
+    int (*supply)(void *supplier, AVPacket *packet, kg_sound *sound);
+    void *supplier;
 } kg_decoder;
 
 // Close it after a failure too.
@@ -23,6 +26,9 @@ void kg_decoder_close(kg_decoder *decoder);
 // Passes sound to `sound`, unless that is null. The frame gets the container's pixel aspect and
 // display matrix.
 int kg_decoder_next(kg_decoder *decoder, AVFrame *frame, kg_sound *sound);
+
+// The next packet of video from the demuxer, undecoded.
+int kg_decoder_read(kg_decoder *decoder, AVPacket *packet, kg_sound *sound);
 
 // The first frame of an image file.
 int kg_decode_image(const char *path, AVFrame *frame);

@@ -28,10 +28,19 @@ kg_status kg_feed_open(kg_feed *feed) {
 }
 
 void kg_feed_close(kg_feed *feed) {
+    kg_seeker_close(&feed->seeker);
     kg_decoder_close(&feed->decoder);
     kg_sequence_close(&feed->sequence);
     kg_sound_close(&feed->sound);
     av_frame_free(&feed->frame);
+}
+
+// A seek may have to be undone, so the input must be one that can be read twice.
+static bool can_seek(const kg_feed *feed) {
+    const kg_demuxer *demuxer = &feed->decoder.demuxer;
+    return feed->seeks && feed->settings.start > 0 && !demuxer->is_live &&
+           (demuxer->origin == KG_FROM_FILE || demuxer->is_finite) &&
+           kg_scan_applies(demuxer->video->codecpar->codec_id);
 }
 
 static int connect_decoder(kg_feed *feed) {
@@ -45,6 +54,8 @@ static int connect_decoder(kg_feed *feed) {
     if (error >= 0 && feed->timeline.count > 0 && feed->duration == 0 &&
         feed->decoder.demuxer.is_finite)
         return AVERROR_EOF; // The broadcast is over, and this is its recording.
+    if (error >= 0 && can_seek(feed))
+        error = kg_seeker_open(&feed->seeker, &feed->decoder, feed->settings.warm_up);
     if (error < 0 || !feed->settings.sound)
         return error;
     AVFormatContext *format = feed->decoder.demuxer.format;
@@ -57,11 +68,23 @@ static int connect_decoder(kg_feed *feed) {
     return 0;
 }
 
+static int64_t ticks_to_start(const kg_feed *feed) {
+    if (feed->timeline.count == 0)
+        return 0;
+    double seconds = feed->settings.start - KG_TIME_ROUNDING - feed->time;
+    return llrint(fmin(ceil(seconds / av_q2d(feed->tick)), 0x1p62));
+}
+
 static int decode(kg_feed *feed) {
     av_frame_unref(feed->frame);
-    if (feed->sequence.count)
+    if (feed->sequence.count) {
+        kg_sequence_approach(&feed->sequence, ticks_to_start(feed), feed->settings.warm_up);
         return kg_sequence_next(&feed->sequence, feed->frame, feed->log);
+    }
     int error = feed->decoder.codec ? 0 : connect_decoder(feed);
+    if (error >= 0 && feed->seeker.decoder)
+        return kg_seeker_next(&feed->seeker, ticks_to_start(feed), FFMAX(feed->timeline.step, 1),
+                              feed->frame, feed->sound);
     return error < 0 ? error : kg_decoder_next(&feed->decoder, feed->frame, feed->sound);
 }
 
@@ -151,8 +174,9 @@ static void describe(kg_feed *feed) {
     feed->tick = !feed->is_stored && feed->is_live               ? live_tick
                  : feed->sequence.count || demuxer->is_unstamped ? av_inv_q(feed->rate)
                                                                  : demuxer->video->time_base;
-    if (feed->settings.rate > 0 && !feed->sequence.count && !demuxer->is_unstamped &&
-        demuxer->origin != KG_FROM_DEVICE)
+    bool is_first_reading = feed->seeks;
+    if (is_first_reading && feed->settings.rate > 0 && !feed->sequence.count &&
+        !demuxer->is_unstamped && demuxer->origin != KG_FROM_DEVICE)
         kg_log(feed->log, KG_LOG_WARNING,
                "%s has its own times, so the rate is ignored; for slow motion or time lapse, give "
                "--capture-rate",
@@ -196,7 +220,8 @@ static void stamp_frame(kg_feed *feed, kg_video_frame *stamp) {
     if (timeline->count > 0 && (feed->is_lost || has_jumped(feed, timestamp, waited)))
         kg_timeline_break(timeline, kg_to_ticks(waited, feed->tick));
     double time = kg_from_ticks(kg_timeline_add(timeline, timestamp), feed->tick);
-    *stamp = (kg_video_frame){.number = timeline->count - 1,
+    // An image's number is its place, so that no earlier one has to be read to know it.
+    *stamp = (kg_video_frame){.number = feed->sequence.count ? timeline->time : timeline->count - 1,
                               .time = time,
                               .interval =
                                   timeline->count > 1 ? time - feed->time : 1 / av_q2d(feed->rate),
@@ -244,6 +269,10 @@ kg_status kg_feed_next(kg_feed *feed, kg_video_frame *stamp) {
     while (!feed->holds_frame) {
         double asked = kg_seconds();
         int error = decode(feed);
+        if (error == KG_ERROR_BAD_SEEK) {
+            feed->seeks = false;
+            return KG_FAILED;
+        }
         if (error >= 0 || !feed->is_live)
             warn_of_damage(feed);
         if (error >= 0 && follows_silence(feed, asked)) {

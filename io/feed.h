@@ -1,15 +1,19 @@
 // The coded frames of an input, each with its number and time, through any outages.
 #pragma once
 
-#include "io/decoder.h"
 #include "io/path.h"
+#include "io/seeker.h"
 #include "io/sequence.h"
 #include "io/timeline.h"
 
-// Set `settings` and `log`, and zero the rest. It must not move while it is open.
+// Times are printed to a microsecond, and one that is copied from a record must mean its frame.
+#define KG_TIME_ROUNDING 0.5e-6
+
+// Set the first three fields, and zero the rest. It must not move while it is open.
 typedef struct {
     kg_reader_settings settings;
     const kg_logger *log;
+    bool seeks; // Frames before the start need not be decoded. Turns false if that goes wrong.
     char name[KG_PATH_SIZE]; // Fit to show.
 
     // Known from the first frame on.
@@ -21,6 +25,7 @@ typedef struct {
 
     kg_sequence sequence;
     kg_decoder decoder;
+    kg_seeker seeker;
     kg_timeline timeline;
     double time, arrival; // Of the latest frame.
     bool is_lost;         // In an outage that has been reported.
@@ -32,7 +37,8 @@ typedef struct {
 
 kg_status kg_feed_open(kg_feed *feed);
 void kg_feed_close(kg_feed *feed);
-// Fills `feed->frame`, and all of `stamp` but its picture. With KG_SIGNAL_LOST there is no frame.
+// Fills `feed->frame`, and all of `stamp` but its picture. With KG_SIGNAL_LOST there is no frame,
+// and one that a seek passes over has no pixels. A failure that clears `seeks` is not logged.
 kg_status kg_feed_next(kg_feed *feed, kg_video_frame *stamp);
 // Logs why the input cannot be read.
 kg_status kg_feed_fail(const kg_feed *feed, int error);

@@ -32,12 +32,19 @@ typedef struct {
     bool insecure;            // Do not verify TLS.
     double timeout;           // Seconds of silence that make an outage. Default 5.
     const atomic_bool *stop;  // When it turns true, a waiting call gives KG_INTERRUPTED.
+    // If not 0, also gives at least this many frames before the start, and one past the end, as
+    // margins. A live input has none.
+    int warm_up;
+    // Called if kg_reader_open finds a live input down, before it waits. Optional.
+    kg_status (*report_down)(void *user);
+    void *user;
 } kg_reader_settings;
 
 // A guess from the settings alone. kg_reader_info has the answer.
 bool kg_reader_seems_live(const kg_reader_settings *settings);
 
-// Decodes the first frame. For a live input that is down, waits until it is up.
+// Decodes the first frame. For a live input that is down, waits until it is up, and that frame has
+// KG_SIGNAL_BACK.
 kg_status kg_reader_open(kg_reader **reader, const kg_reader_settings *settings,
                          const kg_logger *log);
 void kg_reader_close(kg_reader **reader);

@@ -102,9 +102,17 @@ static void sample_depth(kg_sequence *sequence) {
 }
 
 static int brighten(kg_sequence *sequence, AVFrame *frame) {
-    if (!sequence->depth.is_measured && kg_depth_applies(frame))
+    if (!sequence->depth.is_measured && kg_depth_applies(frame)) {
+        kg_depth_measure(&sequence->depth, frame);
         sample_depth(sequence);
+    }
     return kg_depth_stretch(&sequence->depth, frame);
+}
+
+void kg_sequence_approach(kg_sequence *sequence, int64_t distance, int warm_up) {
+    enum { SPARE = 8 }; // Some may be unreadable.
+    int left = (int)FFMIN(distance, sequence->count - sequence->next);
+    sequence->next += distance > 0 ? FFMAX(left - warm_up - SPARE, 0) : 0;
 }
 
 int kg_sequence_next(kg_sequence *sequence, AVFrame *frame, const kg_logger *log) {
@@ -112,14 +120,16 @@ int kg_sequence_next(kg_sequence *sequence, AVFrame *frame, const kg_logger *log
         int place = sequence->next++;
         int error = decode(sequence, place, frame);
         if (error >= 0) {
+            sequence->has_read = true;
             frame->best_effort_timestamp = place;
             return brighten(sequence, frame);
         }
-        if (error == AVERROR(ENOMEM) || error == KG_ERROR_TOO_LARGE)
+        if (error == AVERROR(ENOMEM) || (error == KG_ERROR_TOO_LARGE && !sequence->has_read))
             return error;
         av_frame_unref(frame);
-        char page[32];
-        snprintf(page, sizeof page, "page %d", place + 1);
+        char page[64];
+        snprintf(page, sizeof page, "page %d%s", place + 1,
+                 place + 1 == sequence->count ? " and any after it" : "");
         kg_log(log, KG_LOG_WARNING, "left out %s: %s",
                sequence->names ? sequence->names[place] : page, kg_av_reason(error));
     }

@@ -36,6 +36,7 @@ typedef struct {
     double interval;    // Seconds since the frame before; for frame 0, the nominal interval.
     double arrival;     // kg_seconds() when its last byte was read.
     kg_signal signal;
+    bool is_margin; // It lies before the start or past the end, and is only there to warm up on.
     struct kg_frame_hold *hold; // Keeps the pixels and the frame's sound alive. May be null.
 } kg_video_frame;
 
