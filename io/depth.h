@@ -4,15 +4,15 @@
 
 #include "io/libav.h"
 
-// The scale that some images share. Zero-initialise.
+// The values of some images, which give them one scale. Zero-initialise.
 typedef struct {
     bool is_measured;
-    int low, high;  // The values seen.
-    int base, bits; // The values from `base` up that fit in `bits` fill the range.
+    int low, high; // The values seen, leaving out hot and dead pixels.
 } kg_depth;
 
 // Whether the frame is 16-bit grey or RGB. The functions below leave any other alone.
 bool kg_depth_applies(const AVFrame *frame);
 void kg_depth_measure(kg_depth *depth, const AVFrame *frame);
-// Measures the frame and scales its values. The scale changes only if they do not fit it.
-int kg_depth_stretch(kg_depth *depth, AVFrame *frame);
+// Scales the frame's values. If they do not fit, this frame alone gets a wider scale, so that no
+// frame depends on those that were read before it.
+int kg_depth_stretch(const kg_depth *depth, AVFrame *frame);

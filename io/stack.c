@@ -7,11 +7,14 @@
 // A page's directory is a count of entries, the entries, and the place of the next directory.
 enum { FIRST_LINK = 4, LINK_SIZE = 4, COUNT_SIZE = 2, ENTRY_SIZE = 12, TIFF_MAGIC = 42 };
 
-// 0 past the end of the file.
+// Stands for the pages that a broken link has lost, so that they are reported as left out.
+static const uint32_t LOST = UINT32_MAX;
+
+// LOST past the end of the file.
 static uint32_t read_number(FILE *file, int64_t place, int size, bool is_little) {
     uint8_t bytes[LINK_SIZE];
     if (fseeko(file, place, SEEK_SET) != 0 || fread(bytes, size, 1, file) != 1)
-        return 0;
+        return LOST;
     if (size == COUNT_SIZE)
         return is_little ? AV_RL16(bytes) : AV_RB16(bytes);
     return is_little ? AV_RL32(bytes) : AV_RB32(bytes);
@@ -32,13 +35,15 @@ static int follow_links(kg_stack *stack, FILE *file, int most) {
         return 0;
     for (int64_t link = FIRST_LINK; stack->count < most;) {
         uint32_t page = read_number(file, link, LINK_SIZE, is_little);
-        if (page == 0 || (page <= furthest && is_listed(stack, page)))
+        if (page == 0)
             break;
+        if (page <= furthest && is_listed(stack, page))
+            page = LOST;
         if (!av_dynarray2_add((void **)&stack->pages, &stack->count, sizeof page, (void *)&page))
             return AVERROR(ENOMEM);
         furthest = FFMAX(furthest, page);
         int64_t entries = read_number(file, page, COUNT_SIZE, is_little);
-        if (entries == 0)
+        if (entries == 0 || entries == LOST)
             break;
         link = (int64_t)page + COUNT_SIZE + entries * ENTRY_SIZE;
     }

@@ -1,7 +1,7 @@
 #include "pipeline/paths.h"
 
 #include "config/text.h"
-#include "io/path.h"
+#include "io/playlist.h"
 
 #include <ctype.h>
 #include <libgen.h>
@@ -87,6 +87,25 @@ static kg_status check_pair(const kg_path_use *output, const kg_path_use *other,
     return KG_OK;
 }
 
+typedef struct {
+    const kg_graph *graph;
+    kg_status status;
+} part_check;
+
+static void check_part(void *user, const char *part) {
+    part_check *check = user;
+    FOR_EACH_PATH(check->graph, use) {
+        if (!check->status && use->use != KG_USE_READ)
+            check->status = check_pair(use, &(kg_path_use){.path = part}, check->graph->log);
+    }
+}
+
+static kg_status check_parts(const kg_graph *graph, const char *input) {
+    part_check check = {graph, KG_OK};
+    kg_playlist_find(input, check_part, &check);
+    return check.status;
+}
+
 static kg_status check_sharing(const kg_graph *graph, const kg_path_use *output,
                                const char *document) {
     kg_status status =
@@ -101,8 +120,9 @@ static kg_status check_sharing(const kg_graph *graph, const kg_path_use *output,
 kg_status kg_paths_check(kg_graph *graph, const char *document, bool overwrite) {
     kg_status status = KG_OK;
     FOR_EACH_PATH(graph, use) {
-        if (!status && use->use != KG_USE_READ)
-            status = check_sharing(graph, use, document);
+        if (!status)
+            status = use->use == KG_USE_READ ? check_parts(graph, use->path)
+                                             : check_sharing(graph, use, document);
     }
     FOR_EACH_PATH(graph, use) {
         if (status || use->use == KG_USE_READ)

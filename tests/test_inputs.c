@@ -209,9 +209,10 @@ static void images_are_read_in_natural_order(void **state) {
     assert_string_equal(take_log(), "");
 
     write_file("shots/f4.png", "cut short");
-    reading rest = read_video("shots");
-    assert_int_equal(rest.count, 6);
-    assert_near(rest.times[3], 4 / 25.0, 1e-9);
+    assert_int_equal(read_video("shots", .end = 4 / 25.0).count, 3);
+    reading rest = read_video("shots", .start = 3 / 25.0);
+    assert_int_equal(rest.first_number, 4);
+    assert_steady(&rest, 3, 25);
     assert_contains(take_log(), "left out shots/f4.png");
 }
 
@@ -231,6 +232,21 @@ static void a_narrow_band_of_sixteen_bit_values_is_spread_out(void **state) {
            "3", "warm/%d.png");
     for (int i = 0; i < 3; i++)
         assert_near(*picture_at("warm", i, &arena).planes[0].pixels, 68 + 60 * i, 1);
+}
+
+static void hot_and_dead_pixels_do_not_set_the_scale(void **state) {
+    (void)state;
+    mkdir("faulty", 0700);
+    ffmpeg("-f", "lavfi", "-i",
+           "nullsrc=s=16x16,format=gray16le,geq=i=n:"
+           "lum='if(eq(X,5)*eq(Y,7),65535,if(eq(X,9),0,29000+N*60))'",
+           "-frames:v", "3", "faulty/%d.png");
+    for (int i = 0; i < 3; i++) {
+        kg_plane plane = picture_at("faulty", i, &arena).planes[0];
+        assert_near(*plane.pixels, 68 + 60 * i, 1);
+        assert_near(kg_plane_row(&plane, 7)[5], 255, 1);
+        assert_int_equal(kg_plane_row(&plane, 7)[9], 0);
+    }
 }
 
 static uint8_t *put_number(uint8_t *at, uint32_t value, int size, bool is_little) {
@@ -268,11 +284,33 @@ static void each_page_of_a_tiff_is_a_frame(void **state) {
         write_stack("stack.tif", i % 2, last_links[i / 2]);
         reading stack = read_video("stack.tif", .rate = 10);
         assert_steady(&stack, 3, 10);
-        assert_int_equal(strstr(take_log(), "left out page 4") != NULL, i / 2 == 2);
+        assert_int_equal(strstr(take_log(), "left out page 4") != NULL, i / 2 > 0);
         for (int page = 0; page < 3; page++)
             assert_int_equal(*picture_at("stack.tif", page, &arena).planes[0].pixels,
                              10 * (page + 1));
     }
+}
+
+// Any page that is lost is reported, and one damaged page costs no other.
+static void a_damaged_tiff_gives_the_pages_that_it_has(void **state) {
+    (void)state;
+    enum { HEADER = 8, PAGE = 94, LINK = 74 };
+    write_stack("stack.tif", true, 0);
+    size_t size;
+    const char *whole = read_file("stack.tif", &size);
+    for (size_t cut = HEADER + PAGE; cut < size; cut += 5) {
+        kg_file_write("cut.tif", whole, cut, &test_log);
+        assert_int_equal(read_video("cut.tif").count, (cut - HEADER) / PAGE);
+        assert_contains(take_log(), "left out page");
+    }
+    for (int place = 2; place < LINK; place++) {
+        char damaged[HEADER + 3 * PAGE];
+        memcpy(damaged, whole, sizeof damaged);
+        damaged[HEADER + PAGE + place] ^= 0x7f;
+        kg_file_write("damaged.tif", damaged, sizeof damaged, &test_log);
+        assert_int_equal(read_video("damaged.tif", .start = 0.08).first_number, 2);
+    }
+    take_log();
 }
 
 static void a_rate_that_has_no_effect_is_pointed_out(void **state) {
@@ -329,6 +367,26 @@ static void what_is_no_video_gets_one_clear_line(void **state) {
         assert_contains(refusal_of((kg_reader_settings){.input = cases[i][0]}), cases[i][1]);
 }
 
+static void a_playlists_parts_are_never_overwritten(void **state) {
+    (void)state;
+    mkdir("lists", 0700);
+    ffmpeg("-i", "pan.mp4", "-c", "copy", "lists/show.m3u8", "-c", "copy", "-single_file", "1",
+           "lists/one.mpd", "-c", "copy", "-media_seg_name", "part-$Number$.mp4", "lists/many.mpd");
+    write_file("outer.m3u8", "#EXTM3U\n#EXT-X-STREAM-INF:BANDWIDTH=1\nlists/show.m3u8\r\n");
+    write_file("joined.txt", "ffconcat version 1.0\nfile 'lists/show0.ts'\nfile joined.txt\n");
+    static const char *const cases[][2] = {{"lists/show.m3u8", "lists/show0.ts"},
+                                           {"outer.m3u8", "./lists/show0.ts"},
+                                           {"joined.txt", "lists/show0.ts"},
+                                           {"lists/many.mpd", "lists/part-1.mp4"},
+                                           {"lists/one.mpd", "lists/one-stream0.mp4"}};
+    for (int i = 0; i < KG_COUNT(cases); i++) {
+        outcome refused = try_kinegate("run", cases[i][0], "-y", "-o", cases[i][1]);
+        assert_int_equal(refused.status, 2);
+        assert_contains(refused.err, "is an input");
+    }
+    kinegate("run", "outer.m3u8", "--end", "0.1", "-o", "lists/show1.ts");
+}
+
 static void odd_names_are_plain_files(void **state) {
     (void)state;
     static const char *const names[] = {"12:30 100%d.mp4", "concat:a|b.mp4", "pipe:0", "é '\".mp4"};
@@ -353,11 +411,14 @@ int main(void) {
         cmocka_unit_test(images_are_read_in_natural_order),
         cmocka_unit_test(sixteen_bit_images_share_one_scale),
         cmocka_unit_test(a_narrow_band_of_sixteen_bit_values_is_spread_out),
+        cmocka_unit_test(hot_and_dead_pixels_do_not_set_the_scale),
         cmocka_unit_test(each_page_of_a_tiff_is_a_frame),
+        cmocka_unit_test(a_damaged_tiff_gives_the_pages_that_it_has),
         cmocka_unit_test(a_rate_that_has_no_effect_is_pointed_out),
         cmocka_unit_test(a_change_of_size_and_range_is_undone),
         cmocka_unit_test(a_file_cut_short_gives_what_it_has),
         cmocka_unit_test(what_is_no_video_gets_one_clear_line),
+        cmocka_unit_test(a_playlists_parts_are_never_overwritten),
         cmocka_unit_test(odd_names_are_plain_files),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
