@@ -187,6 +187,17 @@ static void require(kg_graph *graph, kg_unit *unit) {
     graph->order[unit->place] = unit;
 }
 
+static void share_history(kg_graph *graph) {
+    for (int i = graph->running; i--;) {
+        const kg_unit *unit = graph->order[i];
+        for (int earlier = 0; earlier < i; earlier++) {
+            int *history = &graph->order[earlier]->stage.history;
+            if (unit->upstream >> earlier & 1 && *history < unit->stage.history)
+                *history = unit->stage.history;
+        }
+    }
+}
+
 static kg_status choose_order(kg_graph *graph) {
     kg_unit *source = NULL;
     for (int i = 0; i < graph->count; i++)
@@ -198,6 +209,7 @@ static kg_status choose_order(kg_graph *graph) {
     for (int i = 0; i < graph->count; i++)
         if (graph->units[i]->stage.is_output)
             require(graph, graph->units[i]);
+    share_history(graph);
     return KG_OK;
 }
 

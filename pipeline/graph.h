@@ -36,9 +36,11 @@ typedef struct kg_unit {
     unsigned unnamed; // A bit for each input that is the source, and that `from` left out.
     kg_path_use *paths;
     bool runs, opened;
+    bool announced;    // kg_announce has started it, and the run has yet to start the rest.
     int place;         // In `order`, if it runs.
     uint64_t upstream; // A bit for each place in `order` that it reads, directly or not.
 
+    struct kg_run *run;
     kg_product_pool pool;
     kg_event_pool *events;
     kg_event_link *emitted; // By the hook that is running, newest first.

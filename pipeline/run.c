@@ -9,6 +9,9 @@
 
 static kg_status open_unit(kg_run *run, kg_unit *unit) {
     kg_stage *stage = &unit->stage;
+    if (unit->opened)
+        return KG_OK;
+    unit->run = run;
     stage->compute = run->compute;
     stage->threads = kg_pool_size(run->compute.pool);
     stage->overwrite = run->settings.overwrite;
@@ -36,6 +39,28 @@ static kg_status open_unit(kg_run *run, kg_unit *unit) {
     return status;
 }
 
+static kg_status announce_to(kg_run *run, kg_unit *unit, const kg_event_link *events) {
+    kg_status status = open_unit(run, unit);
+    unit->announced = !status;
+    if (!status)
+        status = kg_unit_call(unit, unit->type->start);
+    for (; events && !status; events = events->next)
+        status = unit->type->event(&unit->stage, &events->record);
+    return status;
+}
+
+kg_status kg_announce(kg_stage *source) {
+    kg_run *run = ((kg_unit *)source)->run;
+    kg_event_link *events = NULL;
+    kg_events_collect(&events, (kg_unit *)source);
+    kg_status status = KG_OK;
+    for (int i = 0; i < run->graph.running && !status; i++)
+        if (run->graph.order[i]->type->frameless)
+            status = announce_to(run, run->graph.order[i], events);
+    kg_events_recycle(&events, &run->events);
+    return status;
+}
+
 kg_status kg_run_open(kg_run *run) {
     kg_graph *graph = &run->graph;
     const kg_run_settings *settings = &run->settings;
@@ -53,19 +78,26 @@ kg_status kg_run_start(kg_run *run) {
     run->starting = true;
     kg_status status = kg_paths_prepare(graph);
     int started = 0;
-    for (; started < graph->running && !status; started++)
-        status = kg_unit_call(graph->order[started], graph->order[started]->type->start);
+    for (; started < graph->running && !status; started++) {
+        kg_unit *unit = graph->order[started];
+        status = unit->announced ? KG_OK : kg_unit_call(unit, unit->type->start);
+        unit->announced = false;
+    }
     for (int i = 0; status && i < started; i++)
         kg_unit_call(graph->order[i], graph->order[i]->type->finish);
     return status;
 }
 
 static void close_units(kg_graph *graph) {
-    int opened = 0;
-    for (; opened < graph->running && graph->order[opened]->opened; opened++)
-        kg_product_pool_clear(&graph->order[opened]->pool);
-    while (opened--) {
-        kg_unit *unit = graph->order[opened];
+    for (int i = 0; i < graph->running; i++)
+        if (graph->order[i]->opened)
+            kg_product_pool_clear(&graph->order[i]->pool);
+    for (int i = graph->running; i--;) {
+        kg_unit *unit = graph->order[i];
+        if (!unit->opened)
+            continue;
+        if (unit->announced)
+            kg_unit_call(unit, unit->type->finish);
         kg_product_pool_close(&unit->pool);
         if (unit->type->close)
             unit->type->close(&unit->stage);

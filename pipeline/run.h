@@ -4,7 +4,7 @@
 #include "pipeline/pipeline.h"
 
 // Set `pipeline` and `settings`, zero the rest, and resolve the pipeline into `graph`.
-typedef struct {
+typedef struct kg_run {
     kg_pipeline *pipeline;
     kg_run_settings settings;
     kg_graph graph;

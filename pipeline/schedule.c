@@ -182,7 +182,9 @@ static bool gather_inputs(kg_unit *unit, const step *at) {
 
 static kg_status take_step(const schedule *run, kg_unit *unit, step *at, bool idle) {
     const kg_frame *frame = unit->stage.frame = at->products[0];
-    if (frame) {
+    bool is_margin = frame && frame->is_margin;
+    idle |= is_margin && !unit->stage.history;
+    if (frame && !is_margin) {
         unit->latest_frame = frame->number;
         unit->latest_time = frame->time;
     }
@@ -193,6 +195,8 @@ static kg_status take_step(const schedule *run, kg_unit *unit, step *at, bool id
         kg_status finished = kg_unit_call(unit, unit->type->finish);
         status = status < 0 ? status : finished;
     }
+    if (is_margin)
+        kg_events_recycle(&unit->emitted, run->graph->events);
     kg_events_collect(&at->events[unit->place], unit);
     return status;
 }
@@ -200,6 +204,8 @@ static kg_status take_step(const schedule *run, kg_unit *unit, step *at, bool id
 static void count_frame(schedule *run, const kg_frame *frame) {
     const kg_clip *clip = run->graph->order[0]->stage.clip;
     bool has_end = !clip->live && clip->end > clip->start;
+    if (frame->is_margin)
+        return;
     run->progress.frames++;
     run->progress.time = frame->time;
     run->progress.share =

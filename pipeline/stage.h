@@ -40,6 +40,7 @@ typedef struct {
     double time;    // Seconds from the first frame. Always advances.
     bool restart;   // The signal was lost before this frame, so forget history. If the frame is
                     // dropped, the pipeline passes this on to the next one.
+    bool is_margin; // It lies just outside --start and --end. Only stages with `history` get it.
 } kg_frame;
 extern const kg_product_type kg_frame_product;
 
@@ -84,6 +85,10 @@ typedef struct {
     kg_input inputs[KG_MOST_INPUTS]; // In the order of the type's `inputs`.
     bool is_output;  // It runs even if nothing reads it. True at first if it has no product.
     bool seems_live; // Set in a source's `plan`. It makes the default output a window.
+    // Set in `plan`: the frames before --start that it needs, to give what a whole run gives. It
+    // then gets margins on both sides, as do the stages that it reads. Events from those are
+    // dropped.
+    int history;
 
     // From `open` on.
     kg_compute compute;
@@ -114,6 +119,9 @@ void kg_will_read(kg_stage *stage, const char *path); // A file, folder or numbe
 // or else the latest.
 kg_record *kg_emit(kg_stage *stage, const char *type);
 kg_record *kg_emit_at(kg_stage *stage, const char *type, int64_t frame, double time);
+// For a source's `open` that is about to wait: starts the `frameless` stages, and gives them what
+// it has emitted. Only the clip's units need be known.
+kg_status kg_announce(kg_stage *source);
 
 // ---- A type of stage ----
 
@@ -149,6 +157,7 @@ typedef struct {
     const kg_flag *flags;
     kg_input_type inputs[KG_MOST_INPUTS]; // None for the source.
     bool reads_records; // Instead of `inputs`: any stages whose products have a `record` hook.
+    bool frameless;     // It needs only events, so it can start before there is a frame.
     // With no `from`, a stage of this type is added too, if the pipeline has all that it reads.
     const char *usual_reporter;
     const kg_product_type *product;

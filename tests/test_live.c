@@ -66,7 +66,7 @@ static void every_outage_is_reported_and_survived(void **state) {
     const char *url = text_of("http://me:hunter2@127.0.0.1:%d/video?token=hunter3", camera->port);
     process child = background(KINEGATE, "run", url, "-o", "camera.mp4", "--frames", "frames.jsonl",
                                "--events", "events.jsonl", "--set", "clip.timeout=1");
-    await_count(text_of(".captured/%d.2", child.serial), "no signal", 1);
+    await_count("events.jsonl", "signal_lost", 1);
     server_start(camera, troubled_camera);
     await_count("events.jsonl", "signal_back", 3);
     await_lines("frames.jsonl", count_in("frames.jsonl", "\n") + 3);

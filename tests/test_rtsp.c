@@ -64,7 +64,7 @@ static void a_camera_is_followed_through_restarts_and_stalls(void **state) {
     process child =
         background(KINEGATE, "run", url_of("camera"), "-c", copy_to("camera.mp4", ""), "--frames",
                    "frames.jsonl", "--events", "events.jsonl", "--set", "clip.timeout=1.5");
-    await_count(text_of(".captured/%d.2", child.serial), "no signal", 1);
+    await_count("events.jsonl", "signal_lost", 1);
     process relay = start_server(false), camera = start_camera("large.mp4");
     await_more_frames(15);
 

@@ -60,6 +60,11 @@ static void record_background(const void *product, kg_record *record) {
 const kg_product_type kg_background_product = {
     .name = "camera motion", .size = sizeof(kg_background), .record = record_background};
 
+static kg_status plan_camera(kg_stage *stage) {
+    stage->history = 4; // Each fit starts from the one before.
+    return KG_OK;
+}
+
 static kg_status open_camera(kg_stage *stage) {
     camera *self = stage->state;
     const kg_clip *clip = stage->clip;
@@ -125,6 +130,8 @@ static kg_status process_camera(kg_stage *stage) {
         measure(self, &motion->field, stage->frame, background);
     else
         stand_still(self, background);
+    if (stage->frame->is_margin)
+        self->path = KG_NO_MOVE;
     background->path = self->path;
     find_angles(self, &stage->clip->units, background);
     KG_HOLD(self->previous, stage->frame);
@@ -138,6 +145,7 @@ const kg_stage_type kg_camera_stage = {
     .options = options,
     .inputs = {[FRAME] = {&kg_frame_product}, [MOTION] = {&kg_motion_product}},
     .product = &kg_background_product,
+    .plan = plan_camera,
     .open = open_camera,
     .make_product = make_background,
     .process = process_camera,

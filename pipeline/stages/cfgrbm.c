@@ -65,6 +65,7 @@ const kg_product_type kg_motion_product = {
 static kg_status plan(kg_stage *stage) {
     const kg_velocity_setup *setup = stage->state;
     kg_will_read_model(stage, setup->model);
+    stage->history = 4; // Cuts and duplicates are judged against the steps before.
     if (setup->settings.finest_step % 4)
         return kg_fail(stage->log, KG_INVALID, "%s.finest_step must be 4 or 8", stage->name);
     return KG_OK;
@@ -96,7 +97,7 @@ static kg_status process(kg_stage *stage) {
     motion->interval = follows ? stage->frame->time - self->previous_time : 1 / stage->clip->rate;
     if (motion->step == KG_STEP_CUT) {
         kg_emit(stage, "cut");
-        self->cuts++;
+        self->cuts += !stage->frame->is_margin;
     }
     KG_HOLD(self->previous, patches);
     if (motion->step != KG_STEP_DUPLICATE) // The next movement began with the frame it repeats.

@@ -222,6 +222,7 @@ const kg_stage_type kg_command_stage = {
     .options = options,
     .flags = flags,
     .inputs = {KG_EVENT_INPUTS},
+    .frameless = true,
     .plan = plan_command,
     .open = open_command,
     .event = queue_event,

@@ -66,6 +66,7 @@ const kg_stage_type kg_events_stage = {
     .options = options,
     .flags = flags,
     .inputs = {KG_EVENT_INPUTS},
+    .frameless = true,
     .plan = plan_events,
     .start = start_events,
     .event = write_event,

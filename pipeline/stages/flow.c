@@ -31,6 +31,7 @@ static kg_status plan(kg_stage *stage) {
                        "%s: dense flow needs numbered .flo files, such as flow/%%06d.flo",
                        self->path);
     kg_will_write_numbered(stage, self->path);
+    stage->history = 1; // For the frame past the end, which the last field leads to.
     return KG_OK;
 }
 
@@ -70,7 +71,7 @@ static kg_status process(kg_stage *stage) {
     const kg_patches *patches = stage->inputs[PATCHES].product;
     const kg_motion *motion = stage->inputs[MOTION].product;
     kg_status status = self->previous ? write_field(stage, patches, motion->step) : KG_OK;
-    KG_HOLD(self->previous, patches);
+    KG_HOLD(self->previous, stage->frame->is_margin ? NULL : patches);
     self->previous_number = stage->frame->number;
     return status;
 }

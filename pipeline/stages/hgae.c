@@ -47,6 +47,7 @@ const kg_product_type kg_prediction_product = {.name = "prediction",
 static kg_status plan(kg_stage *stage) {
     const hgae *self = stage->state;
     kg_will_read_model(stage, self->model);
+    stage->history = self->horizon + 11; // What its tracker remembers has faded by then.
     return KG_OK;
 }
 
@@ -84,9 +85,11 @@ static kg_status process(kg_stage *stage) {
     frame.planes[0] = patches->pyramid.levels[0];
     kg_predictor_step(self->predictor, &frame, stage->inputs[MOTION].product, stage->frame->time,
                       prediction);
-    self->scored += prediction->scored;
-    self->psnr_sum += prediction->psnr;
-    self->repeat_sum += prediction->psnr_repeat;
+    if (!stage->frame->is_margin) {
+        self->scored += prediction->scored;
+        self->psnr_sum += prediction->psnr;
+        self->repeat_sum += prediction->psnr_repeat;
+    }
     bool surprised = prediction->surprise >= KG_SURPRISING;
     if (surprised && !self->surprised)
         kg_record_number(kg_emit(stage, "surprise"), "surprise", prediction->surprise);

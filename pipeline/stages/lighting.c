@@ -24,6 +24,11 @@ static const kg_option options[] = {
 
 const kg_product_type kg_light_product = {.name = "lighting", .size = sizeof(float)};
 
+static kg_status plan_lighting(kg_stage *stage) {
+    stage->history = 12; // About as long as its memory.
+    return KG_OK;
+}
+
 static void follow(kg_stage *stage, float change, double interval) {
     lighting *self = stage->state;
     self->recent = self->recent * exp(-interval / MEMORY_SECONDS) + change;
@@ -60,5 +65,6 @@ const kg_stage_type kg_lighting_stage = {
     .options = options,
     .inputs = {[FRAME] = {&kg_frame_product}, [MOTION] = {&kg_motion_product}},
     .product = &kg_light_product,
+    .plan = plan_lighting,
     .process = process_lighting,
 };

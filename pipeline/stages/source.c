@@ -67,11 +67,22 @@ static double value_of(kg_ratio ratio) {
     return (double)ratio.numerator / ratio.denominator;
 }
 
+static kg_status report_down(void *user) {
+    kg_stage *stage = user;
+    const source *self = stage->state;
+    kg_emit_at(stage, "signal_lost", 0, 0);
+    kg_status status = kg_units_resolve(&stage->clip->units, &self->units, 1, 1, stage->log);
+    return status ? status : kg_announce(stage);
+}
+
 static kg_status open_source(kg_stage *stage) {
     source *self = stage->state;
     kg_reader_settings *settings = &self->settings;
     settings->sound = stage->wanted & KG_WANT_SOUND;
     settings->stop = stage->stop;
+    settings->warm_up = stage->history;
+    settings->report_down = report_down;
+    settings->user = stage;
     // The later stages keep most cores busy, and threads make decoding cost more in all.
     settings->threads = stage->threads / 2;
     kg_status status = kg_reader_open(&self->reader, settings, stage->log);
@@ -107,7 +118,8 @@ static kg_status process(kg_stage *stage) {
     product->frame = (kg_frame){.picture = video->picture,
                                 .number = video->number,
                                 .time = video->time,
-                                .restart = video->signal == KG_SIGNAL_BACK};
+                                .restart = video->signal == KG_SIGNAL_BACK,
+                                .is_margin = video->is_margin};
     return KG_OK;
 }
 
