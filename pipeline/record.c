@@ -1,5 +1,7 @@
 #include "pipeline/record.h"
 
+#include "common/numbers.h"
+
 #include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
@@ -54,6 +56,10 @@ void kg_record_list(kg_record *record, const char *name) {
 
 void kg_record_end(kg_record *record) {
     add(record, (kg_entry){.kind = KG_ENTRY_END});
+}
+
+int kg_five_figures(double value) {
+    return isnormal(value) ? kg_clamp(4 - (int)floor(log10(fabs(value))), 1, 12) : 1;
 }
 
 void kg_record_moment(kg_record *record, int64_t frame, double time) {

@@ -51,6 +51,9 @@ void kg_record_group(kg_record *record, const char *name, bool known);
 void kg_record_list(kg_record *record, const char *name);
 void kg_record_end(kg_record *record); // Of a group or list.
 
+// The decimals that give a value five figures, for what real units can make very small.
+int kg_five_figures(double value);
+
 enum { KG_TIME_DECIMALS = 6 };
 void kg_record_moment(kg_record *record, int64_t frame, double time); // Adds "frame" and "time".
 

@@ -78,6 +78,5 @@ const char *kg_units_column(const kg_units *units, const char *quantity, kg_aren
 }
 
 void kg_record_speed(kg_record *record, const char *name, double value) {
-    int decimals = isnormal(value) ? 4 - (int)floor(log10(fabs(value))) : 1;
-    kg_record_precise(record, name, value, kg_clamp(decimals, 1, 12));
+    kg_record_precise(record, name, value, kg_five_figures(value));
 }

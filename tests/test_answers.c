@@ -2,6 +2,7 @@
 #include "tests/support/support.h"
 
 #include "common/random.h"
+#include "pipeline/answers/gradients.h"
 #include "pipeline/answers/movers.h"
 #include "pipeline/answers/watch.h"
 #include "pipeline/units.h"

@@ -27,7 +27,3 @@ kg_region_motion kg_region_measure(const kg_field *field, const bool *marks, flo
 // the picture: movers in `against`, and all where the background is faster than `least_speed`.
 kg_field kg_keep_moving(const kg_field *field, const kg_field *against, float least_speed,
                         float *confidence);
-
-// In parts a frame: positive for spreading, and for turning clockwise. Each is the slope of a plane
-// fitted to the cells up to two away, and NaN where too few of those have any confidence.
-void kg_field_gradients(const kg_field *field, float aspect, float *divergence_and_curl);

@@ -1,9 +1,10 @@
 // Writes each cell's divergence and curl.
+#include "pipeline/answers/gradients.h"
 #include "io/arrays.h"
-#include "io/path.h"
-#include "pipeline/answers/camera.h"
-#include "pipeline/answers/regions.h"
+#include "pipeline/cell_table.h"
 #include "pipeline/stages/cfgrbm.h"
+
+#include <math.h>
 
 typedef struct {
     const char *path;
@@ -11,24 +12,18 @@ typedef struct {
     int shape[3];
     float *values;
     kg_npy *array;
-    kg_record_file *table;
-    kg_record row;
+    kg_cell_table *table;
 } gradients;
 
 static const kg_option options[] = {
     {KG_OPTION(gradients, path, KG_TEXT), .required = true,
-     .help = "Divergence and curl a second for each cell: .npy or .csv"},
+     .help = "Divergence and curl a second for each cell: .npy, .csv, or - for CSV"},
     {0}};
 
 static const kg_flag flags[] = {{.name = "gradients", .value = "FILE", .option = "path"}, {0}};
 
 static kg_status plan_gradients(kg_stage *stage) {
-    const gradients *self = stage->state;
-    if (!kg_path_ends_with(self->path, ".npy") && !kg_path_ends_with(self->path, ".csv"))
-        return kg_fail(stage->log, KG_INVALID, "cannot write gradients to '%s': use .npy or .csv",
-                       self->path);
-    kg_will_write(stage, self->path);
-    return KG_OK;
+    return kg_will_write_cells(stage, ((const gradients *)stage->state)->path, "gradients");
 }
 
 static kg_status open_gradients(kg_stage *stage) {
@@ -42,25 +37,20 @@ static kg_status open_gradients(kg_stage *stage) {
 
 static kg_status start_gradients(kg_stage *stage) {
     gradients *self = stage->state;
-    if (kg_path_ends_with(self->path, ".npy"))
-        return kg_npy_open(&self->array, self->path, self->shape, 3, stage->log);
-    return kg_record_file_open(&self->table, self->path, NULL, stage->log);
+    if (kg_names_cell_table(self->path))
+        return kg_cell_table_open(&self->table, stage, self->path, "divergence_per_s,curl_per_s");
+    return kg_npy_open(&self->array, self->path, self->shape, 3, stage->log);
 }
 
-static kg_status write_rows(gradients *self, const kg_frame *frame, int columns, int cells) {
-    kg_status status = KG_OK;
-    for (int i = 0; i < cells && !status; i++) {
-        kg_point centre = kg_cell_centre(i % columns, i / columns);
-        self->row.count = 0;
-        kg_record_integer(&self->row, "frame", frame->number);
-        kg_record_precise(&self->row, "time", frame->time, 6);
-        kg_record_number(&self->row, "x", centre.x);
-        kg_record_number(&self->row, "y", centre.y);
-        kg_record_speed(&self->row, "divergence_per_s", self->values[2 * i]);
-        kg_record_speed(&self->row, "curl_per_s", self->values[2 * i + 1]);
-        status = kg_record_file_write(self->table, &self->row);
+static kg_status write_rows(const gradients *self, const kg_frame *frame, int cells) {
+    kg_cell_table_begin(self->table, frame);
+    for (int i = 0; i < cells; i++) {
+        float divergence = self->values[2 * i], curl = self->values[2 * i + 1];
+        kg_cell_value values[] = {{divergence, kg_five_figures(divergence)},
+                                  {curl, kg_five_figures(curl)}};
+        kg_cell_table_add(self->table, values, KG_COUNT(values));
     }
-    return status;
+    return kg_cell_table_commit(self->table);
 }
 
 static kg_status process_gradients(kg_stage *stage) {
@@ -74,13 +64,12 @@ static kg_status process_gradients(kg_stage *stage) {
     for (int i = 0; i < 2 * cells; i++)
         self->values[i] *= rate;
     return self->array ? kg_npy_append(self->array, self->values, 1)
-                       : write_rows(self, stage->frame, motion->field.columns, cells);
+                       : write_rows(self, stage->frame, cells);
 }
 
 static kg_status finish_gradients(kg_stage *stage) {
     gradients *self = stage->state;
-    kg_record_free(&self->row);
-    return self->array ? kg_npy_close(&self->array) : kg_record_file_close(&self->table);
+    return self->array ? kg_npy_close(&self->array) : kg_cell_table_close(self->table);
 }
 
 const kg_stage_type kg_gradients_stage = {
