@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <libavutil/avstring.h>
+#include <libavutil/macros.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,22 +14,27 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "both formats are litt
 
 kg_status kg_flo_write(const char *path, const float *flow, int width, int height,
                        const kg_logger *log) {
-    enum { HEADER_WORDS = 3 };
+    enum { HEADER_WORDS = 3, PIECE = 1 << 15 }; // A piece stays in the cache until it is written.
     const float unknown = 1e10f;
-    size_t count = (size_t)width * height * 2, size = (HEADER_WORDS + count) * sizeof(float);
-    float *words = malloc(size);
-    if (!words)
-        return kg_out_of_memory(log);
     const struct {
         char magic[4];
         int32_t width, height;
     } header = {{'P', 'I', 'E', 'H'}, width, height};
-    memcpy(words, &header, sizeof header);
-    for (size_t i = 0; i < count; i++)
-        words[HEADER_WORDS + i] = isnan(flow[i]) ? unknown : flow[i];
-    kg_status status = kg_file_write(path, words, size, log);
-    free(words);
-    return status;
+    kg_output *output;
+    if (kg_output_open(&output, path, log) != KG_OK)
+        return KG_FAILED;
+    float piece[PIECE];
+    memcpy(piece, &header, sizeof header);
+    size_t left = (size_t)width * height * 2;
+    for (size_t used = HEADER_WORDS; left > 0; used = 0) {
+        size_t count = FFMIN(left, PIECE - used);
+        for (size_t i = 0; i < count; i++)
+            piece[used + i] = isnan(flow[i]) ? unknown : flow[i];
+        kg_output_write(output, piece, (used + count) * sizeof *piece);
+        flow += count;
+        left -= count;
+    }
+    return kg_output_close_whole(&output, path);
 }
 
 enum { NPY_HEADER_SIZE = 128, NPY_PREFIX_SIZE = 10 };

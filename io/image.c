@@ -51,6 +51,7 @@ static int encode_png(const AVFrame *frame, AVPacket *packet) {
     codec->pix_fmt = frame->format;
     codec->time_base = (AVRational){1, 1};
     codec->sample_aspect_ratio = (AVRational){1, 1};
+    codec->compression_level = 2; // About three times as fast as the default, and little larger.
     av_opt_set(codec->priv_data, "pred", "paeth", 0);
     int error = avcodec_open2(codec, type, NULL);
     if (error >= 0)

@@ -83,14 +83,18 @@ kg_status kg_output_close(kg_output **output) {
     return status;
 }
 
+kg_status kg_output_close_whole(kg_output **output, const char *path) {
+    bool is_regular = (*output)->file.is_regular;
+    kg_status status = kg_output_close(output);
+    if (status != KG_OK && is_regular)
+        unlink(path);
+    return status;
+}
+
 kg_status kg_file_write(const char *path, const void *bytes, size_t size, const kg_logger *log) {
     kg_output *output;
     if (kg_output_open(&output, path, log) != KG_OK)
         return KG_FAILED;
-    bool is_regular = output->file.is_regular;
     kg_output_write(output, bytes, size);
-    kg_status status = kg_output_close(&output);
-    if (status != KG_OK && is_regular)
-        unlink(path);
-    return status;
+    return kg_output_close_whole(&output, path);
 }

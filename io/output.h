@@ -28,5 +28,8 @@ kg_status kg_output_rewrite_start(kg_output *output, const void *bytes, size_t s
 // Commits and frees, even after a failure, which it logs only once. Accepts a null output.
 kg_status kg_output_close(kg_output **output);
 
+// The same, but after a failure it removes the file at `path`, so that none is left in part.
+kg_status kg_output_close_whole(kg_output **output, const char *path);
+
 // Writes a whole file, or leaves none.
 kg_status kg_file_write(const char *path, const void *bytes, size_t size, const kg_logger *log);

@@ -1,8 +1,10 @@
 // Videos that play, with their sound in step, however the run ends.
 #include "common/numbers.h"
+#include "io/arrays.h"
 #include "io/writer.h"
 #include "tests/support/media.h"
 
+#include <math.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -235,8 +237,43 @@ static void a_video_that_cannot_be_written_is_refused_first(void **state) {
     }
 }
 
+static void the_table_of_gradients_matches_the_array(void **state) {
+    (void)state;
+    enum { FRAMES = 3, COLUMNS = 96 / 8, CELLS = COLUMNS * 64 / 8 };
+    const char *text =
+        kinegate("run", "pan.mp4", "--end=0.12", "--gradients=g.npy", "--gradients=-").out;
+    const float *values = read_npy("g.npy").values;
+    assert_contains(text, "frame,time,x,y,divergence_per_s,curl_per_s\n0,0,4,4,NaN,NaN\n");
+    assert_int_equal(count_lines(text), 1 + FRAMES * CELLS);
+    char *place = (char *)text + strcspn(text, "\n");
+    for (int i = 0; i < FRAMES * CELLS; i++) {
+        double row[6];
+        for (int j = 0; j < KG_COUNT(row); j++)
+            row[j] = strtod(place + 1, &place);
+        int frame = i / CELLS, x = i % COLUMNS * 8 + 4, y = i % CELLS / COLUMNS * 8 + 4;
+        assert_true(row[0] == frame && row[2] == x && row[3] == y);
+        for (int j = 0; frame && j < 2; j++)
+            assert_near(row[4 + j], values[2 * i + j], 1e-9 + 1e-4 * fabs(row[4 + j]));
+    }
+}
+
+static void a_large_flow_file_holds_every_value(void **state) {
+    (void)state;
+    enum { WIDTH = 301, HEIGHT = 199, COUNT = 2 * WIDTH * HEIGHT, HEADER_WORDS = 3 };
+    static float flow[COUNT];
+    for (int i = 0; i < COUNT; i++)
+        flow[i] = (float)i;
+    assert_int_equal(kg_flo_write("large.flo", flow, WIDTH, HEIGHT, &test_log), KG_OK);
+    size_t size;
+    const char *bytes = read_file("large.flo", &size);
+    assert_int_equal(size, (HEADER_WORDS + COUNT) * sizeof(float));
+    assert_memory_equal(bytes + HEADER_WORDS * sizeof(float), flow, sizeof flow);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_large_flow_file_holds_every_value),
+        cmocka_unit_test(the_table_of_gradients_matches_the_array),
         cmocka_unit_test(sound_is_copied_or_converted_and_stays_in_step),
         cmocka_unit_test(uneven_times_survive_beside_sound),
         cmocka_unit_test(a_part_has_only_its_own_sound),
