@@ -42,18 +42,12 @@ static kg_status write_array(const char *path, const kg_dense *flow, const kg_lo
 
 static kg_status write_picture(const char *path, const kg_dense *flow, kg_arena *arena,
                                const kg_logger *log) {
-    size_t count = (size_t)flow->width * flow->height;
-    float *u = kg_arena_floats(arena, count), *v = kg_arena_floats(arena, count);
-    kg_picture picture = kg_picture_alloc(arena, flow->width, flow->height);
+    kg_plane rgb = kg_plane_alloc(arena, 3 * flow->width, flow->height, 0);
     if (arena->failed)
         return kg_out_of_memory(log);
-    for (size_t i = 0; i < count; i++) {
-        u[i] = flow->values[2 * i];
-        v[i] = flow->values[2 * i + 1];
-    }
-    picture.full_range = true;
-    kg_draw_dense_flow(&picture, u, v, 0);
-    return kg_png_write_picture(path, &picture, log);
+    rgb.width = flow->width;
+    kg_draw_dense_flow(&rgb, flow->values);
+    return kg_png_write_rgb(path, &rgb, log);
 }
 
 static kg_status measure(const kg_flow_settings *settings, const kg_velocity_setup *setup,

@@ -128,13 +128,22 @@ static void text_is_as_wide_as_measured(void **state) {
 
 static void dense_flow_shows_direction_rest_and_gaps(void **state) {
     (void)state;
-    kg_picture picture = black_picture(7, 1);
-    const float u[] = {5, 5, 0, 0, 1e10f, NAN, 0}, v[] = {0, 0, 0, 0, 0, 0, -5};
-    assert_near(kg_draw_dense_flow(&picture, u, v, 0), 5, 0);
-    assert_colour_at(&picture, 0, 0, kg_direction_colour(1, 0), 0);
-    assert_colour_at(&picture, 2, 0, KG_WHITE, 0);
-    assert_colour_at(&picture, 5, 0, KG_BLACK, 0);
-    assert_colour_at(&picture, 6, 0, kg_direction_colour(0, -1), 0);
+    const float flow[] = {5, 0, 0, -5, 0, 0, 1e10f, 0, NAN, NAN, -1.25f, 0};
+    const uint8_t expected[] = {255, 72, 88, 158, 104, 255, 255, 255, 255,
+                                0,   0,  0,  0,   0,   0,   139, 236, 243};
+    uint8_t rgb[sizeof expected];
+    kg_draw_dense_flow(&(kg_plane){rgb, sizeof rgb, sizeof rgb / 3, 1}, flow);
+    assert_memory_equal(rgb, expected, sizeof rgb);
+}
+
+// Green runs from 72 to 148 over the first eighth of a turn, and from 148 to 222 over the second.
+static void hue_follows_the_angle(void **state) {
+    (void)state;
+    for (int degrees = 0; degrees <= 90; degrees++) {
+        float radians = (float)(degrees * M_PI / 180), u = cosf(radians), v = sinf(radians);
+        double green = degrees < 45 ? 72 + 76 * degrees / 45.0 : 74 + 74 * degrees / 45.0;
+        assert_near(kg_direction_colour(7 * u, 7 * v).g, green, 0.55);
+    }
 }
 
 static void a_wash_is_centred_on_its_cell(void **state) {
@@ -210,6 +219,7 @@ int main(void) {
         cmocka_unit_test(nothing_is_drawn_outside_the_picture),
         cmocka_unit_test(text_is_as_wide_as_measured),
         cmocka_unit_test(dense_flow_shows_direction_rest_and_gaps),
+        cmocka_unit_test(hue_follows_the_angle),
         cmocka_unit_test(a_wash_is_centred_on_its_cell),
         cmocka_unit_test(slow_motion_is_drawn_only_once_it_lasts),
         cmocka_unit_test(arrows_are_steady_faded_and_only_on_motion),

@@ -2,6 +2,7 @@
 
 #include "common/numbers.h"
 
+#include <float.h>
 #include <math.h>
 
 // `position` is from 0 to count - 1.
@@ -19,8 +20,21 @@ static kg_colour wheel_colour(float turns) {
     return between_stops(stops, KG_COUNT(stops), (turns - floorf(turns)) * (KG_COUNT(stops) - 1));
 }
 
+// atan2 in turns from 0 to 1, within a ten-thousandth. Unlike the library's, it vectorises.
+static inline float turns_of(float u, float v) {
+    float across = fabsf(u), down = fabsf(v);
+    bool steep = down > across;
+    float slope = (steep ? across : down) / ((steep ? down : across) + FLT_MIN);
+    float square = slope * slope;
+    float turns =
+        slope * (0.159030f + square * (-0.051116f + square * (0.023279f - square * 0.006193f)));
+    turns = steep ? 0.25f - turns : turns;
+    turns = u < 0 ? 0.5f - turns : turns;
+    return v < 0 ? 1 - turns : turns;
+}
+
 kg_colour kg_direction_colour(float u, float v) {
-    return wheel_colour(atan2f(v, u) * (float)(0.5 / M_PI));
+    return wheel_colour(turns_of(u, v));
 }
 
 kg_colour kg_level_colour(float level) {
@@ -39,44 +53,53 @@ float kg_speed_level(float speed, float full_speed) {
     return sqrtf(kg_clampf(speed / full_speed, 0, 1));
 }
 
-static bool is_known(float u, float v) {
-    return fabsf(u) <= 1e9f && fabsf(v) <= 1e9f;
+static bool is_known(const float *vector) {
+    return (fabsf(vector[0]) <= 1e9f) & (fabsf(vector[1]) <= 1e9f);
 }
 
-static float fastest_speed(const float *u, const float *v, size_t count) {
+static float square_of(const float *vector) {
+    return vector[0] * vector[0] + vector[1] * vector[1];
+}
+
+static float fastest_speed(const float *flow, size_t count) {
     float fastest = 1; // A still scene stays white, rather than showing its noise at full colour.
-    for (size_t i = 0; i < count; i++)
-        if (is_known(u[i], v[i]))
-            fastest = fmaxf(fastest, u[i] * u[i] + v[i] * v[i]);
+    for (const float *vector = flow; vector < flow + 2 * count; vector += 2)
+        if (square_of(vector) > fastest && is_known(vector))
+            fastest = square_of(vector);
     return sqrtf(fastest);
 }
 
-static kg_colour flow_colour(float u, float v, float full_speed) {
-    if (!is_known(u, v))
-        return KG_BLACK;
-    return kg_colour_mix(KG_WHITE, kg_direction_colour(u, v),
-                         kg_speed_level(sqrtf(u * u + v * v), full_speed));
+enum { HUES = 2048, FULL_LEVEL = 1024 };
+
+static uint8_t from_white(uint8_t channel, unsigned level) {
+    return (uint8_t)(255 - ((255U - channel) * level + FULL_LEVEL / 2) / FULL_LEVEL);
 }
 
-float kg_draw_dense_flow(const kg_picture *picture, const float *u, const float *v,
-                         float full_speed) {
-    const kg_plane *luma = &picture->planes[0];
-    if (!(full_speed > 0))
-        full_speed = fastest_speed(u, v, (size_t)luma->width * luma->height);
-    for (int y = 0; y < luma->height; y += 2)
-        for (int x = 0; x < luma->width; x += 2) {
-            int chroma[2] = {2, 2};
-            for (int corner = 0; corner < 4; corner++) {
-                int column = kg_min(x + corner % 2, luma->width - 1);
-                int row = kg_min(y + corner / 2, luma->height - 1);
-                size_t i = (size_t)row * luma->width + column;
-                kg_ink ink = kg_ink_for(picture, flow_colour(u[i], v[i], full_speed));
-                kg_plane_row(luma, row)[column] = ink.yuv[0];
-                chroma[0] += ink.yuv[1];
-                chroma[1] += ink.yuv[2];
-            }
-            for (int p = 1; p < 3; p++)
-                kg_plane_row(&picture->planes[p], y / 2)[x / 2] = (uint8_t)(chroma[p - 1] / 4);
-        }
-    return full_speed;
+// `hues` goes all the way round to the first again, and then has black.
+static void colour_row(uint8_t *rgb, const float *flow, int width, const kg_colour *hues,
+                       float full_speed) {
+    int hue[KG_LARGEST_SIDE], level[KG_LARGEST_SIDE];
+    for (int x = 0; x < width; x++) {
+        const float *vector = flow + 2 * x;
+        float place = turns_of(vector[0], vector[1]) * HUES + 0.5f;
+        float strength = kg_speed_level(sqrtf(square_of(vector)), full_speed);
+        hue[x] = (int)(is_known(vector) ? place : HUES + 1);
+        level[x] = (int)(is_known(vector) ? strength * FULL_LEVEL + 0.5f : FULL_LEVEL);
+    }
+    for (int x = 0; x < width; x++) {
+        kg_colour colour = hues[hue[x]];
+        rgb[3 * x] = from_white(colour.r, level[x]);
+        rgb[3 * x + 1] = from_white(colour.g, level[x]);
+        rgb[3 * x + 2] = from_white(colour.b, level[x]);
+    }
+}
+
+void kg_draw_dense_flow(const kg_plane *rgb, const float *flow) {
+    kg_colour hues[HUES + 2] = {[HUES + 1] = KG_BLACK};
+    for (int i = 0; i <= HUES; i++)
+        hues[i] = wheel_colour((float)i / HUES);
+    float full_speed = fastest_speed(flow, (size_t)rgb->width * rgb->height);
+    for (int y = 0; y < rgb->height; y++)
+        colour_row(kg_plane_row(rgb, y), flow + (size_t)2 * y * rgb->width, rgb->width, hues,
+                   full_speed);
 }

@@ -21,8 +21,7 @@ kg_colour kg_identity_colour(int identity);
 // How strongly a speed is shown, 0 to 1. The square root keeps slow motion visible beside fast.
 float kg_speed_level(float speed, float full_speed);
 
-// Colours a dense field, one vector a pixel with no padding, over the whole picture: hue for
-// direction, from white at rest to saturated at `full_speed`, and black where unknown (not finite,
-// or above 1e9). A `full_speed` of 0 means the field's fastest. Gives the one that it used.
-float kg_draw_dense_flow(const kg_picture *picture, const float *u, const float *v,
-                         float full_speed);
+// Colours a dense field, which has u and v for each pixel and no padding: hue for direction, from
+// white at rest to saturated at its fastest, and black where unknown (not finite, or above 1e9).
+// Each row of `rgb` holds `width` pixels of three bytes.
+void kg_draw_dense_flow(const kg_plane *rgb, const float *flow);
