@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.18)
-project(kinegate VERSION 0.1.0 LANGUAGES C)
+project(kinegate VERSION 0.1.0 LANGUAGES C
+  DESCRIPTION "Streaming video motion analyser")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -12,6 +13,8 @@ set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
+# What is installed finds the same FFmpeg as what was built, wherever that is.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 include_directories(${PROJECT_SOURCE_DIR})
 add_compile_definitions(_GNU_SOURCE)
 # Nothing reads errno or floating-point flags after arithmetic, and both stop loops vectorising.
@@ -23,15 +26,16 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
+include(GNUInstallDirs)
 include(cmake/helpers.cmake)
 
-add_subdirectory(common)
-add_subdirectory(models)
-foreach(folder config io pipeline)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+foreach(folder common models config io pipeline)
+  add_subdirectory(${folder})
 endforeach()
+include(cmake/library.cmake)
+add_subdirectory(pipeline/cli)
+include(cmake/install.cmake)
+include(cmake/package.cmake)
 
 enable_testing()
 add_subdirectory(tests)

@@ -2,8 +2,7 @@ add_subdirectory(answers)
 add_subdirectory(draw)
 
 kg_library(kg_pipeline *.c stages/*.c training/*.c)
-target_link_libraries(kg_pipeline PUBLIC
-  kg_config $<TARGET_NAME_IF_EXISTS:kg_io> kg_models kg_draw)
+target_link_libraries(kg_pipeline PUBLIC kg_config kg_io kg_models kg_draw)
 target_compile_definitions(kg_pipeline PRIVATE KG_VERSION="${PROJECT_VERSION}")
 
 # Each stages/NAME.c defines kg_NAME_stage.
@@ -17,9 +16,3 @@ file(CONFIGURE OUTPUT stage_types.c CONTENT "#include \"pipeline/stage.h\"
 ${declarations}const kg_stage_type *const kg_stage_types[] = {${addresses}NULL};
 ")
 target_sources(kg_pipeline PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/stage_types.c)
-
-file(GLOB sources CONFIGURE_DEPENDS cli/*.c)
-add_executable(kinegate ${sources})
-kg_strict_warnings(kinegate)
-target_link_libraries(kinegate PRIVATE kg_pipeline)
-set_target_properties(kinegate PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

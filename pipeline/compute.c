@@ -2,6 +2,7 @@
 
 #include "common/numbers.h"
 #include "config/option.h"
+#include "pipeline/kinegate.h"
 
 #include <cblas.h>
 

@@ -4,9 +4,6 @@
 #include "common/status.h"
 #include "models/cpu.h"
 
-enum { KG_MOST_THREADS = 256 };
-
-// `threads` of 0 is one for each core, and a null `cpu` is the best level. It also holds OpenBLAS
-// to one thread, for the whole process, because the pool does the sharing out.
+// `threads` of 0 is one for each core, and a null `cpu` is the best level.
 kg_status kg_compute_open(kg_compute *compute, int threads, const char *cpu, const kg_logger *log);
 void kg_compute_close(kg_compute *compute); // Accepts a zeroed one.

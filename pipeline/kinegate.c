@@ -1,12 +1,22 @@
 // The functions of kinegate.h that only make another part public.
 #include "pipeline/kinegate.h"
 
+#include "config/presets.h"
 #include "io/devices.h"
 #include "io/libav.h"
 #include "io/path.h"
+#include "models/cpu.h"
 
 const char *kg_version(void) {
     return KG_VERSION;
+}
+
+const char *const *kg_presets(void) {
+    return kg_preset_names;
+}
+
+const char *const *kg_cpu_levels(void) {
+    return kg_cpu_names;
 }
 
 void kg_leave_ffmpeg_log(void) {

@@ -23,8 +23,6 @@
 #ifndef KINEGATE_H
 #define KINEGATE_H
 
-#include "common/status.h"
-
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -34,8 +32,34 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
+#if __has_include("common/status.h")
+#include "common/status.h"
+#else
+typedef enum {
+    KG_OK = 0,
+    KG_END = 1,          // There is no more input. Not a failure.
+    KG_FAILED = -1,      // The work could not be done.
+    KG_INVALID = -2,     // Wrong usage or configuration.
+    KG_INTERRUPTED = -3, // The caller asked to stop.
+} kg_status;
+
+typedef enum { KG_LOG_ERROR, KG_LOG_WARNING, KG_LOG_INFO } kg_log_level;
+
+// `write` gets one line with no newline, from any thread, and perhaps from several at once. A null
+// logger discards everything. This struct never grows.
+typedef struct {
+    void (*write)(void *user, kg_log_level level, const char *message);
+    void *user;
+} kg_logger;
+#endif
+
+enum { KG_MOST_THREADS = 256 }; // A larger count means this one.
+
 // Of the library that is running, as "0.1.0".
 const char *kg_version(void);
+// The names that a preset and a `cpu` setting take. Null-terminated.
+const char *const *kg_presets(void);
+const char *const *kg_cpu_levels(void);
 
 // FFmpeg has one log for the whole process, which prints URLs with their passwords. So the first
 // call that reads or writes a video or an image silences it for good, and picks the causes of

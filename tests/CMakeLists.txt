@@ -21,6 +21,16 @@ foreach(path ${tests})
     "OPENBLAS_NUM_THREADS=1;TSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/thread_suppressions.txt")
 endforeach()
 
+target_compile_definitions(test_library PRIVATE $<$<BOOL:${KG_SANITIZE}>:KG_SANITIZED>)
+
+# The example is built as a user builds it: on the shared library, with no other header in reach.
+add_executable(example_push ${PROJECT_SOURCE_DIR}/samples/push.c)
+kg_strict_warnings(example_push)
+set_target_properties(example_push PROPERTIES INCLUDE_DIRECTORIES "" COMPILE_DEFINITIONS "")
+target_link_libraries(example_push PRIVATE kinegate_shared)
+add_dependencies(test_install example_push installable)
+target_compile_definitions(test_install PRIVATE BUILD_FOLDER="${PROJECT_BINARY_DIR}" CMAKE="${CMAKE_COMMAND}")
+
 # bench/NAME.c becomes the program bench_NAME.
 file(GLOB benchmarks CONFIGURE_DEPENDS bench/*.c)
 foreach(path ${benchmarks})

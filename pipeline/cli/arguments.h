@@ -1,10 +1,14 @@
 // A command's words and flags.
 #pragma once
 
-#include "pipeline/stage.h"
+#include "config/option.h"
+#include "pipeline/compute.h"
+#include "pipeline/kinegate.h"
+
+typedef kg_flag_info kg_flag;
 
 typedef struct {
-    const kg_flag *flag;
+    const kg_flag_info *flag;
     const char *value; // Null for a switch.
     bool edits;        // It is a stage's flag, and not the command's own.
 } given_flag;
@@ -19,15 +23,25 @@ typedef struct {
 typedef struct {
     const char *name, *usage, *help;
     int least_words, most_words;
-    const kg_flag *flags[3]; // Lists, of which only the names, letters, values and help count.
+    const kg_flag_info *flags[4]; // Its own, in lists that end in a null name. They have no group.
     bool takes_stage_flags, needs_output;
     kg_status (*run)(arguments *given);
 } command;
 
-extern const kg_flag compute_flags[]; // --threads and --cpu.
-extern const kg_flag writing_flags[]; // -y and -q.
+extern const kg_flag_info help_flag;
+extern const kg_flag_info compute_flags[]; // --threads and --cpu.
+extern const kg_flag_info writing_flags[]; // -y and -q.
 
-// Gives KG_END after printing the help, if that was asked for. Free `given->arena` in any case.
+enum { MOST_FLAGS = 128 };
+typedef struct {
+    const kg_flag_info *flags[MOST_FLAGS];
+    int count;
+} flag_list;
+
+// All that the command takes, in the order of its help.
+flag_list list_flags(const command *self);
+
+// With --help, the words are not checked. Free `given->arena` in any case.
 kg_status parse_arguments(arguments *given, const command *self, int count, char **words);
 
 bool has_flag(const arguments *given, const char *name);

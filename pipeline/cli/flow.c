@@ -16,7 +16,7 @@ static kg_status measure(arguments *given) {
     return status ? status : kg_image_flow(&settings, &terminal);
 }
 
-static const kg_flag flags[] = {
+static const kg_flag_info flags[] = {
     {"output", 'o', "FILE", .help = "The flow: .flo, .npy, or .png as a picture"},
     {"preset", .value = "NAME", .help = "fast, balanced (the default) or accurate"},
     {"model", .value = "FILE", .help = "A velocity model from train, instead of the built-in one"},

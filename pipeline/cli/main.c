@@ -1,5 +1,6 @@
 #include "config/text.h"
 #include "pipeline/cli/commands.h"
+#include "pipeline/cli/help.h"
 #include "pipeline/cli/terminal.h"
 #include "pipeline/kinegate.h"
 
@@ -7,20 +8,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
-
-static const command *const COMMANDS[] = {
-    &run_command,    &flow_command,   &train_command,   &adapt_command,
-    &config_command, &stages_command, &devices_command, NULL};
-
-static void print_overview(FILE *stream) {
-    fputs("kinegate measures the motion in a video, and predicts each next frame.\n\n"
-          "Usage: kinegate COMMAND [options]\n\n",
-          stream);
-    for (const command *const *each = COMMANDS; *each; each++)
-        fprintf(stream, "  %-9s %s\n", (*each)->name, (*each)->help);
-    fputs("\nStart with 'kinegate run clip.mp4'. 'kinegate COMMAND --help' lists the options.\n",
-          stream);
-}
 
 static kg_status refuse_command(const char *name, kg_arena *arena) {
     if (!access(name, F_OK) || strpbrk(name, "./"))
@@ -42,9 +29,23 @@ static kg_status run_named(arguments *given, const char *name, int count, char *
     kg_status status = parse_arguments(given, *found, count, words);
     if (status)
         return status;
+    if (has_flag(given, "help")) {
+        print_help(*found);
+        return KG_OK;
+    }
     if (has_flag(given, "quiet"))
         be_quiet();
     return (*found)->run(given);
+}
+
+static kg_status help_with(arguments *given, const char *topic) {
+    if (!strcmp(topic, "--man"))
+        print_manual();
+    else if (!strcmp(topic, "--bash"))
+        print_completion();
+    else
+        return run_named(given, topic, 1, (char *[]){(char[]){"--help"}, NULL});
+    return KG_OK;
 }
 
 static kg_status dispatch(arguments *given, int count, char **words) {
@@ -53,7 +54,7 @@ static kg_status dispatch(arguments *given, int count, char **words) {
         return KG_INVALID;
     }
     if (!strcmp(words[0], "help") && count > 1)
-        return run_named(given, words[1], 1, (char *[]){(char[]){"--help"}, NULL});
+        return help_with(given, words[1]);
     if (!strcmp(words[0], "help") || !strcmp(words[0], "--help") || !strcmp(words[0], "-h"))
         print_overview(stdout);
     else if (!strcmp(words[0], "--version"))

@@ -16,7 +16,7 @@ static kg_status list_stages(arguments *given) {
     return status;
 }
 
-static const kg_flag flags[] = {{"markdown", .help = "As Markdown tables"}, {0}};
+static const kg_flag_info flags[] = {{"markdown", .help = "As Markdown tables"}, {0}};
 
 const command stages_command = {
     .name = "stages",

@@ -1,7 +1,7 @@
 #include "pipeline/cli/terminal.h"
 
 #include "common/clock.h"
-#include "io/path.h"
+#include "pipeline/kinegate.h"
 
 #include <ctype.h>
 #include <fcntl.h>
@@ -33,8 +33,8 @@ static void write_line(void *user, kg_log_level level, const char *message) {
     (void)user;
     if (quiet && level == KG_LOG_INFO)
         return;
-    char shown[2 * KG_PATH_SIZE];
-    kg_redact(shown, sizeof shown, message);
+    char shown[8192];
+    kg_hide_passwords(shown, sizeof shown, message);
     // A file's name may hold a newline, or a terminal's escape codes.
     for (char *letter = shown; *letter; letter++)
         if (iscntrl((unsigned char)*letter))

@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(kinegate ${sources})
+kg_strict_warnings(kinegate)
+target_link_libraries(kinegate PRIVATE kg_pipeline)
+set_target_properties(kinegate PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
