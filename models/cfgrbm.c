@@ -8,22 +8,32 @@
 
 enum { UNITS_BETWEEN_RESCALES = 64 };
 
-kg_cfgrbm kg_cfgrbm_alloc(kg_arena *arena, kg_cfgrbm_sizes sizes) {
+kg_cfgrbm kg_cfgrbm_view(float *parameters, kg_cfgrbm_sizes sizes) {
     int gate_count = kg_gate_parameter_count(sizes.inputs, sizes.factors, sizes.units);
     kg_cfgrbm model = {.sizes = sizes,
-                       .parameter_count = gate_count + sizes.labels * (sizes.units + 1)};
-    model.parameters = kg_arena_floats(arena, model.parameter_count);
-    if (model.parameters) {
-        model.gate = kg_gate_view(model.parameters, sizes.inputs, sizes.factors, sizes.units);
-        model.label_weights = model.parameters + gate_count;
-        model.label_bias = model.label_weights + sizes.labels * sizes.units;
+                       .parameter_count = gate_count + sizes.labels * (sizes.units + 1) +
+                                          (sizes.visible_biases ? 2 * sizes.inputs : 0),
+                       .parameters = parameters};
+    if (!parameters)
+        return model;
+    model.gate = kg_gate_view(parameters, sizes.inputs, sizes.factors, sizes.units);
+    model.label_weights = parameters + gate_count;
+    model.label_bias = model.label_weights + sizes.labels * sizes.units;
+    if (sizes.visible_biases) {
+        model.x_bias = model.label_bias + sizes.labels;
+        model.y_bias = model.x_bias + sizes.inputs;
     }
     return model;
 }
 
-void kg_cfgrbm_tensors(kg_cfgrbm *model, kg_tensor tensors[KG_CFGRBM_TENSORS]) {
+kg_cfgrbm kg_cfgrbm_alloc(kg_arena *arena, kg_cfgrbm_sizes sizes) {
+    return kg_cfgrbm_view(kg_arena_floats(arena, kg_cfgrbm_view(NULL, sizes).parameter_count),
+                          sizes);
+}
+
+int kg_cfgrbm_tensors(kg_cfgrbm *model, kg_tensor tensors[KG_CFGRBM_MOST_TENSORS]) {
     kg_cfgrbm_sizes sizes = model->sizes;
-    kg_tensor list[KG_CFGRBM_TENSORS] = {
+    kg_tensor list[KG_CFGRBM_MOST_TENSORS] = {
         {"x_filters", sizes.factors, sizes.inputs, model->gate.u},
         {"y_filters", sizes.factors, sizes.inputs, model->gate.v},
         {"pooling", sizes.units, sizes.factors, model->gate.w},
@@ -31,8 +41,29 @@ void kg_cfgrbm_tensors(kg_cfgrbm *model, kg_tensor tensors[KG_CFGRBM_TENSORS]) {
         {"label_weights", sizes.labels, sizes.units, model->label_weights},
         {"label_bias", 1, sizes.labels, model->label_bias},
         {"contrast_floor", 1, 1, &model->contrast_floor},
+        {"x_bias", 1, sizes.inputs, model->x_bias},
+        {"y_bias", 1, sizes.inputs, model->y_bias},
     };
     memcpy(tensors, list, sizeof list);
+    return KG_CFGRBM_MOST_TENSORS - (sizes.visible_biases ? 0 : 2);
+}
+
+void kg_cfgrbm_bound_labels(const kg_cfgrbm *model) {
+    const float bound = KG_CFGRBM_LARGEST_LABEL_WEIGHT;
+    for (int i = 0; i < model->sizes.labels * model->sizes.units; i++)
+        model->label_weights[i] = kg_clampf(model->label_weights[i], -bound, bound);
+    for (int l = 0; l < model->sizes.labels; l++)
+        model->label_bias[l] = kg_clampf(model->label_bias[l], -2 * bound, 2 * bound);
+}
+
+void kg_cfgrbm_bound_filters(const kg_cfgrbm *model, float longest) {
+    int inputs = model->sizes.inputs;
+    for (int f = 0; f < 2 * model->sizes.factors; f++) {
+        float *filter = (f % 2 ? model->gate.v : model->gate.u) + f / 2 * inputs;
+        float length = sqrtf(cblas_sdot(inputs, filter, 1, filter, 1));
+        if (length > longest)
+            cblas_sscal(inputs, longest / length, filter, 1);
+    }
 }
 
 kg_cfgrbm_batch kg_cfgrbm_batch_alloc(kg_arena *arena, kg_cfgrbm_sizes sizes, int count) {
@@ -122,11 +153,28 @@ void kg_cfgrbm_infer(const kg_cfgrbm *model, const float *x, const float *y,
                      batch->posterior + n * labels);
 }
 
+// A unit's chance of being on, once the label is known.
+static float on_given_label(float on, float off, float odds) {
+    return on * odds / (off + on * odds);
+}
+
+void kg_cfgrbm_hidden(const kg_cfgrbm *model, const kg_cfgrbm_batch *batch, float *hidden) {
+    int units = model->sizes.units, labels = model->sizes.labels;
+    memset(hidden, 0, sizeof(float) * batch->count * units);
+    for (int n = 0; n < batch->count; n++, hidden += units)
+        for (int l = 0; l < labels; l++) {
+            const float *on = batch->on + n * units, *off = batch->off + n * units;
+            float chance = batch->posterior[n * labels + l];
+            for (int k = 0; k < units; k++)
+                hidden[k] += chance * on_given_label(on[k], off[k], batch->odds[l * units + k]);
+        }
+}
+
 static void add_label_slope(int units, float slope, const float *on, const float *off,
                             const float *odds, float *restrict drive_slope,
                             float *restrict weight_slope) {
     for (int k = 0; k < units; k++) {
-        float share = slope * on[k] * odds[k] / (off[k] + on[k] * odds[k]);
+        float share = slope * on_given_label(on[k], off[k], odds[k]);
         drive_slope[k] += share;
         weight_slope[k] += share;
     }

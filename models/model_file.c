@@ -1,6 +1,7 @@
 #include "models/model_file.h"
 
 #include "common/memory.h"
+#include "common/numbers.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,9 +17,17 @@
 
 enum { LENGTH_BYTES = 8, LONGEST_HEADER = 4 << 20, MOST_VALUES = 1 << 28 };
 
-// No training gives a weight this large, and products of larger ones overflow.
-static const float LARGEST_VALUE = 1e6f;
-static const char METADATA[] = "__metadata__";
+static const char METADATA[] = "__metadata__", BUILTIN[] = "builtin";
+
+extern const unsigned char kg_builtin_cfgrbm[], kg_builtin_hgae[];
+extern const size_t kg_builtin_cfgrbm_size, kg_builtin_hgae_size;
+
+static const struct {
+    const char *kind, *name;
+    const unsigned char *bytes;
+    const size_t *size;
+} BUILTINS[] = {{"cfgrbm", "builtin:cfgrbm", kg_builtin_cfgrbm, &kg_builtin_cfgrbm_size},
+                {"hgae", "builtin:hgae", kg_builtin_hgae, &kg_builtin_hgae_size}};
 
 struct kg_model_file {
     const kg_logger *log;
@@ -26,7 +35,7 @@ struct kg_model_file {
     json_t *header;
     const char *name, *kind, *recipe;
     kg_tensor *tensors;
-    int count;
+    int format, count;
 };
 
 #define refuse(file, format, ...)                                                                  \
@@ -42,6 +51,7 @@ static kg_status read_metadata(kg_model_file *file) {
     if (*end || number < 1 || number > KG_MODEL_FORMAT)
         return refuse(file, "the model has format %.20s, and this kinegate reads up to format %d",
                       version, KG_MODEL_FORMAT);
+    file->format = (int)number;
     return KG_OK;
 }
 
@@ -56,6 +66,19 @@ static bool read_shape(const json_t *shape, json_int_t bytes, kg_tensor *tensor)
     tensor->rows = (int)rows;
     tensor->columns = (int)columns;
     return rows * columns * (json_int_t)sizeof(float) == bytes;
+}
+
+static size_t tensor_bytes(const kg_tensor *tensor) {
+    return sizeof(float) * tensor->rows * tensor->columns;
+}
+
+static kg_status check_values(const kg_tensor *tensor, const char *path, const kg_logger *log) {
+    for (size_t i = 0; i < tensor_bytes(tensor) / sizeof(float); i++)
+        if (!(fabsf(tensor->values[i]) <= KG_LARGEST_STORED_VALUE))
+            return kg_fail(log, KG_FAILED, "%s: tensor '%.80s' holds a value that is %s", path,
+                           tensor->name,
+                           isfinite(tensor->values[i]) ? "too large to be a weight" : "not finite");
+    return KG_OK;
 }
 
 // `unclaimed` counts down the data, so that overlapping tensors cannot outgrow their file.
@@ -82,11 +105,7 @@ static kg_status read_tensor(kg_model_file *file, const char *name, json_t *entr
     if (!tensor->values)
         return kg_out_of_memory(file->log);
     memcpy(tensor->values, data + begin, bytes);
-    for (size_t i = 0; i < bytes / sizeof(float); i++)
-        if (!(fabsf(tensor->values[i]) <= LARGEST_VALUE))
-            return refuse(file, "tensor '%.80s' holds a value that is %s", name,
-                          isfinite(tensor->values[i]) ? "too large to be a weight" : "not finite");
-    return KG_OK;
+    return check_values(tensor, file->name, file->log);
 }
 
 static kg_status read_tensors(kg_model_file *file, const uint8_t *data, size_t size) {
@@ -157,6 +176,29 @@ kg_status kg_model_file_read(kg_model_file **file, const char *path, const kg_lo
     return status;
 }
 
+static kg_status open_named(kg_model_file **file, const char *name, const char *kind,
+                            const kg_logger *log) {
+    size_t length = strcspn(name, ":");
+    if (length != strlen(BUILTIN) || strncmp(name, BUILTIN, length) != 0)
+        return kg_model_file_read(file, name, log);
+    const char *wanted = name[length] ? name + length + 1 : kind;
+    for (int i = 0; wanted && i < KG_COUNT(BUILTINS); i++)
+        if (strcmp(wanted, BUILTINS[i].kind) == 0)
+            return kg_model_file_parse(file, BUILTINS[i].bytes, *BUILTINS[i].size, BUILTINS[i].name,
+                                       log);
+    return kg_fail(log, KG_INVALID, "%s: the built-in models are %s and %s", name, BUILTINS[0].name,
+                   BUILTINS[1].name);
+}
+
+kg_status kg_model_file_open(kg_model_file **file, const char *name, const char *kind,
+                             const kg_logger *log) {
+    *file = NULL;
+    kg_status status = open_named(file, name, kind, log);
+    if (!status && kind && (status = kg_model_file_expect(*file, kind)))
+        kg_model_file_close(file);
+    return status;
+}
+
 void kg_model_file_close(kg_model_file **file) {
     if (!*file)
         return;
@@ -168,6 +210,10 @@ void kg_model_file_close(kg_model_file **file) {
 
 const char *kg_model_file_name(const kg_model_file *file) {
     return file->name;
+}
+
+int kg_model_file_format(const kg_model_file *file) {
+    return file->format;
 }
 
 const char *kg_model_file_kind(const kg_model_file *file) {
@@ -184,13 +230,24 @@ kg_status kg_model_file_expect(const kg_model_file *file, const char *kind) {
     return refuse(file, "the model is of kind '%.40s', where '%s' is needed", file->kind, kind);
 }
 
-kg_status kg_model_file_find(const kg_model_file *file, const char *name, kg_tensor *tensor) {
+const kg_tensor *kg_model_file_tensors(const kg_model_file *file, int *count) {
+    *count = file->count;
+    return file->tensors;
+}
+
+const kg_tensor *kg_model_file_tensor(const kg_model_file *file, const char *name) {
     for (int i = 0; i < file->count; i++)
-        if (strcmp(file->tensors[i].name, name) == 0) {
-            *tensor = file->tensors[i];
-            return KG_OK;
-        }
-    return refuse(file, "tensor '%s' is missing", name);
+        if (strcmp(file->tensors[i].name, name) == 0)
+            return &file->tensors[i];
+    return NULL;
+}
+
+kg_status kg_model_file_find(const kg_model_file *file, const char *name, kg_tensor *tensor) {
+    const kg_tensor *found = kg_model_file_tensor(file, name);
+    if (!found)
+        return refuse(file, "tensor '%s' is missing", name);
+    *tensor = *found;
+    return KG_OK;
 }
 
 kg_status kg_model_file_copy(const kg_model_file *file, const kg_tensor *tensors, int count) {
@@ -204,10 +261,6 @@ kg_status kg_model_file_copy(const kg_model_file *file, const kg_tensor *tensors
         memcpy(wanted->values, found.values, sizeof(float) * found.rows * found.columns);
     }
     return KG_OK;
-}
-
-static size_t tensor_bytes(const kg_tensor *tensor) {
-    return sizeof(float) * tensor->rows * tensor->columns;
 }
 
 static char *make_header(const char *kind, const char *recipe, const kg_tensor *tensors,
@@ -241,6 +294,9 @@ static bool write_contents(FILE *out, const char *header, const kg_tensor *tenso
 
 kg_status kg_model_file_write(const char *path, const char *kind, const char *recipe,
                               const kg_tensor *tensors, int count, const kg_logger *log) {
+    for (int i = 0; i < count; i++)
+        if (check_values(&tensors[i], path, log))
+            return KG_FAILED;
     char *header = make_header(kind, recipe, tensors, count), *draft = NULL;
     if (!header || asprintf(&draft, "%s.%ld.part", path, (long)getpid()) < 0) {
         free(header);

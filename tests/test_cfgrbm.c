@@ -19,7 +19,7 @@ typedef struct {
 static rig make_rig(uint64_t seed, float contrast_floor) {
     rig r = {0};
     kg_random random = {seed};
-    kg_cfgrbm_sizes sizes = {INPUTS, FACTORS, UNITS, KG_LABELS};
+    kg_cfgrbm_sizes sizes = {INPUTS, FACTORS, UNITS, KG_LABELS, false};
     r.model = kg_cfgrbm_alloc(&r.arena, sizes);
     r.batch = kg_cfgrbm_batch_alloc(&r.arena, sizes, PAIRS);
     r.model.contrast_floor = contrast_floor;

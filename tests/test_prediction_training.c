@@ -81,9 +81,9 @@ static void a_mis_shaped_model_is_refused_by_name(void **state) {
     (void)state;
     kg_arena arena = {0};
     kg_predictor_model model = load("builtin", &arena);
-    const int units[] = {model.sizes.second_units + 8, 4096};
+    const int units[] = {model.sizes.units - 8, 4};
     for (int i = 0; i < KG_COUNT(units); i++) {
-        model.sizes.second_units = units[i];
+        model.weights.hgae.first.gate.units = units[i];
         assert_int_equal(kg_predictor_model_save(&model, "bent.safetensors", "", NULL), KG_OK);
         outcome result = try_kinegate("run", "clips/swing.y4m", "--predictor", "bent.safetensors",
                                       "--frames", "-");

@@ -5,10 +5,7 @@
 
 #include <string.h>
 
-extern const unsigned char kg_builtin_hgae[];
-extern const size_t kg_builtin_hgae_size;
-
-enum { SIZES = 5, LAYER_TENSORS = 6, MOST_TENSORS = 9 + 2 * LAYER_TENSORS };
+enum { LAYER_TENSORS = 6, MOST_TENSORS = KG_PREDICTOR_INPUT_TENSORS + 2 + 2 * LAYER_TENSORS };
 
 static bool width_valid(int width) {
     return width > 0 && width <= KG_WIDEST_LAYER && width % KG_LAYER_BLOCK == 0;
@@ -65,60 +62,63 @@ static int list_layer(const kg_gae *gae, const char *const names[LAYER_TENSORS],
     return gate->units ? LAYER_TENSORS : 0;
 }
 
-static int list_tensors(const kg_predictor_model *model, float sizes[SIZES],
-                        kg_tensor tensors[MOST_TENSORS]) {
-    static const char *const first[] = {"first.u",    "first.v",       "first.w",
-                                        "first.bias", "first.context", "first.gating"};
-    static const char *const second[] = {"second.u",    "second.v",       "second.w",
-                                         "second.bias", "second.context", "second.gating"};
+void kg_predictor_input_tensors(const kg_predictor_model *model,
+                                kg_tensor tensors[KG_PREDICTOR_INPUT_TENSORS]) {
     int components = model->sizes.components;
-    const kg_tensor own[] = {
-        {"sizes", 1, SIZES, sizes},
+    const kg_tensor list[KG_PREDICTOR_INPUT_TENSORS] = {
         {"patches.basis", components, KG_CELL_PIXELS, model->patches.basis},
         {"patches.inverse", components, KG_CELL_PIXELS, model->patches.inverse},
         {"changes.basis", components, KG_CELL_PIXELS, model->changes.basis},
         {"changes.inverse", components, KG_CELL_PIXELS, model->changes.inverse},
         {"context.mean", 1, KG_CONTEXT, model->context_mean},
-        {"context.scale", 1, KG_CONTEXT, model->context_scale},
-        {"readout.w", KG_CONTROLS, model->sizes.units, model->weights.readout},
-        {"readout.bias", 1, KG_CONTROLS, model->weights.defaults}};
-    memcpy(tensors, own, sizeof own);
-    int count = KG_COUNT(own);
+        {"context.scale", 1, KG_CONTEXT, model->context_scale}};
+    memcpy(tensors, list, sizeof list);
+}
+
+static int list_tensors(const kg_predictor_model *model, kg_tensor tensors[MOST_TENSORS]) {
+    static const char *const first[] = {"first.u",    "first.v",       "first.w",
+                                        "first.bias", "first.context", "first.gating"};
+    static const char *const second[] = {"second.u",    "second.v",       "second.w",
+                                         "second.bias", "second.context", "second.gating"};
+    kg_predictor_input_tensors(model, tensors);
+    int count = KG_PREDICTOR_INPUT_TENSORS;
+    tensors[count++] =
+        (kg_tensor){"readout.w", KG_CONTROLS, model->sizes.units, model->weights.readout};
+    tensors[count++] = (kg_tensor){"readout.bias", 1, KG_CONTROLS, model->weights.defaults};
     count += list_layer(&model->weights.hgae.first, first, tensors + count);
     return count + list_layer(&model->weights.hgae.second, second, tensors + count);
 }
 
-static int size_from(float value) {
-    return (int)kg_clampf(value, -1, KG_WIDEST_LAYER + 1);
+static int rows_of(const kg_model_file *file, const char *name) {
+    const kg_tensor *tensor = kg_model_file_tensor(file, name);
+    return tensor ? tensor->rows : 0;
 }
 
 kg_status kg_predictor_model_read(kg_predictor_model *model, const kg_model_file *file,
                                   kg_arena *arena, const kg_logger *log) {
-    float stored[SIZES];
-    kg_status status = kg_model_file_expect(file, KG_PREDICTOR_KIND);
-    if (status == KG_OK)
-        status = kg_model_file_copy(file, &(kg_tensor){"sizes", 1, SIZES, stored}, 1);
-    if (status != KG_OK)
-        return status;
-    kg_predictor_sizes sizes = {size_from(stored[0]), size_from(stored[1]), size_from(stored[2]),
-                                size_from(stored[3]), size_from(stored[4])};
+    kg_tensor filters, pooling;
+    if (kg_model_file_expect(file, KG_PREDICTOR_KIND) ||
+        kg_model_file_find(file, "first.u", &filters) ||
+        kg_model_file_find(file, "first.w", &pooling))
+        return KG_FAILED;
+    kg_predictor_sizes sizes = {filters.columns, filters.rows, pooling.rows,
+                                rows_of(file, "second.u"), rows_of(file, "second.w")};
     if (!kg_predictor_sizes_valid(sizes))
-        return kg_fail(log, KG_FAILED, "%s: the model's layers have impossible sizes",
+        return kg_fail(log, KG_FAILED,
+                       "%s: tensors 'first.u', 'first.w', 'second.u' and 'second.w' do not have "
+                       "the shapes of a predictor",
                        kg_model_file_name(file));
     *model = kg_predictor_model_alloc(arena, sizes);
     if (arena->failed)
         return kg_out_of_memory(log);
     kg_tensor tensors[MOST_TENSORS];
-    return kg_model_file_copy(file, tensors, list_tensors(model, stored, tensors));
+    return kg_model_file_copy(file, tensors, list_tensors(model, tensors));
 }
 
 kg_status kg_predictor_model_load(kg_predictor_model *model, const char *path, kg_arena *arena,
                                   const kg_logger *log) {
     kg_model_file *file = NULL;
-    kg_status status = strcmp(path, "builtin") != 0
-                           ? kg_model_file_read(&file, path, log)
-                           : kg_model_file_parse(&file, kg_builtin_hgae, kg_builtin_hgae_size,
-                                                 "the built-in predictor", log);
+    kg_status status = kg_model_file_open(&file, path, KG_PREDICTOR_KIND, log);
     if (status == KG_OK)
         status = kg_predictor_model_read(model, file, arena, log);
     kg_model_file_close(&file);
@@ -127,11 +127,8 @@ kg_status kg_predictor_model_load(kg_predictor_model *model, const char *path, k
 
 kg_status kg_predictor_model_save(const kg_predictor_model *model, const char *path,
                                   const char *recipe, const kg_logger *log) {
-    kg_predictor_sizes sizes = model->sizes;
-    float stored[SIZES] = {sizes.components, sizes.factors, sizes.units, sizes.second_factors,
-                           sizes.second_units};
     kg_tensor tensors[MOST_TENSORS];
-    int count = list_tensors(model, stored, tensors);
+    int count = list_tensors(model, tensors);
     return kg_model_file_write(path, KG_PREDICTOR_KIND, recipe, tensors, count, log);
 }
 

@@ -46,6 +46,11 @@ static inline int kg_predictor_vectors(const kg_predictor_model *model) {
     return model->sizes.second_units ? KG_VECTORS : KG_FIRST_ORDER_VECTORS;
 }
 
+// What is fitted to the data before learning: the whitenings, and the context's mean and scale.
+enum { KG_PREDICTOR_INPUT_TENSORS = 6 };
+void kg_predictor_input_tensors(const kg_predictor_model *model,
+                                kg_tensor tensors[KG_PREDICTOR_INPUT_TENSORS]);
+
 kg_status kg_predictor_model_read(kg_predictor_model *model, const kg_model_file *file,
                                   kg_arena *arena, const kg_logger *log);
 // `path` is a file, or "builtin".

@@ -6,10 +6,24 @@
 #include <math.h>
 #include <string.h>
 
-extern const unsigned char kg_builtin_cfgrbm[];
-extern const size_t kg_builtin_cfgrbm_size;
+enum { AA = KG_FACTOR_AA, BB = KG_FACTOR_BB, AB = KG_FACTOR_AB, BA = KG_FACTOR_BA };
+enum { MOST_TENSORS = KG_CFGRBM_MOST_TENSORS + 1 + KG_SIGNS };
 
-enum { AA, BB, AB, BA, FACTORS_A_PAIR, TENSORS = KG_CFGRBM_TENSORS + 2 };
+static const char *const SIGN_TENSORS[KG_SIGNS] = {
+    [KG_SIGN_CONSTANT] = "confidence.constant",
+    [KG_SIGN_CERTAINTY] = "confidence.certainty",
+    [KG_SIGN_NEIGHBOURS_CERTAINTY] = "confidence.neighbours_certainty",
+    [KG_SIGN_COST] = "confidence.cost",
+    [KG_SIGN_WORST_COST] = "confidence.worst_cost",
+    [KG_SIGN_OVERRULED] = "confidence.overruled",
+    [KG_SIGN_NEAR_SPREAD] = "confidence.near_spread",
+    [KG_SIGN_FAR_SPREAD] = "confidence.far_spread",
+    [KG_SIGN_VARIANCE] = "confidence.variance",
+    [KG_SIGN_UNEXPLAINED] = "confidence.unexplained",
+    [KG_SIGN_SLOPE] = "confidence.slope",
+    [KG_SIGN_SPEED] = "confidence.speed",
+    [KG_SIGN_OUTSIDE] = "confidence.outside",
+};
 
 static void tie_two(float *a, float *b) {
     *a = *b = (*a + *b) / 2;
@@ -23,7 +37,7 @@ static void tie_four(float *a, float *b, float *c, float *d, float sign) {
 
 void kg_velocity_model_tie(const kg_cfgrbm *rbm) {
     int inputs = rbm->sizes.inputs, factors = rbm->sizes.factors, units = rbm->sizes.units;
-    for (int f = 0; f < factors; f += FACTORS_A_PAIR) {
+    for (int f = 0; f < factors; f += KG_FACTORS_A_PAIR) {
         for (int i = 0; i < inputs; i++) {
             float *u = rbm->gate.u + f * inputs + i, *v = rbm->gate.v + f * inputs + i;
             tie_four(u + AA * inputs, v + AA * inputs, u + AB * inputs, v + BA * inputs, 1);
@@ -50,14 +64,14 @@ static kg_filter_bank fold_filters(kg_velocity_model *model, int pairs) {
     float filters[2 * KG_MOST_PAIRS * KG_PATCH_AREA];
     for (int p = 0; p < pairs; p++)
         kg_multiply(filters + 2 * p * KG_PATCH_AREA, 0,
-                    model->rbm.gate.u + p * FACTORS_A_PAIR * inputs, model->whitening.basis, 2,
+                    model->rbm.gate.u + p * KG_FACTORS_A_PAIR * inputs, model->whitening.basis, 2,
                     inputs, KG_PATCH_AREA);
     return kg_filter_bank_make(&model->arena, filters, 2 * pairs, KG_PATCH_AREA);
 }
 
 void kg_velocity_model_fold(kg_velocity_model *model) {
     const kg_cfgrbm *rbm = &model->rbm;
-    int pairs = rbm->sizes.factors / FACTORS_A_PAIR, units = rbm->sizes.units;
+    int pairs = rbm->sizes.factors / KG_FACTORS_A_PAIR, units = rbm->sizes.units;
     int rows = kg_round_up(units / 2, KG_LAYER_BLOCK);
     kg_folded_cfgrbm *folded = &model->folded;
     *folded = (kg_folded_cfgrbm){
@@ -73,8 +87,8 @@ void kg_velocity_model_fold(kg_velocity_model *model) {
     for (int k = 0; k < units / 2 && !model->arena.failed; k++) {
         const float *w = rbm->gate.w + 2 * k * rbm->sizes.factors;
         for (int p = 0; p < pairs; p++) {
-            folded->even[k * pairs + p] = w[p * FACTORS_A_PAIR + AA];
-            folded->odd[k * pairs + p] = w[p * FACTORS_A_PAIR + AB];
+            folded->even[k * pairs + p] = w[p * KG_FACTORS_A_PAIR + AA];
+            folded->odd[k * pairs + p] = w[p * KG_FACTORS_A_PAIR + AB];
         }
         folded->bias[k] = rbm->gate.bias[2 * k];
         for (int l = 0; l < KG_LABELS; l++)
@@ -84,12 +98,17 @@ void kg_velocity_model_fold(kg_velocity_model *model) {
         folded->prior[l] = expf(rbm->label_bias[l]);
 }
 
-static void list_tensors(kg_velocity_model *model, kg_tensor tensors[TENSORS]) {
-    kg_cfgrbm_tensors(&model->rbm, tensors);
-    tensors[KG_CFGRBM_TENSORS] =
-        (kg_tensor){"whitening", model->rbm.sizes.inputs, KG_PATCH_AREA, model->whitening.basis};
-    tensors[KG_CFGRBM_TENSORS + 1] =
-        (kg_tensor){"confidence", KG_FINENESSES, KG_SIGNS, model->confidence[0]};
+// The confidence as files hold it.
+typedef float sign_weights[KG_SIGNS][KG_FINENESSES];
+
+static int list_tensors(kg_velocity_model *model, sign_weights signs,
+                        kg_tensor tensors[MOST_TENSORS]) {
+    int count = kg_cfgrbm_tensors(&model->rbm, tensors);
+    tensors[count++] = (kg_tensor){"whitening.basis", model->rbm.sizes.inputs, KG_PATCH_AREA,
+                                   model->whitening.basis};
+    for (int sign = 0; sign < KG_SIGNS; sign++)
+        tensors[count++] = (kg_tensor){SIGN_TENSORS[sign], 1, KG_FINENESSES, signs[sign]};
+    return count;
 }
 
 static bool within_bound(const float *values, int count, float bound) {
@@ -116,14 +135,14 @@ static const char *find_fault(const kg_cfgrbm *rbm, const kg_cfgrbm *scratch) {
 kg_status kg_velocity_model_load(kg_velocity_model *model, const kg_model_file *file,
                                  const kg_logger *log) {
     const char *name = kg_model_file_name(file);
-    kg_tensor filters, pooling, tensors[TENSORS];
+    kg_tensor filters, pooling, tensors[MOST_TENSORS];
     if (kg_model_file_expect(file, KG_VELOCITY_KIND) ||
         kg_model_file_find(file, "x_filters", &filters) ||
         kg_model_file_find(file, "pooling", &pooling))
         return KG_FAILED;
-    kg_cfgrbm_sizes sizes = {filters.columns, filters.rows, pooling.rows, KG_LABELS};
-    if (sizes.inputs > KG_PATCH_AREA || sizes.factors % FACTORS_A_PAIR || sizes.units % 2 ||
-        sizes.factors > FACTORS_A_PAIR * KG_MOST_PAIRS || sizes.units > 2 * KG_MOST_PAIRS)
+    kg_cfgrbm_sizes sizes = {filters.columns, filters.rows, pooling.rows, KG_LABELS, false};
+    if (sizes.inputs > KG_PATCH_AREA || sizes.factors % KG_FACTORS_A_PAIR || sizes.units % 2 ||
+        sizes.factors > KG_FACTORS_A_PAIR * KG_MOST_PAIRS || sizes.units > 2 * KG_MOST_PAIRS)
         return kg_fail(log, KG_FAILED,
                        "%s: tensors 'x_filters' (%dx%d) and 'pooling' (%dx%d) do not have the "
                        "shapes of a velocity model",
@@ -135,9 +154,12 @@ kg_status kg_velocity_model_load(kg_velocity_model *model, const kg_model_file *
                        kg_arena_floats(&model->arena, sizes.inputs * KG_PATCH_AREA), NULL};
     if (model->arena.failed)
         return kg_out_of_memory(log);
-    list_tensors(model, tensors);
-    if (kg_model_file_copy(file, tensors, TENSORS))
+    sign_weights signs = {0};
+    if (kg_model_file_copy(file, tensors, list_tensors(model, signs, tensors)))
         return KG_FAILED;
+    for (int sign = 0; sign < KG_SIGNS; sign++)
+        for (int fineness = 0; fineness < KG_FINENESSES; fineness++)
+            model->confidence[fineness][sign] = signs[sign][fineness];
     const char *fault = find_fault(&model->rbm, &scratch);
     if (fault)
         return kg_fail(log, KG_FAILED, "%s: %s", name, fault);
@@ -147,10 +169,7 @@ kg_status kg_velocity_model_load(kg_velocity_model *model, const kg_model_file *
 
 kg_status kg_velocity_model_read(kg_velocity_model *model, const char *path, const kg_logger *log) {
     kg_model_file *file = NULL;
-    kg_status status = strcmp(path, "builtin") == 0
-                           ? kg_model_file_parse(&file, kg_builtin_cfgrbm, kg_builtin_cfgrbm_size,
-                                                 "the built-in cfgRBM", log)
-                           : kg_model_file_read(&file, path, log);
+    kg_status status = kg_model_file_open(&file, path, KG_VELOCITY_KIND, log);
     if (!status)
         status = kg_velocity_model_load(model, file, log);
     kg_model_file_close(&file);
@@ -159,9 +178,13 @@ kg_status kg_velocity_model_read(kg_velocity_model *model, const char *path, con
 
 kg_status kg_velocity_model_write(kg_velocity_model *model, const char *path, const char *recipe,
                                   const kg_logger *log) {
-    kg_tensor tensors[TENSORS];
-    list_tensors(model, tensors);
-    return kg_model_file_write(path, KG_VELOCITY_KIND, recipe, tensors, TENSORS, log);
+    sign_weights signs;
+    for (int sign = 0; sign < KG_SIGNS; sign++)
+        for (int fineness = 0; fineness < KG_FINENESSES; fineness++)
+            signs[sign][fineness] = model->confidence[fineness][sign];
+    kg_tensor tensors[MOST_TENSORS];
+    int count = list_tensors(model, signs, tensors);
+    return kg_model_file_write(path, KG_VELOCITY_KIND, recipe, tensors, count, log);
 }
 
 void kg_velocity_model_free(kg_velocity_model *model) {

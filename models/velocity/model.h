@@ -20,7 +20,10 @@ enum {
     KG_MOST_PAIRS = 64,                // Of filters, and of units.
 };
 
-// What tells whether a vector is right. Confidence is a logistic regression on these.
+enum { KG_FACTOR_AA, KG_FACTOR_BB, KG_FACTOR_AB, KG_FACTOR_BA, KG_FACTORS_A_PAIR };
+
+// What tells whether a vector is right. Confidence is a logistic regression on these. Files hold
+// their weights by name, so the order is free, and one that is measured anew needs a new name.
 enum {
     KG_SIGN_CONSTANT,
     KG_SIGN_CERTAINTY, // Of the posterior.

@@ -69,47 +69,77 @@ static kg_status gather(kg_takes *takes, const kg_texts *videos) {
     for (int i = 0; i < videos->count && !status; i++) {
         kg_filming filming = {.count = (TAKES + i) / videos->count,
                               .until = KG_GATHERING_SHARE * (i + 1) / videos->count};
+        kg_training_uses(takes->training, videos->values[i]);
         status = kg_takes_film(takes, videos->values[i], filming);
     }
     return status ? status : kg_takes_observe(takes, "builtin");
 }
 
-static kg_status improve(const kg_hgae_fitting *fitting) {
+typedef struct {
+    kg_hgae_fitting fitting; // First, so that `save` can find the rest.
+    float *original;
+    double before;
+} adaptation;
+
+static kg_status save_the_better(const kg_hgae_fitting *fitting) {
+    const adaptation *self = (const adaptation *)fitting;
     kg_training *training = fitting->takes->training;
-    size_t size = fitting->model->parameter_count * sizeof(float);
-    float *original = kg_arena_alloc(&training->arena, 1, size);
-    if (!original)
-        return kg_out_of_memory(training->log);
-    memcpy(original, fitting->model->parameters, size);
-    double before = NAN, after = NAN;
-    int steps = 0;
-    kg_status status = kg_hgae_validate(fitting, NULL, &before);
-    if (!status && isnan(before))
-        return kg_fail(training->log, KG_FAILED,
-                       "the footage is too short, or too still at its end, to test a model on");
-    if (status || (status = kg_hgae_fit(fitting, &steps)) ||
-        (status = kg_hgae_validate(fitting, NULL, &after)))
+    double after = NAN;
+    kg_status status = kg_hgae_validate(fitting, NULL, &after);
+    if (status)
         return status;
-    if (after > before) {
+    bool better = after > self->before;
+    if (better) {
         kg_log(training->log, KG_LOG_INFO, "held-back frames: %.2f dB before, %.2f dB after",
-               before, after);
+               self->before, after);
     } else {
         kg_log(training->log, KG_LOG_WARNING,
                "held-back frames were predicted no better (%.2f dB before, %.2f dB after), so the "
                "weights are written unchanged",
-               before, after);
-        memcpy(fitting->model->parameters, original, size);
-        steps = 0;
+               self->before, after);
+        memcpy(fitting->model->parameters, self->original,
+               fitting->model->parameter_count * sizeof(float));
     }
-    training->recipe =
-        kg_text_format(&training->arena, "model: %s\nadapted_steps: %d\nheld_back_gain: %.3f\n",
-                       KG_PREDICTOR_KIND, steps, steps ? after - before : 0);
-    return training->arena.failed ? kg_out_of_memory(training->log) : KG_OK;
+    double gain = better ? round(1000 * (after - self->before)) / 1000 : 0;
+    const char *recipe = kg_text_format(
+        &training->arena, "%sadapted_steps: %d\nheld_back_gain: %s\n", training->recipe,
+        better ? training->steps : 0, kg_text_of_number(&training->arena, gain, true));
+    if (training->arena.failed)
+        return kg_out_of_memory(training->log);
+    return kg_predictor_model_save(fitting->model, training->request->output, recipe,
+                                   training->log);
+}
+
+// A checkpoint that began from other weights is not this run's.
+static void mark_with_weights(kg_training *training, const float *weights, size_t size) {
+    for (size_t i = 0; i < size; i++)
+        training->data_mark = 31 * training->data_mark + ((const uint8_t *)weights)[i];
+}
+
+static kg_status improve(kg_predictor_model *model, kg_takes *takes) {
+    kg_training *training = takes->training;
+    size_t size = model->parameter_count * sizeof(float);
+    adaptation self = {.fitting = {model, takes, schedule_for(takes), .save = save_the_better},
+                       .original = kg_arena_alloc(&training->arena, 1, size)};
+    if (!self.original)
+        return kg_out_of_memory(training->log);
+    memcpy(self.original, model->parameters, size);
+    mark_with_weights(training, self.original, size);
+    kg_status status = kg_hgae_validate(&self.fitting, NULL, &self.before);
+    if (!status && isnan(self.before))
+        return kg_fail(training->log, KG_FAILED,
+                       "the footage is too short, or too still at its end, to test a model on");
+    if (!status)
+        status = kg_hgae_fit(&self.fitting);
+    return status ? status : save_the_better(&self.fitting);
 }
 
 kg_status kg_adapt(const kg_training_request *request, const kg_texts *videos, const char *base,
                    const kg_logger *log) {
-    kg_training training = {.request = request, .log = log, .started = kg_seconds()};
+    kg_training training = {.request = request,
+                            .log = log,
+                            .recipe = "model: " KG_PREDICTOR_KIND "\n",
+                            .started = kg_seconds()};
     kg_predictor_model model;
     kg_takes takes = {
         .training = &training, .width = TAKE_WIDTH, .height = TAKE_HEIGHT, .capacity = TAKES};
@@ -119,9 +149,7 @@ kg_status kg_adapt(const kg_training_request *request, const kg_texts *videos, c
     if (!status)
         status = gather(&takes, videos);
     if (!status)
-        status = improve(&(kg_hgae_fitting){&model, &takes, schedule_for(&takes)});
-    if (!status)
-        status = kg_predictor_model_save(&model, request->output, training.recipe, log);
-    kg_arena_free(&training.arena);
+        status = improve(&model, &takes);
+    kg_training_close(&training, status);
     return status;
 }

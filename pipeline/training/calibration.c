@@ -77,6 +77,7 @@ kg_status kg_calibrate(kg_training *training, kg_velocity_model *model, const kg
                             kg_arena_alloc(&training->arena, most, sizeof(bool)), 0, (int)most};
     if (training->arena.failed || model->arena.failed)
         return kg_out_of_memory(training->log);
+    double from = training->done;
     for (int i = 0; i < scenes && (i < 3 || kg_training_time_used(training) < 0.98); i++) {
         kg_scene_recipe look = {.width = WIDTH,
                                 .height = HEIGHT,
@@ -87,7 +88,7 @@ kg_status kg_calibrate(kg_training *training, kg_velocity_model *model, const kg
                                 .texture_count = photo_count};
         if (!add_scene(all, model, &look, training->request->compute, random))
             return kg_out_of_memory(training->log);
-        if (kg_training_progress(training, 1, NAN))
+        if (kg_training_progress(training, from + (1 - from) * i / scenes, NAN))
             return KG_INTERRUPTED;
     }
     for (int i = 0; i < KG_FINENESSES; i++)

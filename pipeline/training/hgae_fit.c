@@ -1,6 +1,6 @@
 #include "pipeline/training/hgae_fit.h"
 
-#include "pipeline/training/adam.h"
+#include "pipeline/training/descent.h"
 
 #include <cblas.h>
 #include <string.h>
@@ -12,7 +12,7 @@ static const float LONGEST_GRADIENT = 8, PRETRAINING_RATE = 0.003f;
 // The horizon grows between these shares of the run. One lesson in LONG_EVERY looks that far.
 static const float GROWTH_START = 0.3f, GROWTH_END = 0.8f;
 enum { LONG_EVERY = 8 };
-// Of a time limit: the most that pre-training one layer takes, and what is left for validating.
+// Of the run: the most that pre-training one layer takes, and what is left for validating.
 static const double PRETRAINING_SHARE = 0.03, CLOSING_SHARE = 0.04;
 
 static const char *const LEARNINGS[] = {"warp", "blend", "all", NULL};
@@ -56,10 +56,10 @@ static kg_status check_lessons(const kg_takes *takes) {
                    "the footage is too short or too still to learn from");
 }
 
-static kg_lesson draw_lesson(kg_takes *takes, int horizon) {
+static kg_lesson draw_lesson(const kg_takes *takes, int horizon, kg_random *random) {
     for (;;) {
-        const kg_take *take = &takes->takes[kg_random_below(&takes->random, takes->count)];
-        int frame = kg_random_below(&takes->random, KG_TAKE_FRAMES - horizon + 1);
+        const kg_take *take = &takes->takes[kg_random_below(random, takes->count)];
+        int frame = kg_random_below(random, KG_TAKE_FRAMES - horizon + 1);
         kg_lesson lesson;
         if (!take->held_back && kg_take_lesson(take, frame, horizon, &lesson))
             return lesson;
@@ -72,7 +72,7 @@ static kg_lesson draw_lesson(kg_takes *takes, int horizon) {
 static void sample_cells(const kg_hgae_fitting *fitting, float *patches, float *changes) {
     double sums[KG_CONTEXT] = {0}, squares[KG_CONTEXT] = {0};
     for (int n = 0; n < SAMPLED_CELLS; n++) {
-        const kg_observation *seen = draw_lesson(fitting->takes, 1).latest;
+        const kg_observation *seen = draw_lesson(fitting->takes, 1, &fitting->takes->random).latest;
         int cell = kg_random_below(&fitting->takes->random, seen->cells);
         while (!seen->active[cell])
             cell = kg_random_below(&fitting->takes->random, seen->cells);
@@ -132,39 +132,22 @@ kg_status kg_hgae_initialise(const kg_hgae_fitting *fitting) {
 
 // ---- Learning ----
 
-// Each lesson has its own gradient, so that their sum does not depend on the threads.
 typedef struct {
     const kg_hgae_fitting *fitting;
     kg_arena arena;
     kg_learner **learners; // One for each worker.
     objective goal;
-    kg_lesson lessons[MOST_BATCH];
-    float losses[MOST_BATCH], *gradients;
 } classroom;
 
 static kg_status open_classroom(classroom *room, const kg_hgae_fitting *fitting) {
     int workers = kg_pool_size(compute_of(fitting).pool);
     *room = (classroom){.fitting = fitting};
     room->learners = kg_arena_alloc(&room->arena, workers, sizeof(kg_learner *));
-    room->gradients =
-        kg_arena_floats(&room->arena, (size_t)MOST_BATCH * fitting->model->parameter_count);
     for (int i = 0; room->learners && i < workers; i++)
         room->learners[i] = kg_learner_alloc(&room->arena, fitting->model, fitting->takes->width,
                                              fitting->takes->height, fitting->schedule.horizon,
                                              compute_of(fitting).cpu);
     return room->arena.failed ? kg_out_of_memory(fitting->takes->training->log) : KG_OK;
-}
-
-static void study(void *context, int item, int worker) {
-    classroom *room = context;
-    size_t count = room->fitting->model->parameter_count;
-    float *gradient = memset(room->gradients + item * count, 0, count * sizeof(float));
-    kg_learner *learner = room->learners[worker];
-    const kg_lesson *lesson = &room->lessons[item];
-    room->losses[item] =
-        room->goal == PREDICTION
-            ? kg_learner_predict(learner, lesson, room->fitting->schedule.later, gradient)
-            : kg_learner_reconstruct(learner, lesson, room->goal, gradient);
 }
 
 // A baseline's mappings are all zero, so only its defaults have any slope.
@@ -173,92 +156,97 @@ static void restrict_to_warp(const kg_predictor_model *model, float *gradient) {
     memset(defaults + KG_VECTORS, 0, (KG_CONTROLS - KG_VECTORS) * sizeof(float));
 }
 
-static void take_step(classroom *room, kg_adam *adam, int horizon, float rate) {
-    const kg_hgae_fitting *fitting = room->fitting;
-    int batch = kg_min(fitting->schedule.batch, MOST_BATCH),
-        count = fitting->model->parameter_count;
-    for (int i = 0; i < batch; i++) {
-        bool far = kg_random_below(&fitting->takes->random, LONG_EVERY) == 0;
-        room->lessons[i] = draw_lesson(
-            fitting->takes, far ? 1 + kg_random_below(&fitting->takes->random, horizon) : 1);
-    }
-    kg_pool_run(compute_of(fitting).pool, batch, study, room);
-    // Clipping each lesson by itself keeps one wild take from steering the step.
-    for (int i = 0; i < batch; i++) {
-        float *gradient = room->gradients + (size_t)i * count;
-        float length = cblas_snrm2(count, gradient, 1);
-        float scale = fminf(LONGEST_GRADIENT / (length + 1e-9f), 1) / (float)batch;
-        if (i)
-            cblas_saxpy(count, scale, gradient, 1, room->gradients, 1);
-        else
-            cblas_sscal(count, scale, gradient, 1);
-    }
-    if (fitting->schedule.learn == KG_LEARN_WARP)
-        restrict_to_warp(fitting->model, room->gradients);
-    kg_adam_step(adam, fitting->model->parameters, room->gradients, rate, LONGEST_GRADIENT);
-}
-
-static kg_status pretrain(classroom *room, objective layer, const kg_gae *gae) {
-    const kg_hgae_fitting *fitting = room->fitting;
-    int steps = gae->gate.units ? fitting->schedule.pretraining : 0;
-    kg_adam adam = kg_adam_alloc(&room->arena, fitting->model->parameter_count);
-    if (room->arena.failed)
-        return kg_out_of_memory(fitting->takes->training->log);
-    room->goal = layer;
-    kg_training *training = fitting->takes->training;
-    double limit = kg_training_time_used(training) + PRETRAINING_SHARE;
-    for (int step = 0; step < steps && kg_training_time_used(training) < limit; step++) {
-        if (kg_training_progress(training, KG_GATHERING_SHARE, NAN))
-            return KG_INTERRUPTED;
-        take_step(room, &adam, 1, PRETRAINING_RATE * kg_one_cycle((float)step / (float)steps));
-    }
-    // Rebuilding a change says nothing of how much of it will recur, so at first none is applied.
-    if (steps)
-        memset(gae->gating, 0, (size_t)gae->gate.units * gae->gate.factors * sizeof(float));
-    return KG_OK;
-}
-
 static int horizon_at(const kg_hgae_schedule *schedule, float progress) {
     float grown = (progress - GROWTH_START) / (GROWTH_END - GROWTH_START);
     return grown < 0 ? 1
                      : kg_min(2 + (int)(grown * (float)(schedule->horizon - 2)), schedule->horizon);
 }
 
-static kg_status train_through_time(classroom *room, int *steps_taken) {
+static float learn_lesson(const classroom *room, kg_shard *shard, float *gradient) {
+    const kg_hgae_schedule *schedule = &room->fitting->schedule;
+    kg_learner *learner = room->learners[shard->worker];
+    int horizon = 1;
+    if (room->goal == PREDICTION && kg_random_below(&shard->random, LONG_EVERY) == 0)
+        horizon += kg_random_below(&shard->random, horizon_at(schedule, shard->progress));
+    kg_lesson lesson = draw_lesson(room->fitting->takes, horizon, &shard->random);
+    if (room->goal != PREDICTION)
+        return kg_learner_reconstruct(learner, &lesson, room->goal, gradient);
+    // As a weighted mean over its frames, so that long and short lessons are shown alike.
+    return kg_learner_predict(learner, &lesson, schedule->later, gradient) /
+           (lesson.horizon > 1 ? 1 + schedule->later : 1);
+}
+
+// A shard is one lesson. Clipping it by itself keeps one wild take from steering the step.
+static float slope(void *context, kg_shard *shard, float *gradient) {
+    const classroom *room = context;
     const kg_hgae_fitting *fitting = room->fitting;
-    kg_adam adam = kg_adam_alloc(&room->arena, fitting->model->parameter_count);
-    if (room->arena.failed)
-        return kg_out_of_memory(fitting->takes->training->log);
-    room->goal = PREDICTION;
-    kg_training *training = fitting->takes->training;
-    double start = fmin(kg_training_time_used(training), 0.9), done = 0, loss = NAN;
-    kg_status status = KG_OK;
-    while (done < 1 && !status) {
-        take_step(room, &adam, horizon_at(&fitting->schedule, (float)done),
-                  fitting->schedule.rate * kg_one_cycle((float)done));
-        if (room->lessons[0].horizon == 1)
-            loss = isnan(loss) ? room->losses[0] : loss + (room->losses[0] - loss) / 1000;
-        done = fmax((double)++*steps_taken / fitting->schedule.steps,
-                    (kg_training_time_used(training) - start) / (1 - CLOSING_SHARE - start));
-        status = kg_training_progress(
-            training, KG_GATHERING_SHARE + (1 - KG_GATHERING_SHARE) * fmin(done, 1), loss);
-    }
+    int count = fitting->model->parameter_count;
+    float loss = learn_lesson(room, shard, gradient);
+    float length = cblas_snrm2(count, gradient, 1);
+    if (length > LONGEST_GRADIENT)
+        cblas_sscal(count, LONGEST_GRADIENT / length, gradient, 1);
+    if (fitting->schedule.learn == KG_LEARN_WARP)
+        restrict_to_warp(fitting->model, gradient);
+    return loss;
+}
+
+static kg_status save(void *context) {
+    const classroom *room = context;
+    return room->fitting->save(room->fitting);
+}
+
+// `phase` brings its name, rate, steps and end.
+static kg_status run_phase(classroom *room, objective goal, kg_phase phase) {
+    const kg_hgae_fitting *fitting = room->fitting;
+    kg_tensor kept[KG_PREDICTOR_INPUT_TENSORS];
+    kg_predictor_input_tensors(fitting->model, kept);
+    room->goal = goal;
+    phase.descent = (kg_descent){{KG_ADAM, .momentum = 0.9f}, KG_ONE_CYCLE};
+    phase.seed = fitting->seed;
+    phase.shards = fitting->schedule.batch;
+    phase.parameters = fitting->model->parameters;
+    phase.parameter_count = fitting->model->parameter_count;
+    phase.kept = kept;
+    phase.kept_count = KG_COUNT(kept);
+    phase.context = room;
+    phase.slope = slope;
+    phase.save = save;
+    return kg_descend(fitting->takes->training, &phase);
+}
+
+static kg_status pretrain(classroom *room, objective layer, const kg_gae *gae) {
+    const kg_hgae_schedule *schedule = &room->fitting->schedule;
+    if (schedule->learn != KG_LEARN_ALL || !schedule->pretraining || !gae->gate.units)
+        return KG_OK;
+    const kg_training *training = room->fitting->takes->training;
+    double start = fmax(training->done, kg_training_time_used(training));
+    kg_status status = run_phase(
+        room, layer,
+        (kg_phase){.name = layer == FIRST_LAYER ? "pre-training layer 1" : "pre-training layer 2",
+                   .rate = PRETRAINING_RATE,
+                   .steps = schedule->pretraining,
+                   .until = fmin(start + PRETRAINING_SHARE, 1 - CLOSING_SHARE)});
+    // Rebuilding a change says nothing of how much of it will recur, so at first none is applied.
+    memset(gae->gating, 0, (size_t)gae->gate.units * gae->gate.factors * sizeof(float));
     return status;
 }
 
-kg_status kg_hgae_fit(const kg_hgae_fitting *fitting, int *steps_taken) {
+kg_status kg_hgae_fit(const kg_hgae_fitting *fitting) {
     const kg_hgae *hgae = &fitting->model->weights.hgae;
     classroom room;
-    *steps_taken = 0;
     kg_status status = open_classroom(&room, fitting);
-    if (status == KG_OK)
+    if (!status)
         status = check_lessons(fitting->takes);
-    if (status == KG_OK && fitting->schedule.learn == KG_LEARN_ALL)
+    if (!status)
         status = pretrain(&room, FIRST_LAYER, &hgae->first);
-    if (status == KG_OK && fitting->schedule.learn == KG_LEARN_ALL)
+    if (!status)
         status = pretrain(&room, SECOND_LAYER, &hgae->second);
-    if (status == KG_OK)
-        status = train_through_time(&room, steps_taken);
+    if (!status)
+        status = run_phase(&room, PREDICTION,
+                           (kg_phase){.name = "training",
+                                      .rate = fitting->schedule.rate,
+                                      .steps = fitting->schedule.steps,
+                                      .until = 1 - CLOSING_SHARE});
     kg_arena_free(&room.arena);
     return status;
 }

@@ -15,18 +15,20 @@ typedef struct {
     float later; // The weight of steps after the first, in the lessons that have them.
 } kg_hgae_schedule;
 
-typedef struct {
+typedef struct kg_hgae_fitting {
     kg_predictor_model *model;
     kg_takes *takes;
     kg_hgae_schedule schedule;
+    int seed;
+    // Writes the model, if learning diverges.
+    kg_status (*save)(const struct kg_hgae_fitting *fitting);
 } kg_hgae_fitting;
 
 extern const kg_option kg_hgae_schedule_options[];
 
 // Fits whitening and standardising, and draws the first weights.
 kg_status kg_hgae_initialise(const kg_hgae_fitting *fitting);
-// `steps_taken` leaves out pre-training.
-kg_status kg_hgae_fit(const kg_hgae_fitting *fitting, int *steps_taken);
+kg_status kg_hgae_fit(const kg_hgae_fitting *fitting);
 // The mean PSNR over the held-back lessons from `source`, or from all if that is null. NaN if there
 // are none.
 kg_status kg_hgae_validate(const kg_hgae_fitting *fitting, const char *source, double *psnr);

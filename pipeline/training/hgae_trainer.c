@@ -72,6 +72,12 @@ static kg_status gather(kg_takes *takes, const recipe *r) {
     return status ? status : kg_takes_observe(takes, r->velocity);
 }
 
+static kg_status save(const kg_hgae_fitting *fitting) {
+    const kg_training *training = fitting->takes->training;
+    return kg_predictor_model_save(fitting->model, training->request->output, training->recipe,
+                                   training->log);
+}
+
 static kg_status train(kg_training *training, const void *options) {
     const recipe *r = options;
     if (!kg_predictor_sizes_valid(r->sizes))
@@ -85,19 +91,16 @@ static kg_status train(kg_training *training, const void *options) {
                       .height = r->height,
                       .capacity = r->filmed + r->rendered,
                       .random = {(uint64_t)r->seed}};
-    kg_hgae_fitting fitting = {&model, &takes, r->schedule};
-    int steps = 0;
+    kg_hgae_fitting fitting = {&model, &takes, r->schedule, r->seed, save};
     double psnr = NAN;
     kg_status status = gather(&takes, r);
-    if (status || (status = kg_hgae_initialise(&fitting)) ||
-        (status = kg_hgae_fit(&fitting, &steps)) ||
+    if (status || (status = kg_hgae_initialise(&fitting)) || (status = kg_hgae_fit(&fitting)) ||
         (status = kg_hgae_validate(&fitting, NULL, &psnr)))
         return status;
-    kg_record_integer(&training->report, "steps", steps);
+    kg_record_integer(&training->report, "steps", training->steps);
     kg_record_number(&training->report, "psnr", psnr);
     kg_log(training->log, KG_LOG_INFO, "prediction of held-back frames: %.2f dB", psnr);
-    return kg_predictor_model_save(&model, training->request->output, training->recipe,
-                                   training->log);
+    return save(&fitting);
 }
 
 const kg_trainer kg_hgae_trainer = {KG_PREDICTOR_KIND, OPTIONS, sizeof(recipe), train};

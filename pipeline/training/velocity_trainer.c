@@ -1,18 +1,18 @@
 // Trains the velocity model on scenes rendered from photos.
 #include "common/numbers.h"
 #include "models/velocity/model.h"
-#include "pipeline/training/adam.h"
 #include "pipeline/training/calibration.h"
+#include "pipeline/training/descent.h"
 #include "pipeline/training/photos.h"
-#include "pipeline/training/training.h"
 #include "pipeline/training/velocity_pairs.h"
 
-#include <string.h>
+#include <cblas.h>
 
 typedef struct {
     const char *photos;
     int seed, scenes, calibration_scenes, components, filter_pairs, unit_pairs, steps, batch;
     float whitening_noise, contrast_floor, unrelated, rate, error_weight;
+    kg_descent descent;
 } recipe;
 
 static const kg_option OPTIONS[] = {
@@ -35,21 +35,31 @@ static const kg_option OPTIONS[] = {
     {KG_OPTION(recipe, unit_pairs, KG_INT), .fallback = "16", .min = 1, .max = KG_MOST_PAIRS,
      .help = "Each is two hidden units"},
     {KG_OPTION(recipe, steps, KG_INT), .fallback = "100000", .min = 1, .max = 1e9,
-     .help = "Of Adam"},
+     .help = "Of learning"},
     {KG_OPTION(recipe, batch, KG_INT), .fallback = "256", .min = 1, .max = 8192,
      .help = "Patch pairs in a step"},
     {KG_OPTION(recipe, rate, KG_FLOAT), .fallback = "0.005", .min = 1e-6, .max = 1,
      .help = "The peak learning rate"},
     {KG_OPTION(recipe, error_weight, KG_FLOAT), .fallback = "2", .min = 0, .max = 100,
      .help = "Of the posterior mean's error, against the cross-entropy"},
+    {KG_OPTION(recipe, descent, KG_INLINE), .table = kg_descent_options},
     {0}};
 
 enum { SCENE_WIDTH = 160, SCENE_HEIGHT = 128, WHITENING_PAIRS = 20000, SCORED_PAIRS = 50000 };
+enum { SHARD_PAIRS = 128 };
 
 // The part of the progress, and at most of `--minutes`, that rendering takes.
 static const double RENDERING_SHARE = 0.15;
 // The rest of `--minutes` is left for the confidence.
 static const double FITTED_BY = 0.9;
+
+// Room for one shard's pairs.
+typedef struct {
+    kg_cfgrbm_batch batch;
+    float *whitened; // The first patches, then the second.
+    float patches[2 * SHARD_PAIRS * KG_PATCH_AREA], score_slope[SHARD_PAIRS * KG_LABELS];
+    kg_shift truth[SHARD_PAIRS];
+} desk;
 
 typedef struct {
     kg_training *training;
@@ -59,11 +69,7 @@ typedef struct {
     int photo_count;
     kg_pair_source taught, held_back;
     kg_velocity_model model;
-    kg_cfgrbm gradient;
-    kg_cfgrbm_batch batch;
-    float *patches, *whitened; // The first patches of a batch, then the second.
-    float *score_slope;
-    kg_shift *truth;
+    desk *desks; // One for each worker.
 } trainer;
 
 static kg_status render_scenes(trainer *t) {
@@ -95,26 +101,31 @@ static kg_status render_scenes(trainer *t) {
     return KG_OK;
 }
 
-static kg_status prepare_model(trainer *t) {
-    const recipe *r = t->recipe;
-    kg_arena *arena = &t->model.arena;
-    t->patches = kg_arena_floats(arena, 2 * WHITENING_PAIRS * KG_PATCH_AREA);
-    t->truth = kg_arena_alloc(arena, WHITENING_PAIRS, sizeof *t->truth);
+static kg_status fit_whitening(trainer *t) {
+    kg_arena *arena = &t->training->arena;
+    float *patches = kg_arena_floats(arena, 2 * WHITENING_PAIRS * KG_PATCH_AREA);
+    kg_shift *truth = kg_arena_alloc(arena, WHITENING_PAIRS, sizeof *truth);
     if (arena->failed)
         return kg_out_of_memory(t->training->log);
-    kg_pairs_draw(&t->taught, &t->random, WHITENING_PAIRS, t->patches,
-                  t->patches + WHITENING_PAIRS * KG_PATCH_AREA, t->truth);
-    if (kg_whitening_fit(&t->model.whitening, arena, t->patches, WHITENING_PAIRS, KG_PATCH_AREA, 1,
-                         r->components, r->whitening_noise, t->training->log))
-        return KG_FAILED;
-    kg_cfgrbm_sizes sizes = {t->model.whitening.components, 4 * r->filter_pairs, 2 * r->unit_pairs,
-                             KG_LABELS};
+    kg_pairs_draw(&t->taught, &t->random, WHITENING_PAIRS, patches,
+                  patches + WHITENING_PAIRS * KG_PATCH_AREA, truth);
+    return kg_whitening_fit(&t->model.whitening, arena, patches, WHITENING_PAIRS, KG_PATCH_AREA, 1,
+                            t->recipe->components, t->recipe->whitening_noise, t->training->log);
+}
+
+static kg_status prepare_model(trainer *t) {
+    const recipe *r = t->recipe;
+    kg_arena *arena = &t->training->arena;
+    kg_cfgrbm_sizes sizes = {t->model.whitening.components, KG_FACTORS_A_PAIR * r->filter_pairs,
+                             2 * r->unit_pairs, KG_LABELS, false};
     kg_cfgrbm *rbm = &t->model.rbm;
     *rbm = kg_cfgrbm_alloc(arena, sizes);
-    t->gradient = kg_cfgrbm_alloc(arena, sizes);
-    t->batch = kg_cfgrbm_batch_alloc(arena, sizes, r->batch);
-    t->whitened = kg_arena_floats(arena, 2 * r->batch * sizes.inputs);
-    t->score_slope = kg_arena_floats(arena, r->batch * KG_LABELS);
+    int workers = kg_pool_size(t->training->request->compute.pool);
+    t->desks = kg_arena_alloc(arena, workers, sizeof *t->desks);
+    for (int i = 0; i < workers && !arena->failed; i++) {
+        t->desks[i].batch = kg_cfgrbm_batch_alloc(arena, sizes, SHARD_PAIRS);
+        t->desks[i].whitened = kg_arena_floats(arena, 2 * SHARD_PAIRS * sizes.inputs);
+    }
     if (arena->failed)
         return kg_out_of_memory(t->training->log);
     rbm->contrast_floor = r->contrast_floor;
@@ -123,68 +134,88 @@ static kg_status prepare_model(trainer *t) {
     return KG_OK;
 }
 
-static const float *second_patches(const trainer *t) {
-    return t->whitened + t->batch.count * t->model.rbm.sizes.inputs;
+static const float *second_patches(const trainer *t, const desk *d) {
+    return d->whitened + d->batch.count * t->model.rbm.sizes.inputs;
 }
 
-static kg_shift_score score_batch(trainer *t, const kg_pair_source *source) {
-    int count = t->batch.count;
-    kg_pairs_draw(source, &t->random, count, t->patches, t->patches + count * KG_PATCH_AREA,
-                  t->truth);
-    kg_whiten(&t->model.whitening, t->patches, 2 * count, t->whitened);
-    kg_cfgrbm_infer(&t->model.rbm, t->whitened, second_patches(t), &t->batch);
-    kg_shift_score sums =
-        kg_shift_loss(t->batch.posterior, t->truth, count, t->recipe->error_weight, t->score_slope);
-    return (kg_shift_score){sums.loss / count, sums.error / count};
+// Gives sums over `count` new pairs.
+static kg_shift_score score_pairs(const trainer *t, desk *d, const kg_pair_source *source,
+                                  int count, kg_random *random) {
+    d->batch.count = count;
+    kg_pairs_draw(source, random, count, d->patches, d->patches + count * KG_PATCH_AREA, d->truth);
+    kg_whiten(&t->model.whitening, d->patches, 2 * count, d->whitened);
+    kg_cfgrbm_infer(&t->model.rbm, d->whitened, second_patches(t, d), &d->batch);
+    return kg_shift_loss(d->batch.posterior, d->truth, count, t->recipe->error_weight,
+                         d->score_slope);
 }
 
-// Tied parameters get equal gradients, so Adam keeps them equal.
-static bool learn(trainer *t, kg_adam *adam, float rate) {
-    const kg_cfgrbm *rbm = &t->model.rbm;
-    memset(t->gradient.parameters, 0, rbm->parameter_count * sizeof(float));
-    kg_cfgrbm_backward(rbm, t->whitened, second_patches(t), &t->batch, t->score_slope,
-                       &t->gradient);
-    kg_velocity_model_tie(&t->gradient);
-    if (!kg_adam_step(adam, rbm->parameters, t->gradient.parameters, rate, 5.0f * t->batch.count))
-        return false;
-    const float bound = KG_CFGRBM_LARGEST_LABEL_WEIGHT;
-    for (int i = 0; i < KG_LABELS * rbm->sizes.units; i++)
-        rbm->label_weights[i] = kg_clampf(rbm->label_weights[i], -bound, bound);
-    for (int l = 0; l < KG_LABELS; l++)
-        rbm->label_bias[l] = kg_clampf(rbm->label_bias[l], -2 * bound, 2 * bound);
-    return true;
+static int shard_count(const trainer *t) {
+    return kg_divide_up(t->recipe->batch, SHARD_PAIRS);
+}
+
+// Tied parameters get equal gradients, so the optimiser keeps them equal.
+static float slope(void *context, kg_shard *shard, float *values) {
+    const trainer *t = context;
+    desk *d = &t->desks[shard->worker];
+    int count = (t->recipe->batch + shard->shard) / shard_count(t);
+    float weight = (float)shard_count(t) / (float)t->recipe->batch;
+    double loss = score_pairs(t, d, &t->taught, count, &shard->random).loss;
+    cblas_sscal(count * KG_LABELS, weight, d->score_slope, 1);
+    kg_cfgrbm gradient = kg_cfgrbm_view(values, t->model.rbm.sizes);
+    kg_cfgrbm_backward(&t->model.rbm, d->whitened, second_patches(t, d), &d->batch, d->score_slope,
+                       &gradient);
+    kg_velocity_model_tie(&gradient);
+    return weight * (float)loss;
+}
+
+static void stepped(void *context, float progress) {
+    (void)progress;
+    const trainer *t = context;
+    kg_cfgrbm_bound_labels(&t->model.rbm);
+}
+
+static kg_status calibrate_and_save(void *context) {
+    trainer *t = context;
+    kg_training *training = t->training;
+    kg_velocity_model_tie(&t->model.rbm);
+    kg_velocity_model_fold(&t->model);
+    kg_status status = kg_calibrate(training, &t->model, t->photos, t->photo_count,
+                                    t->recipe->calibration_scenes, &t->random);
+    return status ? status
+                  : kg_velocity_model_write(&t->model, training->request->output, training->recipe,
+                                            training->log);
 }
 
 static kg_status fit(trainer *t) {
-    kg_training *training = t->training;
-    kg_adam adam = kg_adam_alloc(&training->arena, t->model.rbm.parameter_count);
-    if (training->arena.failed)
-        return kg_out_of_memory(training->log);
-    double start = fmin(kg_training_time_used(training), FITTED_BY - 0.01), done = 0, loss = NAN;
-    kg_status status = KG_OK;
-    while (done < 1 && !status) {
-        double latest = score_batch(t, &t->taught).loss;
-        loss = isnan(loss) ? latest : loss + (latest - loss) / 200;
-        if (!learn(t, &adam, t->recipe->rate * kg_one_cycle((float)done)))
-            return kg_fail(training->log, KG_FAILED,
-                           "training diverged at step %ld: lower the recipe's rate", adam.steps);
-        done = fmax((double)adam.steps / t->recipe->steps,
-                    (kg_training_time_used(training) - start) / (FITTED_BY - start));
-        status = kg_training_progress(
-            training, RENDERING_SHARE + (1 - RENDERING_SHARE) * fmin(done, 1), loss);
-    }
-    kg_record_integer(&training->report, "steps", adam.steps);
-    return status;
+    const kg_cfgrbm *rbm = &t->model.rbm;
+    const kg_tensor whitening = {"whitening.basis", rbm->sizes.inputs, KG_PATCH_AREA,
+                                 t->model.whitening.basis};
+    return kg_descend(t->training, &(kg_phase){.name = "training",
+                                               .descent = t->recipe->descent,
+                                               .rate = t->recipe->rate,
+                                               .seed = t->recipe->seed,
+                                               .steps = t->recipe->steps,
+                                               .shards = shard_count(t),
+                                               .until = FITTED_BY,
+                                               .parameters = rbm->parameters,
+                                               .parameter_count = rbm->parameter_count,
+                                               .kept = &whitening,
+                                               .kept_count = 1,
+                                               .context = t,
+                                               .slope = slope,
+                                               .stepped = stepped,
+                                               .save = calibrate_and_save});
 }
 
 static void report(trainer *t) {
-    int batches = kg_divide_up(SCORED_PAIRS, t->batch.count);
+    int count = kg_round_up(SCORED_PAIRS, SHARD_PAIRS);
     kg_shift_score mean = {0};
-    for (int i = 0; i < batches; i++) {
-        kg_shift_score score = score_batch(t, &t->held_back);
-        mean.loss += score.loss / batches;
-        mean.error += score.error / batches;
+    for (int i = 0; i < count; i += SHARD_PAIRS) {
+        kg_shift_score sums = score_pairs(t, t->desks, &t->held_back, SHARD_PAIRS, &t->random);
+        mean.loss += sums.loss / count;
+        mean.error += sums.error / count;
     }
+    kg_record_integer(&t->training->report, "steps", t->training->steps);
     kg_record_number(&t->training->report, "loss", mean.loss);
     kg_record_number(&t->training->report, "error", mean.error);
     kg_log(t->training->log, KG_LOG_INFO, "mean error on held-back patches: %.3f px", mean.error);
@@ -195,19 +226,15 @@ static kg_status train(kg_training *training, const void *options) {
     t.random.state = (uint64_t)t.recipe->seed;
     kg_status status = render_scenes(&t);
     if (!status)
+        status = fit_whitening(&t);
+    if (!status)
         status = prepare_model(&t);
     if (!status)
         status = fit(&t);
     if (!status) {
         report(&t);
-        kg_velocity_model_tie(&t.model.rbm);
-        kg_velocity_model_fold(&t.model);
-        status = kg_calibrate(training, &t.model, t.photos, t.photo_count,
-                              t.recipe->calibration_scenes, &t.random);
+        status = calibrate_and_save(&t);
     }
-    if (!status)
-        status = kg_velocity_model_write(&t.model, training->request->output, training->recipe,
-                                         training->log);
     kg_velocity_model_free(&t.model);
     return status;
 }
