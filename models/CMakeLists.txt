@@ -10,26 +10,27 @@ foreach(path ${weights})
   kg_embed(kg_models kg_builtin_${name} ${path})
 endforeach()
 
-# Every C file in kernels/ is compiled once for each instruction set, over kernels/NAME.h.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
+  set(PROCESSOR x86_64)
+else()
+  set(PROCESSOR aarch64)
+endif()
+set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
+set(OUTPUT ${generated}/models/instruction_sets.h)
+include(kernels/sets.cmake)
+target_include_directories(kg_models PUBLIC ${generated})
+file(GLOB kernel_headers CONFIGURE_DEPENDS kernels/*.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${kernel_headers})
+
+# Every C file in kernels/ is compiled once for each instruction set, over that set's header.
 file(GLOB kernels CONFIGURE_DEPENDS kernels/*.c)
-function(kg_instruction_set name)
-  if(NOT kernels)
-    return()
-  endif()
+foreach(name ${native_sets})
   add_library(kg_kernels_${name} OBJECT ${kernels})
   kg_strict_warnings(kg_kernels_${name})
   target_compile_definitions(kg_kernels_${name} PRIVATE
     KG_ISA=${name} KG_ISA_HEADER="models/kernels/${name}.h")
-  target_compile_options(kg_kernels_${name} PRIVATE ${ARGN})
+  target_compile_options(kg_kernels_${name} PRIVATE ${${name}_flags})
+  target_include_directories(kg_kernels_${name} PRIVATE ${generated})
   target_link_libraries(kg_kernels_${name} PRIVATE PkgConfig::OPENBLAS)
   target_sources(kg_models PRIVATE $<TARGET_OBJECTS:kg_kernels_${name}>)
-endfunction()
-
-kg_instruction_set(c -Wno-psabi) # Its wide vectors never cross a call.
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
-  kg_instruction_set(avx2 -mavx2 -mfma)
-  kg_instruction_set(avx512 -mavx512vnni -mavx512bw -mavx512dq -mavx512vl -mfma
-                     -mprefer-vector-width=512)
-else()
-  kg_instruction_set(neon -march=armv8.2-a+dotprod)
-endif()
+endforeach()

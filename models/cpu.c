@@ -3,28 +3,28 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#if defined(__aarch64__) && defined(__linux__)
+// How each feature that an instruction set `needs` is tested.
+#if defined(__x86_64__)
+#define HAS(feature) __builtin_cpu_supports(#feature) // And that the system saves its registers.
+#elif defined(__aarch64__) && defined(__linux__)
 #include <sys/auxv.h>
+#define HAS(feature) (getauxval(AT_HWCAP) & HWCAP_##feature)
+#elif defined(__aarch64__)
+#define HAS(feature) true // Every Apple silicon Mac has dot products.
+#else
+#error "kinegate runs on x86-64 and AArch64"
 #endif
 
-const char *const kg_cpu_names[] = {"c", "avx2", "avx512", "neon", "auto", NULL};
+const char *const kg_cpu_names[] = {KG_CPU_NAMES, NULL};
+
+#define IS_NATIVE(set, constant, test, ...) [constant] = true,
+#define IS_USABLE(set, constant, test, ...) [constant] = (test),
 
 kg_cpu kg_cpu_choose(kg_cpu cap) {
-#if defined(__x86_64__)
-    // These built-ins also check that the system saves the wide registers.
-    bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-    bool avx512 = avx2 && __builtin_cpu_supports("avx512vnni") &&
-                  __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
-                  __builtin_cpu_supports("avx512vl");
-    if (cap == KG_CPU_C || cap == KG_CPU_NEON || !avx2)
-        return KG_CPU_C;
-    return avx512 && cap != KG_CPU_AVX2 ? KG_CPU_AVX512 : KG_CPU_AVX2;
-#else
-#ifdef __linux__
-    bool dot_product = getauxval(AT_HWCAP) & HWCAP_ASIMDDP;
-#else
-    bool dot_product = true; // Every Apple silicon Mac has it.
-#endif
-    return dot_product && (cap == KG_CPU_NEON || cap == KG_CPU_BEST) ? KG_CPU_NEON : KG_CPU_C;
-#endif
+    const bool native[] = {KG_NATIVE_SETS(IS_NATIVE, 0)[KG_CPU_BEST] = true};
+    const bool usable[KG_CPU_BEST + 1] = {KG_NATIVE_SETS(IS_USABLE, 0)};
+    kg_cpu cpu = native[cap] ? cap : KG_CPU_C;
+    while (!usable[cpu])
+        cpu--;
+    return cpu;
 }

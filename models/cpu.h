@@ -2,10 +2,12 @@
 #pragma once
 
 #include "common/pool.h"
+#include "models/instruction_sets.h" // Written by models/kernels/sets.cmake.
 
-typedef enum { KG_CPU_C, KG_CPU_AVX2, KG_CPU_AVX512, KG_CPU_NEON, KG_CPU_BEST } kg_cpu;
+// KG_CPU_C, then KG_CPU_AVX2 and the other instruction sets by rank, and last KG_CPU_BEST.
+typedef enum { KG_CPU_CONSTANTS } kg_cpu;
 
-// In the enum's order, null-terminated: "c", "avx2", "avx512", "neon", "auto".
+// In the enum's order, null-terminated: "c", "avx2" and so on, then "auto".
 extern const char *const kg_cpu_names[];
 
 // The best level that this machine has, up to `cap`. A cap of another architecture gives KG_CPU_C.
@@ -18,20 +20,11 @@ typedef struct {
 
 // A file in kernels/ is compiled once for each instruction set, and defines the table
 // KG_KERNEL_TABLE(name). This defines `const type *name(kg_cpu)`, which picks one.
-#if defined(__x86_64__)
 #define KG_KERNEL_CHOOSER(type, name)                                                              \
-    extern const type name##_c, name##_avx2, name##_avx512;                                        \
+    KG_NATIVE_SETS(KG_DECLARE_TABLE, type, name)                                                   \
     const type *name(kg_cpu cpu) {                                                                 \
-        return cpu == KG_CPU_AVX512 ? &name##_avx512                                               \
-               : cpu == KG_CPU_AVX2 ? &name##_avx2                                                 \
-                                    : &name##_c;                                                   \
+        static const type *const tables[KG_CPU_BEST] = {KG_NATIVE_SETS(KG_LIST_TABLE, name)};      \
+        return tables[cpu];                                                                        \
     }
-#elif defined(__aarch64__)
-#define KG_KERNEL_CHOOSER(type, name)                                                              \
-    extern const type name##_c, name##_neon;                                                       \
-    const type *name(kg_cpu cpu) {                                                                 \
-        return cpu == KG_CPU_NEON ? &name##_neon : &name##_c;                                      \
-    }
-#else
-#error "kinegate runs on x86-64 and AArch64"
-#endif
+#define KG_DECLARE_TABLE(set, constant, usable, type, name) extern const type name##_##set;
+#define KG_LIST_TABLE(set, constant, usable, name) [constant] = &name##_##set,

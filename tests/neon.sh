@@ -21,11 +21,12 @@ fi
 libraries=$work/arm/usr/lib/aarch64-linux-gnu
 compile() {
     aarch64-linux-gnu-gcc -std=gnu11 -O3 -D_GNU_SOURCE -fno-math-errno -fno-trapping-math -Wall \
-        -Wno-psabi -Werror -I "$root" -I arm/usr/include \
+        -Wno-psabi -Werror -I "$root" -I . -I arm/usr/include \
         -I arm/usr/include/aarch64-linux-gnu/openblas-pthread "$@"
 }
 
 rm -f ./*.o
+cmake -DPROCESSOR=aarch64 -DOUTPUT="$work/models/instruction_sets.h" -P "$root/models/kernels/sets.cmake"
 for kernel in "$root"/models/kernels/*.c; do
     name=$(basename "$kernel" .c)
     compile -DKG_ISA=c -DKG_ISA_HEADER='"models/kernels/c.h"' -c "$kernel" -o "$name-c.o"

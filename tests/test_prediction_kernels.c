@@ -195,7 +195,7 @@ static void check_observation(const kg_observation *tuned, const kg_observation 
 
 static void observations_match_on_every_cpu(void **state) {
     (void)state;
-    for (kg_cpu cap = KG_CPU_AVX2; cap < KG_CPU_BEST; cap++)
+    for (kg_cpu cap = KG_CPU_C + 1; cap < KG_CPU_BEST; cap++)
         for (int i = 0; i < KG_COUNT(SIZES); i++) {
             rig portable = *make_rig(ONE_LAYER, SIZES[i][0], SIZES[i][1], HALF_STILL, KG_CPU_C);
             rig *tuned =

@@ -1,4 +1,9 @@
 // The primitives of c.h for AVX2.
+//
+// processor: x86_64
+// rank: 10
+// flags: -mavx2 -mfma
+// needs: avx2 fma
 #pragma once
 
 #define LANES 8

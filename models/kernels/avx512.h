@@ -1,4 +1,9 @@
 // The primitives of c.h for AVX-512 with VNNI.
+//
+// processor: x86_64
+// rank: 20
+// flags: -mavx512vnni -mavx512bw -mavx512dq -mavx512vl -mfma -mprefer-vector-width=512
+// needs: avx2 fma avx512vnni avx512bw avx512dq avx512vl
 #pragma once
 
 #define LANES 16

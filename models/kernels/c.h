@@ -1,4 +1,9 @@
 // The portable primitives, which define what those of every instruction set must compute.
+// Their wide vectors never cross a call, so the warning about the ABI does not apply.
+//
+// processor: any
+// rank: 0
+// flags: -Wno-psabi
 #pragma once
 
 #define LANES 16

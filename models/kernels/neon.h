@@ -1,4 +1,9 @@
 // The primitives of c.h for NEON with dot products.
+//
+// processor: aarch64
+// rank: 30
+// flags: -march=armv8.2-a+dotprod
+// needs: ASIMDDP
 #pragma once
 
 #define LANES 4
