@@ -1,5 +1,5 @@
 // Camera motion, objects and events through the program, on rendered scenes.
-#include "tests/support/support.h"
+#include "tests/support/media.h"
 
 #include "common/numbers.h"
 #include "pipeline/training/scene.h"
@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { WIDTH = 256, HEIGHT = 160, FRAMES = 50 };
 
@@ -73,10 +74,6 @@ static int set_up(void **state) {
     int status = enter_folder(state);
     render("box.y4m", WIDTH, HEIGHT, FRAMES, there_and_back);
     return status;
-}
-
-static const char *text_at(const json_t *record, const char *path) {
-    return json_string_value(json_at(record, path));
 }
 
 // Such as "motion_start cross:right". Surprise is the predictor's to judge, and is left out.
@@ -236,6 +233,23 @@ static void a_stuck_command_is_killed(void **state) {
     assert_contains(result.err, "timeout");
 }
 
+static void commands_are_tended_while_no_frame_comes(void **state) {
+    (void)state;
+    write_file("stuck.yaml", "stages:\n  clip: {type: source}\n"
+                             "  watch: {type: zones, lines: {gate: [130, 0, 130, 159]}}\n"
+                             "  alert: {type: command, parallel: 1, timeout: 0.3,\n"
+                             "          run: [sh, -c, 'cat >> heard; exec sleep 1000']}\n");
+    int ends[2];
+    open_pipe(ends);
+    process reader = in_background(
+        ARGUMENTS(KINEGATE, "run", "-", "-c", "stuck.yaml", "--frames", "-"), ends[0], -1);
+    expect_success(wait_for(start_with(ARGUMENTS("cat", "box.y4m"), -1, ends[1])));
+    await_lines("heard", 3); // Each starts only once the one before is killed.
+    close(ends[0]);
+    close(ends[1]);
+    assert_contains(expect_success(finish(reader, 0)).err, "failed 3 times of 3");
+}
+
 static void mistakes_are_named_before_any_work(void **state) {
     (void)state;
     static const char *const cases[][3] = {
@@ -306,6 +320,7 @@ int main(void) {
         cmocka_unit_test(doubled_frames_keep_the_true_speed),
         cmocka_unit_test(a_command_gets_records_as_text),
         cmocka_unit_test(a_stuck_command_is_killed),
+        BACKGROUND_TEST(commands_are_tended_while_no_frame_comes),
         cmocka_unit_test(mistakes_are_named_before_any_work),
         cmocka_unit_test(the_sample_pipelines_answer_their_questions),
     };

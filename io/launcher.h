@@ -1,0 +1,23 @@
+// Runs a program once for each line of text, with that line on its standard input. No shell is
+// involved. A thread of its own starts, watches and kills the programs, so the caller never waits.
+#pragma once
+
+#include "common/status.h"
+
+enum { KG_MOST_LAUNCHED = 64 };
+
+typedef struct {
+    const char *const *arguments; // Null-terminated, from the program's name on.
+    int parallel;                 // How many may run at once.
+    double timeout;               // Seconds after which one is killed.
+} kg_launcher_settings;
+
+typedef struct kg_launcher kg_launcher;
+
+// KG_INVALID if there is no such program. The arguments and the logger must outlast the launcher.
+kg_status kg_launcher_open(kg_launcher **launcher, const kg_launcher_settings *settings,
+                           const kg_logger *log);
+// Takes `line` over, and frees it. It is skipped if too many wait already.
+void kg_launcher_offer(kg_launcher *launcher, char *line);
+// Waits for one timeout at most, and warns of failures and skipped lines.
+void kg_launcher_close(kg_launcher **launcher);
