@@ -14,10 +14,18 @@ static inline int kg_clamp(int value, int low, int high) {
     return kg_min(kg_max(value, low), high);
 }
 
+// Unlike fmaxf and fminf, these two compile to one instruction. NaN gives `b`.
+static inline float kg_larger(float a, float b) {
+    return a > b ? a : b;
+}
+
+static inline float kg_smaller(float a, float b) {
+    return a < b ? a : b;
+}
+
 // NaN gives `low`.
 static inline float kg_clampf(float value, float low, float high) {
-    float raised = value > low ? value : low;
-    return raised < high ? raised : high;
+    return kg_smaller(kg_larger(value, low), high);
 }
 
 static inline int kg_divide_up(int value, int divisor) {

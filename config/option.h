@@ -68,8 +68,6 @@ typedef struct kg_option {
 // the arena. A mistake is KG_INVALID, logged with its file, its line and the nearest valid name.
 kg_status kg_options_read(const kg_option *table, void *target, const kg_node *map, kg_arena *arena,
                           const kg_logger *log);
-kg_status kg_options_read_file(const kg_option *table, void *target, const char *path,
-                               kg_arena *arena, const kg_logger *log);
 
 // One value, as a user types it.
 kg_status kg_option_parse(const kg_option *row, void *field, const char *text, kg_arena *arena,

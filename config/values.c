@@ -273,13 +273,6 @@ kg_status kg_options_read(const kg_option *table, void *target, const kg_node *m
     return !status && arena->failed ? kg_out_of_memory(log) : status;
 }
 
-kg_status kg_options_read_file(const kg_option *table, void *target, const char *path,
-                               kg_arena *arena, const kg_logger *log) {
-    kg_node *root;
-    kg_status status = kg_document_read(&root, path, arena, log);
-    return status ? status : kg_options_read(table, target, root, arena, log);
-}
-
 kg_status kg_option_parse(const kg_option *row, void *field, const char *text, kg_arena *arena,
                           const kg_logger *log) {
     kg_node node = {.kind = KG_NODE_TEXT, .text = text};

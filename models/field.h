@@ -4,6 +4,8 @@
 #include "common/memory.h"
 #include "common/numbers.h"
 
+#include <math.h>
+
 enum { KG_CELL = 8 };
 
 // One entry for each cell of 8x8 pixels, row by row with no padding. Always finite.
@@ -32,12 +34,27 @@ static inline void kg_field_negate(const kg_field *field) {
     }
 }
 
+// A quick measure of how far things moved: |u| + |v|, by confidence, over a sample of the cells.
+static inline float kg_field_distance(const kg_field *field) {
+    int cells = field->columns * field->rows, step = cells / 1024 | 1;
+    float sum = 0, total = 1e-6f;
+    for (int cell = 0; cell < cells; cell += step) {
+        sum += field->confidence[cell] * (fabsf(field->u[cell]) + fabsf(field->v[cell]));
+        total += field->confidence[cell];
+    }
+    return sum / total;
+}
+
 typedef enum {
     KG_STEP_START,     // There is no previous frame. The field is zero, and outputs show NaN.
     KG_STEP_CUT,       // The previous frame is of another scene. Likewise.
     KG_STEP_DUPLICATE, // A repeat straight after a moving frame. Zero, and no part of the history.
     KG_STEP_MEASURED,
 } kg_step;
+
+static inline bool kg_step_has_vectors(kg_step step) {
+    return step == KG_STEP_MEASURED || step == KG_STEP_DUPLICATE;
+}
 
 // How far the content now in each cell has moved since the previous frame.
 typedef struct {

@@ -116,6 +116,29 @@ static void repeats_are_flagged_and_nothing_else(void **state) {
     assert_string_equal(read_file("events.jsonl", NULL), "");
 }
 
+// The pan goes at 50 pixels a second, however it is shown.
+static void assert_true_speed_from(int first, const char *filters) {
+    ffmpeg("-i", "pan.y4m", "-vf", filters, "-fps_mode", "passthrough", LOSSLESS, "filtered.mp4");
+    const json_t *frames = parse_jsonl(
+        kinegate("run", "filtered.mp4", "--frames", "-", "--zone", "all=16,16,144,112").out);
+    int repeats = 0;
+    for (int i = first; i < (int)json_array_size(frames); i++) {
+        if (field(frames, i, "duplicate"))
+            repeats++;
+        else
+            assert_near(field(frames, i, "zones.all.u_px_s"), -50, 1.5);
+    }
+    assert_true(repeats >= 2);
+}
+
+static void speed_holds_between_repeats(void **state) {
+    (void)state;
+    assert_true_speed_from(10, "fps=30"); // The second repeat gives the cycle away.
+    assert_true_speed_from(4, "fps=50");
+    // These repeats stand in for lost frames, so the timestamps are right.
+    assert_true_speed_from(1, "shuffleframes=0 1 2 2 4 5,setpts=N/25/TB");
+}
+
 static void no_vector_crosses_a_cut(void **state) {
     (void)state;
     const json_t *frames = analyse_filtered("vflip=enable='gte(n,12)'");
@@ -131,6 +154,8 @@ static void a_change_of_light_is_no_motion(void **state) {
     assert_steady(analyse_filtered("trim=end_frame=1,loop=11:1,setpts=N/25/TB,"
                                    "lutyuv=y='90+0.6*val':enable='gte(n,6)'"),
                   12, 0, 0);
+    assert_int_equal(count_in("events.jsonl", "\n"), 1);
+    assert_int_equal(count_in("events.jsonl", "\"lighting\""), 1);
 }
 
 static void an_odd_size_in_444_works(void **state) {
@@ -198,6 +223,7 @@ int main(void) {
         cmocka_unit_test(a_phone_clip_is_measured_upright),
         cmocka_unit_test(speed_holds_when_the_rate_halves),
         cmocka_unit_test(repeats_are_flagged_and_nothing_else),
+        cmocka_unit_test(speed_holds_between_repeats),
         cmocka_unit_test(no_vector_crosses_a_cut),
         cmocka_unit_test(a_change_of_light_is_no_motion),
         cmocka_unit_test(an_odd_size_in_444_works),

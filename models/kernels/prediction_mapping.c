@@ -211,4 +211,4 @@ static void map(const kg_mapping_job *job, int first, int last) {
     }
 }
 
-const kg_mapping_kernels KG_KERNEL_TABLE(kg_mapping) = {map};
+const kg_mapping_kernels KG_KERNEL_TABLE(kg_mapping_kernels_for) = {map};

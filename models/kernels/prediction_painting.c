@@ -253,5 +253,5 @@ static double compare(const kg_plane *a, const kg_plane *b, int row, float *erro
     return total;
 }
 
-const kg_painting_kernels KG_KERNEL_TABLE(kg_painting) = {prime, retouch, copy_cell, paint,
-                                                          compare};
+const kg_painting_kernels KG_KERNEL_TABLE(kg_painting_kernels_for) = {prime, retouch, copy_cell,
+                                                                      paint, compare};

@@ -146,4 +146,4 @@ static void retouch(const kg_canvas *canvas, const kg_observation *seen, int cel
         lanes_total(sum) * *kg_observed(seen, KG_FEATURE_MEAN_CHANGE, cell);
 }
 
-const kg_painting_slope_kernels KG_KERNEL_TABLE(kg_painting_slopes) = {paint, retouch};
+const kg_painting_slope_kernels KG_KERNEL_TABLE(kg_painting_slope_kernels_for) = {paint, retouch};

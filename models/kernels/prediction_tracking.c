@@ -497,4 +497,4 @@ static void track(kg_tracker *tracker, kg_observation *now, float stretch) {
     memory->age = kg_min(memory->age + 1, 1000);
 }
 
-const kg_tracking_kernels KG_KERNEL_TABLE(kg_tracking) = {measure, track};
+const kg_tracking_kernels KG_KERNEL_TABLE(kg_tracking_kernels_for) = {measure, track};

@@ -1,7 +1,7 @@
 #include "models/prediction/canvas.h"
 
-KG_KERNEL_CHOOSER(kg_painting_kernels, kg_painting)
-KG_KERNEL_CHOOSER(kg_painting_slope_kernels, kg_painting_slopes)
+KG_KERNEL_CHOOSER(kg_painting_kernels, kg_painting_kernels_for)
+KG_KERNEL_CHOOSER(kg_painting_slope_kernels, kg_painting_slope_kernels_for)
 
 kg_sheet kg_sheet_alloc(kg_arena *arena, int width, int height) {
     ptrdiff_t stride = (ptrdiff_t)((kg_divide_up(width, KG_WINDOW) + 2) | 1) * KG_WINDOW;
@@ -33,7 +33,7 @@ void kg_canvas_find_reaches(const kg_canvas *canvas) {
     for (int row = 0; row < canvas->rows; row++) {
         float reach = 0;
         for (int column = 0; column < canvas->columns; column++, throw ++)
-            reach = fabsf(throw->y) > reach ? fabsf(throw->y) : reach;
+            reach = kg_larger(fabsf(throw->y), reach);
         canvas->reaches[row] = reach;
     }
 }

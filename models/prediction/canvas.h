@@ -96,7 +96,7 @@ typedef struct {
     double (*compare)(const kg_plane *a, const kg_plane *b, int row, float *errors);
 } kg_painting_kernels;
 
-const kg_painting_kernels *kg_painting(kg_cpu cpu);
+const kg_painting_kernels *kg_painting_kernels_for(kg_cpu cpu);
 
 // The backward passes, for training.
 typedef struct {
@@ -109,4 +109,4 @@ typedef struct {
                     float correction_slope[KG_CELL_PIXELS]);
 } kg_painting_slope_kernels;
 
-const kg_painting_slope_kernels *kg_painting_slopes(kg_cpu cpu);
+const kg_painting_slope_kernels *kg_painting_slope_kernels_for(kg_cpu cpu);

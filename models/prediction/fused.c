@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-KG_KERNEL_CHOOSER(kg_mapping_kernels, kg_mapping)
+KG_KERNEL_CHOOSER(kg_mapping_kernels, kg_mapping_kernels_for)
 
 static kg_filter_bank fold_whitening(const kg_whitening *whitening, const float *filters, int count,
                                      kg_arena *arena) {

@@ -44,4 +44,4 @@ typedef struct {
     void (*map)(const kg_mapping_job *job, int first, int last);
 } kg_mapping_kernels;
 
-const kg_mapping_kernels *kg_mapping(kg_cpu cpu);
+const kg_mapping_kernels *kg_mapping_kernels_for(kg_cpu cpu);

@@ -39,8 +39,8 @@ kg_learner *kg_learner_alloc(kg_arena *arena, const kg_predictor_model *model, i
         return NULL;
     *learner = (kg_learner){
         .model = model,
-        .painting = kg_painting(cpu),
-        .slopes = kg_painting_slopes(cpu),
+        .painting = kg_painting_kernels_for(cpu),
+        .slopes = kg_painting_slope_kernels_for(cpu),
         .cells = kg_arena_alloc(arena, cells, sizeof(int)),
         .origins = kg_arena_alloc(arena, cells, sizeof(int)),
         .has_earlier = kg_arena_alloc(arena, cells, sizeof(bool)),

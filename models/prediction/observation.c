@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-KG_KERNEL_CHOOSER(kg_tracking_kernels, kg_tracking)
+KG_KERNEL_CHOOSER(kg_tracking_kernels, kg_tracking_kernels_for)
 
 static int plane_stride(int cells) {
     // An odd number of cache lines keeps the planes from competing for the same sets.
@@ -125,7 +125,7 @@ void kg_observe(kg_tracker *tracker, const kg_observation *before, const kg_fiel
     memcpy(tracker->velocity[0].u, field->u, size);
     memcpy(tracker->velocity[0].v, field->v, size);
     memcpy(tracker->confidence, field->confidence, size);
-    measuring job = {kg_tracking(compute.cpu), tracker, before, now};
+    measuring job = {kg_tracking_kernels_for(compute.cpu), tracker, before, now};
     kg_pool_run(compute.pool, now->rows, measure_row, &job);
     job.kernels->track(tracker, now, before->has_motion ? kg_pace(before, interval) : 1);
     forget_resting_origins(before, now);

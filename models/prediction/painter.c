@@ -45,7 +45,7 @@ kg_painter *kg_painter_alloc(kg_arena *arena, const kg_predictor_model *model, i
                          .earlier = kg_mappings_alloc(arena, &painter->fused, columns * rows),
                          .latest = kg_mappings_alloc(arena, &painter->fused, columns * rows),
                          .canvas = &painter->luma,
-                         .painting = kg_painting(compute.cpu)};
+                         .painting = kg_painting_kernels_for(compute.cpu)};
     for (int i = 0; painter->bands && i < kg_pool_size(compute.pool); i++)
         painter->bands[i] = kg_band_alloc(arena, columns, BAND_HEIGHT);
     if (colour)
@@ -62,7 +62,7 @@ void kg_painter_move_on(kg_painter *painter) {
 static void map_cells(void *context, int item, int worker) {
     (void)worker;
     const kg_painter *painter = context;
-    kg_mapping(painter->compute.cpu)
+    kg_mapping_kernels_for(painter->compute.cpu)
         ->map(&painter->job, item * CELLS_A_TASK, (item + 1) * CELLS_A_TASK);
 }
 

@@ -53,7 +53,7 @@ kg_predictor *kg_predictor_alloc(kg_arena *arena, const kg_predictor_settings *s
     if (!predictor)
         return NULL;
     *predictor = (kg_predictor){.settings = *settings,
-                                .painting = kg_painting(settings->compute.cpu),
+                                .painting = kg_painting_kernels_for(settings->compute.cpu),
                                 .tracker = kg_tracker_alloc(arena, width, height),
                                 .painter = kg_painter_alloc(arena, settings->model, width, height,
                                                             settings->colour, settings->compute),
@@ -116,22 +116,12 @@ static void show(const kg_predictor *predictor, const kg_picture *picture, kg_pi
 
 // ---- Taking the frame in ----
 
-static float mean_speed(const kg_field *field) {
-    int cells = field->columns * field->rows, step = cells / 1024 | 1;
-    float sum = 0, total = 1e-6f;
-    for (int cell = 0; cell < cells; cell += step) {
-        sum += field->confidence[cell] * (fabsf(field->u[cell]) + fabsf(field->v[cell]));
-        total += field->confidence[cell];
-    }
-    return sum / total;
-}
-
 // A duplicate either pads the rate, or stands in for a lost frame and is followed by a long step.
 static double time_taken(kg_predictor *predictor, const kg_motion *motion, double time) {
     const moment *last = moment_at(predictor, predictor->count - 1);
     double brief = time - last->time,
            whole = time - original_of(predictor, predictor->count - 1)->time;
-    float distance = mean_speed(&motion->field);
+    float distance = kg_field_distance(&motion->field);
     if (last->duplicate)
         predictor->catches_up = distance > predictor->speed * (brief + whole) / 2;
     double taken = predictor->catches_up ? whole : brief;
@@ -143,7 +133,7 @@ static moment *remember(kg_predictor *predictor, const kg_picture *frame, const 
                         double time) {
     moment *now = moment_at(predictor, predictor->count);
     const moment *last = predictor->count ? moment_at(predictor, predictor->count - 1) : NULL;
-    bool continues = last && motion->step != KG_STEP_START && motion->step != KG_STEP_CUT;
+    bool continues = last && kg_step_has_vectors(motion->step);
     now->time = time;
     now->duplicate = continues && motion->step == KG_STEP_DUPLICATE && !last->duplicate;
     now->held = now->duplicate && !predictor->catches_up ? time - last->time : 0;

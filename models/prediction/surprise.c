@@ -38,16 +38,12 @@ void kg_surprise_forget(kg_surprise *surprise) {
     memset(surprise->content, 0, (size_t)surprise->columns * surprise->rows * sizeof(float));
 }
 
-static inline float larger(float a, float b) {
-    return a > b ? a : b;
-}
-
 static inline float mean_of(float a, float b, float c) {
     return (a + b + c) * (1.0f / 3);
 }
 
 static inline float peak_of(float a, float b, float c) {
-    return larger(larger(a, b), c);
+    return kg_larger(kg_larger(a, b), c);
 }
 
 // Combines each cell with the eight around it. `out` may be `in`.
@@ -74,7 +70,7 @@ static inline void pool(const kg_surprise *surprise, const float *in, float *out
 static void find_usual(const kg_surprise *surprise, const kg_observation *now) {
     for (int cell = 0; cell < now->cells; cell++) {
         int origin = now->origins[cell] < 0 ? cell : now->origins[cell];
-        surprise->carried[cell] = larger(surprise->content[cell], surprise->content[origin]);
+        surprise->carried[cell] = kg_larger(surprise->content[cell], surprise->content[origin]);
     }
     pool(surprise, surprise->carried, surprise->usual, peak_of);
     for (int cell = 0; cell < now->cells; cell++)
@@ -87,7 +83,7 @@ static float strongest_region(const kg_surprise *surprise, const float *cells) {
     float peak = 0;
     for (int y = top; y < surprise->rows - top; y++)
         for (int x = left; x < surprise->columns - left; x++)
-            peak = larger(peak, surprise->pooled[y * surprise->columns + x]);
+            peak = kg_larger(peak, surprise->pooled[y * surprise->columns + x]);
     return peak;
 }
 
@@ -99,17 +95,17 @@ void kg_surprise_judge(kg_surprise *surprise, const float *errors, const kg_obse
             prediction->cell_surprise[cell] = sqrtf(errors[cell] / surprise->usual[cell]);
         // Rain, leaves and water put something unusual in every frame, which makes it usual.
         float peak = strongest_region(surprise, prediction->cell_surprise);
-        float level = larger(surprise->restlessness, 1);
+        float level = kg_larger(surprise->restlessness, 1);
         prediction->surprise = peak / level;
         surprise->restlessness += FRAME_RATE * (fminf(peak, 2 * level) - surprise->restlessness);
     }
     pool(surprise, errors, surprise->pooled, mean_of);
     surprise->frames = kg_min(surprise->frames + 1, 1000);
-    float rate = larger(PLACE_RATE, 1 / (float)surprise->frames);
+    float rate = kg_larger(PLACE_RATE, 1 / (float)surprise->frames);
     for (int cell = 0; cell < now->cells; cell++) {
         // The small term keeps a fading value from becoming a slow denormal.
         float error = surprise->pooled[cell] + 1e-6f;
-        surprise->content[cell] = larger(CONTENT_FADE * surprise->carried[cell], error);
+        surprise->content[cell] = kg_larger(CONTENT_FADE * surprise->carried[cell], error);
         surprise->place[cell] += rate * (error - surprise->place[cell]);
     }
 }

@@ -54,4 +54,4 @@ typedef struct {
     void (*track)(kg_tracker *tracker, kg_observation *now, float stretch);
 } kg_tracking_kernels;
 
-const kg_tracking_kernels *kg_tracking(kg_cpu cpu);
+const kg_tracking_kernels *kg_tracking_kernels_for(kg_cpu cpu);

@@ -72,6 +72,6 @@ void kg_motion_measure(kg_motion *motion, kg_velocity *velocity, kg_motion_histo
         clear(field->u, field);
         clear(field->v, field);
     }
-    if (motion->step == KG_STEP_START || motion->step == KG_STEP_CUT)
+    if (!kg_step_has_vectors(motion->step))
         clear(field->confidence, field);
 }

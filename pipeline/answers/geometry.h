@@ -1,6 +1,8 @@
 // Points, segments and polygons in the frame's pixels.
 #pragma once
 
+#include "common/numbers.h"
+
 #include <math.h>
 #include <stdbool.h>
 
@@ -22,7 +24,7 @@ static inline float kg_length(float x, float y) {
 static inline float kg_segment_distance(kg_point point, kg_point from, kg_point to) {
     float dx = to.x - from.x, dy = to.y - from.y, x = point.x - from.x, y = point.y - from.y;
     float along = (x * dx + y * dy) / (dx * dx + dy * dy + 1e-12f);
-    along = along > 0 ? (along < 1 ? along : 1) : 0;
+    along = kg_clampf(along, 0, 1);
     return kg_length(x - along * dx, y - along * dy);
 }
 
@@ -44,14 +46,6 @@ static inline float kg_box_area(kg_box box) {
     return box.right > box.left && box.bottom > box.top
                ? (box.right - box.left) * (box.bottom - box.top)
                : 0;
-}
-
-static inline float kg_larger(float a, float b) {
-    return a > b ? a : b;
-}
-
-static inline float kg_smaller(float a, float b) {
-    return a < b ? a : b;
 }
 
 static inline float kg_box_longer_side(kg_box box) {

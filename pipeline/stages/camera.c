@@ -25,10 +25,6 @@ static const kg_option options[] = {
      .help = "Pixels a frame below which a cell is still; 0 suits the frame's size"},
     {0}};
 
-static bool has_vectors(kg_step step) {
-    return step == KG_STEP_MEASURED || step == KG_STEP_DUPLICATE;
-}
-
 static void record_similarity(kg_record *record, kg_similarity move, bool known) {
     kg_record_number(record, "dx", known ? move.dx : NAN);
     kg_record_number(record, "dy", known ? move.dy : NAN);
@@ -38,7 +34,8 @@ static void record_similarity(kg_record *record, kg_similarity move, bool known)
 
 static void record_background(const void *product, kg_record *record) {
     const kg_background *background = product;
-    bool measured = has_vectors(background->step), known = measured && !background->fit.lost;
+    bool measured = kg_step_has_vectors(background->step),
+         known = measured && !background->fit.lost;
     kg_record_group(record, "motion", true);
     kg_record_number(record, "moving", background->moving);
     kg_record_end(record);
@@ -100,7 +97,7 @@ static void stand_still(camera *self, kg_background *background) {
     memset(against->u, 0, size);
     memset(against->v, 0, size);
     memset(against->confidence, 0, size);
-    if (!has_vectors(background->step)) {
+    if (!kg_step_has_vectors(background->step)) {
         self->fit = (kg_camera_fit){0};
         self->path = KG_NO_MOVE;
     }

@@ -2,6 +2,7 @@
 
 #include "models/velocity/kernels.h"
 #include "models/velocity/motion.h"
+#include "models/velocity/pacing.h"
 #include "pipeline/stages/patches.h"
 
 #include <math.h>
@@ -12,7 +13,7 @@ typedef struct {
     kg_velocity *velocity;
     kg_motion_history history;
     const kg_patches *previous;
-    double previous_time;
+    kg_pacing pacing;
     long cuts;
 } cfgrbm;
 
@@ -49,8 +50,7 @@ static void record(const void *product, kg_record *fields) {
         v += field->confidence[i] * field->v[i];
         weight += field->confidence[i];
     }
-    bool known = motion->step != KG_STEP_START && motion->step != KG_STEP_CUT;
-    weight = known ? fmax(weight, 1e-9) : NAN;
+    weight = kg_step_has_vectors(motion->step) ? fmax(weight, 1e-9) : NAN;
     kg_record_bool(fields, "cut", motion->step == KG_STEP_CUT);
     kg_record_bool(fields, "duplicate", motion->step == KG_STEP_DUPLICATE);
     kg_record_group(fields, "motion", true);
@@ -65,7 +65,7 @@ const kg_product_type kg_motion_product = {
 static kg_status plan(kg_stage *stage) {
     const kg_velocity_setup *setup = stage->state;
     kg_will_read_model(stage, setup->model);
-    stage->history = 4; // Cuts and duplicates are judged against the steps before.
+    stage->history = 16; // Enough to judge cuts, and to see two repeats of 25 frames shown as 30.
     if (setup->settings.finest_step % 4)
         return kg_fail(stage->log, KG_INVALID, "%s.finest_step must be 4 or 8", stage->name);
     return KG_OK;
@@ -94,14 +94,15 @@ static kg_status process(kg_stage *stage) {
     bool follows = self->previous && !stage->frame->restart;
     kg_motion_measure(motion, self->velocity, &self->history, &patches->pyramid,
                       follows ? &self->previous->pyramid : NULL);
-    motion->interval = follows ? stage->frame->time - self->previous_time : 1 / stage->clip->rate;
+    motion->interval =
+        kg_pacing_interval(&self->pacing, motion, self->history.moving, stage->frame->time);
+    if (!follows)
+        motion->interval = 1 / stage->clip->rate;
     if (motion->step == KG_STEP_CUT) {
         kg_emit(stage, "cut");
         self->cuts += !stage->frame->is_margin;
     }
     KG_HOLD(self->previous, patches);
-    if (motion->step != KG_STEP_DUPLICATE) // The next movement began with the frame it repeats.
-        self->previous_time = stage->frame->time;
     return KG_OK;
 }
 

@@ -1,6 +1,7 @@
 #include "pipeline/stages/hgae.h"
 
 #include "models/prediction/predictor.h"
+#include "pipeline/answers/light_change.h"
 #include "pipeline/stages/cfgrbm.h"
 #include "pipeline/stages/patches.h"
 
@@ -8,12 +9,16 @@
 
 enum { PATCHES, MOTION };
 
+// The least step in grey level that is a surprise by itself, as it is in a plain, quiet scene.
+static const float STARTLING_LIGHT = 5;
+
 typedef struct {
     const char *model;
     int horizon;
 
     kg_predictor_model weights;
     kg_predictor *predictor;
+    const kg_patches *previous;
     bool surprised;
     double psnr_sum, repeat_sum;
     int64_t scored;
@@ -77,23 +82,30 @@ static void make_product(kg_stage *stage, void *product) {
             kg_plane_alloc(stage->arena, stage->width, stage->height, 0);
 }
 
+// That is for the lighting stage to report.
+static bool light_has_changed(const hgae *self, const kg_patches *now, const kg_motion *motion) {
+    return fabsf(kg_light_change(&motion->field, now->pyramid.levels,
+                                 self->previous->pyramid.levels)) >= STARTLING_LIGHT;
+}
+
 static kg_status process(kg_stage *stage) {
     hgae *self = stage->state;
     kg_prediction *prediction = stage->product;
     const kg_patches *patches = stage->inputs[PATCHES].product;
+    const kg_motion *motion = stage->inputs[MOTION].product;
     kg_picture frame = stage->frame->picture;
     frame.planes[0] = patches->pyramid.levels[0];
-    kg_predictor_step(self->predictor, &frame, stage->inputs[MOTION].product, stage->frame->time,
-                      prediction);
+    kg_predictor_step(self->predictor, &frame, motion, stage->frame->time, prediction);
     if (!stage->frame->is_margin) {
         self->scored += prediction->scored;
         self->psnr_sum += prediction->psnr;
         self->repeat_sum += prediction->psnr_repeat;
     }
     bool surprised = prediction->surprise >= KG_SURPRISING;
-    if (surprised && !self->surprised)
+    if (surprised && !self->surprised && !light_has_changed(self, patches, motion))
         kg_record_number(kg_emit(stage, "surprise"), "surprise", prediction->surprise);
     self->surprised = surprised;
+    KG_HOLD(self->previous, patches);
     return KG_OK;
 }
 

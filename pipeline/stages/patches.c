@@ -35,13 +35,12 @@ void kg_patches_show_whitened(const kg_patches *patches, const kg_plane *shown) 
     float in_place[KG_PATCH_AREA * KG_PATCH_AREA];
     float cells[CELLS_AT_ONCE][KG_PATCH_AREA], whitened[CELLS_AT_ONCE][KG_PATCH_AREA];
     kg_whitening_in_place(patches->whitening, in_place);
-    kg_cpu cpu = kg_cpu_choose(KG_CPU_BEST);
     for (int top = 0; top < shown->height; top += KG_PATCH)
         for (int left = 0; left < shown->width; left += CELLS_AT_ONCE * KG_PATCH) {
             int count = kg_min(CELLS_AT_ONCE, kg_divide_up(shown->width - left, KG_PATCH));
             for (int i = 0; i < count; i++)
                 kg_pyramid_patch(patches->pyramid.levels, (left + i * KG_PATCH) * KG_SUBPIXELS,
-                                 top * KG_SUBPIXELS, cpu, cells[i]);
+                                 top * KG_SUBPIXELS, patches->cpu, cells[i]);
             kg_multiply(whitened[0], 0, cells[0], in_place, count, KG_PATCH_AREA, KG_PATCH_AREA);
             for (int i = 0; i < count; i++)
                 show_cell(whitened[i], shown, left + i * KG_PATCH, top);
@@ -60,8 +59,9 @@ static kg_status open_patches(kg_stage *stage) {
 
 static void make_product(kg_stage *stage, void *product) {
     const patching *self = stage->state;
-    *(kg_patches *)product = (kg_patches){
-        kg_pyramid_alloc(stage->arena, stage->width, stage->height), &self->weights.whitening};
+    *(kg_patches *)product =
+        (kg_patches){kg_pyramid_alloc(stage->arena, stage->width, stage->height),
+                     &self->weights.whitening, stage->compute.cpu};
 }
 
 static kg_status process(kg_stage *stage) {

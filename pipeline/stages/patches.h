@@ -9,6 +9,7 @@
 typedef struct {
     kg_pyramid pyramid;
     const kg_whitening *whitening; // Of the stage's own model, for showing.
+    kg_cpu cpu;
 } kg_patches;
 
 extern const kg_product_type kg_patches_product;
