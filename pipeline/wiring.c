@@ -92,7 +92,9 @@ static const kg_stage_type *producer_type(const kg_unit *unit, int input) {
     for (const kg_stage_type *const *type = kg_stage_types; *type; type++) {
         if (*type != unit->type && (*type)->product == unit->type->inputs[input].type)
             return *type;
-        if (*type != unit->type && !found && fits(unit, input, (*type)->product))
+        // Several stages give a picture, and the footage is the one that is meant.
+        bool is_preferred = !found || kg_stage_type_is_source(*type);
+        if (*type != unit->type && is_preferred && fits(unit, input, (*type)->product))
             found = *type;
     }
     return found;
@@ -125,7 +127,7 @@ static kg_status infer(kg_graph *graph, kg_unit *unit, int input, const kg_node 
     bool needed = !planned->unused && (!declared->optional || planned->needed);
     const kg_stage_type *type = producer_type(unit, input);
     kg_unit *producer = first_of_type(graph, type);
-    bool implied = from && kg_stage_type_is_source(type);
+    bool implied = kg_stage_type_is_source(type) && (from || (producer && reads(unit, producer)));
     if (planned->unused || (!needed && !producer))
         return KG_OK;
     if (!needed && from && !implied && !kg_node_is_edit(producer->entry))

@@ -270,8 +270,19 @@ static void a_large_flow_file_holds_every_value(void **state) {
     assert_memory_equal(bytes + HEADER_WORDS * sizeof(float), flow, sizeof flow);
 }
 
+static void a_clip_holds_the_footage_itself(void **state) {
+    (void)state;
+    ffmpeg("-i", SOURCE_FOLDER "/samples/rendered.mp4", "-t", "0.6", "-s", "320x180", "box.y4m");
+    write_file("clips.yaml", kinegate("config", "box.y4m", "--clips", "clips/%d.y4m").out);
+    json_t *events = parse_jsonl(kinegate("run", "-c", "clips.yaml", "--events", "-").out);
+    const char *clip = text_of("clips/%.0f.y4m", number_at(json_array_get(events, 0), "frame"));
+    assert_string_equal(ffmpeg("-i", clip, "-f", "md5", "-").out,
+                        ffmpeg("-i", "box.y4m", "-f", "md5", "-").out);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_clip_holds_the_footage_itself),
         cmocka_unit_test(a_large_flow_file_holds_every_value),
         cmocka_unit_test(the_table_of_gradients_matches_the_array),
         cmocka_unit_test(sound_is_copied_or_converted_and_stays_in_step),
