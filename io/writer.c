@@ -48,7 +48,8 @@ bool kg_writer_parts(const kg_writer_settings *settings, char pattern[KG_PATH_SI
            kg_container_is(&container, "hls") && kg_pattern_beside(pattern, settings->path, ".ts");
 }
 
-kg_status kg_writer_check(const kg_writer_settings *settings, const kg_logger *log) {
+// Finds what it can of why the video cannot be written, and touches nothing.
+static kg_status check_target(const kg_writer_settings *settings, const kg_logger *log) {
     const char *path = settings->path;
     char pattern[KG_PATH_SIZE];
     kg_container container;
@@ -90,7 +91,7 @@ static int open_movie(kg_writer *writer) {
 
 static kg_status set_up(kg_writer *writer, const char *path) {
     kg_writer_settings *settings = &writer->settings;
-    kg_status status = kg_writer_check(settings, writer->log);
+    kg_status status = check_target(settings, writer->log);
     if (status == KG_OK)
         status = kg_container_choose(&writer->container, settings, writer->log);
     av_strlcpy(writer->path, path, sizeof writer->path);

@@ -31,8 +31,6 @@ typedef struct {
 kg_status kg_writer_check_format(const kg_writer_settings *settings, const kg_logger *log);
 // Whether the video is a local playlist. If so, `pattern` names the files that it lists.
 bool kg_writer_parts(const kg_writer_settings *settings, char pattern[KG_PATH_SIZE]);
-// Finds what it can of why kg_writer_open would fail, and touches nothing.
-kg_status kg_writer_check(const kg_writer_settings *settings, const kg_logger *log);
 
 // `info` is a reader's, or your own with a size and a rate. That reader must stay open while
 // frames are written. A file appears with the first frame; a URL is connected to at once.

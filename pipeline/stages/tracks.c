@@ -1,5 +1,6 @@
 // Writes objects in MOTChallenge's form: no header, and frames and pixels counted from 1.
 #include "io/output.h"
+#include "io/path.h"
 #include "pipeline/stages/objects.h"
 
 #include <inttypes.h>
@@ -18,6 +19,8 @@ static const kg_flag flags[] = {{.name = "tracks", .value = "FILE", .option = "p
 
 static kg_status plan_tracks(kg_stage *stage) {
     const tracks *self = stage->state;
+    if (kg_path_is_url(self->path))
+        return kg_fail(stage->log, KG_INVALID, "tracks go to a file, or to -, and not to a URL");
     kg_will_write(stage, self->path);
     return KG_OK;
 }
