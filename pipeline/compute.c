@@ -4,8 +4,6 @@
 #include "config/option.h"
 #include "pipeline/kinegate.h"
 
-#include <cblas.h>
-
 kg_status kg_compute_open(kg_compute *compute, int threads, const char *cpu, const kg_logger *log) {
     const kg_option row = {.name = "cpu", .type = KG_CHOICE, .choices = kg_cpu_names};
     int cap = KG_CPU_BEST;
@@ -14,7 +12,6 @@ kg_status kg_compute_open(kg_compute *compute, int threads, const char *cpu, con
     kg_arena_free(&arena);
     if (status)
         return status;
-    openblas_set_num_threads(1);
     int size = kg_min(threads > 0 ? threads : kg_core_count(), KG_MOST_THREADS);
     *compute = (kg_compute){kg_cpu_choose((kg_cpu)cap), kg_pool_open(size)};
     return compute->pool ? KG_OK : kg_fail(log, KG_FAILED, "cannot start %d threads", size);

@@ -5,12 +5,11 @@
 
 #include <pthread.h>
 
-enum { MOST_FLAGS = 128 };
 typedef enum { MAIN_OUTPUT, OUTPUTS, INPUT, ANALYSIS, PLACES } place;
 
-static kg_flag_info flags[MOST_FLAGS];
+static kg_flag_info *flags;
 static int flag_count;
-static kg_arena texts;
+static kg_arena arena;
 
 static place place_of(const kg_stage_type *type, const kg_flag *flag) {
     if (flag->letter == 'o' && !flag->accepts)
@@ -27,18 +26,23 @@ static kg_flag_info describe(const kg_stage_type *type, const kg_flag *flag) {
         kg_option_find(type->options, flag->option, &row);
     const char *help = flag->help ? flag->help : row.help;
     if (row.choices)
-        help = kg_text_format(&texts, "%s: %s", help, kg_option_describe(&row, &texts));
+        help = kg_text_format(&arena, "%s: %s", help, kg_option_describe(&row, &arena));
     if (row.choices && row.fallback)
-        help = kg_text_format(&texts, "%s (default: %s)", help, row.fallback);
+        help = kg_text_format(&arena, "%s (default: %s)", help, row.fallback);
     return (kg_flag_info){flag->name, flag->letter, flag->value,
                           help,       row.choices,  GROUPS[place_of(type, flag)]};
 }
 
 static void list_flags(void) {
-    for (place wanted = 0; wanted < PLACES; wanted++)
+    size_t count = 0;
+    for (const kg_stage_type *const *type = kg_stage_types; *type; type++)
+        for (const kg_flag *flag = (*type)->flags; flag && flag->name; flag++)
+            count++;
+    flags = kg_arena_alloc(&arena, count, sizeof *flags);
+    for (place wanted = 0; flags && wanted < PLACES; wanted++)
         for (const kg_stage_type *const *type = kg_stage_types; *type; type++)
             for (const kg_flag *flag = (*type)->flags; flag && flag->name; flag++)
-                if (place_of(*type, flag) == wanted && flag_count < MOST_FLAGS)
+                if (place_of(*type, flag) == wanted)
                     flags[flag_count++] = describe(*type, flag);
 }
 

@@ -121,7 +121,7 @@ typedef struct {
 typedef struct {
     size_t struct_size;
     int threads;     // At most this many in each stage and codec. 0 is one for each core.
-    const char *cpu; // The highest level: "c", "avx2", "avx512" or "neon". Null for the best.
+    const char *cpu; // The highest of kg_cpu_levels to use. Null for the best.
     bool overwrite;  // Replace outputs that exist. An input is never replaced.
     // Called a few times a second, from one of the run's threads at a time. Optional.
     void (*progress)(void *user, const kg_progress *progress);
@@ -297,6 +297,50 @@ typedef struct {
 } kg_flow_settings;
 
 kg_status kg_image_flow(const kg_flow_settings *settings, const kg_logger *log);
+
+// ---- Models ----
+
+// Zero it, and then change it only by kg_stop, which is safe from any thread or a signal handler.
+typedef struct {
+    bool stopped;
+} kg_stopper;
+void kg_stop(kg_stopper *stopper);
+
+typedef struct {
+    const char *phase;   // What is being learnt, or null between phases.
+    double share;        // Of the run that is done, from 0 to 1.
+    double loss;         // NaN where there is none.
+    double seconds_left; // NaN until it can be told.
+} kg_training_state;
+
+typedef struct {
+    size_t struct_size;
+    const char *output; // The model file. Required.
+    // Shortens the run, schedule and all, to fit. Default: no limit, and 2 for adapting.
+    double minutes;
+    double checkpoint_seconds; // Between checkpoints. Default 5, or more if writing one is slow.
+
+    // Only for kg_train.
+    const char *data;           // The folder that the recipe's paths are inside. Default ".".
+    const char *report;         // A JSON file for the final figures. Optional.
+    const char *const *changes; // To the recipe, each "OPTION=VALUE" or "GROUP.OPTION=VALUE".
+    int change_count;
+    // Only for kg_adapt.
+    const char *model; // The predictor to start from. Null for the built-in one.
+
+    bool overwrite;
+    int threads; // These two as in kg_run_settings.
+    const char *cpu;
+    const kg_stopper *stopper; // Ends the call with KG_INTERRUPTED. Optional.
+    void (*progress)(void *user, const kg_training_state *state); // Called often. Optional.
+    void *user;
+} kg_training_settings;
+
+// Trains the model that a YAML file describes.
+kg_status kg_train(const char *recipe, const kg_training_settings *settings, const kg_logger *log);
+// Fits the predictor to footage, with no labels.
+kg_status kg_adapt(const char *const *videos, int video_count, const kg_training_settings *settings,
+                   const kg_logger *log);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -10,7 +10,8 @@
 const kg_flag_info compute_flags[] = {
     {"threads", .value = "N",
      .help = "Threads for the analysis and each codec (default: all cores)"},
-    {"cpu", .value = "LEVEL", .help = "The highest instruction set: c, avx2, avx512 or neon"},
+    {"cpu", .value = "LEVEL",
+     .help = "The highest instruction set to use, such as avx2, or c for none"},
     {0}};
 const kg_flag_info writing_flags[] = {
     {"overwrite", 'y', .help = "Replace outputs that exist. An input is never replaced"},
@@ -18,35 +19,30 @@ const kg_flag_info writing_flags[] = {
     {0}};
 const kg_flag_info help_flag = {"help", 'h', .help = "Print this help"};
 
-static void list_flag(flag_list *list, const kg_flag_info *flag) {
-    if (list->count < MOST_FLAGS)
-        list->flags[list->count++] = flag;
-}
-
-flag_list list_flags(const command *self) {
-    flag_list list = {0};
+const kg_flag_info *flag_at(const command *self, int index) {
     for (int i = 0; self->takes_stage_flags && kg_flag_at(i); i++)
-        list_flag(&list, kg_flag_at(i));
+        if (!index--)
+            return kg_flag_at(i);
     for (int i = 0; i < KG_COUNT(self->flags); i++)
         for (const kg_flag_info *flag = self->flags[i]; flag && flag->name; flag++)
-            list_flag(&list, flag);
-    list_flag(&list, &help_flag);
-    return list;
+            if (!index--)
+                return flag;
+    return index ? NULL : &help_flag;
 }
 
-static const kg_flag_info *find_flag(const flag_list *list, const char *name, char letter) {
-    for (int i = 0; i < list->count; i++)
-        if (name ? !strcmp(list->flags[i]->name, name) : list->flags[i]->letter == letter)
-            return list->flags[i];
-    return NULL;
+static const kg_flag_info *find_flag(const command *self, const char *name, char letter) {
+    const kg_flag_info *flag;
+    for (int i = 0; (flag = flag_at(self, i)); i++)
+        if (name ? !strcmp(flag->name, name) : flag->letter == letter)
+            break;
+    return flag;
 }
 
-static kg_status refuse_flag(arguments *given, const command *self, const flag_list *list,
-                             const char *word) {
+static kg_status refuse_flag(arguments *given, const command *self, const char *word) {
     const char *typed = kg_text_copy(&given->arena, word, strcspn(word, "="));
     kg_guess guess = {.word = kg_text_format(&given->arena, "--%s", typed + strspn(typed, "-"))};
-    for (int i = 0; i < list->count; i++)
-        kg_guess_offer(&guess, kg_text_format(&given->arena, "--%s", list->flags[i]->name));
+    for (int i = 0; flag_at(self, i); i++)
+        kg_guess_offer(&guess, kg_text_format(&given->arena, "--%s", flag_at(self, i)->name));
     if (strlen(typed) == 2)
         return kg_fail(&terminal, KG_INVALID, "unknown option %s; see 'kinegate %s --help'", typed,
                        self->name);
@@ -55,11 +51,11 @@ static kg_status refuse_flag(arguments *given, const command *self, const flag_l
 }
 
 // `*rest` is the word with the flag, and moves on if the next word is its value.
-static kg_status take_flag(arguments *given, const flag_list *list, const kg_flag_info *flag,
+static kg_status take_flag(arguments *given, const command *self, const kg_flag_info *flag,
                            const char *attached, char ***rest) {
     const char *next = (*rest)[1];
     bool next_is_flag = next && next[0] == '-' && next[1] &&
-                        (next[1] == '-' || (!next[2] && find_flag(list, NULL, next[1])));
+                        (next[1] == '-' || (!next[2] && find_flag(self, NULL, next[1])));
     if (!flag->value && attached)
         return kg_fail(&terminal, KG_INVALID, "--%s takes no value", flag->name);
     if (flag->value && !attached && (!next || next_is_flag))
@@ -69,23 +65,22 @@ static kg_status take_flag(arguments *given, const flag_list *list, const kg_fla
     return KG_OK;
 }
 
-static kg_status parse_flag(arguments *given, const command *self, const flag_list *list,
-                            char ***rest) {
+static kg_status parse_flag(arguments *given, const command *self, char ***rest) {
     const char *word = **rest;
     if (word[1] == '-') {
         size_t size = strcspn(word, "=");
         const kg_flag_info *found =
-            find_flag(list, kg_text_copy(&given->arena, word + 2, size - 2), 0);
-        return found ? take_flag(given, list, found, word[size] ? word + size + 1 : NULL, rest)
-                     : refuse_flag(given, self, list, word);
+            find_flag(self, kg_text_copy(&given->arena, word + 2, size - 2), 0);
+        return found ? take_flag(given, self, found, word[size] ? word + size + 1 : NULL, rest)
+                     : refuse_flag(given, self, word);
     }
     // Letters may share a dash, as in -yo FILE. So that "-output" is no "-o utput", a value may
     // not.
     kg_status status = KG_OK;
     for (const char *letter = word + 1; *letter && !status; letter++) {
-        const kg_flag_info *found = find_flag(list, NULL, *letter);
-        status = found && !(found->value && letter[1]) ? take_flag(given, list, found, NULL, rest)
-                                                       : refuse_flag(given, self, list, word);
+        const kg_flag_info *found = find_flag(self, NULL, *letter);
+        status = found && !(found->value && letter[1]) ? take_flag(given, self, found, NULL, rest)
+                                                       : refuse_flag(given, self, word);
     }
     return status;
 }
@@ -107,7 +102,6 @@ kg_status parse_arguments(arguments *given, const command *self, int count, char
     given->flags = kg_arena_alloc(&given->arena, letters, sizeof *given->flags);
     if (given->arena.failed)
         return kg_out_of_memory(&terminal);
-    flag_list list = list_flags(self);
     kg_status status = KG_OK;
     for (bool flags_ended = false; *words && !status; words++) {
         if (flags_ended || (*words)[0] != '-' || !(*words)[1])
@@ -115,7 +109,7 @@ kg_status parse_arguments(arguments *given, const command *self, int count, char
         else if (!strcmp(*words, "--"))
             flags_ended = true;
         else
-            status = parse_flag(given, self, &list, &words);
+            status = parse_flag(given, self, &words);
     }
     return status || has_flag(given, "help") ? status : check_words(given, self);
 }
@@ -145,10 +139,4 @@ kg_status read_threads(arguments *given, int *threads) {
     const kg_option row = {.name = "threads", .type = KG_INT, .min = 1, .max = KG_MOST_THREADS};
     *threads = 0;
     return read_flag(given, &row, threads);
-}
-
-kg_status open_compute(arguments *given, kg_compute *compute) {
-    int threads;
-    kg_status status = read_threads(given, &threads);
-    return status ? status : kg_compute_open(compute, threads, flag_value(given, "cpu"), &terminal);
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "config/option.h"
-#include "pipeline/compute.h"
 #include "pipeline/kinegate.h"
 
 typedef kg_flag_info kg_flag;
@@ -32,14 +31,8 @@ extern const kg_flag_info help_flag;
 extern const kg_flag_info compute_flags[]; // --threads and --cpu.
 extern const kg_flag_info writing_flags[]; // -y and -q.
 
-enum { MOST_FLAGS = 128 };
-typedef struct {
-    const kg_flag_info *flags[MOST_FLAGS];
-    int count;
-} flag_list;
-
-// All that the command takes, in the order of its help.
-flag_list list_flags(const command *self);
+// All that the command takes, in the order of its help, and then null.
+const kg_flag_info *flag_at(const command *self, int index);
 
 // With --help, the words are not checked. Free `given->arena` in any case.
 kg_status parse_arguments(arguments *given, const command *self, int count, char **words);
@@ -49,4 +42,3 @@ const char *flag_value(const arguments *given, const char *name); // The last on
 // Reads the value of the flag that `row` names, if it was given.
 kg_status read_flag(arguments *given, const kg_option *row, void *field);
 kg_status read_threads(arguments *given, int *threads); // 0 if not given.
-kg_status open_compute(arguments *given, kg_compute *compute);

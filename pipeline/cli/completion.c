@@ -32,16 +32,15 @@ static const char *const *choices_of(const kg_flag_info *flag) {
 }
 
 static void print_command(const command *self) {
-    flag_list list = list_flags(self);
     printf("    *:%s)\n        flags='", self->name);
-    for (int i = 0; i < list.count; i++)
-        printf("--%s ", list.flags[i]->name);
+    for (int i = 0; flag_at(self, i); i++)
+        printf("--%s ", flag_at(self, i)->name);
     puts("'");
-    for (int i = 0; i < list.count; i++) {
-        const char *const *choice = choices_of(list.flags[i]);
+    for (int i = 0; flag_at(self, i); i++) {
+        const char *const *choice = choices_of(flag_at(self, i));
         if (!choice)
             continue;
-        printf("        [[ $before == --%s ]] && words='", list.flags[i]->name);
+        printf("        [[ $before == --%s ]] && words='", flag_at(self, i)->name);
         for (; *choice; choice++)
             printf("%s ", *choice);
         puts("'");

@@ -26,9 +26,9 @@ static const char *heading_of(const kg_flag_info *flag) {
     return "Options";
 }
 
-const char *heading_at(const flag_list *list, int index) {
-    const char *heading = heading_of(list->flags[index]);
-    return index && !strcmp(heading, heading_of(list->flags[index - 1])) ? NULL : heading;
+const char *heading_at(const command *self, int index) {
+    const char *heading = heading_of(flag_at(self, index));
+    return index && !strcmp(heading, heading_of(flag_at(self, index - 1))) ? NULL : heading;
 }
 
 // Breaks at spaces, to stay within the width of a line.
@@ -45,11 +45,10 @@ static void print_wrapped(const char *form, const char *text) {
 
 void print_help(const command *self) {
     printf("Usage: kinegate %s %s\n\n%s.\n", self->name, self->usage, self->help);
-    flag_list list = list_flags(self);
-    for (int i = 0; i < list.count; i++) {
-        const kg_flag_info *flag = list.flags[i];
-        if (heading_at(&list, i))
-            printf("\n%s:\n", heading_at(&list, i));
+    for (int i = 0; flag_at(self, i); i++) {
+        const kg_flag_info *flag = flag_at(self, i);
+        if (heading_at(self, i))
+            printf("\n%s:\n", heading_at(self, i));
         char letter[] = {'-', flag->letter, ',', 0}, form[100];
         snprintf(form, sizeof form, "%-3s --%s %s", flag->letter ? letter : "", flag->name,
                  flag->value ? flag->value : "");

@@ -11,4 +11,4 @@ void print_manual(void);
 void print_completion(void);
 
 // The heading that goes before a flag. Null if it is of the same group as the one before.
-const char *heading_at(const flag_list *list, int index);
+const char *heading_at(const command *self, int index);

@@ -49,12 +49,11 @@ static void print_command(const command *self) {
     print_text("", self->help, ".\n");
     if (self == &config_command) // Its flags are those of run.
         return;
-    flag_list list = list_flags(self);
-    for (int i = 0; i < list.count; i++) {
-        if (self->takes_stage_flags && heading_at(&list, i))
-            print_text(".PP\n", heading_at(&list, i), ":\n");
-        if (list.flags[i] != &help_flag)
-            print_flag(list.flags[i]);
+    for (int i = 0; flag_at(self, i); i++) {
+        if (self->takes_stage_flags && heading_at(self, i))
+            print_text(".PP\n", heading_at(self, i), ":\n");
+        if (flag_at(self, i) != &help_flag)
+            print_flag(flag_at(self, i));
     }
 }
 

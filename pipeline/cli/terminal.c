@@ -7,12 +7,12 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 static bool quiet, progress_shown; // The lock of stderr guards `progress_shown`.
-static atomic_bool interrupted;
 static atomic_llong interrupted_at;
 static void (*stop_handler)(void);
 
@@ -90,17 +90,14 @@ static void on_signal(int number) {
         signal(number, SIG_DFL);
         raise(number);
     }
-    interrupted = true;
-    if (stop_handler)
-        stop_handler();
+    stop_handler();
 }
 
-const atomic_bool *catch_signals(void (*stop)(void)) {
+void catch_signals(void (*stop)(void)) {
     stop_handler = stop;
     struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART}, hangup;
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
     if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN) // Keeps to nohup.
         sigaction(SIGHUP, &action, NULL);
-    return &interrupted;
 }

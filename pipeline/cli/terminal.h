@@ -3,7 +3,6 @@
 
 #include "common/status.h"
 
-#include <stdatomic.h>
 #include <stdbool.h>
 
 // Prints each message as one line, with passwords hidden.
@@ -23,6 +22,6 @@ duration_text format_duration(double seconds); // "4.2 s", "1:05" or "2:01:05".
 // Turns a closed pipe and a file-size limit into errors of writing, and fills closed standard
 // descriptors so that no output takes their place.
 void prepare_process(void);
-// From now on SIGINT, SIGTERM and SIGHUP set the flag and call `stop`, which may be null. Another
+// From now on SIGINT, SIGTERM and SIGHUP call `stop`. Another
 // one, a second or more later, ends the process at once.
-const atomic_bool *catch_signals(void (*stop)(void));
+void catch_signals(void (*stop)(void));

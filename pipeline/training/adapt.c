@@ -134,8 +134,8 @@ static kg_status improve(kg_predictor_model *model, kg_takes *takes) {
     return status ? status : save_the_better(&self.fitting);
 }
 
-kg_status kg_adapt(const kg_training_request *request, const kg_texts *videos, const char *base,
-                   const kg_logger *log) {
+kg_status kg_predictor_adapt(const kg_training_request *request, const kg_texts *videos,
+                             const char *base, const kg_logger *log) {
     kg_training training = {.request = request,
                             .log = log,
                             .recipe = "model: " KG_PREDICTOR_KIND "\n",

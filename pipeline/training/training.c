@@ -179,7 +179,7 @@ static kg_status write_report(kg_training *training) {
     return kg_file_write(training->request->report, line, strlen(line), training->log);
 }
 
-kg_status kg_train(const kg_training_request *request, const kg_logger *log) {
+kg_status kg_recipe_train(const kg_training_request *request, const kg_logger *log) {
     kg_training training = {.request = request, .log = log, .started = kg_seconds()};
     const kg_trainer *trainer = NULL;
     void *options = NULL;

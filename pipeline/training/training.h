@@ -5,17 +5,12 @@
 
 #include "config/option.h"
 #include "models/cpu.h"
+#include "pipeline/kinegate.h"
 #include "pipeline/record.h"
 
 #include <stdatomic.h>
 
-typedef struct {
-    const char *phase;   // What is being learnt, or null between phases.
-    double share;        // Of the run that is done, from 0 to 1.
-    double loss;         // NaN where there is none.
-    double seconds_left; // NaN until it can be told.
-} kg_training_state;
-
+// As kg_training_settings, with its defaults filled in and its threads started.
 typedef struct {
     const char *recipe;        // A file.
     kg_texts changes;          // To the recipe, each "OPTION=VALUE" or "GROUP.OPTION=VALUE".
@@ -31,7 +26,7 @@ typedef struct {
     void *user;
 } kg_training_request;
 
-kg_status kg_train(const kg_training_request *request, const kg_logger *log);
+kg_status kg_recipe_train(const kg_training_request *request, const kg_logger *log);
 
 // ---- For trainers ----
 

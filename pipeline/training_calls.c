@@ -1,0 +1,69 @@
+// kg_train and kg_adapt: the caller's settings, checked and made into a request.
+#include "pipeline/boundary.h"
+#include "pipeline/compute.h"
+#include "pipeline/kinegate.h"
+#include "pipeline/training/adapt.h"
+
+static const double ADAPTING_MINUTES = 2;
+
+_Static_assert(sizeof(kg_stopper) == sizeof(atomic_bool), "a stopper is used as an atomic_bool");
+
+void kg_stop(kg_stopper *stopper) {
+    atomic_store((atomic_bool *)stopper, true);
+}
+
+static kg_training_request request_of(const kg_training_settings *settings) {
+    return (kg_training_request){.changes = {settings->change_count, settings->changes},
+                                 .data = settings->data ? settings->data : ".",
+                                 .output = settings->output,
+                                 .report = settings->report,
+                                 .minutes = settings->minutes,
+                                 .checkpoint_seconds = settings->checkpoint_seconds,
+                                 .overwrite = settings->overwrite,
+                                 .stop = (const atomic_bool *)settings->stopper,
+                                 .progress = settings->progress,
+                                 .user = settings->user};
+}
+
+// Trains from the recipe, or else adapts to the videos.
+static kg_status learn(const char *recipe, const kg_texts *videos,
+                       const kg_training_settings *settings, const kg_logger *log) {
+    if (!settings->output || (!recipe && videos->count < 1))
+        return kg_fail(log, KG_INVALID, "training needs an output, and a recipe or a video");
+    if (!(settings->minutes >= 0 && settings->checkpoint_seconds >= 0))
+        return kg_fail(log, KG_INVALID, "minutes and checkpoint_seconds must be 0 or more");
+    kg_training_request request = request_of(settings);
+    request.recipe = recipe;
+    if (!recipe && request.minutes == 0)
+        request.minutes = ADAPTING_MINUTES;
+    kg_status status = kg_compute_open(&request.compute, settings->threads, settings->cpu, log);
+    const char *base = settings->model ? settings->model : "builtin";
+    if (!status)
+        status = recipe ? kg_recipe_train(&request, log)
+                        : kg_predictor_adapt(&request, videos, base, log);
+    kg_compute_close(&request.compute);
+    return status;
+}
+
+static kg_status call(const char *recipe, const kg_texts *videos, const kg_training_settings *given,
+                      const kg_logger *caller_log) {
+    kg_redactor redactor;
+    const kg_logger *log = kg_redactor_open(&redactor, caller_log);
+    kg_training_settings settings;
+    kg_status status = kg_settings_read(&settings, given, log);
+    if (status)
+        return status;
+    sigset_t signals = kg_call_enter();
+    status = learn(recipe, videos, &settings, log);
+    kg_call_leave(&signals);
+    return status;
+}
+
+kg_status kg_train(const char *recipe, const kg_training_settings *settings, const kg_logger *log) {
+    return call(recipe, &(kg_texts){0}, settings, log);
+}
+
+kg_status kg_adapt(const char *const *videos, int video_count, const kg_training_settings *settings,
+                   const kg_logger *log) {
+    return call(NULL, &(kg_texts){video_count, videos}, settings, log);
+}
