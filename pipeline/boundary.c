@@ -84,3 +84,15 @@ void kg_call_leave(const sigset_t *before) {
     kg_write_signals_restore(before);
     count_call(-1);
 }
+
+kg_status kg_call_begin(kg_call *call, void *own, size_t size, const void *given,
+                        const kg_logger *log) {
+    call->log = kg_redactor_open(&call->redactor, log);
+    call->signals = kg_call_enter();
+    return kg_settings_copy(own, size, given, call->log);
+}
+
+kg_status kg_call_end(kg_call *call, kg_status status) {
+    kg_call_leave(&call->signals);
+    return status;
+}

@@ -27,3 +27,13 @@ void kg_write_signals_restore(const sigset_t *before);
 // is the whole process's, so it is put back when the last call leaves.
 sigset_t kg_call_enter(void);
 void kg_call_leave(const sigset_t *before);
+
+// All of the above, for a call that keeps nothing. End it whatever the status, which is passed on.
+typedef struct {
+    const kg_logger *log;
+    kg_redactor redactor;
+    sigset_t signals;
+} kg_call;
+kg_status kg_call_begin(kg_call *call, void *own, size_t size, const void *given,
+                        const kg_logger *log);
+kg_status kg_call_end(kg_call *call, kg_status status);

@@ -109,14 +109,9 @@ static kg_status make_flow(const kg_flow_settings *settings, const kg_logger *lo
     return status;
 }
 
-kg_status kg_image_flow(const kg_flow_settings *given, const kg_logger *caller_log) {
-    kg_redactor redactor;
-    const kg_logger *log = kg_redactor_open(&redactor, caller_log);
+kg_status kg_image_flow(const kg_flow_settings *given, const kg_logger *log) {
+    kg_call call;
     kg_flow_settings settings;
-    kg_status status = kg_settings_read(&settings, given, log);
-    sigset_t signals = kg_call_enter();
-    if (!status)
-        status = make_flow(&settings, log);
-    kg_call_leave(&signals);
-    return status;
+    kg_status status = kg_call_begin(&call, &settings, sizeof settings, given, log);
+    return kg_call_end(&call, status ? status : make_flow(&settings, call.log));
 }

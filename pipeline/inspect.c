@@ -1,9 +1,10 @@
-#include "pipeline/inspect.h"
-
+// What a model file holds.
 #include "common/numbers.h"
 #include "io/image.h"
 #include "io/path.h"
+#include "pipeline/boundary.h"
 #include "pipeline/filter_sheet.h"
+#include "pipeline/kinegate.h"
 
 #include <jansson.h>
 #include <stdio.h>
@@ -100,8 +101,9 @@ static kg_status draw(const kg_model_file *file, const kg_inspect_settings *sett
     return status;
 }
 
-kg_status kg_inspect(const kg_inspect_settings *settings, char **text, const kg_logger *log) {
-    *text = NULL;
+static kg_status inspect(const kg_inspect_settings *settings, char **text, const kg_logger *log) {
+    if (!settings->model)
+        return kg_fail(log, KG_INVALID, "no model to inspect");
     kg_model_file *file = NULL;
     kg_status status = kg_model_file_open(&file, settings->model, NULL, log);
     if (!status && settings->picture)
@@ -110,4 +112,12 @@ kg_status kg_inspect(const kg_inspect_settings *settings, char **text, const kg_
         status = describe(file, text, log);
     kg_model_file_close(&file);
     return status;
+}
+
+kg_status kg_inspect(const kg_inspect_settings *given, char **text, const kg_logger *log) {
+    *text = NULL;
+    kg_call call;
+    kg_inspect_settings settings;
+    kg_status status = kg_call_begin(&call, &settings, sizeof settings, given, log);
+    return kg_call_end(&call, status ? status : inspect(&settings, text, call.log));
 }

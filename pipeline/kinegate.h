@@ -106,7 +106,7 @@ typedef struct {
 const kg_flag_info *kg_flag_at(int index);
 
 // Describes one type of stage, or all if `type` is null, with its options. Free `*text` with free.
-kg_status kg_stages_describe(char **text, const char *type, bool markdown, const kg_logger *log);
+kg_status kg_stages_describe(const char *type, bool markdown, char **text, const kg_logger *log);
 
 // ---- Running it on a video ----
 
@@ -341,6 +341,16 @@ kg_status kg_train(const char *recipe, const kg_training_settings *settings, con
 // Fits the predictor to footage, with no labels.
 kg_status kg_adapt(const char *const *videos, int video_count, const kg_training_settings *settings,
                    const kg_logger *log);
+
+typedef struct {
+    size_t struct_size;
+    bool overwrite;
+    const char *model;   // A model or checkpoint file, "builtin:cfgrbm" or "builtin:hgae".
+    const char *picture; // A .png file for the model's filter pairs. Null for none.
+} kg_inspect_settings;
+
+// Gives the model's kind, format, sizes, tensors and recipe as YAML. Free `*text` with free.
+kg_status kg_inspect(const kg_inspect_settings *settings, char **text, const kg_logger *log);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

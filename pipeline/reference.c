@@ -97,7 +97,7 @@ static kg_status print_types(FILE *out, const char *name, bool markdown, kg_aren
                            kg_guess_hint(&guess, arena));
 }
 
-kg_status kg_stages_describe(char **text, const char *type, bool markdown, const kg_logger *log) {
+kg_status kg_stages_describe(const char *type, bool markdown, char **text, const kg_logger *log) {
     *text = NULL;
     size_t size;
     FILE *out = open_memstream(text, &size);

@@ -45,25 +45,19 @@ static kg_status learn(const char *recipe, const kg_texts *videos,
     return status;
 }
 
-static kg_status call(const char *recipe, const kg_texts *videos, const kg_training_settings *given,
-                      const kg_logger *caller_log) {
-    kg_redactor redactor;
-    const kg_logger *log = kg_redactor_open(&redactor, caller_log);
+static kg_status call_to_learn(const char *recipe, const kg_texts *videos,
+                               const kg_training_settings *given, const kg_logger *log) {
+    kg_call call;
     kg_training_settings settings;
-    kg_status status = kg_settings_read(&settings, given, log);
-    if (status)
-        return status;
-    sigset_t signals = kg_call_enter();
-    status = learn(recipe, videos, &settings, log);
-    kg_call_leave(&signals);
-    return status;
+    kg_status status = kg_call_begin(&call, &settings, sizeof settings, given, log);
+    return kg_call_end(&call, status ? status : learn(recipe, videos, &settings, call.log));
 }
 
 kg_status kg_train(const char *recipe, const kg_training_settings *settings, const kg_logger *log) {
-    return call(recipe, &(kg_texts){0}, settings, log);
+    return call_to_learn(recipe, &(kg_texts){0}, settings, log);
 }
 
 kg_status kg_adapt(const char *const *videos, int video_count, const kg_training_settings *settings,
                    const kg_logger *log) {
-    return call(NULL, &(kg_texts){video_count, videos}, settings, log);
+    return call_to_learn(NULL, &(kg_texts){video_count, videos}, settings, log);
 }

@@ -1,5 +1,4 @@
 // kinegate inspect.
-#include "pipeline/inspect.h"
 #include "pipeline/cli/commands.h"
 #include "pipeline/cli/terminal.h"
 
@@ -19,7 +18,8 @@ static kg_status inspect(arguments *given) {
     return status;
 }
 
-static const kg_flag flags[] = {{"output", 'o', "FILE.png", .help = "Draw the filter pairs"}, {0}};
+static const kg_flag_info flags[] = {{"output", 'o', "FILE.png", .help = "Draw the filter pairs"},
+                                     {0}};
 
 const command inspect_command = {
     .name = "inspect",

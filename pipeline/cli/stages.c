@@ -9,7 +9,7 @@
 static kg_status list_stages(arguments *given) {
     char *text;
     kg_status status =
-        kg_stages_describe(&text, given->words[0], has_flag(given, "markdown"), &terminal);
+        kg_stages_describe(given->words[0], has_flag(given, "markdown"), &text, &terminal);
     if (!status)
         fputs(text, stdout);
     free(text);
