@@ -240,6 +240,26 @@ static void wavering_on_a_line_is_one_crossing(void **state) {
     assert_int_equal(test.crossings[KG_LEFT], 0);
 }
 
+// A passer's identity can stay behind on a flag or a tape, whose flutter shows now here, now there.
+static void a_box_that_wanders_over_flutter_crosses_nothing(void **state) {
+    (void)state;
+    rig test = rig_with_line((kg_point){200, 300}, (kg_point){200, 0});
+    for (int frame = 0; frame < 65; frame++) {
+        show(&test, 100 + 2 * (float)frame, 100, 2, 0);
+        advance(&test);
+    }
+    float leftmost = INFINITY;
+    for (int frame = 0; frame < 300; frame++) {
+        show(&test, 200 + 30 * cosf((float)frame / 16), 100, 0.3f * sinf((float)frame), 0);
+        advance(&test);
+        assert_int_equal(test.found->count, 1);
+        leftmost = fminf(leftmost, kg_box_centre(test.found->objects[0].box).x);
+    }
+    assert_true(leftmost < 185);
+    assert_int_equal(test.crossings[KG_RIGHT], 1);
+    assert_int_equal(test.crossings[KG_LEFT], 0);
+}
+
 static void trembling_on_the_spot_is_no_object(void **state) {
     (void)state;
     rig test = rig_with_line((kg_point){200, 300}, (kg_point){200, 0});
@@ -282,6 +302,7 @@ int main(void) {
         cmocka_unit_test(an_identity_outlasts_a_stop_and_an_occlusion),
         cmocka_unit_test(two_that_brush_past_stay_two),
         cmocka_unit_test(wavering_on_a_line_is_one_crossing),
+        cmocka_unit_test(a_box_that_wanders_over_flutter_crosses_nothing),
         cmocka_unit_test(trembling_on_the_spot_is_no_object),
         cmocka_unit_test(scales_are_read_as_people_write_them),
     };

@@ -97,6 +97,7 @@ static void speed_holds_when_the_rate_halves(void **state) {
     for (int i = 1; i < overlay.count; i++) {
         double time = field(frames, i, "time"), interval = time - field(frames, i - 1, "time");
         assert_near(interval, i <= 12 ? 0.04 : 0.08, 1e-6);
+        assert_near(field(frames, i, "motion.interval"), interval, 1e-6);
         assert_near(field(frames, i, "motion.u") / interval, -50, 3);
         assert_near(overlay.times[i], time, 1e-6);
     }

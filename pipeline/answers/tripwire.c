@@ -1,5 +1,9 @@
 #include "pipeline/answers/tripwire.h"
 
+// A box also moves when it changes shape, or shifts to flutter nearby. So an object has crossed
+// only if its vectors took it this many pixels the same way.
+static const float LEAST_RUN_UP = KG_CELL / 2.0f;
+
 const char *const kg_heading_names[] = {"right", "down", "left", "up", NULL};
 
 kg_heading kg_heading_of(kg_point vector) {
@@ -31,21 +35,25 @@ static bool passes_through(const kg_tripwire *wire, kg_point a, kg_point b) {
 kg_heading kg_tripwire_watch(kg_tripwire *wire, const kg_object *object) {
     kg_passer *passer = &wire->passers[object->slot];
     if (passer->id != object->id)
-        *passer = (kg_passer){object->id, object->origin, true};
+        *passer = (kg_passer){object->id, object->origin, true, LEAST_RUN_UP, object->age};
     if (object->unseen > 0)
         return KG_NOWHERE;
     kg_point centre = kg_box_centre(object->box), last = passer->last;
-    float now = past(wire, centre);
+    kg_point ahead = {centre.x + object->velocity.x, centre.y + object->velocity.y};
+    float now = past(wire, centre), side = past(wire, last) >= 0 ? 1 : -1;
+    float approach = side * (now - past(wire, ahead)); // Pixels a second.
+    passer->run_up = kg_clampf(passer->run_up + approach * (float)(object->age - passer->age), 0,
+                               2 * LEAST_RUN_UP);
+    passer->age = object->age;
     bool clear = fabsf(now) > KG_CELL / 2.0f + 0.15f * kg_box_longer_side(object->box);
-    if ((now >= 0) == (past(wire, last) >= 0)) {
-        *passer = (kg_passer){object->id, centre, passer->clear || clear};
+    if ((now >= 0) == (side > 0)) {
+        passer->last = centre;
+        passer->clear |= clear;
         return KG_NOWHERE;
     }
-    // A box that changes shape moves its centre too, so near the line the vectors must agree.
-    kg_point ahead = {centre.x + object->velocity.x, centre.y + object->velocity.y};
-    if (!clear && !(passer->clear && (past(wire, ahead) > now) == (now >= 0)))
+    if (passer->run_up < LEAST_RUN_UP || !(clear || (passer->clear && approach > 0)))
         return KG_NOWHERE;
-    *passer = (kg_passer){object->id, centre, clear};
+    *passer = (kg_passer){object->id, centre, clear, 0, object->age};
     if (!passes_through(wire, last, centre))
         return KG_NOWHERE;
     return kg_tripwire_forwards(wire) + (now >= 0 ? 0 : 2);

@@ -14,6 +14,8 @@ typedef struct {
     int id;
     kg_point last; // Where it last was on the side that it is known to be on.
     bool clear;    // It has been well away from the line since it last crossed.
+    float run_up;  // How far its vectors have lately carried it towards the other side.
+    double age;    // The object's, when it was last seen.
 } kg_passer;
 
 // Zero-initialise, then set the ends.

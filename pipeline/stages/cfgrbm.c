@@ -56,6 +56,7 @@ static void record(const void *product, kg_record *fields) {
     kg_record_group(fields, "motion", true);
     kg_record_number(fields, "u", u / weight);
     kg_record_number(fields, "v", v / weight);
+    kg_record_precise(fields, "interval", isnan(weight) ? NAN : motion->interval, KG_TIME_DECIMALS);
     kg_record_end(fields);
 }
 
