@@ -2,6 +2,7 @@
 #include "pipeline/catalogue.h"
 #include "pipeline/pipeline.h"
 
+#include "config/assign.h"
 #include "config/presets.h"
 #include "config/text.h"
 
@@ -169,41 +170,16 @@ void kg_pipeline_fill(kg_pipeline *pipeline, const char *name, const char *value
 }
 
 // Text is taken as it is typed. Any other value may be a YAML list or map.
-static kg_status set_value(kg_pipeline *pipeline, kg_node *map, const char *key, const char *value,
-                           const char *origin) {
-    const kg_stage_type *type = kg_entry_type(map);
+static kg_status assign(kg_pipeline *pipeline, kg_node *entry, const char *assignment) {
+    size_t skipped = strcspn(assignment, ".") + 1;
+    const char *key =
+        kg_text_copy(&pipeline->arena, assignment + skipped, strcspn(assignment + skipped, "="));
+    const kg_stage_type *type = kg_entry_type(entry);
     kg_option row;
     bool is_text = type && kg_option_find(type->options, key, &row) && row.type == KG_TEXT;
-    if (is_text || (*value != '[' && *value != '{')) {
-        put(pipeline, map, key, *value ? KG_NODE_TEXT : KG_NODE_NULL, value, origin);
-        return checked(pipeline);
-    }
-    kg_node *parsed;
-    kg_status status =
-        kg_document_parse(&parsed, value, strlen(value), origin, &pipeline->arena, &pipeline->log);
-    if (status || !map)
-        return status ? status : checked(pipeline);
-    parsed->key = key;
-    parsed->line = 0;
-    kg_node_put(map, parsed);
-    return KG_OK;
-}
-
-static kg_status assign(kg_pipeline *pipeline, kg_node *map, const char *assignment) {
-    kg_arena *arena = &pipeline->arena;
-    const char *origin =
-        kg_text_format(arena, "--set %.*s", (int)strcspn(assignment, "="), assignment);
-    const char *rest = assignment + strcspn(assignment, ".") + 1;
-    for (int depth = 0; depth < KG_YAML_MOST_DEPTH; depth++) {
-        size_t size = strcspn(rest, ".=");
-        const char *key = kg_text_copy(arena, rest, size);
-        if (rest[size] == '=')
-            return set_value(pipeline, map, key, rest + size + 1, origin);
-        map = inner_map(pipeline, map, key, origin);
-        rest += size + 1;
-    }
-    return kg_fail(&pipeline->log, KG_INVALID, "--set: nested deeper than the limit of %d",
-                   KG_YAML_MOST_DEPTH);
+    return entry ? kg_node_assign(entry, assignment, skipped, is_text, &pipeline->arena,
+                                  &pipeline->log)
+                 : kg_out_of_memory(&pipeline->log);
 }
 
 static const char *stage_named_in(kg_pipeline *pipeline, const char *assignment) {
