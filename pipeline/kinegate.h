@@ -155,6 +155,33 @@ void kg_pipeline_stop(kg_pipeline *pipeline);
 kg_status kg_cameras_list(void (*found)(void *user, const char *input, const char *description),
                           void *user, const kg_logger *log);
 
+// ---- Many inputs ----
+
+typedef struct {
+    const char *input;
+    kg_status status;          // As from kg_pipeline_run, or KG_END if it was skipped.
+    const kg_summary *summary; // Null if it did not run.
+} kg_outcome;
+
+typedef struct {
+    size_t struct_size;
+    const char *const *inputs;
+    int input_count; // With none, the pipeline's own input is the only one.
+    // Called after each input, in order. The outcome lasts until it returns. Optional.
+    void (*report)(void *user, const kg_outcome *outcome);
+    void *user;
+} kg_batch_settings;
+
+// Runs a copy of the pipeline on each input in turn, until all are done or kg_pipeline_stop is
+// called. In the names of outputs, {name}, {ending} and {folder} stand for parts of the input's.
+// An output appears once it is whole, and one that an earlier call finished is skipped unless
+// `overwrite` is set. One input with no such field is a plain kg_pipeline_run.
+//
+// An input that fails does not stop the rest, and gives KG_FAILED in the end. KG_INVALID means that
+// nothing could be begun, as when two inputs would share an output.
+kg_status kg_pipeline_run_each(kg_pipeline *pipeline, const kg_batch_settings *batch,
+                               const kg_run_settings *settings);
+
 // ---- Pushing frames of your own ----
 //
 //     kg_analyser *analyser;

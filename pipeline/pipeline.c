@@ -5,6 +5,7 @@
 #include "config/text.h"
 #include "io/path.h"
 #include "pipeline/catalogue.h"
+#include "pipeline/template.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -50,8 +51,10 @@ static kg_status adopt(kg_pipeline *pipeline, const kg_node *root) {
 
 static kg_pipeline *make_empty(const kg_logger *log) {
     kg_pipeline *pipeline = calloc(1, sizeof *pipeline);
-    if (pipeline)
-        pipeline->log = *kg_redactor_open(&pipeline->redactor, log);
+    if (!pipeline)
+        return NULL;
+    pipeline->log = *kg_redactor_open(&pipeline->redactor, log);
+    pipeline->halt = &pipeline->stop;
     return pipeline;
 }
 
@@ -119,31 +122,17 @@ void kg_pipeline_close(kg_pipeline **pipeline) {
 
 void kg_pipeline_stop(kg_pipeline *pipeline) {
     pipeline->stop = true;
+    pipeline->stop_copy = true;
 }
 
-static const char *input_of(const kg_pipeline *pipeline) {
+const char *kg_pipeline_named_input(const kg_pipeline *pipeline) {
     const kg_node *source = kg_entry_of_type(pipeline->stages, kg_stage_type_named("source"));
     const kg_node *input = kg_node_find(source, "input");
     return input && input->kind != KG_NODE_NULL ? input->text : NULL;
 }
 
-// The last part of the input's name, with no ending. A URL's query and password are no part of it.
 static const char *default_video(const char *input, kg_arena *arena) {
-    bool url = kg_path_is_url(input);
-    if (url) {
-        input = strstr(input, "://") + 3;
-        input = strrchr(input, '@') ? strrchr(input, '@') + 1 : input;
-    }
-    size_t end = strcspn(input, url ? "?#" : "");
-    while (end && input[end - 1] == '/')
-        end--;
-    size_t start = end, stem = end;
-    while (start && input[start - 1] != '/')
-        start--;
-    while (stem > start && input[stem] != '.')
-        stem--;
-    const char *name = kg_text_copy(arena, input + start, (stem > start ? stem : end) - start);
-    return kg_text_format(arena, "%s.motion.mp4", name[strspn(name, ".-")] ? name : "video");
+    return kg_template_fill("{name}.motion.mp4", input, false, arena);
 }
 
 static bool has_output(const kg_graph *graph) {
@@ -173,7 +162,7 @@ static void warn_of_idle_edits(const kg_pipeline *pipeline, const kg_graph *grap
 
 kg_status kg_pipeline_resolve(kg_pipeline *pipeline, kg_graph *graph) {
     *graph = (kg_graph){0};
-    const char *input = input_of(pipeline);
+    const char *input = kg_pipeline_named_input(pipeline);
     if (!input)
         return kg_fail(&pipeline->log, KG_INVALID,
                        "no input: name a video, a folder of images, a camera or a URL");
@@ -250,7 +239,7 @@ static kg_status print_graph(kg_pipeline *pipeline, const kg_graph *graph, bool 
 
 // Works on a copy, so that the defaults that it adds do not outlast it.
 kg_status kg_pipeline_print(kg_pipeline *pipeline, const char **yaml) {
-    bool has_input = input_of(pipeline);
+    bool has_input = kg_pipeline_named_input(pipeline);
     kg_graph graph = {0};
     kg_pipeline *copy;
     kg_status status = kg_pipeline_copy(&copy, pipeline);

@@ -14,6 +14,8 @@ struct kg_pipeline {
     kg_node *waiting; // Each --set whose stage a default output may yet bring.
     kg_sink sink;
     atomic_bool stop;
+    atomic_bool stop_copy; // Set with `stop`, for the copy that kg_pipeline_run_each is running.
+    atomic_bool *halt; // What a run polls, and sets when it fails: `stop`, unless it is that copy.
     bool has_run;
     kg_summary summary;
     kg_progress totals;
@@ -22,6 +24,9 @@ struct kg_pipeline {
 // Completes the document, with the default output if it has none, and builds its graph, which the
 // caller frees even on failure.
 kg_status kg_pipeline_resolve(kg_pipeline *pipeline, kg_graph *graph);
+
+// Null if it has none.
+const char *kg_pipeline_named_input(const kg_pipeline *pipeline);
 
 // Applies the settings that were waiting for their stages.
 kg_status kg_pipeline_set_waiting(kg_pipeline *pipeline);

@@ -15,7 +15,7 @@ static kg_status open_unit(kg_run *run, kg_unit *unit) {
     stage->compute = run->compute;
     stage->threads = kg_pool_size(run->compute.pool);
     stage->overwrite = run->settings.overwrite;
-    stage->stop = &run->pipeline->stop;
+    stage->stop = run->pipeline->halt;
     stage->clip = &run->clip;
     stage->width = run->clip.width;
     stage->height = run->clip.height;
@@ -141,7 +141,7 @@ static void gather_timings(const kg_graph *graph, kg_summary *summary, kg_arena 
 static kg_status move_frames(kg_run *run) {
     kg_pipeline *pipeline = run->pipeline;
     kg_graph *graph = &run->graph;
-    kg_schedule *schedule = kg_schedule_make(graph, &run->settings, &pipeline->stop);
+    kg_schedule *schedule = kg_schedule_make(graph, &run->settings, pipeline->halt);
     kg_status status = schedule ? kg_run_start(run) : kg_out_of_memory(graph->log);
     if (!status)
         status = kg_schedule_run(schedule, &run->progress);

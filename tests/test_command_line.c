@@ -148,7 +148,7 @@ static void a_refusal_is_one_line_and_touches_nothing(void **state) {
         {2, "threads takes", {"run", "pan.y4m", "--threads", "0"}},
         {2, "unknown cpu", {"run", "pan.y4m", "--cpu", "sse"}},
         {2, "absent.yaml", {"run", "pan.y4m", "-c", "absent.yaml"}},
-        {2, "unexpected 'new.mp4'", {"run", "pan.y4m", "new.mp4"}},
+        {2, "would both write", {"run", "pan.y4m", "other.mp4", "-o", "new.mp4"}},
         {2, "no input", {"run"}},
         {2, "kinegate run pan.y4m", {"pan.y4m"}},
         {2, "did you mean 'stages'?", {"stagse"}},
@@ -180,10 +180,9 @@ static void passwords_are_never_shown(void **state) {
     (void)state;
     const char *url = "rtsp://me:hunter2@127.0.0.1/a";
     write_file("secret.yaml", text_of("stages:\n  clip: {type: source, live: '%s'}\n", url));
-    const outcome results[] = {kinegate("config", url, "-o", url),
-                               try_kinegate("config", "-c", "secret.yaml"),
-                               try_kinegate("config", "--set", url),
-                               try_kinegate("config", "a.mp4", url), try_kinegate(url)};
+    const outcome results[] = {
+        kinegate("config", url, "-o", url), try_kinegate("config", "-c", "secret.yaml"),
+        try_kinegate("config", "--set", url), try_kinegate("run", "a.mp4", url), try_kinegate(url)};
     for (int i = 0; i < KG_COUNT(results); i++) {
         const char *shown = text_of("%s%s", results[i].out, results[i].err);
         assert_contains(shown, "@127.0.0.1/a");

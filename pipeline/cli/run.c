@@ -5,6 +5,7 @@
 #include "pipeline/kinegate.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -16,6 +17,14 @@ static const kg_flag pipeline_flags[] = {
      .help = "Change one option; 'kinegate stages' lists them"},
     {"timings", .help = "Print each stage's CPU time at the end; complete with --threads 1"},
     {0}};
+
+enum { MOST_FAILURES_NAMED = 5 };
+
+typedef struct {
+    const arguments *given;
+    int done, skipped, failed;
+    const char *failures[MOST_FAILURES_NAMED + 2];
+} tally;
 
 static kg_pipeline *_Atomic running;
 
@@ -29,7 +38,7 @@ static kg_status describe_pipeline(kg_pipeline **handle, const arguments *given)
     kg_status status = kg_pipeline_open(handle, flag_value(given, "config"), &terminal);
     if (!status && has_flag(given, "preset"))
         status = kg_pipeline_preset(*handle, flag_value(given, "preset"));
-    if (!status && given->word_count)
+    if (!status && given->word_count == 1)
         status = kg_pipeline_input(*handle, given->words[0]);
     for (int i = 0; i < given->flag_count && !status; i++)
         if (given->flags[i].edits)
@@ -41,22 +50,28 @@ static kg_status describe_pipeline(kg_pipeline **handle, const arguments *given)
 }
 
 static void show_run(void *user, const kg_progress *now) {
-    (void)user;
+    const tally *so_far = user;
+    char place[32] = "";
+    if (so_far->given->word_count > 1)
+        snprintf(place, sizeof place, "%d of %d  ",
+                 so_far->done + so_far->skipped + so_far->failed + 1, so_far->given->word_count);
     double rate = (double)now->frames / now->seconds;
     if (now->share > 0)
-        show_progress("%3.0f%%  %" PRId64 " frames  %.0f fps  %s left", 100 * now->share,
+        show_progress("%s%3.0f%%  %" PRId64 " frames  %.0f fps  %s left", place, 100 * now->share,
                       now->frames, rate,
                       format_duration(now->seconds * (1 - now->share) / now->share).text);
     else
-        show_progress("%s  %" PRId64 " frames  %.0f fps  %" PRId64 " dropped",
+        show_progress("%s%s  %" PRId64 " frames  %.0f fps  %" PRId64 " dropped", place,
                       format_duration(now->time).text, now->frames, rate, now->dropped);
 }
 
-static void print_summary(const kg_summary *summary, kg_status status, kg_arena *arena) {
+static void print_summary(const kg_outcome *outcome, bool names_input, kg_arena *arena) {
+    const kg_summary *summary = outcome->summary;
     const kg_progress *total = summary->progress;
     const char *line =
-        kg_text_format(arena, "%s%" PRId64 " frame%s in %s (%.0f fps)",
-                       status == KG_INTERRUPTED ? "Interrupted after " : "", total->frames,
+        kg_text_format(arena, "%s%s%" PRId64 " frame%s in %s (%.0f fps)",
+                       names_input ? kg_text_format(arena, "%s: ", outcome->input) : "",
+                       outcome->status == KG_INTERRUPTED ? "Interrupted after " : "", total->frames,
                        total->frames == 1 ? "" : "s", format_duration(total->seconds).text,
                        (double)total->frames / total->seconds);
     if (total->dropped)
@@ -70,6 +85,36 @@ static void print_timings(const kg_summary *summary) {
     for (int i = 0; i < summary->stage_count; i++)
         fprintf(stderr, "%-12s %8.3f ms a frame\n", summary->timings[i]->stage,
                 1000 * summary->timings[i]->seconds / (double)summary->progress->frames);
+}
+
+static void report(void *user, const kg_outcome *outcome) {
+    tally *so_far = user;
+    bool has_failed = outcome->status < 0 && outcome->status != KG_INTERRUPTED;
+    so_far->done += outcome->status == KG_OK;
+    so_far->skipped += outcome->status == KG_END;
+    if (has_failed && so_far->failed <= MOST_FAILURES_NAMED)
+        so_far->failures[so_far->failed] =
+            so_far->failed < MOST_FAILURES_NAMED ? outcome->input : "...";
+    so_far->failed += has_failed;
+    if (outcome->summary && has_flag(so_far->given, "timings"))
+        print_timings(outcome->summary);
+    kg_arena arena = {0};
+    if (outcome->summary && !has_failed)
+        print_summary(outcome, so_far->given->word_count > 1, &arena);
+    kg_arena_free(&arena);
+}
+
+static void print_tally(const tally *all, kg_status status, kg_arena *arena) {
+    int count = all->given->word_count, reported = all->done + all->skipped + all->failed;
+    if (count <= 1 && all->skipped)
+        kg_log(&terminal, KG_LOG_INFO, "Skipped: its outputs are finished; -y redoes them");
+    if (count <= 1 || (!reported && status != KG_INTERRUPTED))
+        return;
+    kg_log(&terminal, all->failed ? KG_LOG_ERROR : KG_LOG_INFO,
+           "%d inputs: %d done, %d skipped, %d failed%s%s", count, all->done, all->skipped,
+           all->failed,
+           all->failed ? kg_text_format(arena, " (%s)", kg_text_join(arena, all->failures)) : "",
+           reported < count ? kg_text_format(arena, ", %d left", count - reported) : "");
 }
 
 // Records that scroll past on the same terminal would be torn by a progress line.
@@ -87,10 +132,13 @@ static void stop_running(void) {
 }
 
 static kg_status run(arguments *given) {
+    tally all = {.given = given};
+    kg_batch_settings batch = {sizeof batch, given->words, given->word_count, report, &all};
     kg_run_settings settings = {.struct_size = sizeof settings,
                                 .cpu = flag_value(given, "cpu"),
                                 .overwrite = has_flag(given, "overwrite"),
-                                .progress = prints_to_terminal(given) ? NULL : show_run};
+                                .progress = prints_to_terminal(given) ? NULL : show_run,
+                                .user = &all};
     kg_pipeline *pipeline = NULL;
     kg_status status = read_threads(given, &settings.threads);
     if (!status)
@@ -98,13 +146,9 @@ static kg_status run(arguments *given) {
     if (!status) {
         running = pipeline;
         catch_signals(stop_running);
-        const kg_summary *summary;
-        status = kg_pipeline_run(pipeline, &settings, &summary);
+        status = kg_pipeline_run_each(pipeline, &batch, &settings);
         running = NULL;
-        if (has_flag(given, "timings"))
-            print_timings(summary);
-        if (status == KG_OK || status == KG_INTERRUPTED)
-            print_summary(summary, status, &given->arena);
+        print_tally(&all, status, &given->arena);
     }
     kg_pipeline_close(&pipeline);
     return status;
@@ -124,9 +168,9 @@ static kg_status print_config(arguments *given) {
 
 const command run_command = {
     .name = "run",
-    .usage = "INPUT [options]",
-    .help = "Analyse a file, a folder of images, a camera, a URL, or - for a pipe",
-    .most_words = 1,
+    .usage = "INPUT... [options]",
+    .help = "Analyse files, folders of images, a camera, a URL, or - for a pipe",
+    .most_words = INT_MAX,
     .flags = {pipeline_flags, compute_flags, writing_flags},
     .takes_stage_flags = true,
     .run = run,
@@ -135,9 +179,9 @@ const command run_command = {
 // It takes every option of run, so that either word can stand before the same line.
 const command config_command = {
     .name = "config",
-    .usage = "[INPUT] [options]",
+    .usage = "[INPUT...] [options]",
     .help = "Print the pipeline that the options of run mean, as YAML",
-    .most_words = 1,
+    .most_words = INT_MAX,
     .flags = {pipeline_flags, compute_flags, writing_flags},
     .takes_stage_flags = true,
     .run = print_config,

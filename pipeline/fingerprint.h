@@ -1,0 +1,13 @@
+// Numbers that change when what an output is made from does.
+#pragma once
+
+#include "pipeline/graph.h"
+
+uint64_t kg_text_fingerprint(const char *text);
+// Of a file's name, size and time of change. 0 if there is no such file.
+uint64_t kg_file_fingerprint(const char *path);
+// Of every file that the input stands for. It does not depend on the folder that they are in.
+uint64_t kg_input_fingerprint(const char *input);
+// Of a running stage's options and models, and those of the stages that it reads. The names of the
+// input and the outputs are no part of it.
+uint64_t kg_unit_fingerprint(const kg_graph *graph, const kg_unit *unit, kg_arena *arena);
