@@ -5,7 +5,6 @@
 #include "io/timeline.h"
 
 #include <libavutil/imgutils.h>
-#include <libswscale/swscale.h>
 #include <stdlib.h>
 
 struct kg_intake {
@@ -19,21 +18,19 @@ struct kg_intake {
     kg_layout target;
 };
 
-static bool is_usable(enum AVPixelFormat format) {
-    return format != AV_PIX_FMT_NONE && sws_isSupportedInput(format) &&
-           !(av_pix_fmt_desc_get(format)->flags & AV_PIX_FMT_FLAG_PAL);
-}
+// Of the others that libswscale takes, some make it print, or allocate for each frame.
+static const char FORMATS[] = "gray,yuv420p,yuv422p,yuv444p,nv12,nv21,yuyv422,uyvy422,yuv420p10le,"
+                              "p010le,rgb24,bgr24,rgba,bgra,argb,abgr,gbrp";
 
 static kg_status check_settings(const kg_intake_settings *settings, const kg_logger *log) {
     if (FFMIN(settings->width, settings->height) < 1 ||
         FFMAX(settings->width, settings->height) > KG_LARGEST_SIDE)
         return kg_fail(log, KG_INVALID, "frames of %dx%d: each side must be from 1 to %d",
                        settings->width, settings->height, KG_LARGEST_SIDE);
-    if (!is_usable(av_get_pix_fmt(settings->pixel_format)))
-        return kg_fail(log, KG_INVALID,
-                       "cannot take the pixel format '%s'; the usual ones are yuv420p, gray, nv12, "
-                       "yuyv422, rgb24, bgr24, rgba and bgra",
-                       settings->pixel_format);
+    if (!av_match_name(settings->pixel_format, FORMATS) ||
+        av_get_pix_fmt(settings->pixel_format) == AV_PIX_FMT_NONE)
+        return kg_fail(log, KG_INVALID, "the pixel format '%s' is none of %s",
+                       settings->pixel_format, FORMATS);
     if (!(settings->rate >= 1e-6 && settings->rate <= 1e6))
         return kg_fail(log, KG_INVALID, "the rate must be from 0.000001 to 1000000");
     if (!(settings->pixel_aspect >= 0.01 && settings->pixel_aspect <= 100))

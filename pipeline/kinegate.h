@@ -208,8 +208,8 @@ enum {
 typedef struct {
     size_t struct_size;
     int width, height; // From 1 to 8192. Required.
-    // By FFmpeg's name: "yuv420p" (the default), "gray", "nv12", "yuyv422", "rgb24", "bgr24",
-    // "rgba", "bgra", "p010le", or another that has no palette. Depth beyond 8 bits is not used.
+    // By FFmpeg's name. Null is "yuv420p". The others are gray, yuv422p, yuv444p, nv12, nv21,
+    // yuyv422, uyvy422, yuv420p10le, p010le, rgb24, bgr24, rgba, bgra, argb, abgr and gbrp.
     const char *pixel_format;
     bool full_range;     // YUV with luma from 0 to 255, not 16 to 235. Grey and RGB always are.
     bool bt709;          // YUV by that matrix, not BT.601's.

@@ -178,7 +178,7 @@ static void take_vectors(kg_stage *stage) {
     kg_results *self = stage->state;
     const kg_motion *motion = stage->inputs[MOTION].product;
     const kg_field *field = &motion->field;
-    bool known = motion->step != KG_STEP_START && motion->step != KG_STEP_CUT;
+    bool known = kg_step_has_vectors(motion->step);
     kg_hold(&self->held_motion, motion);
     self->vectors = (kg_vectors_result){.columns = field->columns,
                                         .rows = field->rows,

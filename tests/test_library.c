@@ -60,7 +60,7 @@ static const char GATE[] = "gate=60,0,60,180";
     { format, format, 70, 45, 6 }
 static const footage FORMATS[] = {SMALL("gray"),    SMALL("nv12"),       SMALL("yuyv422"),
                                   SMALL("yuv444p"), SMALL("rgb24"),      SMALL("bgra"),
-                                  SMALL("gbrap"),   SMALL("yuv420p10le")};
+                                  SMALL("gbrp"),    SMALL("yuv420p10le")};
 
 static int64_t milliseconds_at(int frame) {
     return 40 * frame + 7 * (frame % 3);
@@ -423,7 +423,7 @@ static void wrong_settings_are_refused(void **state) {
     refuse("8193x8", .width = 8193, .height = 8);
     refuse("'rgb'", 8, 8, .pixel_format = "rgb");
     refuse("'pal8'", 8, 8, .pixel_format = "pal8");
-    refuse("'vaapi'", 8, 8, .pixel_format = "vaapi");
+    refuse("'NV12'", 8, 8, .pixel_format = "NV12");
     refuse("rate", 8, 8, .rate = NAN);
     refuse("aspect", 8, 8, .pixel_aspect = -1);
     refuse("ticks", 8, 8, .ticks_per_second = -1);
