@@ -213,6 +213,16 @@ static kg_status choose_order(kg_graph *graph) {
     return KG_OK;
 }
 
+// Connecting a stage may add its producers. Records are connected before the other outputs, so that
+// what they hold depends neither on those outputs nor on the order of the flags.
+typedef enum { REPORTERS, RECORDS, THE_REST, TURNS } turn;
+
+static turn turn_of(const kg_stage_type *type) {
+    if (type->product && type->product->record)
+        return REPORTERS;
+    return type->reads_records ? RECORDS : THE_REST;
+}
+
 kg_status kg_graph_build(kg_graph *graph, kg_node *stages, kg_sink sink, kg_arena *arena,
                          const kg_logger *log) {
     *graph = (kg_graph){.log = log, .stages = stages};
@@ -221,8 +231,10 @@ kg_status kg_graph_build(kg_graph *graph, kg_node *stages, kg_sink sink, kg_aren
         status = kg_graph_add(graph, entry);
     if (sink.type && !status)
         status = add_sink(graph, sink);
-    for (int i = 0; i < graph->count && !status; i++)
-        status = kg_graph_connect(graph, graph->units[i], arena);
+    for (turn now = REPORTERS; now < TURNS; now++)
+        for (int i = 0; i < graph->count && !status; i++)
+            if (!graph->units[i]->connected && turn_of(graph->units[i]->type) <= now)
+                status = kg_graph_connect(graph, graph->units[i], arena);
     uint64_t cleared = 0;
     for (int i = 0; i < graph->count && !status; i++)
         status = check_cycles(graph, graph->units[i], NULL, &cleared);

@@ -35,7 +35,7 @@ typedef struct kg_unit {
     struct kg_unit *from[KG_MOST_INPUTS];
     unsigned unnamed; // A bit for each input that is the source, and that `from` left out.
     kg_path_use *paths;
-    bool runs, opened;
+    bool connected, runs, opened;
     bool announced;    // kg_announce has started it, and the run has yet to start the rest.
     int place;         // In `order`, if it runs.
     uint64_t upstream; // A bit for each place in `order` that it reads, directly or not.

@@ -169,6 +169,7 @@ static void connect_reporters(kg_graph *graph, kg_unit *unit, const kg_node *fro
 }
 
 kg_status kg_graph_connect(kg_graph *graph, kg_unit *unit, kg_arena *arena) {
+    unit->connected = true;
     const kg_node *from = kg_node_find(unit->entry, "from");
     if (from && from->kind == KG_NODE_NULL)
         from = NULL;

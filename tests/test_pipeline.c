@@ -158,8 +158,19 @@ static int make_input(void **state) {
     return status;
 }
 
+static void other_outputs_do_not_change_what_records_hold(void **state) {
+    (void)state;
+    const char *const *orders[] = {
+        ARGUMENTS("--frames=f.csv"), ARGUMENTS("--frames=f.csv", "--events=e.csv"),
+        ARGUMENTS("--events=e.csv", "--view=prediction", "--output=o.mp4", "--frames=f.csv")};
+    for (int i = 0; i < KG_COUNT(orders); i++)
+        assert_string_equal(option_in(printed(ANALYSIS, orders[i]), "frames", "from"),
+                            "velocity,camera");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(other_outputs_do_not_change_what_records_hold),
         cmocka_unit_test(the_default_output_is_named_after_the_input),
         cmocka_unit_test(flags_add_what_they_need),
         cmocka_unit_test(what_is_printed_means_the_same_when_read),

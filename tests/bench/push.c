@@ -2,16 +2,19 @@
 //
 //     bench_push VIDEO [THREADS [vectors|all [line]]]
 //
-// With `line` it only pushes, and prints CPU seconds, wall seconds and frames.
+// The two take turns, and each figure is the least of five rounds. With `line` it only pushes, and
+// prints CPU seconds, wall seconds and frames.
 #include "common/clock.h"
 #include "io/reader.h"
 #include "pipeline/kinegate.h"
 #include "tests/bench/log.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { VIDEO = 1, THREADS, GIVE, LINE };
+enum { ROUNDS = 5 };
 
 typedef struct {
     double cpu, wall;
@@ -112,6 +115,21 @@ static void report(const trial *self) {
            pushed / analysis);
 }
 
+static kg_status run_round(trial *self, bool with_file) {
+    kg_pipeline *pipeline;
+    kg_status status = kg_pipeline_open(&pipeline, NULL, &BENCH_LOG);
+    if (!status)
+        status = time_pushing(self, pipeline);
+    if (!status && with_file)
+        status = time_file(self, pipeline);
+    kg_pipeline_close(&pipeline);
+    return status;
+}
+
+static cost least(cost first, cost second) {
+    return (cost){fmin(first.cpu, second.cpu), fmin(first.wall, second.wall)};
+}
+
 int main(int count, char **words) {
     if (count <= VIDEO) {
         fputs("usage: bench_push VIDEO [THREADS [vectors|all [line]]]\n", stderr);
@@ -120,15 +138,23 @@ int main(int count, char **words) {
     trial self = {.video = words[VIDEO],
                   .threads = count > THREADS ? (int)strtol(words[THREADS], NULL, 10) : 1,
                   .all = count <= GIVE || strcmp(words[GIVE], "vectors") != 0};
-    kg_pipeline *pipeline;
-    kg_status status = kg_pipeline_open(&pipeline, NULL, &BENCH_LOG);
-    if (!status)
-        status = time_pushing(&self, pipeline);
-    if (!status && count > LINE)
-        printf("%f %f %d\n", self.opening.cpu + self.pushing.cpu,
-               self.opening.wall + self.pushing.wall, self.frames);
-    else if (!status && !(status = time_file(&self, pipeline)))
-        report(&self);
-    kg_pipeline_close(&pipeline);
-    return status != KG_OK;
+    trial best = self;
+    if (run_round(&best, count <= LINE))
+        return 1;
+    if (count > LINE) {
+        printf("%f %f %d\n", best.opening.cpu + best.pushing.cpu,
+               best.opening.wall + best.pushing.wall, best.frames);
+        return 0;
+    }
+    for (int i = 1; i < ROUNDS; i++) {
+        trial next = self;
+        if (run_round(&next, true))
+            return 1;
+        best.decoding = least(best.decoding, next.decoding);
+        best.opening = least(best.opening, next.opening);
+        best.pushing = least(best.pushing, next.pushing);
+        best.file = least(best.file, next.file);
+    }
+    report(&best);
+    return 0;
 }
