@@ -54,7 +54,7 @@ static bool add_scene(examples all[KG_FINENESSES], const kg_velocity_model *mode
     kg_arena arena = {0};
     kg_field field = kg_field_alloc(&arena, WIDTH, HEIGHT);
     kg_rendered_pair pair;
-    bool done = kg_rendered_pair_make(&pair, look, random, &arena);
+    bool done = kg_rendered_pair_make(&pair, look, compute.cpu, random, &arena);
     for (const char *const *preset = kg_preset_names; done && *preset; preset++) {
         kg_velocity_setup setup = {0};
         done = !kg_velocity_preset(&setup, *preset, &arena, NULL);

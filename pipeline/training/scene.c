@@ -39,13 +39,13 @@ void kg_scene_paint_texture(const kg_plane *texture, kg_random *random) {
     }
 }
 
-kg_affine kg_pose_to_frame(const kg_pose *pose) {
+static kg_affine pose_to_frame(const kg_pose *pose) {
     float c = pose->zoom * cosf(pose->angle), s = pose->zoom * sinf(pose->angle);
     return (kg_affine){c, c * pose->shear - s, pose->x, s, s * pose->shear + c, pose->y};
 }
 
 kg_affine kg_pose_to_layer(const kg_pose *pose) {
-    kg_affine m = kg_pose_to_frame(pose);
+    kg_affine m = pose_to_frame(pose);
     float scale = 1 / (m.xx * m.yy - m.xy * m.yx);
     kg_affine inverse = {m.yy * scale, -m.xy * scale, 0, -m.yx * scale, m.xx * scale, 0};
     inverse.x = -inverse.xx * m.x - inverse.xy * m.y;
@@ -151,7 +151,7 @@ static kg_point previous_place(const kg_layer *layer, kg_point own) {
         kg_point then = kg_layer_bend(layer, &layer->previous, was);
         was = (kg_point){own.x + now.x - then.x, own.y + now.y - then.y};
     }
-    kg_affine to_previous = kg_pose_to_frame(&layer->previous);
+    kg_affine to_previous = pose_to_frame(&layer->previous);
     return kg_affine_apply(&to_previous, was.x, was.y);
 }
 

@@ -16,7 +16,6 @@ static inline kg_point kg_affine_apply(const kg_affine *m, float x, float y) {
     return (kg_point){m->xx * x + m->xy * y + m->x, m->yx * x + m->yy * y + m->y};
 }
 
-kg_affine kg_pose_to_frame(const kg_pose *pose);
 kg_affine kg_pose_to_layer(const kg_pose *pose);
 kg_pose kg_pose_between(const kg_pose *from, const kg_pose *to, float share);
 

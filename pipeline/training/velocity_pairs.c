@@ -6,12 +6,13 @@
 // Several pairs come from one scene while it is in the cache.
 enum { PAIRS_A_VISIT = 4, LEVELS_USED = 3 };
 
-static bool render(const kg_scene *scene, kg_random *random, const kg_pyramid *pyramid) {
+static bool render(const kg_scene *scene, kg_random *random, kg_cpu cpu,
+                   const kg_pyramid *pyramid) {
     kg_arena scratch = {0};
     kg_plane frame = kg_plane_alloc(&scratch, pyramid->levels->width, pyramid->levels->height, 0);
     bool done = !scratch.failed && kg_scene_render(scene, random, &frame);
     if (done)
-        kg_pyramid_build(pyramid, &frame, &(kg_compute){kg_cpu_choose(KG_CPU_BEST), NULL});
+        kg_pyramid_build(pyramid, &frame, &(kg_compute){cpu, NULL});
     kg_arena_free(&scratch);
     return done;
 }
@@ -50,18 +51,19 @@ static void roughen(kg_scene *scene, kg_random *random) {
     }
 }
 
-bool kg_rendered_pair_make(kg_rendered_pair *pair, const kg_scene_recipe *recipe, kg_random *random,
-                           kg_arena *arena) {
+bool kg_rendered_pair_make(kg_rendered_pair *pair, const kg_scene_recipe *recipe, kg_cpu cpu,
+                           kg_random *random, kg_arena *arena) {
+    pair->cpu = cpu;
     pair->now = kg_pyramid_alloc(arena, recipe->width, recipe->height);
     pair->before = kg_pyramid_alloc(arena, recipe->width, recipe->height);
     pair->scene = kg_scene_compose(recipe, random);
     roughen(&pair->scene, random);
-    if (arena->failed || !render(&pair->scene, random, &pair->before))
+    if (arena->failed || !render(&pair->scene, random, cpu, &pair->before))
         return false;
     kg_scene_advance(&pair->scene);
     if (!recipe->clean)
         change_light(&pair->scene, random);
-    return render(&pair->scene, random, &pair->now);
+    return render(&pair->scene, random, cpu, &pair->now);
 }
 
 // Most evaluations refine a start that is nearly right, and the rest must reach the outer labels.
@@ -94,9 +96,8 @@ static bool draw_pair(const kg_rendered_pair *pair, int level, bool related, kg_
     if (kg_min(at_x, at_y) < -KG_SUBPIXELS || at_x > (now->width - KG_PATCH + 1) * KG_SUBPIXELS ||
         at_y > (now->height - KG_PATCH + 1) * KG_SUBPIXELS)
         return false;
-    kg_cpu cpu = kg_cpu_choose(KG_CPU_BEST);
-    kg_pyramid_patch(now, x * KG_SUBPIXELS, y * KG_SUBPIXELS, cpu, first);
-    kg_pyramid_patch(before, at_x, at_y, cpu, second);
+    kg_pyramid_patch(now, x * KG_SUBPIXELS, y * KG_SUBPIXELS, pair->cpu, first);
+    kg_pyramid_patch(before, at_x, at_y, pair->cpu, second);
     *truth = (kg_shift){true_x - (float)at_x / KG_SUBPIXELS, true_y - (float)at_y / KG_SUBPIXELS,
                         related};
     return true;

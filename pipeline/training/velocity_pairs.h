@@ -9,11 +9,12 @@
 typedef struct {
     kg_scene scene;
     kg_pyramid now, before;
+    kg_cpu cpu; // Patches are cut at this level too.
 } kg_rendered_pair;
 
 // Gives false if memory runs out.
-bool kg_rendered_pair_make(kg_rendered_pair *pair, const kg_scene_recipe *recipe, kg_random *random,
-                           kg_arena *arena);
+bool kg_rendered_pair_make(kg_rendered_pair *pair, const kg_scene_recipe *recipe, kg_cpu cpu,
+                           kg_random *random, kg_arena *arena);
 
 typedef struct {
     const kg_rendered_pair *scenes;

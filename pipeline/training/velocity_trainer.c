@@ -90,7 +90,8 @@ static kg_status render_scenes(trainer *t) {
                                 .textures = t->photos,
                                 .texture_count = paths.count};
         if (!scenes ||
-            !kg_rendered_pair_make(&scenes[count++], &look, &t->random, &training->arena))
+            !kg_rendered_pair_make(&scenes[count++], &look, training->request->compute.cpu,
+                                   &t->random, &training->arena))
             return kg_out_of_memory(training->log);
         if ((status = kg_training_progress(training, RENDERING_SHARE * count / wanted, NAN)))
             return status;

@@ -25,7 +25,7 @@ static bool write_pair(const char *folder, int number, const kg_scene_recipe *re
     kg_arena arena = {0};
     kg_rendered_pair pair;
     float *flow = kg_arena_floats(&arena, 2 * WIDTH * HEIGHT);
-    bool done = kg_rendered_pair_make(&pair, recipe, random, &arena);
+    bool done = kg_rendered_pair_make(&pair, recipe, kg_cpu_choose(KG_CPU_BEST), random, &arena);
     for (int y = 0; done && y < HEIGHT; y++)
         for (int x = 0; x < WIDTH; x++) {
             float u = 0, v = 0;
