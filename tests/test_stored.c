@@ -1,0 +1,50 @@
+// Files that release 0.1.0 wrote, in stored/, still open and still mean the same.
+//
+// Users have files like these, so they are never rewritten: a new format adds files of its own.
+#include "tests/support/support.h"
+
+#include "common/numbers.h"
+
+static int copy_stored(void **state) {
+    int status = enter_folder(state);
+    expect_success(run("cp", "-R", SOURCE_FOLDER "/tests/stored/.", "."));
+    return status;
+}
+
+static void every_kind_of_model_opens(void **state) {
+    (void)state;
+    const char *const kinds[] = {"cfgrbm", "hgae", "digits"};
+    for (int i = 0; i < KG_COUNT(kinds); i++) {
+        outcome result = kinegate("inspect", text_of("%s.safetensors", kinds[i]), "-o",
+                                  text_of("%s.png", kinds[i]));
+        assert_contains(result.out, text_of("kind: %s\nformat: 1\n", kinds[i]));
+    }
+}
+
+// The figures are that release's. They move if a sign of the confidence, or a feature or control of
+// the predictor, changes its place or its meaning.
+static void the_pipeline_runs_its_models_as_it_did(void **state) {
+    (void)state;
+    kinegate("run", "-c", "pipeline.yaml");
+    npy_array vectors = read_npy("vectors.npy");
+    size_t cells = vectors.shape[1] * vectors.shape[2], all = vectors.shape[0] * cells;
+    double means[3] = {0};
+    for (size_t i = 3 * cells; i < 3 * all; i++)
+        means[i % 3] += vectors.values[i] / (double)(all - cells);
+    assert_near(means[0], -0.176, 0.02);
+    assert_near(means[1], -0.013, 0.02);
+    assert_near(means[2], 0.9976, 0.002);
+    json_t *records = read_jsonl("frames.jsonl");
+    assert_int_equal(json_array_size(records), 12);
+    double psnr = 0;
+    for (size_t frame = 4; frame < 12; frame++)
+        psnr += number_at(json_array_get(records, frame), "prediction.psnr") / 8;
+    assert_near(psnr, 38.33, 0.2);
+    assert_true(file_exists("overlay.mp4") && file_exists("flow/000010.flo"));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(every_kind_of_model_opens),
+                                       cmocka_unit_test(the_pipeline_runs_its_models_as_it_did)};
+    return cmocka_run_group_tests(tests, copy_stored, leave_folder);
+}
