@@ -71,6 +71,16 @@ static void each_kind_of_damage_is_named(void **state) {
     expect_edit_refused("kinegate", "whatever", 8, "not a kinegate model");
 }
 
+static void values_that_could_not_be_read_back_do_not_replace_a_model(void **state) {
+    (void)state;
+    write_small_model();
+    kg_tensor wild = {"wild", 1, 2, (float[]){0, NAN}};
+    assert_int_equal(kg_model_file_write("m.safetensors", "toy", "", &wild, 1, &test_log),
+                     KG_FAILED);
+    assert_contains(take_log(), "'wild' holds a value that is not finite");
+    assert_contains(kinegate("inspect", "m.safetensors").out, "wide: [2, 2]");
+}
+
 static void expect_velocity_model_refused(kg_velocity_model *model, const char *cause) {
     assert_int_equal(kg_velocity_model_write(model, "v.safetensors", "", NULL), KG_OK);
     kg_velocity_model loaded = {0};
@@ -95,6 +105,7 @@ int main(void) {
         cmocka_unit_test(a_model_keeps_its_values_kind_and_recipe),
         cmocka_unit_test(a_file_cut_at_any_length_is_refused),
         cmocka_unit_test(each_kind_of_damage_is_named),
+        cmocka_unit_test(values_that_could_not_be_read_back_do_not_replace_a_model),
         cmocka_unit_test(weights_that_the_kernels_cannot_run_are_refused),
     };
     return cmocka_run_group_tests(tests, enter_folder, leave_folder);

@@ -1,5 +1,5 @@
 // kinegate train and kinegate adapt for the predictor, and its model files.
-#include "tests/support/support.h"
+#include "tests/support/resuming.h"
 
 #include "models/prediction/model.h"
 #include "pipeline/training/scene.h"
@@ -45,18 +45,14 @@ static double mean_gain(const char *clip, const char *model) {
     return sum / (double)(json_array_size(records) - 4);
 }
 
-static void training_learns_and_is_the_same_on_any_threads(void **state) {
+static void training_learns_and_resumes_to_the_same_on_any_threads(void **state) {
     (void)state;
     assert_true(train("steps: 1\n", "untrained.safetensors", "1") > 15);
     train("steps: 300\n", "one.safetensors", "1");
     assert_true(mean_gain("clips/swing.y4m", "one.safetensors") >
                 mean_gain("clips/swing.y4m", "untrained.safetensors") + 1);
-    train("steps: 300\n", "three.safetensors", "3");
-    size_t size = 0, other_size = 0;
-    const char *one = read_file("one.safetensors", &size);
-    const char *three = read_file("three.safetensors", &other_size);
-    assert_int_equal(size, other_size);
-    assert_memory_equal(one, three, size);
+    kill_and_resume("cut.safetensors", 2, "train", "recipe.yaml", "-o", "cut.safetensors");
+    expect_success(run("cmp", "one.safetensors", "cut.safetensors"));
     assert_true(mean_gain("clips/pan.y4m", "one.safetensors") > 4);
 }
 
@@ -93,9 +89,23 @@ static void a_mis_shaped_model_is_refused_by_name(void **state) {
     kg_arena_free(&arena);
 }
 
+static void the_velocity_trainer_resumes_and_survives_divergence(void **state) {
+    (void)state;
+    write_file("v.yaml", "model: cfgrbm\nscenes: 3\ncalibration_scenes: 1\nsteps: 300\n"
+                         "filter_pairs: 4\nunit_pairs: 2\n");
+    kinegate("train", "v.yaml", "-o", "whole.safetensors");
+    kill_and_resume("resumed.safetensors", 0, "train", "v.yaml", "-o", "resumed.safetensors");
+    expect_success(run("cmp", "whole.safetensors", "resumed.safetensors"));
+    outcome result = try_kinegate("train", "v.yaml", "-o", "last.safetensors", "--set", "rate=1",
+                                  "--set", "decay=100");
+    assert_int_equal(result.status, 1);
+    assert_contains(result.err, "diverged");
+    kinegate("run", "clips/swing.y4m", "--set", "velocity.model=last.safetensors", "--frames", "-");
+}
+
 static void adapting_fits_the_footage(void **state) {
     (void)state;
-    kinegate("adapt", "clips/swing.y4m", "-o", "own.safetensors");
+    kill_and_resume("own.safetensors", 0, "adapt", "clips/swing.y4m", "-o", "own.safetensors");
     assert_true(mean_gain("clips/swing.y4m", "own.safetensors") >
                 mean_gain("clips/swing.y4m", "builtin") + 1);
 }
@@ -132,9 +142,10 @@ static void adapting_refuses_footage_with_nothing_to_learn(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(training_learns_and_is_the_same_on_any_threads),
+        cmocka_unit_test(training_learns_and_resumes_to_the_same_on_any_threads),
         cmocka_unit_test(one_layer_is_a_setting_and_impossible_sizes_are_refused),
         cmocka_unit_test(a_mis_shaped_model_is_refused_by_name),
+        cmocka_unit_test(the_velocity_trainer_resumes_and_survives_divergence),
         cmocka_unit_test(adapting_fits_the_footage),
         cmocka_unit_test(adapting_never_writes_a_worse_model),
         cmocka_unit_test(adapting_refuses_footage_with_nothing_to_learn)};
