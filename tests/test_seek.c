@@ -163,6 +163,20 @@ static void frames_lost_to_damage_are_not_counted(void **state) {
     take_log();
 }
 
+// A pipe is decoded from its beginning.
+static void a_piece_has_the_sound_that_it_has_with_no_seek(void **state) {
+    (void)state;
+    ffmpeg("-i", "open.ts", "-f", "lavfi", "-i", "anoisesrc=d=5:r=8000", "-c:v", "copy", "-c:a",
+           "aac", "heard.ts");
+    expect_success(
+        run("sh", "-ec",
+            "piece() { \"$0\" run \"$1\" --start 3.5 --end 4.5 --threads 1 -o \"$2\"; }\n"
+            "piece heard.ts sought.ts; cat heard.ts | piece - piped.ts\n"
+            "cmp sought.ts piped.ts",
+            KINEGATE));
+    assert_near(figure_at(probe("sought.ts", "a"), "duration"), 1, 0.2);
+}
+
 static void a_start_past_the_end_names_the_last_frame(void **state) {
     (void)state;
     assert_contains(refusal_of((kg_reader_settings){"open.mp4", .start = 1e9}), "4.760");
@@ -178,6 +192,7 @@ int main(void) {
         cmocka_unit_test(recordings_may_be_cut_and_joined),
         cmocka_unit_test(what_cannot_be_counted_is_decoded),
         cmocka_unit_test(frames_lost_to_damage_are_not_counted),
+        cmocka_unit_test(a_piece_has_the_sound_that_it_has_with_no_seek),
         cmocka_unit_test(a_start_past_the_end_names_the_last_frame),
     };
     return cmocka_run_group_tests(tests, set_up, leave_folder);
