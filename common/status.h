@@ -1,21 +1,9 @@
 // How functions report failure: one message to the caller's logger, and a negative status.
 #pragma once
 
-typedef enum {
-    KG_OK = 0,
-    KG_END = 1,          // There is no more input. Not a failure.
-    KG_FAILED = -1,      // The work could not be done.
-    KG_INVALID = -2,     // Wrong usage or configuration.
-    KG_INTERRUPTED = -3, // The caller asked to stop.
-} kg_status;
-
-typedef enum { KG_LOG_ERROR, KG_LOG_WARNING, KG_LOG_INFO } kg_log_level;
-
-// `write` gets one line with no newline, from any thread. A null logger discards everything.
-typedef struct {
-    void (*write)(void *user, kg_log_level level, const char *message);
-    void *user;
-} kg_logger;
+// The one include against the order of the folders: kg_status and kg_logger are public, and that
+// header must stand alone.
+#include "pipeline/kinegate.h"
 
 __attribute__((format(printf, 3, 4))) void kg_log(const kg_logger *log, kg_log_level level,
                                                   const char *format, ...);

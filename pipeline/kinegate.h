@@ -18,8 +18,9 @@
 //           with `struct_size`: zero the struct, and set that to its sizeof. Zero is the default of
 //           every other member. A struct that the library fills is reached only by its pointer.
 // Process   During a call, SIGPIPE and SIGXFSZ are blocked on the calling thread, so that a closed
-//           pipe is an error. During any call but a push, OpenBLAS is held to one thread. Both are
-//           put back. Signal handlers and the locale are left alone. See also kg_leave_ffmpeg_log.
+//           pipe is an error. OpenBLAS is held to one thread while a call computes, unless it is
+//           a push. Both are put back. Signal handlers and the locale are left alone.
+//           See also kg_leave_ffmpeg_log.
 #ifndef KINEGATE_H
 #define KINEGATE_H
 
@@ -32,9 +33,6 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-#if __has_include("common/status.h")
-#include "common/status.h"
-#else
 typedef enum {
     KG_OK = 0,
     KG_END = 1,          // There is no more input. Not a failure.
@@ -51,7 +49,6 @@ typedef struct {
     void (*write)(void *user, kg_log_level level, const char *message);
     void *user;
 } kg_logger;
-#endif
 
 enum { KG_MOST_THREADS = 256 }; // A larger count means this one.
 

@@ -1,19 +1,11 @@
-// A pipeline's document: reading it, completing it, and printing it.
+// A pipeline's document: reading it, and copying it.
 #include "pipeline/pipeline.h"
 
 #include "config/presets.h"
 #include "config/text.h"
-#include "io/path.h"
-#include "pipeline/catalogue.h"
-#include "pipeline/template.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-enum { FORMAT_VERSION = 1 };
-
-// Stands for the input while a pipeline that has none yet is printed.
-static const char NO_INPUT[] = "INPUT";
 
 static kg_status check_version(kg_pipeline *pipeline, const kg_node *root) {
     const kg_node *node = kg_node_find(root, "version");
@@ -21,10 +13,10 @@ static kg_status check_version(kg_pipeline *pipeline, const kg_node *root) {
         return KG_OK;
     double version;
     const char *end = kg_text_number(node->text, &version);
-    if (end && !*end && version == FORMAT_VERSION)
+    if (end && !*end && version == KG_PIPELINE_VERSION)
         return KG_OK;
     return kg_node_fail(node, &pipeline->log, "this kinegate reads version %d, not '%.40s'",
-                        FORMAT_VERSION, node->text);
+                        KG_PIPELINE_VERSION, node->text);
 }
 
 static kg_status adopt(kg_pipeline *pipeline, const kg_node *root) {
@@ -123,133 +115,4 @@ void kg_pipeline_close(kg_pipeline **pipeline) {
 void kg_pipeline_stop(kg_pipeline *pipeline) {
     pipeline->stop = true;
     pipeline->stop_copy = true;
-}
-
-const char *kg_pipeline_named_input(const kg_pipeline *pipeline) {
-    const kg_node *source = kg_entry_of_type(pipeline->stages, kg_stage_type_named("source"));
-    const kg_node *input = kg_node_find(source, "input");
-    return input && input->kind != KG_NODE_NULL ? input->text : NULL;
-}
-
-static const char *default_video(const char *input, kg_arena *arena) {
-    return kg_template_fill("{name}.motion.mp4", input, false, arena);
-}
-
-static bool has_output(const kg_graph *graph) {
-    for (int i = 0; i < graph->count; i++)
-        if (graph->units[i]->stage.is_output)
-            return true;
-    return false;
-}
-
-static kg_status rebuild(kg_pipeline *pipeline, kg_graph *graph) {
-    kg_graph_free(graph);
-    return kg_graph_build(graph, pipeline->stages, pipeline->sink, &pipeline->arena,
-                          &pipeline->log);
-}
-
-static void warn_of_idle_edits(const kg_pipeline *pipeline, const kg_graph *graph) {
-    for (int i = 0; i < graph->count; i++) {
-        const kg_node *option = graph->units[i]->runs ? NULL : graph->units[i]->entry->first;
-        while (option && !kg_node_is_edit(option))
-            option = option->next;
-        if (option)
-            kg_log(&pipeline->log, KG_LOG_WARNING,
-                   "%s has no effect, because no output needs the stage '%s'", option->origin,
-                   graph->units[i]->stage.name);
-    }
-}
-
-kg_status kg_pipeline_resolve(kg_pipeline *pipeline, kg_graph *graph) {
-    *graph = (kg_graph){0};
-    const char *input = kg_pipeline_named_input(pipeline);
-    if (!input)
-        return kg_fail(&pipeline->log, KG_INVALID,
-                       "no input: name a video, a folder of images, a camera or a URL");
-    const char *video = default_video(input, &pipeline->arena);
-    kg_pipeline_fill(pipeline, "output", video);
-    kg_status status = rebuild(pipeline, graph);
-    if (!status && !has_output(graph)) {
-        status = graph->order[0]->stage.seems_live ? kg_pipeline_flag(pipeline, "preview", NULL)
-                                                   : kg_pipeline_flag(pipeline, "output", video);
-        if (!status)
-            status = rebuild(pipeline, graph);
-    }
-    if (!status && pipeline->waiting->first) {
-        status = kg_pipeline_set_waiting(pipeline);
-        if (!status)
-            status = rebuild(pipeline, graph);
-    }
-    if (!status)
-        warn_of_idle_edits(pipeline, graph);
-    return status;
-}
-
-static void hide_passwords(kg_node *node, kg_arena *arena) {
-    if (node->kind == KG_NODE_TEXT) {
-        size_t size = 2 * strlen(node->text) + 8;
-        char *shown = kg_arena_alloc(arena, size, 1);
-        if (shown)
-            kg_redact(shown, size, node->text);
-        node->text = shown ? shown : "";
-    }
-    for (kg_node *child = node->first; child; child = child->next)
-        hide_passwords(child, arena);
-}
-
-static void forget_value(kg_node *stages, const char *text) {
-    for (kg_node *entry = stages->first; entry; entry = entry->next)
-        for (kg_node *option = entry->first; option; option = option->next)
-            if (option->next && !strcmp(option->next->text, text))
-                option->next = option->next->next;
-}
-
-static const char *note_on_idle_stages(const kg_graph *graph, kg_arena *arena) {
-    const char *idle[KG_MOST_STAGES + 1] = {0};
-    for (int i = 0, count = 0; i < graph->count; i++)
-        if (!graph->units[i]->runs)
-            idle[count++] = graph->units[i]->stage.name;
-    return *idle ? kg_text_format(arena, "# No output needs these stages, so they do not run: %s\n",
-                                  kg_text_join(arena, idle))
-                 : "";
-}
-
-static kg_status print_graph(kg_pipeline *pipeline, const kg_graph *graph, bool has_input,
-                             const char **yaml) {
-    kg_arena *arena = &pipeline->arena;
-    kg_node *root = kg_node_make(arena, KG_NODE_MAP, NULL);
-    kg_node_add(arena, root, "version", KG_NODE_TEXT, kg_text_format(arena, "%d", FORMAT_VERSION));
-    kg_node *stages = kg_node_add(arena, root, "stages", KG_NODE_MAP, NULL);
-    kg_graph_write(graph, stages, arena);
-    if (!root || !stages)
-        return kg_out_of_memory(&pipeline->log);
-    hide_passwords(root, arena);
-    if (!has_input) {
-        forget_value(stages, NO_INPUT);
-        forget_value(stages, default_video(NO_INPUT, arena));
-    }
-    const char *text = kg_document_print(root, arena);
-    if (text)
-        *yaml = kg_text_format(arena, "%s%s", text, note_on_idle_stages(graph, arena));
-    if (arena->failed)
-        return kg_out_of_memory(&pipeline->log);
-    return text ? KG_OK
-                : kg_fail(&pipeline->log, KG_INVALID, "YAML cannot hold a name that is not UTF-8");
-}
-
-// Works on a copy, so that the defaults that it adds do not outlast it.
-kg_status kg_pipeline_print(kg_pipeline *pipeline, const char **yaml) {
-    bool has_input = kg_pipeline_named_input(pipeline);
-    kg_graph graph = {0};
-    kg_pipeline *copy;
-    kg_status status = kg_pipeline_copy(&copy, pipeline);
-    if (!status && !has_input)
-        status = kg_pipeline_input(copy, NO_INPUT);
-    if (!status)
-        status = kg_pipeline_resolve(copy, &graph);
-    if (!status)
-        status = print_graph(pipeline, &graph, has_input, yaml);
-    kg_graph_free(&graph);
-    kg_pipeline_close(&copy);
-    return status;
 }

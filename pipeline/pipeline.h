@@ -5,6 +5,8 @@
 #include "pipeline/graph.h"
 #include "pipeline/kinegate.h"
 
+enum { KG_PIPELINE_VERSION = 1 }; // Of the YAML.
+
 struct kg_pipeline {
     kg_arena arena;
     kg_logger log; // Hides passwords, and passes the line to the caller's.
@@ -25,6 +27,7 @@ struct kg_pipeline {
 // caller frees even on failure.
 kg_status kg_pipeline_resolve(kg_pipeline *pipeline, kg_graph *graph);
 
+const char *kg_default_video(const char *input, kg_arena *arena);
 // Null if it has none.
 const char *kg_pipeline_named_input(const kg_pipeline *pipeline);
 

@@ -4,8 +4,6 @@
 #include "config/option.h"
 #include "pipeline/kinegate.h"
 
-typedef kg_flag_info kg_flag;
-
 typedef struct {
     const kg_flag_info *flag;
     const char *value; // Null for a switch.

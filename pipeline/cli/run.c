@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static const kg_flag pipeline_flags[] = {
+static const kg_flag_info pipeline_flags[] = {
     {"preset", .value = "NAME", .help = "fast, balanced (the default) or accurate"},
     {"config", 'c', "FILE.yaml", .help = "The pipeline to start from, instead of the built-in one"},
     {"set", .value = "STAGE.OPTION=VALUE",
