@@ -1,7 +1,5 @@
 #include "models/gae.h"
 
-#include "models/matrix.h"
-
 #include <string.h>
 
 int kg_gae_parameter_count(kg_gae_shape shape) {
@@ -39,8 +37,8 @@ void kg_gae_encode(const kg_gae *gae, const kg_encoding *encoding, int count) {
     kg_gate_filter(&gae->gate, encoding->x, encoding->y, count, &encoding->factors);
     kg_gate_pool(&gae->gate, &encoding->factors, count, encoding->drive);
     if (gae->context)
-        kg_multiply_by_transpose(encoding->drive, 1, encoding->context, gae->conditioning, count,
-                                 gae->context, units);
+        gae->gate.multiply(KG_A_BT, encoding->drive, 1, encoding->context, gae->conditioning, count,
+                           gae->context, units);
     for (int i = 0; i < count * units; i++)
         encoding->mapping[i] = kg_squash(encoding->drive[i]);
 }
@@ -49,8 +47,8 @@ void kg_gae_encode_backward(const kg_gae *gae, const kg_encoding *encoding, int 
                             const float *drive_slope, const kg_gae *gradient, float *x_slope,
                             float *y_slope) {
     if (gae->context)
-        kg_transpose_multiply(gradient->conditioning, 1, drive_slope, encoding->context,
-                              gae->gate.units, count, gae->context);
+        gae->gate.multiply(KG_AT_B, gradient->conditioning, 1, drive_slope, encoding->context,
+                           gae->gate.units, count, gae->context);
     kg_gate_pool_backward(&gae->gate, &encoding->factors, drive_slope, count, &gradient->gate,
                           &encoding->slopes);
     kg_gate_filter_backward(&gae->gate, encoding->x, encoding->y, &encoding->slopes, count,
@@ -67,11 +65,12 @@ void kg_gae_decode(const kg_gae *gae, kg_decoding *decoding, const float *x, con
     const kg_gate *gate = &gae->gate;
     decoding->x = x;
     decoding->mapping = mapping;
-    kg_multiply_by_transpose(decoding->ux, 0, x, gate->u, count, gate->inputs, gate->factors);
-    kg_multiply(decoding->gates, 0, mapping, gae->gating, count, gate->units, gate->factors);
+    gate->multiply(KG_A_BT, decoding->ux, 0, x, gate->u, count, gate->inputs, gate->factors);
+    gate->multiply(KG_A_B, decoding->gates, 0, mapping, gae->gating, count, gate->units,
+                   gate->factors);
     for (int i = 0; i < count * gate->factors; i++)
         decoding->gated[i] = decoding->ux[i] * decoding->gates[i];
-    kg_multiply(y, 0, decoding->gated, gate->v, count, gate->factors, gate->inputs);
+    gate->multiply(KG_A_B, y, 0, decoding->gated, gate->v, count, gate->factors, gate->inputs);
 }
 
 void kg_gae_decode_backward(const kg_gae *gae, const kg_decoding *decoding, int count,
@@ -79,27 +78,27 @@ void kg_gae_decode_backward(const kg_gae *gae, const kg_decoding *decoding, int 
                             float *mapping_slope) {
     const kg_gate *gate = &gae->gate;
     int inputs = gate->inputs, factors = gate->factors;
-    kg_transpose_multiply(gradient->gate.v, 1, decoding->gated, y_slope, factors, count, inputs);
+    gate->multiply(KG_AT_B, gradient->gate.v, 1, decoding->gated, y_slope, factors, count, inputs);
     // Each side of the product, times the product's slope, is the other side's slope.
     float *gated_slope = decoding->gated, *gates_slope = decoding->ux, *ux_slope = decoding->gates;
-    kg_multiply_by_transpose(gated_slope, 0, y_slope, gate->v, count, inputs, factors);
+    gate->multiply(KG_A_BT, gated_slope, 0, y_slope, gate->v, count, inputs, factors);
     for (int i = 0; i < count * factors; i++) {
         gates_slope[i] *= gated_slope[i];
         ux_slope[i] *= gated_slope[i];
     }
-    kg_transpose_multiply(gradient->gate.u, 1, ux_slope, decoding->x, factors, count, inputs);
-    kg_transpose_multiply(gradient->gating, 1, decoding->mapping, gates_slope, gate->units, count,
-                          factors);
-    kg_multiply_by_transpose(mapping_slope, 1, gates_slope, gae->gating, count, factors,
-                             gate->units);
+    gate->multiply(KG_AT_B, gradient->gate.u, 1, ux_slope, decoding->x, factors, count, inputs);
+    gate->multiply(KG_AT_B, gradient->gating, 1, decoding->mapping, gates_slope, gate->units, count,
+                   factors);
+    gate->multiply(KG_A_BT, mapping_slope, 1, gates_slope, gae->gating, count, factors,
+                   gate->units);
     if (x_slope)
-        kg_multiply(x_slope, 1, ux_slope, gate->u, count, factors, inputs);
+        gate->multiply(KG_A_B, x_slope, 1, ux_slope, gate->u, count, factors, inputs);
 }
 
 kg_reconstruction kg_reconstruction_alloc(kg_arena *arena, kg_gae_shape shape, int capacity) {
-    return (kg_reconstruction){kg_decoding_alloc(arena, shape, capacity),
-                               rows_of(arena, capacity, shape.inputs),
-                               rows_of(arena, capacity, shape.units)};
+    return (kg_reconstruction){.decoding = kg_decoding_alloc(arena, shape, capacity),
+                               .error = rows_of(arena, capacity, shape.inputs),
+                               .drive_slope = rows_of(arena, capacity, shape.units)};
 }
 
 // The same model with its inputs exchanged.
@@ -128,10 +127,11 @@ float kg_gae_reconstruct(const kg_gae *gae, const kg_encoding *encoding, int cou
     kg_gae backwards = reversed(gae), backwards_gradient = reversed(gradient);
     kg_gae_encode(gae, encoding, count);
     memset(scratch->drive_slope, 0, size * sizeof(float));
-    float loss =
-        rebuild(gae, encoding->x, encoding->mapping, encoding->y, count, scratch, gradient);
-    loss += rebuild(&backwards, encoding->y, encoding->mapping, encoding->x, count, scratch,
-                    &backwards_gradient);
+    const float *x = scratch->x ? scratch->x : encoding->x,
+                *y = scratch->y ? scratch->y : encoding->y;
+    float loss = rebuild(gae, encoding->x, encoding->mapping, y, count, scratch, gradient);
+    loss +=
+        rebuild(&backwards, encoding->y, encoding->mapping, x, count, scratch, &backwards_gradient);
     for (int i = 0; i < size; i++)
         scratch->drive_slope[i] *= kg_squash_slope(encoding->mapping[i]);
     kg_gae_encode_backward(gae, encoding, count, scratch->drive_slope, gradient, NULL, NULL);

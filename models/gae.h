@@ -69,6 +69,7 @@ void kg_gae_decode_backward(const kg_gae *gae, const kg_decoding *decoding, int 
 typedef struct {
     kg_decoding decoding;
     float *error, *drive_slope;
+    const float *x, *y; // What to rebuild, where the encoding holds noisy copies. Otherwise null.
 } kg_reconstruction;
 
 kg_reconstruction kg_reconstruction_alloc(kg_arena *arena, kg_gae_shape shape, int capacity);

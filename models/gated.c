@@ -1,7 +1,5 @@
 #include "models/gated.h"
 
-#include "models/matrix.h"
-
 #include <string.h>
 
 int kg_gate_parameter_count(int inputs, int factors, int units) {
@@ -10,13 +8,14 @@ int kg_gate_parameter_count(int inputs, int factors, int units) {
 
 kg_gate kg_gate_view(float *parameters, int inputs, int factors, int units) {
     float *v = parameters + factors * inputs, *w = v + factors * inputs;
-    return (kg_gate){inputs, factors, units, parameters, v, w, w + units * factors};
+    return (kg_gate){
+        inputs, factors, units, parameters, v, w, w + units * factors, kg_multiply_exactly};
 }
 
 void kg_gate_filter(const kg_gate *gate, const float *x, const float *y, int count,
                     const kg_gate_factors *factors) {
-    kg_multiply_by_transpose(factors->ux, 0, x, gate->u, count, gate->inputs, gate->factors);
-    kg_multiply_by_transpose(factors->vy, 0, y, gate->v, count, gate->inputs, gate->factors);
+    gate->multiply(KG_A_BT, factors->ux, 0, x, gate->u, count, gate->inputs, gate->factors);
+    gate->multiply(KG_A_BT, factors->vy, 0, y, gate->v, count, gate->inputs, gate->factors);
 }
 
 void kg_gate_pool(const kg_gate *gate, const kg_gate_factors *factors, int count, float *drive) {
@@ -24,8 +23,7 @@ void kg_gate_pool(const kg_gate *gate, const kg_gate_factors *factors, int count
         factors->product[i] = factors->ux[i] * factors->vy[i];
     for (int n = 0; n < count; n++)
         memcpy(drive + n * gate->units, gate->bias, gate->units * sizeof(float));
-    kg_multiply_by_transpose(drive, 1, factors->product, gate->w, count, gate->factors,
-                             gate->units);
+    gate->multiply(KG_A_BT, drive, 1, factors->product, gate->w, count, gate->factors, gate->units);
 }
 
 void kg_gate_pool_backward(const kg_gate *gate, const kg_gate_factors *factors,
@@ -35,9 +33,9 @@ void kg_gate_pool_backward(const kg_gate *gate, const kg_gate_factors *factors,
     for (int n = 0; n < count; n++)
         for (int k = 0; k < units; k++)
             gradient->bias[k] += drive_slope[n * units + k];
-    kg_transpose_multiply(gradient->w, 1, drive_slope, factors->product, units, count,
-                          gate->factors);
-    kg_multiply(slopes->product, 0, drive_slope, gate->w, count, units, gate->factors);
+    gate->multiply(KG_AT_B, gradient->w, 1, drive_slope, factors->product, units, count,
+                   gate->factors);
+    gate->multiply(KG_A_B, slopes->product, 0, drive_slope, gate->w, count, units, gate->factors);
     for (int i = 0; i < count * gate->factors; i++) {
         slopes->ux[i] = slopes->product[i] * factors->vy[i];
         slopes->vy[i] = slopes->product[i] * factors->ux[i];
@@ -47,10 +45,10 @@ void kg_gate_pool_backward(const kg_gate *gate, const kg_gate_factors *factors,
 void kg_gate_filter_backward(const kg_gate *gate, const float *x, const float *y,
                              const kg_gate_factors *slopes, int count, const kg_gate *gradient,
                              float *x_slope, float *y_slope) {
-    kg_transpose_multiply(gradient->u, 1, slopes->ux, x, gate->factors, count, gate->inputs);
-    kg_transpose_multiply(gradient->v, 1, slopes->vy, y, gate->factors, count, gate->inputs);
+    gate->multiply(KG_AT_B, gradient->u, 1, slopes->ux, x, gate->factors, count, gate->inputs);
+    gate->multiply(KG_AT_B, gradient->v, 1, slopes->vy, y, gate->factors, count, gate->inputs);
     if (x_slope)
-        kg_multiply(x_slope, 1, slopes->ux, gate->u, count, gate->factors, gate->inputs);
+        gate->multiply(KG_A_B, x_slope, 1, slopes->ux, gate->u, count, gate->factors, gate->inputs);
     if (y_slope)
-        kg_multiply(y_slope, 1, slopes->vy, gate->v, count, gate->factors, gate->inputs);
+        gate->multiply(KG_A_B, y_slope, 1, slopes->vy, gate->v, count, gate->factors, gate->inputs);
 }

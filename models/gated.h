@@ -1,12 +1,15 @@
 // The three-way interaction that both models are built on: W (U x * V y) + bias.
 #pragma once
 
+#include "models/matrix.h"
+
 // Sizes, and views into a model's parameters or into their gradient.
 typedef struct {
     int inputs, factors, units;
-    float *u, *v; // [factors][inputs]
-    float *w;     // [units][factors]
-    float *bias;  // [units]
+    float *u, *v;            // [factors][inputs]
+    float *w;                // [units][factors]
+    float *bias;             // [units]
+    kg_multiplier *multiply; // Exact, unless the caller changes it.
 } kg_gate;
 
 // What a batch leaves for the backward pass. Each is [count][factors].

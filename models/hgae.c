@@ -88,7 +88,7 @@ static void add_drive_slope(float *drive_slope, const float *mapping_slope, cons
         drive_slope[i] += mapping_slope[i] * kg_squash_slope(mapping[i]);
 }
 
-// Leaves the slopes of the latest mapping and of its change.
+// Leaves the slopes of the latest mapping and of the earlier drive.
 static void second_layer_backward(const kg_hgae *hgae, const kg_rollout *rollout, int count,
                                   const kg_hgae *gradient) {
     for (int i = 0; i < count * hgae->second.gate.units; i++)
@@ -98,22 +98,12 @@ static void second_layer_backward(const kg_hgae *hgae, const kg_rollout *rollout
     kg_gae_encode_backward(&hgae->second, &rollout->second, count, rollout->second_slope,
                            &gradient->second, rollout->latest_slope, rollout->change_slope);
     cblas_saxpy(size, 1, rollout->change_slope, 1, rollout->latest_slope, 1);
+    for (int i = 0; i < size; i++)
+        rollout->change_slope[i] *= -kg_squash_slope(rollout->earlier.mapping[i]);
 }
 
-static void earlier_backward(const kg_hgae *hgae, const kg_rollout *rollout, int count,
-                             const bool *has_earlier, const kg_hgae *gradient) {
-    int units = hgae->first.gate.units;
-    for (int n = 0; n < count; n++) {
-        float sign = has_earlier[n] ? -1 : 0;
-        for (int i = n * units; i < (n + 1) * units; i++)
-            rollout->change_slope[i] *= sign * kg_squash_slope(rollout->earlier.mapping[i]);
-    }
-    kg_gae_encode_backward(&hgae->first, &rollout->earlier, count, rollout->change_slope,
-                           &gradient->first, NULL, NULL);
-}
-
-void kg_hgae_roll_backward(const kg_hgae *hgae, const kg_rollout *rollout, int count, int horizon,
-                           const bool *has_earlier, const kg_hgae *gradient) {
+void kg_hgae_roll_slopes(const kg_hgae *hgae, const kg_rollout *rollout, int count, int horizon,
+                         const kg_hgae *gradient) {
     int size = count * hgae->first.gate.units;
     bool deep = kg_hgae_has_second_layer(hgae);
     memset(rollout->drive_slope, 0, size * sizeof(float));
@@ -127,11 +117,22 @@ void kg_hgae_roll_backward(const kg_hgae *hgae, const kg_rollout *rollout, int c
                 &hgae->second, &step->decoding, count, rollout->drive_slope, &gradient->second,
                 k ? step[-1].mapping_slope : rollout->latest_slope, rollout->second_slope);
     }
-    if (deep) {
+    if (deep)
         second_layer_backward(hgae, rollout, count, gradient);
-        earlier_backward(hgae, rollout, count, has_earlier, gradient);
-    }
     add_drive_slope(rollout->drive_slope, rollout->latest_slope, rollout->latest.mapping, size);
+}
+
+void kg_hgae_roll_backward(const kg_hgae *hgae, const kg_rollout *rollout, int count, int horizon,
+                           const bool *has_earlier, const kg_hgae *gradient) {
+    kg_hgae_roll_slopes(hgae, rollout, count, horizon, gradient);
+    if (kg_hgae_has_second_layer(hgae)) {
+        int units = hgae->first.gate.units;
+        for (int n = 0; n < count; n++)
+            if (!has_earlier[n])
+                memset(rollout->change_slope + n * units, 0, units * sizeof(float));
+        kg_gae_encode_backward(&hgae->first, &rollout->earlier, count, rollout->change_slope,
+                               &gradient->first, NULL, NULL);
+    }
     kg_gae_encode_backward(&hgae->first, &rollout->latest, count, rollout->drive_slope,
                            &gradient->first, NULL, NULL);
 }

@@ -46,7 +46,12 @@ kg_rollout kg_rollout_alloc(kg_arena *arena, kg_hgae_shape shape, int capacity, 
 void kg_hgae_pair_mappings(const kg_hgae *hgae, const kg_rollout *rollout, int count);
 // Fills the mappings of `horizon` steps, holding the second layer's mapping constant.
 void kg_hgae_roll(const kg_hgae *hgae, const kg_rollout *rollout, int count, int horizon);
-// Back-propagation through time and through both encodings. Adds to `gradient`.
-// An earlier mapping counts as a constant where its example's `has_earlier` is false.
+// Back-propagation through time, down to the first layer's drives. Adds to the second layer's
+// `gradient`, and leaves the slopes in `drive_slope` for the latest and `change_slope` for the
+// earlier.
+void kg_hgae_roll_slopes(const kg_hgae *hgae, const kg_rollout *rollout, int count, int horizon,
+                         const kg_hgae *gradient);
+// The same, and on through both encodings. An earlier mapping counts as a constant where its
+// example's `has_earlier` is false.
 void kg_hgae_roll_backward(const kg_hgae *hgae, const kg_rollout *rollout, int count, int horizon,
                            const bool *has_earlier, const kg_hgae *gradient);

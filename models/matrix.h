@@ -3,23 +3,35 @@
 
 #include <cblas.h>
 
-// out[rows][columns] from a[rows][depth] and b[depth][columns].
+typedef enum {
+    KG_A_B,  // a[rows][depth] and b[depth][columns].
+    KG_A_BT, // a[rows][depth] and b[columns][depth].
+    KG_AT_B, // a[depth][rows] and b[depth][columns].
+} kg_operands;
+
+// Gives out[rows][columns]. `keep` is 0 or 1.
+typedef void kg_multiplier(kg_operands operands, float *out, float keep, const float *a,
+                           const float *b, int rows, int depth, int columns);
+
+static inline void kg_multiply_exactly(kg_operands operands, float *out, float keep, const float *a,
+                                       const float *b, int rows, int depth, int columns) {
+    cblas_sgemm(CblasRowMajor, operands == KG_AT_B ? CblasTrans : CblasNoTrans,
+                operands == KG_A_BT ? CblasTrans : CblasNoTrans, rows, columns, depth, 1, a,
+                operands == KG_AT_B ? rows : depth, b, operands == KG_A_BT ? depth : columns, keep,
+                out, columns);
+}
+
 static inline void kg_multiply(float *out, float keep, const float *a, const float *b, int rows,
                                int depth, int columns) {
-    cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, rows, columns, depth, 1, a, depth, b,
-                columns, keep, out, columns);
+    kg_multiply_exactly(KG_A_B, out, keep, a, b, rows, depth, columns);
 }
 
-// out[rows][columns] from a[rows][depth] and b[columns][depth].
 static inline void kg_multiply_by_transpose(float *out, float keep, const float *a, const float *b,
                                             int rows, int depth, int columns) {
-    cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, rows, columns, depth, 1, a, depth, b,
-                depth, keep, out, columns);
+    kg_multiply_exactly(KG_A_BT, out, keep, a, b, rows, depth, columns);
 }
 
-// out[rows][columns] from a[depth][rows] and b[depth][columns].
 static inline void kg_transpose_multiply(float *out, float keep, const float *a, const float *b,
                                          int rows, int depth, int columns) {
-    cblas_sgemm(CblasRowMajor, CblasTrans, CblasNoTrans, rows, columns, depth, 1, a, rows, b,
-                columns, keep, out, columns);
+    kg_multiply_exactly(KG_AT_B, out, keep, a, b, rows, depth, columns);
 }

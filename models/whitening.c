@@ -1,69 +1,95 @@
 #include "models/whitening.h"
 
 #include "common/numbers.h"
+#include "models/eigen.h"
 #include "models/matrix.h"
 
 #include <math.h>
 #include <string.h>
 
-// LAPACK's symmetric eigen-decomposition, which OpenBLAS exports without a header.
-void ssyev_(const char *job, const char *triangle, const int *size, float *matrix,
-            const int *stride, float *values, float *work, const int *work_size, int *info,
-            size_t job_length, size_t triangle_length);
+// Of the patches' scatter, in ascending order of their values.
+typedef struct {
+    int count;
+    float *values, *vectors;
+} axes;
 
-enum { BLOCK = 256 };
-
-static void add_scatter(float *scatter, float *block, const float *patches, int count, int size) {
-    for (int n = 0; n < count; n++, patches += size) {
-        float sum = 0;
-        for (int i = 0; i < size; i++)
-            sum += patches[i];
-        for (int i = 0; i < size; i++)
-            block[n * size + i] = patches[i] - sum / size;
-    }
-    kg_transpose_multiply(scatter, 1, block, block, size, count, size);
+static float mean_of(const float *values, int size) {
+    float sum = 0;
+    for (int i = 0; i < size; i++)
+        sum += values[i];
+    return sum / (float)size;
 }
 
-// The eigenvalues ascend, and the first belongs to the mean that was removed.
-static int count_components(const float *values, int size, float share, int most) {
+// With fewer patches than pixels it is far quicker to decompose the patches' products with each
+// other. Each vector then says how much of each patch makes up an axis.
+static axes find_axes(kg_arena *scratch, const float *centred, int count, int size) {
+    int order = kg_min(count, size);
+    axes found = {0, kg_arena_floats(scratch, order),
+                  kg_arena_floats(scratch, (size_t)order * order)};
+    if (scratch->failed)
+        return found;
+    cblas_ssyrk(CblasRowMajor, CblasLower, count < size ? CblasNoTrans : CblasTrans, order,
+                kg_max(count, size), 1, centred, size, 0, found.vectors, order);
+    found.count = kg_eigen_decompose(found.vectors, order, found.values) ? order : 0;
+    return found;
+}
+
+// The weakest axis is left out: it belongs to the mean that was removed.
+static int count_components(const axes *found, float share, int most) {
     double total = 0, kept = 0;
-    for (int i = 1; i < size; i++)
-        total += values[i];
+    for (int i = 1; i < found->count; i++)
+        total += found->values[i];
     int components = 0;
-    while (components < kg_min(most, size - 1) && kept < share * total)
-        kept += values[size - ++components];
+    while (components < kg_min(most, found->count - 1) && kept < share * total)
+        kept += found->values[found->count - ++components];
     return components;
+}
+
+static void set_components(const kg_whitening *whitening, const axes *found, const float *centred,
+                           int count, float noise) {
+    int size = whitening->size, components = whitening->components;
+    const float *strongest = found->vectors + (size_t)(found->count - components) * found->count;
+    if (count < size)
+        kg_multiply(whitening->inverse, 0, strongest, centred, components, count, size);
+    else
+        memcpy(whitening->inverse, strongest, sizeof(float) * components * size);
+    for (int c = 0; c < components; c++)
+        memcpy(whitening->basis + (size_t)c * size,
+               whitening->inverse + (size_t)(components - 1 - c) * size, sizeof(float) * size);
+    for (int c = 0; c < components; c++) {
+        float *axis = whitening->basis + (size_t)c * size,
+              *inverse = whitening->inverse + (size_t)c * size;
+        float variance = found->values[found->count - 1 - c] / (float)count;
+        float deviation = sqrtf(fmaxf(variance + noise, 1e-12f));
+        float mean = mean_of(axis, size), length = fmaxf(cblas_snrm2(size, axis, 1), 1e-20f);
+        for (int i = 0; i < size; i++) {
+            inverse[i] = (axis[i] - mean) / length * deviation;
+            axis[i] = (axis[i] - mean) / length / deviation;
+        }
+    }
 }
 
 kg_status kg_whitening_fit(kg_whitening *whitening, kg_arena *arena, const float *patches,
                            int count, int size, float share, int most, float noise,
                            const kg_logger *log) {
     kg_arena scratch = {0};
-    int work_size = BLOCK * size, info = 0;
-    float *vectors = kg_arena_floats(&scratch, (size_t)size * size);
-    float *values = kg_arena_floats(&scratch, size), *work = kg_arena_floats(&scratch, work_size);
-    *whitening = (kg_whitening){size, 0, kg_arena_floats(arena, (size_t)size * size),
-                                kg_arena_floats(arena, (size_t)size * size)};
-    if (scratch.failed || arena->failed) {
-        kg_arena_free(&scratch);
-        return kg_out_of_memory(log);
-    }
-    for (int n = 0; n < count; n += BLOCK)
-        add_scatter(vectors, work, patches + (size_t)n * size, kg_min(BLOCK, count - n), size);
-    ssyev_("V", "U", &size, vectors, &size, values, work, &work_size, &info, 1, 1);
-    whitening->components = info ? 0 : count_components(values, size, share, most);
-    for (int c = 0; c < whitening->components; c++) {
-        const float *vector = vectors + (size_t)(size - 1 - c) * size;
-        float deviation = sqrtf(fmaxf(values[size - 1 - c] / count + noise, 1e-12f)), sum = 0;
+    float *centred = kg_arena_floats(&scratch, (size_t)count * size);
+    for (size_t first = 0; centred && first < (size_t)count * size; first += size) {
+        float mean = mean_of(patches + first, size);
         for (int i = 0; i < size; i++)
-            sum += vector[i];
-        for (int i = 0; i < size; i++) {
-            whitening->basis[c * size + i] = (vector[i] - sum / size) / deviation;
-            whitening->inverse[c * size + i] = (vector[i] - sum / size) * deviation;
-        }
+            centred[first + i] = patches[first + i] - mean;
     }
+    axes found = find_axes(&scratch, centred, count, size);
+    int components = count_components(&found, share, most);
+    *whitening = (kg_whitening){size, components, kg_arena_floats(arena, (size_t)components * size),
+                                kg_arena_floats(arena, (size_t)components * size)};
+    bool failed = scratch.failed || arena->failed;
+    if (!failed && components)
+        set_components(whitening, &found, centred, count, noise);
     kg_arena_free(&scratch);
-    if (!whitening->components)
+    if (failed)
+        return kg_out_of_memory(log);
+    if (!components)
         return kg_fail(log, KG_FAILED, "the training patches have no texture to learn from");
     return KG_OK;
 }

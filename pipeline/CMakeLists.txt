@@ -1,7 +1,7 @@
 add_subdirectory(answers)
 add_subdirectory(draw)
 
-kg_library(kg_pipeline *.c stages/*.c training/*.c)
+kg_library(kg_pipeline *.c stages/*.c training/*.c training/sequence/*.c)
 target_link_libraries(kg_pipeline PUBLIC kg_config kg_io kg_models kg_draw)
 target_compile_definitions(kg_pipeline PRIVATE KG_VERSION="${PROJECT_VERSION}")
 

@@ -15,9 +15,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
-extern const kg_trainer kg_velocity_trainer, kg_hgae_trainer, kg_digits_trainer;
-static const kg_trainer *const TRAINERS[] = {&kg_velocity_trainer, &kg_hgae_trainer,
-                                             &kg_digits_trainer};
+extern const kg_trainer kg_velocity_trainer, kg_sequence_trainer, kg_hgae_trainer,
+    kg_digits_trainer;
+static const kg_trainer *const TRAINERS[] = {&kg_velocity_trainer, &kg_sequence_trainer,
+                                             &kg_hgae_trainer, &kg_digits_trainer};
 
 double kg_training_time_used(const kg_training *training) {
     double minutes = training->request->minutes;

@@ -1,0 +1,57 @@
+// Where sequences of square grey frames come from.
+#pragma once
+
+#include "common/plane.h"
+#include "common/random.h"
+#include "pipeline/training/training.h"
+
+typedef enum { KG_SHIFTS, KG_ROTATIONS, KG_BALLS, KG_CLIPS } kg_source_kind;
+typedef enum { KG_TRAINING, KG_VALIDATION, KG_TEST, KG_PARTS } kg_part;
+
+enum { KG_SOURCE_CLASSES = 8, KG_LONGEST_SEQUENCE = 64 };
+
+typedef struct {
+    kg_source_kind kind;
+    const char *train, *test; // Folders.
+    int size;
+    bool accelerate;
+    float range;
+} kg_source_options;
+
+extern const kg_option kg_source_rows[];
+
+// A photo, or a clip's frames one below another.
+typedef struct {
+    int count;
+    const kg_plane *planes;
+} kg_pictures;
+
+typedef struct {
+    kg_source_options options;
+    int seed;
+    kg_pictures parts[KG_PARTS];
+} kg_source;
+
+// A sequence, and the square of its frames that is wanted.
+typedef struct {
+    kg_part part;
+    kg_random random;
+    int length, left, top, side;
+} kg_draw;
+
+// Validation is held back from the training folder. Clips must have `length` frames.
+kg_status kg_source_open(kg_source *source, kg_training *training, int length);
+bool kg_source_has(const kg_source *source, kg_part part);
+bool kg_source_has_labels(const kg_source *source);
+
+// Fills pixels[length][side * side], from 0 to 1, with a square of the sequence that `index`
+// stands for, and gives its class. Safe on several threads.
+int kg_source_draw(const kg_source *source, kg_part part, uint64_t index, int length, int side,
+                   float *pixels);
+
+// The kinds.
+int kg_draw_warps(const kg_source *source, kg_draw *draw, float *pixels);
+void kg_draw_balls(int size, kg_draw *draw, float *pixels);
+void kg_draw_clip(const kg_source *source, kg_draw *draw, float *pixels);
+kg_status kg_clips_read(kg_training *training, const kg_texts *paths, int size, int length,
+                        kg_pictures *clips);
