@@ -260,6 +260,27 @@ static void a_box_that_wanders_over_flutter_crosses_nothing(void **state) {
     assert_int_equal(test.crossings[KG_LEFT], 0);
 }
 
+static void shimmer_neither_swells_nor_keeps_an_object_that_has_stopped(void **state) {
+    (void)state;
+    rig test = rig_with_line((kg_point){300, 300}, (kg_point){300, 0});
+    for (int frame = 0; frame < 40; frame++) {
+        show(&test, 100 + 0.5f * (float)frame, 100, 0.5f, 0);
+        advance(&test);
+    }
+    assert_int_equal(test.found->count, 1);
+    kg_random random = {1};
+    for (int frame = 0; frame < 60; frame++) {
+        for (int i = 0; i < CELLS / 2; i++)
+            test.movers.confidence[i] = 1;
+        kg_random_fill(&random, test.movers.u, CELLS, 0.2f);
+        kg_random_fill(&random, test.movers.v, CELLS, 0.2f);
+        advance(&test);
+        if (test.found->count)
+            assert_true(kg_box_longer_side(test.found->objects[0].box) < 60);
+    }
+    assert_int_equal(test.found->count, 0);
+}
+
 static void trembling_on_the_spot_is_no_object(void **state) {
     (void)state;
     rig test = rig_with_line((kg_point){200, 300}, (kg_point){200, 0});
@@ -303,6 +324,7 @@ int main(void) {
         cmocka_unit_test(two_that_brush_past_stay_two),
         cmocka_unit_test(wavering_on_a_line_is_one_crossing),
         cmocka_unit_test(a_box_that_wanders_over_flutter_crosses_nothing),
+        cmocka_unit_test(shimmer_neither_swells_nor_keeps_an_object_that_has_stopped),
         cmocka_unit_test(trembling_on_the_spot_is_no_object),
         cmocka_unit_test(scales_are_read_as_people_write_them),
     };

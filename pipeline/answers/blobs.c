@@ -26,6 +26,7 @@ static inline void absorb(kg_blob *blob, const kg_blob *other) {
                    towards(blob->variance.y, other->variance.y, share) + between * dy * dy};
     blob->step = (kg_point){towards(blob->step.x, other->step.x, share),
                             towards(blob->step.y, other->step.y, share)};
+    blob->stir = towards(blob->stir, other->stir, share);
     blob->label = blob->label ? blob->label : other->label;
     blob->labelled += other->labelled;
 }
@@ -50,6 +51,7 @@ static inline kg_blob cell_blob(const kg_blobs *found, const kg_field *movers, i
         .centre = centre,
         .variance = {KG_CELL * KG_CELL / 12.0f, KG_CELL * KG_CELL / 12.0f},
         .step = {movers->u[cell], movers->v[cell]},
+        .stir = kg_length(movers->u[cell], movers->v[cell]),
         .weight = movers->confidence[cell],
         .cells = 1,
         .label = found->labels[cell],

@@ -12,6 +12,7 @@ typedef struct {
     kg_box box;                // Around every cell.
     kg_point centre, variance; // Of the cells, by weight.
     kg_point step;             // The mean vector, in pixels a frame.
+    float stir;                // The mean of the vectors' lengths.
     float weight;              // The sum of the cells' confidences.
     int cells;
     int label, labelled; // The one label among its cells, or 0, and how many have it.

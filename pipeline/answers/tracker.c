@@ -10,8 +10,9 @@
 
 enum { NOBODY = -1, LEAST_SIGHTINGS = 4, MISSES_FORGIVEN = 2 };
 
-static const double TRAIL_SECONDS = 0.1; // Between a trail's points.
-static const float LARGE_SHARE = 0.03f;  // Of the frame.
+static const double TRAIL_SECONDS = 0.1;   // Between a trail's points.
+static const float LARGE_SHARE = 0.03f;    // Of the frame.
+static const float LEAST_AGREEMENT = 0.5f; // A blob's mean vector, over its vectors' mean length.
 static const float LEAST_EVIDENCE = 1.2f, TRAVEL_KEPT = 0.985f;
 
 typedef struct {
@@ -211,6 +212,13 @@ static void join_blobs(kg_object_tracker *tracker) {
                 grew = true;
             }
         }
+}
+
+// Vectors that point every way, as when a key frame renews a lawn's texture, are no sighting.
+static void drop_aimless_blobs(kg_blobs *found) {
+    for (kg_blob *blob = found->blobs; blob < found->blobs + found->count; blob++)
+        if (kg_length(blob->step.x, blob->step.y) < LEAST_AGREEMENT * blob->stir)
+            blob->cells = 0;
 }
 
 // Each track keeps its heaviest blob, and frees the others.
@@ -414,6 +422,7 @@ static void find_blobs(kg_object_tracker *tracker, const kg_field *movers, const
     for (int b = 0; b < tracker->found.count; b++)
         tracker->owners[b] = owner_for(tracker, &tracker->found.blobs[b]);
     join_blobs(tracker);
+    drop_aimless_blobs(&tracker->found);
     assign_blobs(tracker);
 }
 
