@@ -4,6 +4,7 @@
 #include "pipeline/stages/cfgrbm.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { CELLS_AT_ONCE = 32 };
 
@@ -25,10 +26,12 @@ const kg_product_type kg_patches_product = {.name = "patches", .size = sizeof(kg
 static void show_cell(const float *values, const kg_plane *shown, int left, int top) {
     float variance = cblas_sdot(KG_PATCH_AREA, values, 1, values, 1) / KG_PATCH_AREA;
     float scale = SHOWN_CONTRAST / sqrtf(variance + FAINT);
+    uint8_t greys[KG_PATCH_AREA];
+    for (int i = 0; i < KG_PATCH_AREA; i++)
+        greys[i] = (uint8_t)kg_clampf(128.5f + scale * values[i], 16, 235);
+    // A plane's rows are padded to whole patches.
     for (int y = 0; y < kg_min(KG_PATCH, shown->height - top); y++)
-        for (int x = 0; x < kg_min(KG_PATCH, shown->width - left); x++)
-            kg_plane_row(shown, top + y)[left + x] =
-                (uint8_t)kg_clampf(128.5f + scale * values[y * KG_PATCH + x], 16, 235);
+        memcpy(kg_plane_row(shown, top + y) + left, greys + y * KG_PATCH, KG_PATCH);
 }
 
 void kg_patches_show_whitened(const kg_patches *patches, const kg_plane *shown) {
