@@ -76,6 +76,9 @@ kg_status kg_container_choose(kg_container *container, const kg_writer_settings 
                        "cannot write a video as %s: end its name in .mp4, .mkv, .mov, .webm, .ts, "
                        ".m3u8 or .y4m",
                        shown);
+    // FFmpeg would take it for a place in the segments' pattern, and a player for an escape.
+    if (kg_container_is(container, "hls") && strchr(settings->path, '%'))
+        return kg_fail(log, KG_INVALID, "%s: the path of a playlist cannot hold a %%", shown);
     container->is_stream =
         container->is_url || is_pipe(settings->path) || kg_container_is(container, "hls");
     bool is_named = kg_is_set(settings->codec);

@@ -43,8 +43,11 @@ static int close_part(AVFormatContext *format, AVIOContext *io) {
 // After a failure the playlist stays as it was, listing only whole segments.
 static int open_part(AVFormatContext *format, AVIOContext **io, const char *path, int flags,
                      AVDictionary **options) {
-    const kg_movie *movie = format->opaque;
-    return movie->failure ? movie->failure : avio_open2(io, path, flags, NULL, options);
+    kg_movie *movie = format->opaque;
+    int error = movie->failure ? 0 : avio_open2(io, path, flags, NULL, options);
+    if (error < 0)
+        movie->failure = error;
+    return movie->failure;
 }
 
 int kg_movie_open(kg_movie *movie, const char *path, const kg_container *container,

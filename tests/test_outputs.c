@@ -280,8 +280,20 @@ static void a_clip_holds_the_footage_itself(void **state) {
                         ffmpeg("-i", "box.y4m", "-f", "md5", "-").out);
 }
 
+static void a_playlist_fails_if_its_segments_would(void **state) {
+    (void)state;
+    outcome result = try_kinegate("run", "pan.mp4", "-o", "50%.m3u8");
+    assert_int_equal(result.status, 2);
+    assert_contains(result.err, "cannot hold a %");
+    assert_int_equal(symlink("absent/part.ts", "broken-000001.ts"), 0);
+    result = try_kinegate("run", "pan.mp4", "-y", "-c", copy_to("broken.m3u8", ""));
+    assert_int_equal(result.status, 1);
+    assert_contains(result.err, "cannot write broken.m3u8");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_playlist_fails_if_its_segments_would),
         cmocka_unit_test(a_clip_holds_the_footage_itself),
         cmocka_unit_test(a_large_flow_file_holds_every_value),
         cmocka_unit_test(the_table_of_gradients_matches_the_array),
