@@ -105,7 +105,7 @@ void kg_views_follow(kg_views *views, unsigned shown, const kg_results *results)
     if (kg_shows(shown, KG_VIEW_ARROWS) && motion->step == KG_STEP_MEASURED)
         kg_arrows_follow(views->arrows, results->movers, motion->interval, least_speed_shown(views),
                          views->full_speed);
-    else if (motion->step == KG_STEP_CUT || motion->step == KG_STEP_START)
+    else if (!kg_step_has_vectors(motion->step))
         kg_arrows_forget(views->arrows);
 
     if (kg_shows(shown, KG_VIEW_FLOW) && motion->step != KG_STEP_DUPLICATE)

@@ -47,7 +47,7 @@ typedef struct {
 
 static cell cell_at(const kg_motion *motion, int index) {
     const kg_field *field = &motion->field;
-    if (motion->step == KG_STEP_START || motion->step == KG_STEP_CUT)
+    if (!kg_step_has_vectors(motion->step))
         return (cell){NAN, NAN, 0};
     return (cell){field->u[index], field->v[index], field->confidence[index]};
 }

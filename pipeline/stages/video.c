@@ -1,10 +1,10 @@
 #include "config/text.h"
 #include "io/path.h"
 #include "io/writer.h"
+#include "pipeline/event_kinds.h"
 #include "pipeline/stages/source.h"
 
 #include <stdio.h>
-#include <string.h>
 
 enum { PICTURE, SOURCE };
 
@@ -78,8 +78,7 @@ static kg_status process(kg_stage *stage) {
 }
 
 static kg_status event(kg_stage *stage, const kg_record *record) {
-    const kg_entry *type = kg_record_find(record, "type");
-    bool is_loss = type && strcmp(type->text, "signal_lost") == 0;
+    bool is_loss = kg_event_kind_of(record) == KG_EVENT_SIGNAL_LOST;
     return is_loss ? kg_writer_flush(((video *)stage->state)->writer) : KG_OK;
 }
 

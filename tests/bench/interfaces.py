@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Times each command, view, export and library call beside its floor. docs/speed.md has the method.
+"""Each command, view, export and library call beside its floor. docs/speed.md has the method.
 
 tests/bench/interfaces.py BUILD DATA [PART...] [--write]
 """
@@ -36,8 +36,8 @@ FLOORS: dict[str, Words] = {
     "Y4M": ("-strict", -1, "x.y4m"),
     "one PNG": (*PNG, "x.png"),
     "decode, PNG": ("-f", "null", "-", *PNG, "x.png"),
-    "H.264, twice as wide": ("-filter_complex", "split,hstack", *X264, "x.mp4"),
 }
+SAME_PICTURES = "H.264 of the view"
 
 # The stages whose time counts as analysis.
 VELOCITY = ("patches", "velocity")
@@ -89,20 +89,20 @@ CASES = [
     Case("-o x.webm", PREDICTION, "VP9"),
     Case("-o x.mp4", PREDICTION, "H.264"),
     *(
-        Case(f"-o x.mp4 --view {view}", stages, "H.264", f"`--view {view}`")
-        for view, stages in {
-            "arrows": VELOCITY,
-            "flow": VELOCITY,
-            "classes": VELOCITY,
-            "confidence": VELOCITY,
-            "whitened": (),
-            "prediction": PREDICTION,
-            "error": PREDICTION,
-            "objects": OBJECTS,
-            "hud": PREDICTION,
-        }.items()
+        Case(f"--view {view} -o x.mp4", stages, floor, f"`--view {view}`")
+        for view, stages, floor in [
+            ("arrows", VELOCITY, "H.264"),
+            ("objects", OBJECTS, "H.264"),
+            ("hud", PREDICTION, "H.264"),
+            ("prediction", PREDICTION, "H.264"),
+            ("error", PREDICTION, SAME_PICTURES),
+            ("flow", VELOCITY, SAME_PICTURES),
+            ("classes", VELOCITY, SAME_PICTURES),
+            ("confidence", VELOCITY, SAME_PICTURES),
+            ("whitened", (), SAME_PICTURES),
+            ("flow --side-by-side", VELOCITY, SAME_PICTURES),
+        ]
     ),
-    Case("-o x.mp4 --view flow --side-by-side", VELOCITY, "H.264, twice as wide", "`--side-by-side`"),
 ]
 FLOW_CASES = [
     Case("-o x.flo", VELOCITY, name="`kinegate flow`, .flo"),
@@ -129,9 +129,20 @@ def figures(cost: Cost) -> list[str]:
     return [milliseconds(cost.seconds), milliseconds(cost.cpu_seconds), f"{cost.megabytes:.0f}"]
 
 
+def cost_table(title: str, costs: dict[str, Cost]) -> str:
+    return table((title, *COLUMNS), ([name, *figures(cost)] for name, cost in costs.items()))
+
+
 def compared(name: str, cost: Cost, floor: Floor, analysis: float, waste: float) -> list[str]:
     shown = f"**{milliseconds(waste)}**" if waste > analysis > 0 else milliseconds(waste)
-    return [name, *figures(cost), floor.name, *figures(floor.cost)[:2], milliseconds(analysis), shown]
+    return [
+        name,
+        *figures(cost),
+        floor.name,
+        *figures(floor.cost)[:2],
+        milliseconds(analysis),
+        shown,
+    ]
 
 
 @dataclass
@@ -185,16 +196,39 @@ class Bench:
         cost = self.cost(*FFMPEG, *reading, *EACH_FRAME, *FLOORS[name])
         if name != "decode" or written < 1e5:
             return Floor(name, cost)
-        disk = self.cost("dd", "if=/dev/zero", "of=x", "bs=1M", "iflag=count_bytes", f"count={written}")
+        disk = self.cost(
+            "dd", "if=/dev/zero", "of=x", "bs=1M", "iflag=count_bytes", f"count={written}"
+        )
         both = Cost(cost.seconds + disk.seconds, cost.cpu_seconds + disk.cpu_seconds, 0)
         return Floor(f"decode, write {written / 1e6:.1f} MB", both)
 
-    def row(self, case: Case, command: Words, reading: Words, stages: dict[str, float]) -> list[str]:
+    def view_floor(self, command: Words, reading: Words, options: str) -> Floor:
+        """FFmpeg decoding the input, and encoding the very pictures that kinegate draws."""
+        pictures = self.scratch / f"{options}.y4m"
+        output_of(self.build / "kinegate", *command, "-q", *options.split()[:-1], pictures)
+        decoding = self.floor(reading, "decode", 0).cost
+        encoding, loading = (
+            self.cost(*FFMPEG, "-i", pictures, *EACH_FRAME, *FLOORS[name])
+            for name in ("H.264", "decode")
+        )
+        pictures.unlink()
+        seconds = decoding.seconds + encoding.seconds - loading.seconds
+        cpu_seconds = decoding.cpu_seconds + encoding.cpu_seconds - loading.cpu_seconds
+        return Floor(SAME_PICTURES, Cost(seconds, cpu_seconds, 0))
+
+    def row(
+        self, case: Case, command: Words, reading: Words, stages: dict[str, float]
+    ) -> list[str]:
         cost, written = self.result(self.build / "kinegate", *command, *case.options.split())
-        floor = self.floor(reading, case.floor, written)
+        if case.floor == SAME_PICTURES:
+            floor = self.view_floor(command, reading, case.options)
+        else:
+            floor = self.floor(reading, case.floor, written)
         analysis = sum(stages[stage] for stage in case.stages)
         # ffmpeg loads libraries that the work does not need, and that time would hide waste.
-        excess = self.cost("ffmpeg", "-version").cpu_seconds - self.kinegate("--version").cpu_seconds
+        excess = (
+            self.cost("ffmpeg", "-version").cpu_seconds - self.kinegate("--version").cpu_seconds
+        )
         waste = cost.cpu_seconds - (floor.cost.cpu_seconds - excess) - analysis
         return compared(case.name or f"`{case.options}`", cost, floor, analysis, waste)
 
@@ -205,17 +239,17 @@ def commands(bench: Bench) -> str:
     costs = {"`ffmpeg -version`": bench.cost("ffmpeg", "-version")}
     costs |= {f"`kinegate {words}`": bench.kinegate(*words.split()) for words in quick}
     costs["`kinegate inspect MODEL -o x.png`"] = bench.kinegate("inspect", model, "-o", "x.png")
-    return table(("Command", *COLUMNS), ([name, *figures(cost)] for name, cost in costs.items()))
+    return cost_table("Command", costs)
 
 
 def training(bench: Bench) -> str:
-    briefly = ("--minutes", 0.05, "-o", "x.safetensors")
+    briefly = ("--minutes", 0.1, "-o", "x.safetensors")
     recipe = ROOT / "models/weights/cfgrbm.yaml"
     costs = {
         "`kinegate train`": bench.kinegate("train", recipe, "--data", bench.data, *briefly),
-        "`kinegate adapt`": bench.kinegate("adapt", bench.small(), *briefly),
+        "`kinegate adapt`": bench.kinegate("adapt", bench.data / "clips/test/bikes.mp4", *briefly),
     }
-    return table(("Given 3 s", *COLUMNS), ([name, *figures(cost)] for name, cost in costs.items()))
+    return cost_table("Given 6 s", costs)
 
 
 def flow_rows(bench: Bench, video: Path, stages: dict[str, float]) -> list[list[str]]:
@@ -254,9 +288,27 @@ def inputs(bench: Bench) -> str:
     videos["PNG images, 240p"] = bench.make("%03d.png", "-i", bench.small())
     rows = []
     for name, video in videos.items():
-        case, stages = Case(VELOCITY_ALONE, VELOCITY, name=name), bench.analysis(video, VELOCITY_ALONE)
+        case, stages = (
+            Case(VELOCITY_ALONE, VELOCITY, name=name),
+            bench.analysis(video, VELOCITY_ALONE),
+        )
         rows.append(bench.row(case, ("run", video), ("-i", video), stages))
     return table(("Input", *COLUMNS, *BESIDE), rows)
+
+
+def archive(bench: Bench) -> str:
+    copies = [bench.make(f"copy{n}.mp4", "-i", bench.small(), "-c", "copy") for n in range(10)]
+    finished = ("run", *copies, "-q", "--vectors", bench.scratch / "done/{name}.npy")
+    output_of(bench.build / "kinegate", *finished)
+    reading = [word for copy in copies for word in ("-i", copy)]
+    streams = [word for n in range(len(copies)) for word in ("-map", n)]
+    costs = {
+        "One clip": bench.kinegate("run", copies[0], "--vectors", "x.npy"),
+        "Ten in one call": bench.kinegate("run", *copies, "--vectors", "{name}.npy"),
+        "The same again, which skips them": bench.kinegate(*finished),
+        "FFmpeg, decoding ten": bench.cost(*FFMPEG, *reading, *streams, *FLOORS["decode"]),
+    }
+    return cost_table("`--vectors`", costs)
 
 
 def peer(bench: Bench) -> str:
@@ -276,7 +328,7 @@ def peer(bench: Bench) -> str:
 
 def length(bench: Bench) -> str:
     walkers = bench.data / "clips/test/vtest.avi"
-    piece = bench.make("piece.mp4", "-r", 25, "-i", walkers, "-t", 30, "-s", "640x480", *X264)
+    piece = bench.make("piece.mp4", "-r", 15, "-i", walkers, "-t", 30, "-s", "640x480", *X264)
     outputs = (
         "-o x.mp4 --set movie.preset=ultrafast --frames x.jsonl --events y.jsonl --tracks x.csv "
         "--surprise x.npy --summary x.png --line gate=320,0,320,480 --timings"
@@ -312,12 +364,13 @@ def rewrite_page(part: str, text: str) -> None:
 # Each with the seconds within which its rounds must end. The first round always runs.
 PARTS: dict[str, tuple[Callable[[Bench], str], float]] = {
     "commands": (commands, 4),
-    "training": (training, 0),
     "small": (lambda bench: interfaces(bench, bench.small()), 30),
-    "4k": (lambda bench: interfaces(bench, bench.large()), 100),
+    "4k": (lambda bench: interfaces(bench, bench.large()), 0),
     "inputs": (inputs, 20),
+    "archive": (archive, 5),
     "peer": (peer, 0),
     "length": (length, 0),
+    "training": (training, 0),
 }
 
 
