@@ -239,6 +239,7 @@ typedef struct {
     const float *u, *v;      // Pixels right and down. NaN at the start and at a cut.
     const float *confidence; // The chance that the cell's pixels fix its vector to within a pixel.
     double mean_u, mean_v;   // Weighted by confidence.
+    double interval; // The seconds that the movement took. After a duplicate, more than a frame's.
 } kg_vectors_result;
 
 // How the background moved in the picture, about its centre.

@@ -30,9 +30,10 @@ typedef struct member {
         }                                                                                          \
     }
 
-static const member MEAN_MEMBERS[] = {
-    GROUP("motion", NUMBER(kg_vectors_result, "u", mean_u), NUMBER(kg_vectors_result, "v", mean_v)),
-    {0}};
+static const member MEAN_MEMBERS[] = {GROUP("motion", NUMBER(kg_vectors_result, "u", mean_u),
+                                            NUMBER(kg_vectors_result, "v", mean_v),
+                                            SAME(kg_vectors_result, interval, NUMBER)),
+                                      {0}};
 
 static const member CAMERA_MEMBERS[] = {
     GROUP("motion", SAME(kg_camera_result, moving, NUMBER)),

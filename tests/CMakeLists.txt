@@ -21,7 +21,9 @@ foreach(path ${tests})
     "OPENBLAS_NUM_THREADS=1;TSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/thread_suppressions.txt")
 endforeach()
 
-target_compile_definitions(test_library PRIVATE $<$<BOOL:${KG_SANITIZE}>:KG_SANITIZED>)
+if(KG_SANITIZE MATCHES "address|thread") # These have an allocator of their own.
+  target_compile_definitions(test_library PRIVATE KG_SANITIZED)
+endif()
 
 # The example is built as a user builds it: on the shared library, with no other header in reach.
 add_executable(example_push ${PROJECT_SOURCE_DIR}/samples/push.c)

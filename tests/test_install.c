@@ -4,12 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define shell(...) expect_success(run("bash", "-eo", "pipefail", "-c", __VA_ARGS__))
+#define shell(...) expect_success(run("bash", "-eo", "pipefail", "-c", text_of(__VA_ARGS__)))
 
 static int install(void **state) {
     int failed = enter_folder(state);
     if (!failed)
-        shell("\"$0\" --install \"$1\" --prefix \"$PWD/usr\"", CMAKE, BUILD_FOLDER);
+        shell("'%s' --install '%s' --prefix \"$PWD/usr\"", CMAKE, BUILD_FOLDER);
     return failed;
 }
 
@@ -19,15 +19,19 @@ static void the_header_compiles_alone(void **state) {
           "  $compile -Wall -Wextra -Wpedantic -Werror -fsyntax-only usr/include/kinegate.h; done");
 }
 
+static const char *names_in(const char *option, const char *library) {
+    return shell("nm %s --defined-only $(find usr -name %s) | awk 'NF == 3 {print $3}' | sort",
+                 option, library)
+        .out;
+}
+
 static void the_libraries_export_the_header_and_no_more(void **state) {
     (void)state;
     const char *declared =
         shell("cc -E usr/include/kinegate.h | grep -o 'kg_[a-z_]*(' | tr -d '(' | sort").out;
     assert_contains(declared, "kg_analyser_push\n");
-    const char *list =
-        "nm $0 --defined-only $(find usr -name $1) | awk 'NF == 3 {print $3}' | sort";
-    assert_string_equal(shell(list, "-D", "libkinegate.so.0").out, declared);
-    assert_string_equal(shell(list, "-g", "libkinegate.a").out, declared);
+    assert_string_equal(names_in("-D", "libkinegate.so.0"), declared);
+    assert_string_equal(names_in("-g", "libkinegate.a"), declared);
     assert_contains(shell("readelf -d $(find usr -name libkinegate.so)").out, "[libkinegate.so.0]");
 }
 
@@ -46,8 +50,8 @@ static void the_library_cannot_print_or_exit(void **state) {
 static void the_example_measures_the_sample(void **state) {
     (void)state;
     const char *out = shell("ffmpeg -v error -i usr/share/doc/kinegate/samples/rendered.mp4 "
-                            "-frames 26 -f rawvideo -pix_fmt gray - | \"$0\"",
-                            BUILD_FOLDER "/tests/example_push")
+                            "-frames 26 -f rawvideo -pix_fmt gray - | '%s/tests/example_push'",
+                            BUILD_FOLDER)
                           .out;
     const char *start = "1.00 s: background ", *line = strstr(out, start);
     assert_non_null(line);
@@ -71,10 +75,9 @@ static void the_manual_page_has_every_flag(void **state) {
 
 // `line` is cut into words as bash would cut it, and the last is being typed.
 static const char *completed(const char *line) {
-    return shell(
-               text_of(". usr/share/bash-completion/completions/kinegate; COMP_WORDS=(%s);"
-                       "COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _kinegate; echo -n ${COMPREPLY[*]}",
-                       line))
+    return shell(". usr/share/bash-completion/completions/kinegate; COMP_WORDS=(%s);"
+                 "COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _kinegate; echo -n ${COMPREPLY[*]}",
+                 line)
         .out;
 }
 

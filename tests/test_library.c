@@ -80,11 +80,12 @@ static int make_footage(void **state) {
     const char *outputs = outputs_for(&SCENE, "0");
     for (int i = 0; i < KG_COUNT(FORMATS); i++)
         outputs = text_of("%s %s", outputs, outputs_for(&FORMATS[i], "1"));
-    ffmpeg("-i", SOURCE_FOLDER "/samples/rendered.mp4", "-i", SOURCE_FOLDER "/samples/city.mp4",
-           "-filter_complex",
-           "[0]trim=end_frame=24,scale=320:180,setsar=1[a];[1]trim=end_frame=6,scale=320:180,"
-           "setsar=1,split[b][city];[a][b]concat[scene]",
-           "-map", "[scene]", "scene.y4m", "-map", "[city]", "city.y4m");
+    const char *join =
+        "[0]trim=end_frame=24,scale=320:180,setsar=1[a];"
+        "[1]trim=end_frame=6,scale=320:180,setsar=1,split[b][city];[a][b]concat[scene]";
+    ffmpeg("-i", text_of("%s/samples/rendered.mp4", SOURCE_FOLDER), "-i",
+           text_of("%s/samples/city.mp4", SOURCE_FOLDER), "-filter_complex", join, "-map",
+           "[scene]", "scene.y4m", "-map", "[city]", "city.y4m");
     expect_success(
         run("sh", "-c", text_of("ffmpeg -v error -i scene.y4m -i city.y4m %s", outputs)));
     return 0;
@@ -209,6 +210,7 @@ static void check_record(const json_t *record, const kg_result *result) {
     check(record, "duplicate", result->duplicate);
     check(record, "motion.u", result->vectors->mean_u);
     check(record, "motion.v", result->vectors->mean_v);
+    check(record, "motion.interval", result->vectors->interval);
     check(record, "prediction.psnr", result->prediction->psnr);
     check(record, "prediction.psnr_repeat", result->prediction->psnr_repeat);
     check(record, "prediction.surprise", result->prediction->surprise);
