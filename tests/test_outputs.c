@@ -272,7 +272,8 @@ static void a_large_flow_file_holds_every_value(void **state) {
 
 static void a_clip_holds_the_footage_itself(void **state) {
     (void)state;
-    ffmpeg("-i", SOURCE_FOLDER "/samples/rendered.mp4", "-t", "0.6", "-s", "320x180", "box.y4m");
+    ffmpeg("-i", text_of("%s/samples/rendered.mp4", SOURCE_FOLDER), "-t", "0.6", "-s", "320x180",
+           "box.y4m");
     write_file("clips.yaml", kinegate("config", "box.y4m", "--clips", "clips/%d.y4m").out);
     json_t *events = parse_jsonl(kinegate("run", "-c", "clips.yaml", "--events", "-").out);
     const char *clip = text_of("clips/%.0f.y4m", number_at(json_array_get(events, 0), "frame"));
