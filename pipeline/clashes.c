@@ -24,8 +24,8 @@ typedef struct {
     name_list read, written;
     kg_clash *clashes;
     const char *const *inputs;
-    int input; // The one in hand, and its output.
-    const kg_receipt *output;
+    int input;    // The one in hand.
+    bool is_ours; // Its output in hand is what an earlier run made.
 } survey;
 
 // As realpath, for a file and folders that need not exist yet.
@@ -105,7 +105,7 @@ static void check_against_inputs(void *user, const char *path) {
         bsearch(&(name){.key = key}, all->read.names, all->read.count, sizeof(name), compare_keys);
     if (!found)
         return;
-    if (!found->is_part && found->input != all->input && kg_receipt_exists(all->output))
+    if (!found->is_part && found->input != all->input && all->is_ours)
         all->clashes[found->input].is_redundant = true;
     else
         all->clashes[all->input].threatened = all->inputs[found->input];
@@ -115,7 +115,7 @@ static void list_outputs(survey *all, const kg_job_plan *plan) {
     kg_arena arena = {0};
     for (int i = 0; i < plan->target_count; i++) {
         kg_receipt output = kg_target_fill(&plan->targets[i], all->inputs[all->input], &arena);
-        all->output = &output;
+        all->is_ours = kg_receipt_vouches(&output);
         if (kg_is_file_output(output.path))
             check_against_inputs(all, output.path);
         if (output.pattern)
@@ -123,7 +123,6 @@ static void list_outputs(survey *all, const kg_job_plan *plan) {
         if (strcmp(output.path, "/dev/null") != 0)
             add(all, &all->written, output.path, false);
     }
-    all->output = NULL;
     all->arena.failed |= arena.failed;
     kg_arena_free(&arena);
 }

@@ -69,10 +69,6 @@ static kg_status write_entry(const kg_receipt *receipt, entry made) {
     return is_written ? KG_OK : cannot_write(receipt, receipt->file);
 }
 
-bool kg_receipt_exists(const kg_receipt *receipt) {
-    return read_entry(receipt).state != NONE;
-}
-
 static void add_file(void *sum, const char *path) {
     *(uint64_t *)sum += kg_file_fingerprint(path);
 }
@@ -83,6 +79,11 @@ static uint64_t files_in_place(const kg_receipt *receipt) {
     if (receipt->pattern)
         kg_pattern_find(receipt->pattern, add_file, &sum);
     return sum;
+}
+
+bool kg_receipt_vouches(const kg_receipt *receipt) {
+    entry found = read_entry(receipt);
+    return found.state == FINISHED && found.files == files_in_place(receipt);
 }
 
 typedef kg_status file_action(const kg_receipt *receipt, const char *path);

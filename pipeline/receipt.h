@@ -26,8 +26,8 @@ typedef struct {
 } kg_receipt;
 
 void kg_receipt_locate(kg_receipt *receipt, kg_arena *arena);
-// Whether some run has finished an output of this name.
-bool kg_receipt_exists(const kg_receipt *receipt);
+// Whether the files of this name are as some run finished them, from whatever input.
+bool kg_receipt_vouches(const kg_receipt *receipt);
 // Refuses an output whose name is taken by anything but its finished self. Touches nothing, unless
 // it is locked: then it completes a move that was cut short.
 kg_status kg_receipt_check(const kg_receipt *receipt, bool *is_finished);

@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #define shell(script) expect_success(run("sh", "-ec", script))
-#define RECIPE(name) SOURCE_FOLDER "/samples/archive/" name
+#define RECIPE(name) text_of("%s/samples/archive/%s", SOURCE_FOLDER, name)
 
 static int set_up(void **state) {
     int status = enter_folder(state);
@@ -77,7 +77,7 @@ static void the_default_outputs_are_no_new_inputs(void **state) {
     expect(shell("cd glob; cp one.mp4 two.mp4; kinegate run *.mp4"), 0, "2 done");
     expect(shell("cd glob; kinegate run *.mp4 ./one.mp4"), 0, "0 done, 5 skipped");
     assert_int_equal(read_video("glob/two.motion.mp4").count, 3);
-    expect(run("sh", "-c", "cd glob; rm -r .kinegate; kinegate run -y one.mp4 one.motion.mp4"), 1,
+    expect(run("sh", "-c", "cd glob; cp two.mp4 one.motion.mp4; kinegate run -y *.mp4"), 1,
            "one.motion.mp4 is an input");
 }
 

@@ -56,7 +56,7 @@ static void list_frames(listing *list, kg_reader_settings settings) {
 }
 
 static void check_piece(const char *input, const listing *whole, int first, int end, int threads) {
-    listing piece;
+    listing piece = {0};
     list_frames(&piece, (kg_reader_settings){input, whole->frames[first].time,
                                              end < whole->count ? whole->frames[end].time : 0,
                                              .threads = threads, .warm_up = WARM_UP});
@@ -78,7 +78,7 @@ static void check_piece(const char *input, const listing *whole, int first, int 
 
 // Gives the time of a frame near the end.
 static double check_pieces(const char *input, int most_threads) {
-    listing whole;
+    listing whole = {0};
     list_frames(&whole, (kg_reader_settings){.input = input});
     kg_random random = {8};
     for (int i = 0; i < 5; i++) {
@@ -168,12 +168,10 @@ static void a_piece_has_the_sound_that_it_has_with_no_seek(void **state) {
     (void)state;
     ffmpeg("-i", "open.ts", "-f", "lavfi", "-i", "anoisesrc=d=5:r=8000", "-c:v", "copy", "-c:a",
            "aac", "heard.ts");
-    expect_success(
-        run("sh", "-ec",
-            "piece() { \"$0\" run \"$1\" --start 3.5 --end 4.5 --threads 1 -o \"$2\"; }\n"
-            "piece heard.ts sought.ts; cat heard.ts | piece - piped.ts\n"
-            "cmp sought.ts piped.ts",
-            KINEGATE));
+    const char *script =
+        "piece() { \"$0\" run \"$1\" --start 3.5 --end 4.5 --threads 1 -o \"$2\"; }\n"
+        "piece heard.ts sought.ts; cat heard.ts | piece - piped.ts; cmp sought.ts piped.ts";
+    expect_success(run("sh", "-ec", script, KINEGATE));
     assert_near(figure_at(probe("sought.ts", "a"), "duration"), 1, 0.2);
 }
 
