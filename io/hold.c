@@ -8,22 +8,15 @@ int kg_video_frame_adopt(kg_video_frame *frame, AVFrame *pixels, kg_sound_link *
         av_frame_free(&pixels);
         return AVERROR(ENOMEM);
     }
-    atomic_init(&frame->hold->count, 1);
     frame->hold->pixels = pixels;
     kg_sound_hold(&frame->hold->sound, sound);
     frame->picture = kg_av_picture(pixels);
     return 0;
 }
 
-kg_video_frame kg_video_frame_share(const kg_video_frame *frame) {
-    if (frame->hold)
-        atomic_fetch_add(&frame->hold->count, 1);
-    return *frame;
-}
-
 void kg_video_frame_release(kg_video_frame *frame) {
     struct kg_frame_hold *hold = frame->hold;
-    if (hold && atomic_fetch_sub(&hold->count, 1) == 1) {
+    if (hold) {
         av_frame_free(&hold->pixels);
         kg_sound_hold(&hold->sound, NULL);
         free(hold);

@@ -4,7 +4,6 @@
 #include "io/sound.h"
 
 struct kg_frame_hold {
-    atomic_int count;
     AVFrame *pixels;
     kg_sound_link *sound; // The link before the frame's own sound, or null.
 };

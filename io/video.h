@@ -40,7 +40,5 @@ typedef struct {
     struct kg_frame_hold *hold; // Keeps the pixels and the frame's sound alive. May be null.
 } kg_video_frame;
 
-// Gives a second reference to the same pixels, to be released separately. Thread-safe.
-kg_video_frame kg_video_frame_share(const kg_video_frame *frame);
 // Zeroes the frame. Thread-safe, and fine on a zeroed frame or after the reader has closed.
 void kg_video_frame_release(kg_video_frame *frame);

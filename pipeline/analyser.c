@@ -32,17 +32,7 @@ static kg_pixels pixels_of(const kg_image *image) {
 
 static kg_status open_source(kg_stage *stage) {
     const kg_analyser *self = stage->state;
-    const kg_video_info *info = kg_intake_info(self->intake);
-    kg_clip *clip = stage->clip;
-    *clip = (kg_clip){.width = info->width,
-                      .height = info->height,
-                      .full_range = info->full_range,
-                      .bt709 = info->bt709,
-                      .rate = (double)info->rate.numerator / info->rate.denominator,
-                      .pixel_aspect =
-                          (double)info->pixel_aspect.numerator / info->pixel_aspect.denominator,
-                      .media = info};
-    return kg_units_resolve(&clip->units, &self->units, clip->rate, clip->pixel_aspect, stage->log);
+    return kg_source_describe(stage, kg_intake_info(self->intake), &self->units);
 }
 
 static void make_frame(kg_stage *stage, void *product) {

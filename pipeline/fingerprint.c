@@ -52,6 +52,12 @@ static void add_file(void *sum, const char *path) {
     *(uint64_t *)sum += kg_file_fingerprint(path);
 }
 
+uint64_t kg_pattern_fingerprint(const char *pattern) {
+    uint64_t sum = 0;
+    kg_pattern_find(pattern, add_file, &sum);
+    return sum;
+}
+
 uint64_t kg_input_fingerprint(const char *input) {
     if (kg_path_is_url(input)) {
         char shown[KG_PATH_SIZE];

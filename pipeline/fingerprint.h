@@ -6,6 +6,8 @@
 uint64_t kg_text_fingerprint(const char *text);
 // Of a file's name, size and time of change. 0 if there is no such file.
 uint64_t kg_file_fingerprint(const char *path);
+// The sum of those, for the numbered files that exist.
+uint64_t kg_pattern_fingerprint(const char *pattern);
 // Of every file that the input stands for. It does not depend on the folder that they are in.
 uint64_t kg_input_fingerprint(const char *input);
 // Of a running stage's options and models, and those of the stages that it reads. The names of the

@@ -1,6 +1,5 @@
 #include "pipeline/job.h"
 
-#include "common/numbers.h"
 #include "config/text.h"
 #include "io/path.h"
 #include "pipeline/fingerprint.h"
@@ -27,7 +26,7 @@ static kg_status add_targets(kg_job_plan *plan, const kg_unit *unit) {
                            use->path);
         if (is_numbered && !option)
             beside = kg_text_format(&plan->pipeline->arena, "%s", use->path);
-        else if (use->use != KG_USE_READ && option && plan->target_count < KG_COUNT(plan->targets))
+        else if (use->use != KG_USE_READ && option)
             plan->targets[plan->target_count++] = (kg_target){
                 unit->entry->key, option->key, option->text, is_numbered ? option->text : NULL};
     }
@@ -54,6 +53,13 @@ kg_status kg_job_plan_make(kg_job_plan *plan, const kg_pipeline *pipeline) {
         status = kg_pipeline_input(plan->pipeline, "{name}");
     if (!status)
         status = kg_pipeline_resolve(plan->pipeline, &graph);
+    size_t uses = 0;
+    for (int i = 0; i < graph.running; i++)
+        for (const kg_path_use *use = graph.order[i]->paths; use; use = use->next)
+            uses++;
+    if (!status &&
+        !(plan->targets = kg_arena_alloc(&plan->pipeline->arena, uses, sizeof(kg_target))))
+        status = kg_out_of_memory(graph.log);
     for (int i = 0; i < graph.running && !status; i++)
         status = add_targets(plan, graph.order[i]);
     if (!status)
@@ -212,10 +218,7 @@ static kg_status write_outputs(job_state *job, const kg_run_settings *settings) 
             continue;
         if (each->is_kept && !status)
             status = kg_receipt_finish(&each->receipt);
-        char shown[KG_PATH_SIZE];
-        kg_redact(shown, sizeof shown, each->receipt.path);
-        if (strcmp(shown, "-") != 0)
-            names = kg_text_format(&pipeline->arena, "%s%s%s", names, *names ? ", " : "", shown);
+        names = kg_paths_append(names, each->receipt.path, &pipeline->arena);
     }
     pipeline->summary.outputs = names;
     return status;

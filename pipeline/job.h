@@ -14,7 +14,7 @@ typedef struct {
 // What every input shares.
 typedef struct {
     kg_pipeline *pipeline; // Resolved, with templates for its outputs.
-    kg_target targets[2 * KG_MOST_STAGES];
+    kg_target *targets;
     int target_count;
 } kg_job_plan;
 

@@ -157,13 +157,19 @@ void kg_paths_abandon(const kg_graph *graph) {
     }
 }
 
+const char *kg_paths_append(const char *names, const char *path, kg_arena *arena) {
+    char shown[KG_PATH_SIZE];
+    kg_redact(shown, sizeof shown, path);
+    return strcmp(path, "-") != 0
+               ? kg_text_format(arena, "%s%s%s", names, *names ? ", " : "", shown)
+               : names;
+}
+
 const char *kg_paths_describe(const kg_graph *graph, kg_arena *arena) {
     const char *names = "";
     FOR_EACH_PATH(graph, use) {
-        char shown[KG_PATH_SIZE];
-        kg_redact(shown, sizeof shown, use->path);
-        if (use->use != KG_USE_READ && strcmp(use->path, "-") != 0)
-            names = kg_text_format(arena, "%s%s%s", names, *names ? ", " : "", shown);
+        if (use->use != KG_USE_READ)
+            names = kg_paths_append(names, use->path, arena);
     }
     return names;
 }

@@ -11,3 +11,5 @@ kg_status kg_paths_prepare(const kg_graph *graph);
 void kg_paths_abandon(const kg_graph *graph);
 // The outputs, for showing.
 const char *kg_paths_describe(const kg_graph *graph, kg_arena *arena);
+// Adds an output to such a list.
+const char *kg_paths_append(const char *names, const char *path, kg_arena *arena);

@@ -24,19 +24,15 @@ typedef struct {
 static const char HEADING[] = "kinegate receipt 1 ";
 enum { ENTRY_SIZE = sizeof HEADING - 1 + 1 + 3 * 17 + 1 };
 
-static const char *name_in(const char *path) {
-    return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-}
-
 void kg_receipt_locate(kg_receipt *receipt, kg_arena *arena) {
-    const char *path = receipt->path, *name = name_in(path);
+    const char *path = receipt->path, *name = basename(path);
     const char *hidden = kg_text_format(arena, ".kinegate/%016" PRIx64, kg_text_fingerprint(name));
     receipt->work_path =
         kg_text_format(arena, "%.*s%s.unfinished/%s", (int)(name - path), path, hidden, name);
     char first[KG_PATH_SIZE];
     if (path == receipt->pattern && kg_path_numbered(first, path, 0))
         path = first;
-    receipt->folder = kg_text_copy(arena, path, name_in(path) - path);
+    receipt->folder = kg_text_copy(arena, path, basename(path) - path);
     receipt->file = kg_text_format(arena, "%s%s", receipt->folder, hidden);
     receipt->workshop = kg_text_format(arena, "%s.unfinished/", receipt->file);
 }
@@ -69,16 +65,10 @@ static kg_status write_entry(const kg_receipt *receipt, entry made) {
     return is_written ? KG_OK : cannot_write(receipt, receipt->file);
 }
 
-static void add_file(void *sum, const char *path) {
-    *(uint64_t *)sum += kg_file_fingerprint(path);
-}
-
 // 0 if there are none.
 static uint64_t files_in_place(const kg_receipt *receipt) {
     uint64_t sum = receipt->path == receipt->pattern ? 0 : kg_file_fingerprint(receipt->path);
-    if (receipt->pattern)
-        kg_pattern_find(receipt->pattern, add_file, &sum);
-    return sum;
+    return receipt->pattern ? sum + kg_pattern_fingerprint(receipt->pattern) : sum;
 }
 
 bool kg_receipt_vouches(const kg_receipt *receipt) {
@@ -120,7 +110,7 @@ static kg_status flush_file(const kg_receipt *receipt, const char *path) {
 
 static kg_status move_file(const kg_receipt *receipt, const char *path) {
     char place[2 * KG_PATH_SIZE];
-    snprintf(place, sizeof place, "%s%s", receipt->folder, name_in(path));
+    snprintf(place, sizeof place, "%s%s", receipt->folder, basename(path));
     kg_status status = kg_path_check(place, receipt->overwrite, receipt->log);
     return status || rename(path, place) == 0 ? status : cannot_write(receipt, place);
 }

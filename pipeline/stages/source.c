@@ -67,6 +67,21 @@ static double value_of(kg_ratio ratio) {
     return (double)ratio.numerator / ratio.denominator;
 }
 
+kg_status kg_source_describe(kg_stage *stage, const kg_video_info *info,
+                             const kg_unit_settings *units) {
+    kg_clip *clip = stage->clip;
+    *clip = (kg_clip){.width = info->width,
+                      .height = info->height,
+                      .full_range = info->full_range,
+                      .bt709 = info->bt709,
+                      .rate = value_of(info->rate),
+                      .pixel_aspect = value_of(info->pixel_aspect),
+                      .end = info->duration,
+                      .live = info->live,
+                      .media = info};
+    return kg_units_resolve(&clip->units, units, clip->rate, clip->pixel_aspect, stage->log);
+}
+
 static kg_status report_down(void *user) {
     kg_stage *stage = user;
     const source *self = stage->state;
@@ -89,19 +104,11 @@ static kg_status open_source(kg_stage *stage) {
     if (status != KG_OK)
         return status;
     const kg_video_info *info = kg_reader_info(self->reader);
-    bool is_cut = settings->end > 0 && (info->duration == 0 || settings->end < info->duration);
-    kg_clip *clip = stage->clip;
-    *clip = (kg_clip){.width = info->width,
-                      .height = info->height,
-                      .full_range = info->full_range,
-                      .bt709 = info->bt709,
-                      .rate = value_of(info->rate),
-                      .pixel_aspect = value_of(info->pixel_aspect),
-                      .start = settings->start,
-                      .end = is_cut ? settings->end : info->duration,
-                      .live = info->live,
-                      .media = info};
-    return kg_units_resolve(&clip->units, &self->units, clip->rate, clip->pixel_aspect, stage->log);
+    status = kg_source_describe(stage, info, &self->units);
+    stage->clip->start = settings->start;
+    if (settings->end > 0 && (info->duration == 0 || settings->end < info->duration))
+        stage->clip->end = settings->end;
+    return status;
 }
 
 static kg_status process(kg_stage *stage) {

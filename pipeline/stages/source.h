@@ -6,7 +6,7 @@
 // Every stage's `frame` is one of these.
 typedef struct {
     kg_frame frame;
-    kg_video_frame video; // What a kg_writer takes. Share it to keep it.
+    kg_video_frame video; // What a kg_writer takes.
 } kg_source_frame;
 
 extern const kg_product_type kg_source_product;
@@ -14,6 +14,9 @@ extern const kg_product_type kg_source_product;
 enum { KG_WANT_SOUND = 2 };
 
 const kg_unit_settings *kg_source_units(const kg_stage *stage);
+// For a source's `open`: fills the clip, as for the whole of the input.
+kg_status kg_source_describe(kg_stage *stage, const kg_video_info *info,
+                             const kg_unit_settings *units);
 
 static inline const kg_video_frame *kg_video_frame_of(const kg_frame *frame) {
     return &((const kg_source_frame *)frame)->video;
