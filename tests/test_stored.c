@@ -7,7 +7,7 @@
 
 static int copy_stored(void **state) {
     int status = enter_folder(state);
-    expect_success(run("cp", "-R", SOURCE_FOLDER "/tests/stored/.", "."));
+    expect_success(run("cp", "-R", text_of("%s/tests/stored/.", SOURCE_FOLDER), "."));
     return status;
 }
 
