@@ -21,7 +21,7 @@ static void show_training(void *user, const kg_training_state *state) {
     if (now < watch->due || isnan(state->seconds_left) || (!watch->on_terminal && !state->phase))
         return;
     watch->due = now + (watch->on_terminal ? 0.2 : 15);
-    char detail[96] = "", line[128];
+    char detail[96] = "", line[160];
     if (state->phase)
         snprintf(detail, sizeof detail, "%s  loss %.4g  ", state->phase, state->loss);
     snprintf(line, sizeof line, "%3.0f%%  %s%s left", 100 * state->share, detail,
