@@ -95,7 +95,11 @@ void kg_forecast(kg_forecaster *self, float *sequences, int count, int length, i
                 add_window(self, next, (int)window,
                            self->windows + (n * each + window) * model->whitening.size);
             for (size_t i = 0; i < area; i++)
-                next[i] = kg_clampf(latest[i] + next[i] / self->weights[i], 0, 1);
+                next[i] = latest[i] + next[i] / self->weights[i];
         }
     }
+    // Only now, because the model was trained on its own predictions as they come.
+    for (int n = 0; n < count; n++)
+        for (size_t i = (n * length + first) * area; i < (n + 1) * length * area; i++)
+            sequences[i] = kg_clampf(sequences[i], 0, 1);
 }

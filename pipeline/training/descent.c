@@ -37,8 +37,6 @@ enum {
 };
 // A loss has diverged this many times above the first, and is good this near to the best.
 static const double DIVERGED = 100, GOOD = 0.25;
-// A model file holds nothing larger.
-static const float LARGEST_PARAMETER = 1e6f;
 
 typedef struct {
     kg_training *training;
@@ -164,7 +162,7 @@ static double sum_of(const float *values, int count) {
 static bool parameters_are_sound(const kg_phase *phase) {
     int unsound = 0;
     for (int i = 0; i < phase->parameter_count; i++)
-        unsound |= !(fabsf(phase->parameters[i]) <= LARGEST_PARAMETER);
+        unsound |= !(fabsf(phase->parameters[i]) <= KG_LARGEST_STORED_VALUE);
     return !unsound;
 }
 
