@@ -1,5 +1,6 @@
 #include "models/gated.h"
 
+#include <math.h>
 #include <string.h>
 
 int kg_gate_parameter_count(int inputs, int factors, int units) {
@@ -9,7 +10,7 @@ int kg_gate_parameter_count(int inputs, int factors, int units) {
 kg_gate kg_gate_view(float *parameters, int inputs, int factors, int units) {
     float *v = parameters + factors * inputs, *w = v + factors * inputs;
     return (kg_gate){
-        inputs, factors, units, parameters, v, w, w + units * factors, kg_multiply_exactly};
+        inputs, factors, units, parameters, v, w, w + units * factors, 0, kg_multiply_exactly};
 }
 
 void kg_gate_filter(const kg_gate *gate, const float *x, const float *y, int count,
@@ -19,11 +20,30 @@ void kg_gate_filter(const kg_gate *gate, const float *x, const float *y, int cou
 }
 
 void kg_gate_pool(const kg_gate *gate, const kg_gate_factors *factors, int count, float *drive) {
-    for (int i = 0; i < count * gate->factors; i++)
-        factors->product[i] = factors->ux[i] * factors->vy[i];
+    const float *ux = factors->ux, *vy = factors->vy;
+    int size = count * gate->factors;
+    float s = gate->saturation, gain = (1 + s) * (1 + s);
+    if (s > 0)
+        for (int i = 0; i < size; i++)
+            factors->product[i] =
+                gain * ux[i] * vy[i] / ((1 + s * fabsf(ux[i])) * (1 + s * fabsf(vy[i])));
+    else
+        for (int i = 0; i < size; i++)
+            factors->product[i] = ux[i] * vy[i];
     for (int n = 0; n < count; n++)
         memcpy(drive + n * gate->units, gate->bias, gate->units * sizeof(float));
     gate->multiply(KG_A_BT, drive, 1, factors->product, gate->w, count, gate->factors, gate->units);
+}
+
+static void saturate_backward(float s, const kg_gate_factors *factors,
+                              const kg_gate_factors *slopes, int size) {
+    for (int i = 0; i < size; i++) {
+        float ux = factors->ux[i], vy = factors->vy[i], x_damping = 1 + s * fabsf(ux),
+              y_damping = 1 + s * fabsf(vy);
+        float scale = (1 + s) / (x_damping * y_damping), slope = slopes->product[i] * scale * scale;
+        slopes->ux[i] = slope * vy * y_damping;
+        slopes->vy[i] = slope * ux * x_damping;
+    }
 }
 
 void kg_gate_pool_backward(const kg_gate *gate, const kg_gate_factors *factors,
@@ -36,6 +56,10 @@ void kg_gate_pool_backward(const kg_gate *gate, const kg_gate_factors *factors,
     gate->multiply(KG_AT_B, gradient->w, 1, drive_slope, factors->product, units, count,
                    gate->factors);
     gate->multiply(KG_A_B, slopes->product, 0, drive_slope, gate->w, count, units, gate->factors);
+    if (gate->saturation > 0) {
+        saturate_backward(gate->saturation, factors, slopes, count * gate->factors);
+        return;
+    }
     for (int i = 0; i < count * gate->factors; i++) {
         slopes->ux[i] = slopes->product[i] * factors->vy[i];
         slopes->vy[i] = slopes->product[i] * factors->ux[i];

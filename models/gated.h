@@ -6,9 +6,12 @@
 // Sizes, and views into a model's parameters or into their gradient.
 typedef struct {
     int inputs, factors, units;
-    float *u, *v;            // [factors][inputs]
-    float *w;                // [units][factors]
-    float *bias;             // [units]
+    float *u, *v; // [factors][inputs]
+    float *w;     // [units][factors]
+    float *bias;  // [units]
+    // Each response r is pooled as r (1 + s) / (1 + s |r|), so that a few strong edges cannot
+    // drown faint texture. Zero, as in the papers, unless the caller changes it.
+    float saturation;
     kg_multiplier *multiply; // Exact, unless the caller changes it.
 } kg_gate;
 

@@ -9,7 +9,8 @@ int kg_hgae_parameter_count(kg_hgae_shape shape) {
 
 kg_hgae kg_hgae_view(float *parameters, kg_hgae_shape shape) {
     return (kg_hgae){kg_gae_view(parameters, shape.first),
-                     kg_gae_view(parameters + kg_gae_parameter_count(shape.first), shape.second)};
+                     kg_gae_view(parameters + kg_gae_parameter_count(shape.first), shape.second),
+                     KG_PAIR_CHANGES};
 }
 
 static void randomise_matrix(float *values, int rows, int columns, float gain, kg_random *random) {
@@ -41,7 +42,7 @@ kg_rollout kg_rollout_alloc(kg_arena *arena, kg_hgae_shape shape, int capacity, 
                           .change = kg_arena_floats(arena, size),
                           .drive_slope = kg_arena_floats(arena, size),
                           .latest_slope = kg_arena_floats(arena, size),
-                          .change_slope = kg_arena_floats(arena, size),
+                          .earlier_slope = kg_arena_floats(arena, size),
                           .second_slope =
                               kg_arena_floats(arena, (size_t)capacity * shape.second.units)};
     for (int k = 0; rollout.steps && k < horizon; k++)
@@ -51,11 +52,17 @@ kg_rollout kg_rollout_alloc(kg_arena *arena, kg_hgae_shape shape, int capacity, 
     return rollout;
 }
 
+void kg_pair(kg_pairing pairs, const float *before, const float *after, int size,
+             const kg_encoding *encoding) {
+    memcpy(encoding->x, pairs == KG_PAIR_CHANGES ? after : before, size * sizeof(float));
+    memcpy(encoding->y, after, size * sizeof(float));
+    if (pairs == KG_PAIR_CHANGES)
+        cblas_saxpy(size, -1, before, 1, encoding->y, 1);
+}
+
 void kg_hgae_pair_mappings(const kg_hgae *hgae, const kg_rollout *rollout, int count) {
-    for (int i = 0; i < count * hgae->first.gate.units; i++) {
-        rollout->second.x[i] = rollout->latest.mapping[i];
-        rollout->second.y[i] = rollout->latest.mapping[i] - rollout->earlier.mapping[i];
-    }
+    kg_pair(hgae->pairs, rollout->earlier.mapping, rollout->latest.mapping,
+            count * hgae->first.gate.units, &rollout->second);
 }
 
 void kg_hgae_roll(const kg_hgae *hgae, const kg_rollout *rollout, int count, int horizon) {
@@ -73,6 +80,8 @@ void kg_hgae_roll(const kg_hgae *hgae, const kg_rollout *rollout, int count, int
         kg_hgae_step *step = &rollout->steps[k];
         kg_gae_decode(&hgae->second, &step->decoding, mapping, rollout->second.mapping, count,
                       rollout->change);
+        if (hgae->pairs == KG_PAIR_FRAMES)
+            memset(rollout->drive, 0, size * sizeof(float));
         // The change is made before the sigmoid, so no horizon can take a mapping out of range.
         for (int i = 0; i < size; i++) {
             rollout->drive[i] += rollout->change[i];
@@ -94,12 +103,17 @@ static void second_layer_backward(const kg_hgae *hgae, const kg_rollout *rollout
     for (int i = 0; i < count * hgae->second.gate.units; i++)
         rollout->second_slope[i] *= kg_squash_slope(rollout->second.mapping[i]);
     int size = count * hgae->first.gate.units;
-    memset(rollout->change_slope, 0, size * sizeof(float));
+    memset(rollout->earlier_slope, 0, size * sizeof(float));
+    bool changes = hgae->pairs == KG_PAIR_CHANGES;
+    float *latest = rollout->latest_slope, *earlier = rollout->earlier_slope;
     kg_gae_encode_backward(&hgae->second, &rollout->second, count, rollout->second_slope,
-                           &gradient->second, rollout->latest_slope, rollout->change_slope);
-    cblas_saxpy(size, 1, rollout->change_slope, 1, rollout->latest_slope, 1);
+                           &gradient->second, changes ? latest : earlier,
+                           changes ? earlier : latest);
+    if (changes)
+        cblas_saxpy(size, 1, earlier, 1, latest, 1);
+    float sign = changes ? -1 : 1;
     for (int i = 0; i < size; i++)
-        rollout->change_slope[i] *= -kg_squash_slope(rollout->earlier.mapping[i]);
+        earlier[i] *= sign * kg_squash_slope(rollout->earlier.mapping[i]);
 }
 
 void kg_hgae_roll_slopes(const kg_hgae *hgae, const kg_rollout *rollout, int count, int horizon,
@@ -116,6 +130,8 @@ void kg_hgae_roll_slopes(const kg_hgae *hgae, const kg_rollout *rollout, int cou
             kg_gae_decode_backward(
                 &hgae->second, &step->decoding, count, rollout->drive_slope, &gradient->second,
                 k ? step[-1].mapping_slope : rollout->latest_slope, rollout->second_slope);
+        if (deep && hgae->pairs == KG_PAIR_FRAMES)
+            memset(rollout->drive_slope, 0, size * sizeof(float));
     }
     if (deep)
         second_layer_backward(hgae, rollout, count, gradient);
@@ -129,8 +145,8 @@ void kg_hgae_roll_backward(const kg_hgae *hgae, const kg_rollout *rollout, int c
         int units = hgae->first.gate.units;
         for (int n = 0; n < count; n++)
             if (!has_earlier[n])
-                memset(rollout->change_slope + n * units, 0, units * sizeof(float));
-        kg_gae_encode_backward(&hgae->first, &rollout->earlier, count, rollout->change_slope,
+                memset(rollout->earlier_slope + n * units, 0, units * sizeof(float));
+        kg_gae_encode_backward(&hgae->first, &rollout->earlier, count, rollout->earlier_slope,
                                &gradient->first, NULL, NULL);
     }
     kg_gae_encode_backward(&hgae->first, &rollout->latest, count, rollout->drive_slope,

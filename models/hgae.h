@@ -1,5 +1,5 @@
-// The higher-order gated autoencoder: a second GAE relates the first one's latest mapping to how
-// that mapping has just changed, and so says which mappings come next.
+// The higher-order gated autoencoder: a second GAE relates the first one's last two mappings, and
+// so says which mappings come next.
 #pragma once
 
 #include "common/random.h"
@@ -13,8 +13,15 @@ typedef struct {
     kg_gae_shape first, second;
 } kg_hgae_shape;
 
+// What a layer relates, and so what it predicts.
+typedef enum {
+    KG_PAIR_FRAMES,  // An input and the next, as in the paper.
+    KG_PAIR_CHANGES, // An input and how it has just changed. Zero weights then predict no change.
+} kg_pairing;
+
 typedef struct {
     kg_gae first, second;
+    kg_pairing pairs; // Of the second layer: changes, unless the caller says otherwise.
 } kg_hgae;
 
 int kg_hgae_parameter_count(kg_hgae_shape shape);
@@ -37,17 +44,20 @@ typedef struct {
 typedef struct {
     kg_encoding earlier, latest, second;
     kg_hgae_step *steps;
-    float *drive, *change, *drive_slope, *latest_slope, *change_slope, *second_slope;
+    float *drive, *change, *drive_slope, *latest_slope, *earlier_slope, *second_slope;
 } kg_rollout;
 
 // For up to `capacity` examples and `horizon` steps. Check `arena->failed`.
 kg_rollout kg_rollout_alloc(kg_arena *arena, kg_hgae_shape shape, int capacity, int horizon);
+// Fills an encoding's first `size` values of `x` and `y` from two inputs that follow each other.
+void kg_pair(kg_pairing pairs, const float *before, const float *after, int size,
+             const kg_encoding *encoding);
 // Fills the second layer's `x` and `y` from the first layer's mappings.
 void kg_hgae_pair_mappings(const kg_hgae *hgae, const kg_rollout *rollout, int count);
 // Fills the mappings of `horizon` steps, holding the second layer's mapping constant.
 void kg_hgae_roll(const kg_hgae *hgae, const kg_rollout *rollout, int count, int horizon);
 // Back-propagation through time, down to the first layer's drives. Adds to the second layer's
-// `gradient`, and leaves the slopes in `drive_slope` for the latest and `change_slope` for the
+// `gradient`, and leaves the slopes in `drive_slope` for the latest and `earlier_slope` for the
 // earlier.
 void kg_hgae_roll_slopes(const kg_hgae *hgae, const kg_rollout *rollout, int count, int horizon,
                          const kg_hgae *gradient);

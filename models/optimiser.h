@@ -3,7 +3,7 @@
 
 #include "common/memory.h"
 
-typedef enum { KG_ADAM, KG_SGD, KG_SOAP } kg_optimiser_kind;
+typedef enum { KG_ADAM, KG_SGD } kg_optimiser_kind;
 
 typedef struct {
     kg_optimiser_kind optimiser;
@@ -27,8 +27,7 @@ typedef struct {
     float length; // which makes it this long.
 } kg_descent_step;
 
-// Moves the parameters from `first` to `end` - 1, so that threads can share a step. For
-// KG_SOAP this is the Adam that it is built on.
+// Moves the parameters from `first` to `end` - 1, so that threads can share a step.
 void kg_optimiser_step(const kg_optimiser *optimiser, kg_descent_step step, float *parameters,
                        const float *gradient, int first, int end);
 

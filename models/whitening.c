@@ -1,11 +1,15 @@
 #include "models/whitening.h"
 
 #include "common/numbers.h"
-#include "models/eigen.h"
 #include "models/matrix.h"
 
 #include <math.h>
 #include <string.h>
+
+// LAPACK's symmetric eigen-decomposition, which OpenBLAS exports without a header.
+void ssyevd_(const char *job, const char *triangle, const int *size, float *matrix,
+             const int *stride, float *values, float *work, const int *work_size, int *indices,
+             const int *index_count, int *info, size_t job_length, size_t triangle_length);
 
 // Of the patches' scatter, in ascending order of their values.
 typedef struct {
@@ -26,11 +30,16 @@ static axes find_axes(kg_arena *scratch, const float *centred, int count, int si
     int order = kg_min(count, size);
     axes found = {0, kg_arena_floats(scratch, order),
                   kg_arena_floats(scratch, (size_t)order * order)};
+    int work_size = 1 + 6 * order + 2 * order * order, index_count = 3 + 5 * order, info = 0;
+    float *work = kg_arena_floats(scratch, work_size);
+    int *indices = kg_arena_alloc(scratch, index_count, sizeof(int));
     if (scratch->failed)
         return found;
     cblas_ssyrk(CblasRowMajor, CblasLower, count < size ? CblasNoTrans : CblasTrans, order,
                 kg_max(count, size), 1, centred, size, 0, found.vectors, order);
-    found.count = kg_eigen_decompose(found.vectors, order, found.values) ? order : 0;
+    ssyevd_("V", "U", &order, found.vectors, &order, found.values, work, &work_size, indices,
+            &index_count, &info, 1, 1);
+    found.count = info ? 0 : order;
     return found;
 }
 

@@ -2,9 +2,9 @@
 #include "tests/support/support.h"
 
 #include "models/bfloat.h"
+#include "models/optimiser.h"
 #include "models/probe.h"
 #include "models/sequence/forecast.h"
-#include "models/soap.h"
 
 #include <string.h>
 
@@ -27,12 +27,13 @@ static kg_sequence_model make_model(kg_arena *arena, kg_random *random, kg_pairi
     return model;
 }
 
-static void check_gradient(kg_pairing pairs, int second_units, float tolerance) {
+static void check_gradient(kg_pairing pairs, int second_units, float tolerance, float saturation) {
     enum { COUNT = 3, HORIZON = 3 };
     const float step = 1e-3f;
     kg_arena arena = {0};
     kg_random random = {5};
     kg_sequence_model model = make_model(&arena, &random, pairs, second_units);
+    model.hgae.first.gate.saturation = saturation;
     kg_random_fill(&random, model.parameters, model.parameter_count, 0.3f);
     kg_unrolled batch = kg_unrolled_alloc(&arena, &model, COUNT, HORIZON, 0.5f);
     int length = kg_sequence_seeds(&model) + HORIZON;
@@ -62,9 +63,9 @@ static void check_gradient(kg_pairing pairs, int second_units, float tolerance) 
 static void gradient_through_predicted_frames_matches_finite_differences(void **state) {
     (void)state;
     for (kg_pairing pairs = KG_PAIR_FRAMES; pairs <= KG_PAIR_CHANGES; pairs++) {
-        check_gradient(pairs, 0, 0);
-        check_gradient(pairs, 3, 0);
-        check_gradient(pairs, 3, 0.5f);
+        check_gradient(pairs, 0, 0, 0);
+        check_gradient(pairs, 3, 0, 0);
+        check_gradient(pairs, 3, 0.5f, 0.7f);
     }
 }
 
@@ -124,42 +125,6 @@ static void sgd_keeps_its_momentum_and_clips(void **state) {
     kg_arena_free(&arena);
 }
 
-// Least squares on inputs that are nearly copies of each other. Gives the weights' error.
-static float fit_correlated(kg_optimiser_kind kind) {
-    enum { ROWS = 6, COLUMNS = 10, SIZE = ROWS * COLUMNS, BATCH = 64, STEPS = 400 };
-    kg_arena arena = {0};
-    kg_random random = {2};
-    kg_weight_matrix matrix = {0, ROWS, COLUMNS};
-    kg_soap soap = {matrix, kg_multiply_exactly,
-                    kg_arena_floats(&arena, kg_soap_state_size(matrix)),
-                    kg_arena_floats(&arena, kg_soap_scratch_size(matrix))};
-    kg_optimiser adam =
-        kg_optimiser_alloc(&arena, (kg_optimiser_settings){kind, .momentum = 0.9f}, SIZE);
-    float *wrong = noise(&arena, &random, SIZE), x[BATCH * COLUMNS], error[BATCH * ROWS],
-          gradient[SIZE];
-    for (int step = 0; step < STEPS; step++) {
-        for (int i = 0; i < BATCH * COLUMNS; i++)
-            x[i] = i % COLUMNS ? x[i - 1] + 0.02f * kg_random_normal(&random)
-                               : kg_random_normal(&random);
-        kg_multiply_by_transpose(error, 0, x, wrong, BATCH, COLUMNS, ROWS);
-        kg_transpose_multiply(gradient, 0, error, x, ROWS, BATCH, COLUMNS);
-        kg_descent_step move = {step + 1, 0.1f * kg_one_cycle((float)step / STEPS), 1,
-                                cblas_snrm2(SIZE, gradient, 1)};
-        if (kind == KG_SOAP)
-            kg_soap_step(&soap, &adam, move, wrong, gradient);
-        else
-            kg_optimiser_step(&adam, move, wrong, gradient, 0, SIZE);
-    }
-    float left = cblas_snrm2(SIZE, wrong, 1);
-    kg_arena_free(&arena);
-    return left;
-}
-
-static void soap_finds_the_faint_axes_that_adam_does_not(void **state) {
-    (void)state;
-    assert_true(fit_correlated(KG_SOAP) < fit_correlated(KG_ADAM) / 4);
-}
-
 static void whitening_is_white_with_more_frames_than_pixels_or_fewer(void **state) {
     (void)state;
     enum { SIZE = 30, KEPT = 7 };
@@ -209,7 +174,6 @@ int main(void) {
         cmocka_unit_test(windows_cover_a_frame_of_any_size),
         cmocka_unit_test(bfloat_products_match_exact_ones_at_any_size),
         cmocka_unit_test(sgd_keeps_its_momentum_and_clips),
-        cmocka_unit_test(soap_finds_the_faint_axes_that_adam_does_not),
         cmocka_unit_test(whitening_is_white_with_more_frames_than_pixels_or_fewer),
         cmocka_unit_test(probe_finds_a_linear_rule_and_no_other),
     };

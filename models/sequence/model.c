@@ -20,6 +20,8 @@ void kg_sequence_model_alloc(kg_sequence_model *model, kg_arena *arena, kg_layer
     if (!model->parameters)
         return;
     model->hgae = kg_hgae_view(model->parameters, shape);
+    model->hgae.pairs = model->pairs;
+    model->hgae.first.gate.saturation = model->saturation;
     model->hgae.first.gate.multiply = model->hgae.second.gate.multiply = model->multiply;
 }
 

@@ -7,16 +7,11 @@
 
 #define KG_SEQUENCE_KIND "sequence"
 
-// What the first layer relates, and so what it predicts.
-typedef enum {
-    KG_PAIR_FRAMES,  // A frame and the next, as in the paper.
-    KG_PAIR_CHANGES, // A frame and how it has just changed, as in the built-in predictor.
-} kg_pairing;
-
 typedef struct {
-    int side; // Of a frame, in pixels.
-    kg_pairing pairs;
-    bool normalise; // Divides a sequence by the contrast of its seed frames.
+    int side;         // Of a frame, in pixels.
+    kg_pairing pairs; // Of both layers.
+    bool normalise;   // Divides a sequence by the contrast of its seed frames.
+    float saturation; // Of the first layer's gate.
     kg_multiplier *multiply;
     kg_whitening whitening;
     // The first layer's inputs are the whitened components and a constant, which is its bias.

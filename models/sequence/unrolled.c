@@ -69,14 +69,8 @@ static void set_constant(const kg_unrolled *batch, float *frames, float value) {
 
 static void pair(const kg_unrolled *batch, const float *before, const float *after,
                  const kg_encoding *encoding) {
-    int size = frame_size(batch);
-    bool changes = batch->model->pairs == KG_PAIR_CHANGES;
-    memcpy(encoding->x, changes ? after : before, size * sizeof(float));
-    memcpy(encoding->y, after, size * sizeof(float));
-    if (changes) {
-        cblas_saxpy(size, -1, before, 1, encoding->y, 1);
-        set_constant(batch, encoding->y, 1);
-    }
+    kg_pair(batch->model->pairs, before, after, frame_size(batch), encoding);
+    set_constant(batch, encoding->y, 1);
 }
 
 // Encodes the pair that ends with the frame of link `k`.
@@ -162,12 +156,12 @@ float kg_unrolled_learn_prediction(const kg_unrolled *batch, int horizon, float 
         kg_hgae_roll_slopes(hgae, rollout, batch->count, 1, gradient);
         // This link's latest pair is the next one's earlier.
         if (deep && k + 1 < horizon)
-            cblas_saxpy(mapping_size, 1, link[1].rollout.change_slope, 1, rollout->drive_slope, 1);
+            cblas_saxpy(mapping_size, 1, link[1].rollout.earlier_slope, 1, rollout->drive_slope, 1);
         encode_backward(batch, k - 1, &rollout->latest, rollout->drive_slope, gradient);
     }
     const kg_rollout *start = &batch->links[0].rollout;
     if (deep)
-        encode_backward(batch, -2, &start->earlier, start->change_slope, gradient);
+        encode_backward(batch, -2, &start->earlier, start->earlier_slope, gradient);
     return loss;
 }
 

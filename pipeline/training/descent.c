@@ -6,13 +6,12 @@
 #include <cblas.h>
 #include <string.h>
 
-static const char *const OPTIMISERS[] = {"adam", "sgd", "soap", NULL};
+static const char *const OPTIMISERS[] = {"adam", "sgd", NULL};
 static const char *const SCHEDULES[] = {"one-cycle", "constant", NULL};
 
 static const kg_option OPTIMISER[] = {
     {KG_OPTION(kg_optimiser_settings, optimiser, KG_CHOICE), .fallback = "adam",
-     .choices = OPTIMISERS,
-     .help = "Adam, gradient descent with momentum, or Adam along the gradient's axes"},
+     .choices = OPTIMISERS, .help = "Adam, or stochastic gradient descent with momentum"},
     {KG_OPTION(kg_optimiser_settings, momentum, KG_FLOAT), .fallback = "0.9", .max = 0.9999,
      .help = "The share of the last step's direction that is kept"},
     {KG_OPTION(kg_optimiser_settings, decay, KG_FLOAT), .fallback = "0", .max = 100,
@@ -33,7 +32,7 @@ enum {
     SMOOTHED_STEPS = 50,
     RECALLED_STEPS = 1000,
     STEPS_BETWEEN_GOOD_COPIES = 50,
-    MOST_STATE_TENSORS = 3
+    MOMENT_TENSORS = 2
 };
 // A loss has diverged this many times above the first, and is good this near to the best.
 static const double DIVERGED = 100, GOOD = 0.25;
@@ -49,26 +48,8 @@ typedef struct {
     float *gradients, *losses, *squares, *good;
     int slices, good_step;
     kg_tensor *tensors; // What the phase learns, and then the optimiser's state.
-    int learnt, tensor_count;
-    kg_soap *soaps; // One for each of the phase's matrices, if that is the optimiser.
+    int learnt;
 } descent;
-
-static kg_status open_soaps(descent *d) {
-    const kg_phase *phase = d->phase;
-    size_t size = 0;
-    for (int i = 0; i < phase->matrix_count; i++)
-        size += kg_soap_state_size(phase->matrices[i]);
-    float *state = kg_arena_floats(&d->arena, size);
-    d->tensors[d->tensor_count++] = (kg_tensor){"optimiser.axes", 1, (int)size, state};
-    d->soaps = kg_arena_alloc(&d->arena, phase->matrix_count, sizeof *d->soaps);
-    for (int i = 0; i < phase->matrix_count && !d->arena.failed; i++) {
-        kg_weight_matrix matrix = phase->matrices[i];
-        d->soaps[i] = (kg_soap){matrix, phase->multiply, state,
-                                kg_arena_floats(&d->arena, kg_soap_scratch_size(matrix))};
-        state += kg_soap_state_size(matrix);
-    }
-    return d->arena.failed ? kg_out_of_memory(d->training->log) : KG_OK;
-}
 
 static kg_status open_descent(descent *d) {
     const kg_phase *phase = d->phase;
@@ -81,7 +62,7 @@ static kg_status open_descent(descent *d) {
     d->squares = kg_arena_floats(&d->arena, d->slices);
     d->good = kg_arena_floats(&d->arena, count);
     d->learnt = 1 + phase->kept_count;
-    d->tensors = kg_arena_alloc(&d->arena, d->learnt + MOST_STATE_TENSORS, sizeof(kg_tensor));
+    d->tensors = kg_arena_alloc(&d->arena, d->learnt + MOMENT_TENSORS, sizeof(kg_tensor));
     if (d->arena.failed)
         return kg_out_of_memory(d->training->log);
     d->tensors[0] = (kg_tensor){"parameters", 1, count, phase->parameters};
@@ -89,12 +70,7 @@ static kg_status open_descent(descent *d) {
         d->tensors[1 + i] = phase->kept[i];
     d->tensors[d->learnt] = (kg_tensor){"optimiser.mean", 1, count, d->optimiser.mean};
     d->tensors[d->learnt + 1] = (kg_tensor){"optimiser.variance", 1, count, d->optimiser.variance};
-    d->tensor_count = d->learnt + 2;
-    if (phase->descent.optimiser.optimiser != KG_SOAP)
-        return KG_OK;
-    if (!phase->matrix_count)
-        return kg_fail(d->training->log, KG_INVALID, "this model cannot be trained with soap");
-    return open_soaps(d);
+    return KG_OK;
 }
 
 static kg_status resume(descent *d) {
@@ -110,7 +86,7 @@ static kg_status resume(descent *d) {
     kg_training_skip(training,
                      training->done + (d->phase->until - training->done) * d->at.progress);
     return kg_checkpoint_restore(training->checkpoint, d->at.phase, d->tensors,
-                                 finished ? d->learnt : d->tensor_count);
+                                 d->learnt + (finished ? 0 : MOMENT_TENSORS));
 }
 
 static void slope_of_shard(void *context, int item, int worker) {
@@ -144,12 +120,6 @@ static void move_slice(void *context, int slice, int worker) {
     int first = slice * SLICE;
     kg_optimiser_step(&d->optimiser, d->step, d->phase->parameters, d->gradients, first,
                       first + slice_size(d, slice));
-}
-
-static void move_matrix(void *context, int matrix, int worker) {
-    (void)worker;
-    const descent *d = context;
-    kg_soap_step(&d->soaps[matrix], &d->optimiser, d->step, d->phase->parameters, d->gradients);
 }
 
 static double sum_of(const float *values, int count) {
@@ -194,10 +164,7 @@ static bool take_step(descent *d) {
         return false;
     float share = phase->descent.schedule == KG_CONSTANT ? 1 : kg_one_cycle((float)d->at.progress);
     d->step = (kg_descent_step){++d->at.step, phase->rate * share, scale, length};
-    if (d->soaps)
-        kg_pool_run(pool, phase->matrix_count, move_matrix, d);
-    else
-        kg_pool_run(pool, d->slices, move_slice, d);
+    kg_pool_run(pool, d->slices, move_slice, d);
     return true;
 }
 
@@ -236,7 +203,8 @@ static kg_status take_steps(descent *d, double from) {
         bool writing = status || kg_checkpoint_due(training->checkpoint);
         if ((writing || at->progress == 1) && !parameters_are_sound(phase))
             return stop_diverged(d);
-        if (writing && kg_checkpoint_write(training->checkpoint, at, d->tensors, d->tensor_count))
+        if (writing &&
+            kg_checkpoint_write(training->checkpoint, at, d->tensors, d->learnt + MOMENT_TENSORS))
             return KG_FAILED;
         if (status)
             return status;

@@ -6,7 +6,7 @@
 
 #include "common/random.h"
 #include "models/model_file.h"
-#include "models/soap.h"
+#include "models/optimiser.h"
 #include "pipeline/training/training.h"
 
 typedef enum { KG_ONE_CYCLE, KG_CONSTANT } kg_rate_schedule;
@@ -39,10 +39,6 @@ typedef struct {
 
     float *parameters;
     int parameter_count;
-    // Optional, for SOAP: matrices that cover the parameters, and how to multiply them.
-    const kg_weight_matrix *matrices;
-    int matrix_count;
-    kg_multiplier *multiply;
     // Whatever else a resumed run must get back, such as a whitening or curves. May be none.
     const kg_tensor *kept;
     int kept_count;

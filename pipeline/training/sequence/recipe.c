@@ -72,6 +72,8 @@ const kg_option kg_sequence_options[] = {
     {KG_OPTION(kg_sequence_recipe, whitening, KG_GROUP), .table = WHITENING, .help = "By PCA"},
     {KG_OPTION(kg_sequence_recipe, pairs, KG_CHOICE), .fallback = "frames", .choices = PAIRINGS,
      .help = "Relate each frame to the next, or to how it has just changed"},
+    {KG_OPTION(kg_sequence_recipe, saturation, KG_FLOAT), .fallback = "0", .max = 100,
+     .help = "How soon the first layer's filter responses level off; 0 for never"},
     {KG_OPTION(kg_sequence_recipe, first, KG_GROUP), .table = LAYER, .required = true,
      .help = "The first layer"},
     {KG_OPTION(kg_sequence_recipe, second, KG_GROUP), .table = LAYER, .help = "The second layer"},
@@ -103,6 +105,9 @@ static const char *find_mistake(const kg_sequence_recipe *r) {
         return "batch must be a multiple of shards";
     if (r->prediction.steps.count > LONGEST_HORIZON)
         return "prediction.steps can look at most 20 frames ahead";
+    for (int i = 0; i < r->prediction.steps.count; i++)
+        if (fmod(r->prediction.steps.values[i], 1) != 0)
+            return "prediction.steps must be whole numbers";
     int predicting = kg_steps_up_to(&r->prediction, r->prediction.steps.count);
     if (!r->second.size.units && (r->second.steps || r->prediction.baseline))
         return "second.steps and prediction.baseline need a second layer: set second.units";

@@ -30,6 +30,7 @@ typedef struct {
 typedef struct {
     int seed, sequences, window, batch, shards;
     kg_pairing pairs;
+    float saturation;
     bool bfloat16;
     kg_source_options data;
     kg_whitening_recipe whitening;

@@ -106,18 +106,6 @@ static int scorings_after(const trainer *t, lesson which) {
     return 1 + t->recipe->prediction.baseline + (which < PREDICTION && scores_pretrained(t));
 }
 
-enum { MATRICES_A_LAYER = 5 };
-
-// In an order that gives each of two threads the same work.
-static void list_matrices(const kg_gae *gae, const float *parameters, kg_weight_matrix *matrices) {
-    const kg_gate *gate = &gae->gate;
-    matrices[0] = (kg_weight_matrix){(int)(gate->u - parameters), gate->factors, gate->inputs};
-    matrices[1] = (kg_weight_matrix){(int)(gate->w - parameters), gate->units, gate->factors};
-    matrices[2] = (kg_weight_matrix){(int)(gate->bias - parameters), 1, gate->units};
-    matrices[3] = (kg_weight_matrix){(int)(gae->gating - parameters), gate->units, gate->factors};
-    matrices[4] = (kg_weight_matrix){(int)(gate->v - parameters), gate->factors, gate->inputs};
-}
-
 static kg_status learn(trainer *t, lesson which) {
     if (!steps_of(t, which))
         return KG_OK;
@@ -129,14 +117,6 @@ static kg_status learn(trainer *t, lesson which) {
     double time_left = 1 - SPARE_SHARE - now - scorings_after(t, which) * t->scoring_time;
     int first = first_parameter(t, which);
     int end = which == FIRST_LAYER ? first_parameter(t, SECOND_LAYER) : model->parameter_count;
-    kg_weight_matrix matrices[2 * MATRICES_A_LAYER];
-    int layers = 0;
-    const kg_gae *const both[] = {&model->hgae.first, &model->hgae.second};
-    for (int i = 0; i < KG_COUNT(both); i++)
-        if (both[i]->gate.u >= model->parameters + first &&
-            both[i]->gate.u < model->parameters + end)
-            list_matrices(both[i], model->parameters + first,
-                          matrices + MATRICES_A_LAYER * layers++);
     t->current = which;
     return kg_descend(
         t->training,
@@ -149,9 +129,6 @@ static kg_status learn(trainer *t, lesson which) {
                     .until = now + fmax(time_left, 0) * work_of(t, which) / work_left,
                     .parameters = model->parameters + first,
                     .parameter_count = end - first,
-                    .matrices = matrices,
-                    .matrix_count = MATRICES_A_LAYER * layers,
-                    .multiply = model->multiply,
                     .context = t,
                     .slope = slope,
                     .save = save});
@@ -184,6 +161,7 @@ static kg_status prepare(trainer *t) {
     t->model = (kg_sequence_model){
         .side = r->window ? r->window : r->data.size,
         .pairs = r->pairs,
+        .saturation = r->saturation,
         .normalise = r->whitening.normalise,
         .multiply = r->bfloat16 ? kg_bfloat_multiplier(training->request->compute.cpu)
                                 : kg_multiply_exactly};
