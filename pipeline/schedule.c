@@ -69,9 +69,7 @@ static void note_failure(schedule *run, kg_status status) {
 }
 
 static double thread_seconds(void) {
-    struct timespec used;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return (double)used.tv_sec + (double)used.tv_nsec * 1e-9;
+    return kg_clock_seconds(CLOCK_THREAD_CPUTIME_ID);
 }
 
 kg_status kg_unit_call(kg_unit *unit, kg_status (*hook)(kg_stage *stage)) {

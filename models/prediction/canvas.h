@@ -14,7 +14,8 @@ enum {
     KG_CANVAS_MARGIN = KG_WINDOW,
 };
 
-// What the mapping units decide for a cell.
+// What the mapping units decide for a cell. Their order and meaning are part of the model file's
+// format.
 enum {
     KG_CONTROL_VECTORS,                                   // The share of each vector in its step.
     KG_CONTROL_NUDGE_X = KG_CONTROL_VECTORS + KG_VECTORS, // Pixels that the vectors missed.

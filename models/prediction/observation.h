@@ -36,7 +36,8 @@ enum {
     KG_SECOND_CONTEXT = 31, // What more frames show: how steady the motion has been.
 };
 
-// What is known of each cell.
+// What is known of each cell. The order and meaning of these, and of the vectors and the context
+// above, are part of the model file's format.
 enum {
     KG_FEATURE_FIRST_CONTEXT,
     KG_FEATURE_SECOND_CONTEXT = KG_FEATURE_FIRST_CONTEXT + KG_FIRST_CONTEXT,

@@ -21,9 +21,7 @@ typedef struct {
 } cost;
 
 static cost now(void) {
-    struct timespec used;
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
-    return (cost){(double)used.tv_sec + (double)used.tv_nsec * 1e-9, kg_seconds()};
+    return (cost){kg_clock_seconds(CLOCK_PROCESS_CPUTIME_ID), kg_seconds()};
 }
 
 static void add_since(cost *total, cost before) {
