@@ -44,6 +44,7 @@ typedef struct {
     kg_shift_pairs taught, scored;
     entrant entrants[1 + VARIANT_COUNT]; // The recipe's own model comes first.
     int count;
+    double closing; // The share of `--minutes` that the last model's figures took.
     const char *shifts_path;
 } experiment;
 
@@ -188,7 +189,10 @@ static kg_status run_entrant(experiment *e, int index) {
     entrant *one = &e->entrants[index];
     kg_record *report = &e->training->report;
     double spare = e->recipe->export_hidden ? SEPARATING_SHARE : SCORING_SHARE;
-    kg_status status = kg_shift_fit_run(&one->fit, (index + 1 - spare) / e->count);
+    double until = fmax((index + 1.0) / e->count - fmax(spare / e->count, 1.5 * e->closing),
+                        e->training->done);
+    kg_status status = kg_shift_fit_run(&one->fit, until);
+    double learnt = kg_training_time_used(e->training);
     if (status)
         return status;
     if (index)
@@ -198,6 +202,7 @@ static kg_status run_entrant(experiment *e, int index) {
         status = report_separation(e, one, report);
     if (index)
         kg_record_end(report);
+    e->closing = kg_training_time_used(e->training) - learnt;
     return status;
 }
 
