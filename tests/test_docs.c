@@ -58,11 +58,10 @@ static void make_inputs(void) {
     expect_success(run("mkdir", "-p", "inputs/shots", "inputs/videos"));
     make_pan("inputs/clip.mp4", 128, 96, 12);
     ffmpeg("-i", "inputs/clip.mp4", "inputs/shots/f%04d.png");
-    expect_success(run("sh", "-ec",
-                       "cd inputs; cp shots/f0001.png first.png; cp shots/f0002.png second.png\n"
-                       "cp clip.mp4 videos/a.mp4; cp clip.mp4 videos/b.mp4\n"
-                       "ln -s \"$0/samples\" \"$0/config\" \"$0/models\" \"$0/tests\" .",
-                       SOURCE_FOLDER));
+    const char *script = "cd inputs; cp shots/f0001.png first.png; cp shots/f0002.png second.png\n"
+                         "cp clip.mp4 videos/a.mp4; cp clip.mp4 videos/b.mp4\n"
+                         "ln -s \"$0/samples\" \"$0/config\" \"$0/models\" \"$0/tests\" .";
+    expect_success(run("sh", "-ec", script, SOURCE_FOLDER));
 }
 
 static int set_up(void **state) {
@@ -196,13 +195,11 @@ static void links_lead_somewhere(void **state) {
 
 static void named_files_exist(void **state) {
     (void)state;
+    const char *script = "cd \"$0\"; grep -oP '(?<=^|[ `])(\\.ci|cmake|common|config|io|models|"
+                         "pipeline|samples|tests)/[a-z0-9_/.-]*[a-z0-9/](?=$|[ `])' \"$1\" |"
+                         "while read -r path; do [ -e \"$path\" ] || echo \"$path\"; done";
     for (const page *each = pages; each < pages + page_count; each++) {
-        outcome missing =
-            run("bash", "-c",
-                "cd \"$0\"; grep -oP '(?<=^|[ `])(\\.ci|cmake|common|config|io|models|"
-                "pipeline|samples|tests)/[a-z0-9_/.-]*[a-z0-9/](?=$|[ `])' \"$1\" |"
-                "while read -r path; do [ -e \"$path\" ] || echo \"$path\"; done",
-                SOURCE_FOLDER, each->path);
+        outcome missing = run("bash", "-c", script, SOURCE_FOLDER, each->path);
         if (*missing.out || *missing.err)
             fail_msg("%s names %s%s", each->path, missing.out, missing.err);
     }
