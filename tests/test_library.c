@@ -22,6 +22,7 @@ static atomic_long allocations;
 
 // NOLINTBEGIN(bugprone-reserved-identifier)
 #ifdef KG_SANITIZED
+enum { COUNTED_THREADS = 1 }; // The sanitizer itself allocates, whenever a new thread first runs.
 void __sanitizer_malloc_hook(const volatile void *block, size_t size);
 __attribute__((visibility("default"))) void __sanitizer_malloc_hook(const volatile void *block,
                                                                     size_t size) {
@@ -29,6 +30,7 @@ __attribute__((visibility("default"))) void __sanitizer_malloc_hook(const volati
     allocations++;
 }
 #else
+enum { COUNTED_THREADS = 2 };
 #define COUNTED(name, own, parameters, ...)                                                        \
     void *own parameters;                                                                          \
     __attribute__((visibility("default"))) void *name parameters {                                 \
@@ -349,7 +351,8 @@ static void a_push_allocates_nothing(void **state) {
         const footage *clip = i < 0 ? &SCENE : &FORMATS[i];
         const char *raw = raw_of(clip);
         long before = allocations;
-        kg_analyser *analyser = analyser_with(settings_for(clip, 2, 0), ARGUMENTS("line", GATE));
+        kg_analyser *analyser =
+            analyser_with(settings_for(clip, COUNTED_THREADS, 0), ARGUMENTS("line", GATE));
         assert_true(allocations > before);
         int events = 0;
         before = allocations;
