@@ -6,9 +6,10 @@ install(FILES pipeline/kinegate.h TYPE INCLUDE)
 
 include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/kinegate)
-install(EXPORT kinegate NAMESPACE kinegate:: FILE kinegateConfig.cmake DESTINATION ${package_folder})
+install(EXPORT kinegate NAMESPACE kinegate:: FILE kinegateTargets.cmake DESTINATION ${package_folder})
 write_basic_package_version_file(kinegateConfigVersion.cmake COMPATIBILITY SameMajorVersion)
-install(FILES ${PROJECT_BINARY_DIR}/kinegateConfigVersion.cmake DESTINATION ${package_folder})
+install(FILES cmake/kinegateConfig.cmake ${PROJECT_BINARY_DIR}/kinegateConfigVersion.cmake
+  DESTINATION ${package_folder})
 
 file(RELATIVE_PATH libdir_from_prefix ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_FULL_LIBDIR})
 file(RELATIVE_PATH includedir_from_prefix ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_FULL_INCLUDEDIR})

@@ -41,7 +41,8 @@ target_link_libraries(cmake_shared kinegate::kinegate)
 add_executable(cmake_static $samples/push.c)
 target_link_libraries(cmake_static kinegate::static)
 END
-    cmake -G Ninja -DCMAKE_PREFIX_PATH="$prefix" . >/dev/null
+    ln -s "$prefix/lib" lib # As /lib is a link to /usr/lib.
+    cmake -G Ninja -DCMAKE_PREFIX_PATH="$PWD" . >/dev/null
     cmake --build . >/dev/null
 }
 
