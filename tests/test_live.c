@@ -189,7 +189,7 @@ static void publish(const char *path, blob body) {
 
 static void publish_playlist(const char *path, int port) {
     const char *text = text_of("#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXTINF:2,\n"
-                               "https://localhost:%d/served.ts\n#EXT-X-ENDLIST\n",
+                               "https://127.0.0.1:%d/served.ts\n#EXT-X-ENDLIST\n",
                                port);
     publish(path, (blob){text, strlen(text)});
 }
@@ -206,22 +206,23 @@ static int start_https(const char *certificate) {
 
 static void tls_is_verified_for_a_playlist_and_its_segments(void **state) {
     (void)state;
-    make_certificate("trusted", "localhost");
-    make_certificate("stranger", "localhost");
+    make_certificate("trusted", "127.0.0.1");
+    make_certificate("stranger", "127.0.0.1");
     int trusted = start_https("trusted"), mirror = start_https("trusted"),
         stranger = start_https("stranger");
     publish("served.ts", load("pan.ts"));
     publish_playlist("good.m3u8", mirror);
     publish_playlist("astray.m3u8", stranger);
-    const char *good = text_of("https://localhost:%d/good.m3u8", trusted);
-    const char *astray = text_of("https://localhost:%d/astray.m3u8", trusted);
+    const char *good = text_of("https://127.0.0.1:%d/good.m3u8", trusted);
+    const char *astray = text_of("https://127.0.0.1:%d/astray.m3u8", trusted);
     assert_int_equal(read_video(good, .ca_file = "trusted.crt").count, 50);
     assert_int_equal(read_video(astray, .insecure = true).count, 50);
     assert_contains(refusal_of((kg_reader_settings){.input = good}), "not trusted");
     assert_contains(refusal_of((kg_reader_settings){astray, .ca_file = "trusted.crt"}),
                     "not trusted");
-    const char *misnamed = text_of("https://127.0.0.1:%d/served.ts", trusted);
-    assert_contains(refusal_of((kg_reader_settings){misnamed, .ca_file = "trusted.crt"}),
+    make_certificate("other", "other.invalid");
+    const char *misnamed = text_of("https://127.0.0.1:%d/served.ts", start_https("other"));
+    assert_contains(refusal_of((kg_reader_settings){misnamed, .ca_file = "other.crt"}),
                     "not trusted");
 }
 
