@@ -30,6 +30,7 @@ static kg_sequence_model make_model(kg_arena *arena, kg_random *random, kg_pairi
 static void check_gradient(kg_pairing pairs, int second_units, float tolerance, float saturation) {
     enum { COUNT = 3, HORIZON = 3 };
     const float step = 1e-3f;
+    const kg_prediction_loss loss = {tolerance, 0.8f};
     kg_arena arena = {0};
     kg_random random = {5};
     kg_sequence_model model = make_model(&arena, &random, pairs, second_units);
@@ -46,13 +47,13 @@ static void check_gradient(kg_pairing pairs, int second_units, float tolerance, 
     float *analytic = kg_arena_floats(&arena, model.parameter_count);
     kg_hgae slopes = kg_hgae_view(analytic, model.shape);
     kg_hgae unread = kg_hgae_view(kg_arena_floats(&arena, model.parameter_count), model.shape);
-    kg_unrolled_learn_prediction(&batch, HORIZON, tolerance, &slopes);
+    kg_unrolled_learn_prediction(&batch, HORIZON, loss, &slopes);
     for (int i = 0; i < model.parameter_count; i++) {
         float value = model.parameters[i];
         model.parameters[i] = value + step;
-        float above = kg_unrolled_learn_prediction(&batch, HORIZON, tolerance, &unread);
+        float above = kg_unrolled_learn_prediction(&batch, HORIZON, loss, &unread);
         model.parameters[i] = value - step;
-        float below = kg_unrolled_learn_prediction(&batch, HORIZON, tolerance, &unread);
+        float below = kg_unrolled_learn_prediction(&batch, HORIZON, loss, &unread);
         model.parameters[i] = value;
         assert_true(analytic[i] != 0);
         assert_near(analytic[i], (above - below) / (2 * step), 5e-4 + 0.02 * fabsf(analytic[i]));

@@ -5,6 +5,8 @@
 
 #include "common/numbers.h"
 
+#include <string.h>
+
 static int copy_stored(void **state) {
     int status = enter_folder(state);
     expect_success(run("cp", "-R", text_of("%s/tests/stored/.", SOURCE_FOLDER), "."));
@@ -13,7 +15,7 @@ static int copy_stored(void **state) {
 
 static void every_kind_of_model_opens(void **state) {
     (void)state;
-    const char *const kinds[] = {"cfgrbm", "hgae", "digits"};
+    const char *const kinds[] = {"cfgrbm", "hgae", "digits", "sequence"};
     for (int i = 0; i < KG_COUNT(kinds); i++) {
         outcome result = kinegate("inspect", text_of("%s.safetensors", kinds[i]), "-o",
                                   text_of("%s.png", kinds[i]));
@@ -43,8 +45,21 @@ static void the_pipeline_runs_its_models_as_it_did(void **state) {
     assert_true(file_exists("overlay.mp4") && file_exists("flow/000010.flo"));
 }
 
+static void the_checkpoint_resumes_to_the_same_figures(void **state) {
+    (void)state;
+    outcome result =
+        kinegate("train", "sequence.yaml", "-o", "resumed.safetensors", "--report", "-");
+    assert_contains(result.err, "Resuming");
+    assert_null(strstr(result.err, "first layer"));
+    json_t *report = json_array_get(parse_jsonl(result.out), 0);
+    assert_int_equal(number_at(report, "steps"), 6100);
+    assert_near(number_at(report, "error"), 0.571, 0.02);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(every_kind_of_model_opens),
-                                       cmocka_unit_test(the_pipeline_runs_its_models_as_it_did)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_kind_of_model_opens),
+        cmocka_unit_test(the_pipeline_runs_its_models_as_it_did),
+        cmocka_unit_test(the_checkpoint_resumes_to_the_same_figures)};
     return cmocka_run_group_tests(tests, copy_stored, leave_folder);
 }

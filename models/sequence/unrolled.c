@@ -97,11 +97,11 @@ void kg_unrolled_predict(const kg_unrolled *batch, int horizon) {
 }
 
 // Sets the link's slope, and gives its share of the loss.
-static float compare(const kg_unrolled *batch, int k, int horizon, float tolerance) {
+static float compare(const kg_unrolled *batch, int k, float weight, float tolerance) {
     const kg_link *link = &batch->links[k];
     const float *truth = batch->frames[kg_sequence_seeds(batch->model) + k];
     int width = batch->model->shape.first.inputs;
-    float share = 1.0f / (float)(batch->count * horizon), *error = batch->x_slope, loss = 0;
+    float share = weight / (float)batch->count, *error = batch->x_slope, loss = 0;
     for (int first = 0; first < frame_size(batch); first += width) {
         float *slope = link->slope + first;
         for (int i = 0; i < width; i++) {
@@ -134,15 +134,17 @@ static void encode_backward(const kg_unrolled *batch, int k, const kg_encoding *
         add_frame_slope(batch, k - 1, -1, y_slope);
 }
 
-float kg_unrolled_learn_prediction(const kg_unrolled *batch, int horizon, float tolerance,
+float kg_unrolled_learn_prediction(const kg_unrolled *batch, int horizon, kg_prediction_loss kind,
                                    const kg_hgae *gradient) {
     const kg_hgae *hgae = &batch->model->hgae;
     int mapping_size = batch->count * hgae->first.gate.units;
     bool deep = kg_hgae_has_second_layer(hgae);
-    float loss = 0;
+    float loss = 0, weights = 0;
     kg_unrolled_predict(batch, horizon);
     for (int k = 0; k < horizon; k++)
-        loss += compare(batch, k, horizon, tolerance);
+        weights += powf(kind.discount, (float)k);
+    for (int k = 0; k < horizon; k++)
+        loss += compare(batch, k, powf(kind.discount, (float)k) / weights, kind.tolerance);
     for (int k = horizon - 1; k >= 0; k--) {
         const kg_link *link = &batch->links[k];
         const kg_rollout *rollout = &link->rollout;

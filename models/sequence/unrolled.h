@@ -31,9 +31,13 @@ void kg_unrolled_load(const kg_unrolled *batch, int row, const float *inputs, in
 // Fills each link's `predicted`, and the mappings in its roll-out.
 void kg_unrolled_predict(const kg_unrolled *batch, int horizon);
 
+typedef struct {
+    float tolerance; // A frame's error counts only by its logarithm beyond this. Zero for never.
+    float discount;  // Each step ahead counts this much of the one before.
+} kg_prediction_loss;
+
 // These add to `gradient`, and give a mean squared error.
-// Beyond a `tolerance` above zero, a frame's error counts only by its logarithm.
-float kg_unrolled_learn_prediction(const kg_unrolled *batch, int horizon, float tolerance,
+float kg_unrolled_learn_prediction(const kg_unrolled *batch, int horizon, kg_prediction_loss kind,
                                    const kg_hgae *gradient);
 // The layer, 0 or 1, rebuilds each of its inputs from the other. The share `noise` of them is
 // masked.

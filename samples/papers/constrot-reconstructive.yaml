@@ -2,3 +2,4 @@
 model: sequence
 data: {kind: rotations, train: bsds/train, test: bsds/val, range: 180}
 first: {factors: 256, units: 256, steps: 10000, rate: 0.005, noise: 0.5}
+decay: 0.1

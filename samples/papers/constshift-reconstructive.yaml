@@ -2,3 +2,4 @@
 model: sequence
 data: {kind: shifts, train: bsds/train, test: bsds/val, range: 3}
 first: {factors: 256, units: 256, steps: 10000, rate: 0.005, noise: 0.5}
+decay: 0.1

@@ -26,9 +26,10 @@ static float slope(void *context, kg_shard *shard, float *gradient) {
     const kg_unrolled *batch = &r->batches[shard->worker];
     size_t size = LENGTH * (COMPONENTS + 1);
     for (int n = 0; n < batch->count; n++)
-        kg_unrolled_load(batch, n, r->inputs + kg_random_below(&shard->random, SEQUENCES) * size, LENGTH);
+        kg_unrolled_load(batch, n, r->inputs + kg_random_below(&shard->random, SEQUENCES) * size,
+                         LENGTH);
     kg_hgae slopes = kg_hgae_view(gradient, r->model.shape);
-    return kg_unrolled_learn_prediction(batch, 1, 0, &slopes);
+    return kg_unrolled_learn_prediction(batch, 1, (kg_prediction_loss){0, 1}, &slopes);
 }
 
 static kg_status refuse_to_save(void *context) {
@@ -40,14 +41,17 @@ static double step_rate(kg_training *training, kg_multiplier *multiply) {
     kg_arena *arena = &training->arena;
     kg_random random = {1};
     int frames = SEQUENCES * LENGTH;
-    rig r = {.model = {SIDE, .multiply = multiply}, .inputs = kg_arena_floats(arena, frames * (COMPONENTS + 1))};
+    rig r = {.model = {SIDE, .multiply = multiply},
+             .inputs = kg_arena_floats(arena, frames * (COMPONENTS + 1))};
     float *pixels = kg_arena_floats(arena, frames * SIDE * SIDE);
     if (arena->failed)
         return NAN;
     kg_random_fill(&random, pixels, frames * SIDE * SIDE, 1);
-    if (kg_whitening_fit(&r.model.whitening, arena, pixels, frames, SIDE * SIDE, 1, COMPONENTS, 0, &BENCH_LOG))
+    if (kg_whitening_fit(&r.model.whitening, arena, pixels, frames, SIDE * SIDE, 1, COMPONENTS, 0,
+                         &BENCH_LOG))
         return NAN;
-    kg_sequence_model_alloc(&r.model, arena, (kg_layer_size){FACTORS, UNITS}, (kg_layer_size){0, 0});
+    kg_sequence_model_alloc(&r.model, arena, (kg_layer_size){FACTORS, UNITS},
+                            (kg_layer_size){0, 0});
     for (int i = 0; i < SHARDS; i++)
         r.batches[i] = kg_unrolled_alloc(arena, &r.model, BATCH / SHARDS, 1, 0);
     if (arena->failed)
@@ -55,8 +59,18 @@ static double step_rate(kg_training *training, kg_multiplier *multiply) {
     kg_hgae_randomise(&r.model.hgae, &random);
     kg_sequence_whiten(&r.model, pixels, SEQUENCES, LENGTH, r.inputs, NULL);
     double began = kg_seconds();
-    if (kg_descend(training, &(kg_phase){"step", {.optimiser = {KG_ADAM, 0.9f, .clip = 5}}, 0.003f, 1, STEPS, SHARDS, 1, r.model.parameters,
-                                         r.model.parameter_count, .context = &r, .slope = slope, .save = refuse_to_save}))
+    if (kg_descend(training, &(kg_phase){"step",
+                                         {.optimiser = {KG_ADAM, 0.9f, .clip = 5}},
+                                         0.003f,
+                                         1,
+                                         STEPS,
+                                         SHARDS,
+                                         1,
+                                         r.model.parameters,
+                                         r.model.parameter_count,
+                                         .context = &r,
+                                         .slope = slope,
+                                         .save = refuse_to_save}))
         return NAN;
     double products = 9.0 * (COMPONENTS + 1) * FACTORS + 6.0 * UNITS * FACTORS;
     return 2 * products * BATCH * STEPS / (kg_seconds() - began);
@@ -85,11 +99,13 @@ int main(int count, char **words) {
     }
     bool sgemm = strcmp(words[1], "sgemm") == 0, bfloat = strcmp(words[1], "bfloat16") == 0;
     openblas_set_num_threads(sgemm ? threads : 1);
-    kg_training_request request = {.output = "gae_step", .checkpoint_seconds = INFINITY,
+    kg_training_request request = {.output = "gae_step",
+                                   .checkpoint_seconds = INFINITY,
                                    .compute = {kg_cpu_choose(KG_CPU_BEST), kg_pool_open(threads)}};
     kg_training training = {.request = &request, .recipe = ""};
     double rate = sgemm ? sgemm_rate(&training.arena)
-                        : step_rate(&training, bfloat ? kg_bfloat_multiplier(request.compute.cpu) : kg_multiply_exactly);
+                        : step_rate(&training, bfloat ? kg_bfloat_multiplier(request.compute.cpu)
+                                                      : kg_multiply_exactly);
     printf("%.1f\n", rate / 1e9);
     kg_training_close(&training, KG_OK);
     kg_pool_close(&request.compute.pool);

@@ -34,6 +34,13 @@ static const kg_option LAYER[] = {
      .help = "The share of its inputs that is masked meanwhile"},
     {0}};
 
+static const kg_option LOSS[] = {
+    {KG_OPTION(kg_prediction_loss, tolerance, KG_FLOAT), .fallback = "0", .max = 1e4,
+     .help = "A frame's squared error counts by its logarithm beyond this; 0 for never"},
+    {KG_OPTION(kg_prediction_loss, discount, KG_FLOAT), .fallback = "1", .min = 0.01, .max = 1,
+     .help = "Each step ahead counts this much of the one before"},
+    {0}};
+
 static const kg_option PREDICTION[] = {
     {KG_OPTION(kg_prediction_recipe, steps, KG_NUMBERS), .max = 1e7,
      .help = "Of predictive training: looking one frame ahead, then two, and so on"},
@@ -41,8 +48,7 @@ static const kg_option PREDICTION[] = {
      .help = "Its peak learning rate"},
     {KG_OPTION(kg_prediction_recipe, emphasis, KG_FLOAT), .fallback = "0", .max = 1,
      .help = "From 0, the error of the whitened frames, to 1, that of their pixels"},
-    {KG_OPTION(kg_prediction_recipe, tolerance, KG_FLOAT), .fallback = "0", .max = 1e4,
-     .help = "A frame's squared error counts by its logarithm beyond this; 0 for never"},
+    {KG_OPTION(kg_prediction_recipe, loss, KG_INLINE), .table = LOSS},
     {KG_OPTION(kg_prediction_recipe, baseline, KG_BOOL), .fallback = "false",
      .help = "Train the first layer alone in the same way, to compare the GAE with the HGAE"},
     {0}};

@@ -1,7 +1,7 @@
 // What a recipe for `model: sequence` says.
 #pragma once
 
-#include "models/sequence/model.h"
+#include "models/sequence/unrolled.h"
 #include "pipeline/training/descent.h"
 #include "pipeline/training/sequence/source.h"
 
@@ -19,7 +19,8 @@ typedef struct {
 
 typedef struct {
     kg_numbers steps; // For each horizon from 1.
-    float rate, emphasis, tolerance;
+    float rate, emphasis;
+    kg_prediction_loss loss;
     bool baseline;
 } kg_prediction_recipe;
 

@@ -56,7 +56,7 @@ static float slope(void *context, kg_shard *shard, float *gradient) {
         int horizon = horizon_at(&t->recipe->prediction, shard->progress);
         kg_desk *desk = kg_supply_at_random(supply, shard->worker, &shard->random, horizon);
         kg_hgae slopes = kg_hgae_view(gradient, shape);
-        return kg_unrolled_learn_prediction(&desk->batch, horizon, t->recipe->prediction.tolerance,
+        return kg_unrolled_learn_prediction(&desk->batch, horizon, t->recipe->prediction.loss,
                                             &slopes);
     }
     kg_desk *desk = kg_supply_at_random(supply, shard->worker, &shard->random, 0);
