@@ -124,14 +124,16 @@ static void shifts_have_the_classes_that_their_pixels_show(void **state) {
         ramps[0][i] = i % SIZE;
         ramps[1][i] = i / SIZE;
     }
-    for (int accelerate = 0; accelerate < 2; accelerate++) {
+    for (int way = 0; way < 3; way++) {
+        bool accelerate = way > 0, backwards = way > 1;
         int counts[KG_SOURCE_CLASSES] = {0}, wrong = 0;
         for (int n = 0; n < COUNT; n++) {
             float shift[2], pixels[3 * AREA];
             int label = 0;
             for (int axis = 0; axis < 2; axis++) {
                 kg_plane photo = {ramps[axis], SIZE, SIZE, SIZE};
-                kg_source source = {{KG_SHIFTS, .size = SIDE, .accelerate = accelerate, .range = 3},
+                kg_source source = {{KG_SHIFTS, .size = SIDE, .accelerate = accelerate,
+                                     .backwards = backwards, .range = 3},
                                     .parts = {{1, &photo}}};
                 label = kg_source_draw(&source, KG_TRAINING, n, 3, SIDE, pixels);
                 float first = pixels[0] - pixels[AREA], second = pixels[AREA] - pixels[2 * AREA];

@@ -1,11 +1,13 @@
 # Michalski et al., table 2: accelerating shifts, scored before and after predictive training.
+# The model predicts the frames before the three that are classified. Those after them move so fast
+# that half of each is new.
 model: sequence
-data: {kind: shifts, train: bsds/train, test: bsds/val, range: 3, accelerate: true}
+data: {kind: shifts, train: bsds/train, test: bsds/val, range: 3, accelerate: true, backwards: true}
 sequences: 0
-whitening: {variance: 0.9}
+whitening: {variance: 0.93}
 saturation: 1
 first: {factors: 512, units: 256, steps: 1500, rate: 0.004, noise: 0.5}
 second: {factors: 512, units: 256, steps: 1200, rate: 0.003, noise: 0.5}
-prediction: {steps: [21000, 1500], rate: 0.003, tolerance: 0.3}
+prediction: {steps: [27000, 1000], rate: 0.003, tolerance: 0.2}
 batch: 512
 decay: 0.02

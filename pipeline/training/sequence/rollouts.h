@@ -4,9 +4,6 @@
 #include "models/sequence/model.h"
 #include "pipeline/training/sequence/source.h"
 
-// Every model is shown this many frames, so that all predict the same ones.
-enum { KG_SEED_FRAMES = 3 };
-
 // For each step ahead, as the mean over sequences of a sum over pixels from 0 to 1.
 typedef struct {
     double error[KG_LONGEST_SEQUENCE]; // Squared.

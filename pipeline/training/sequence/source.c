@@ -18,6 +18,8 @@ const kg_option kg_source_rows[] = {
      .help = "The largest velocity and acceleration, in pixels or degrees"},
     {KG_OPTION(kg_source_options, accelerate, KG_BOOL), .fallback = "false",
      .help = "Shifts and rotations speed up, and their class is that of the acceleration"},
+    {KG_OPTION(kg_source_options, backwards, KG_BOOL), .fallback = "false",
+     .help = "Shifts and rotations start at their third frame, and go back through the first"},
     {0}};
 
 enum { HELD_BACK_EVERY = 8 };

@@ -9,12 +9,14 @@ typedef enum { KG_SHIFTS, KG_ROTATIONS, KG_BALLS, KG_CLIPS } kg_source_kind;
 typedef enum { KG_TRAINING, KG_VALIDATION, KG_TEST, KG_PARTS } kg_part;
 
 enum { KG_SOURCE_CLASSES = 8, KG_LONGEST_SEQUENCE = 64 };
+// Every model is shown this many frames when it is scored, so that all predict the same ones.
+enum { KG_SEED_FRAMES = 3 };
 
 typedef struct {
     kg_source_kind kind;
     const char *train, *test; // Folders.
     int size;
-    bool accelerate;
+    bool accelerate, backwards;
     float range;
 } kg_source_options;
 

@@ -97,7 +97,7 @@ int kg_draw_warps(const kg_source *source, kg_draw *draw, float *pixels) {
     float middle = (float)(options->size - 1) / 2;
     point offset = {(float)draw->left - middle, (float)draw->top - middle};
     for (int frame = 0; frame < draw->length; frame++, pixels += draw->side * draw->side) {
-        float t = (float)frame;
+        float t = (float)(options->backwards ? KG_SEED_FRAMES - 1 - frame : frame);
         point moved = {t * (velocity.x + t * acceleration.x / 2),
                        t * (velocity.y + t * acceleration.y / 2)};
         if (options->kind == KG_ROTATIONS)
