@@ -97,7 +97,7 @@ static kg_status make_flow(const kg_flow_settings *settings, const kg_logger *lo
     if (!status)
         status = check_output(settings, log);
     if (!status)
-        status = kg_velocity_model_read(&setup.weights,
+        status = kg_velocity_model_load(&setup.weights,
                                         settings->model ? settings->model : setup.model, log);
     if (!status)
         status = measure(settings, &setup, compute, &arena, &flow, log);

@@ -82,9 +82,9 @@ static void values_that_could_not_be_read_back_do_not_replace_a_model(void **sta
 }
 
 static void expect_velocity_model_refused(kg_velocity_model *model, const char *cause) {
-    assert_int_equal(kg_velocity_model_write(model, "v.safetensors", "", NULL), KG_OK);
+    assert_int_equal(kg_velocity_model_save(model, "v.safetensors", "", NULL), KG_OK);
     kg_velocity_model loaded = {0};
-    assert_int_equal(kg_velocity_model_read(&loaded, "v.safetensors", &test_log), KG_FAILED);
+    assert_int_equal(kg_velocity_model_load(&loaded, "v.safetensors", &test_log), KG_FAILED);
     assert_contains(take_log(), cause);
     kg_velocity_model_free(&loaded);
 }
@@ -92,7 +92,7 @@ static void expect_velocity_model_refused(kg_velocity_model *model, const char *
 static void weights_that_the_kernels_cannot_run_are_refused(void **state) {
     (void)state;
     kg_velocity_model model = {0};
-    assert_int_equal(kg_velocity_model_read(&model, "builtin", &test_log), KG_OK);
+    assert_int_equal(kg_velocity_model_load(&model, "builtin", &test_log), KG_OK);
     model.rbm.gate.v[0] += 1;
     expect_velocity_model_refused(&model, "v.safetensors: its weights are not tied");
     model.rbm.label_weights[0] = 50;

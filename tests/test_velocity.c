@@ -16,7 +16,7 @@ static int set_up(void **state) {
     (void)state;
     texture = kg_plane_alloc(&model.arena, 640, 480, 0);
     kg_scene_paint_texture(&texture, &noise);
-    return kg_velocity_model_read(&model, "builtin", NULL);
+    return kg_velocity_model_load(&model, "builtin", NULL);
 }
 
 static int tear_down(void **state) {

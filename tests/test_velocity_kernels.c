@@ -34,7 +34,7 @@ static int set_up(void **state) {
     for (kg_cpu cpu = 0; cpu < KG_CPU_BEST; cpu++)
         if (is_available(cpu))
             printf("checking %s\n", kg_cpu_names[cpu]);
-    return kg_velocity_model_read(&model, "builtin", NULL);
+    return kg_velocity_model_load(&model, "builtin", NULL);
 }
 
 static int tear_down(void **state) {

@@ -132,7 +132,7 @@ static const char *find_fault(const kg_cfgrbm *rbm, const kg_cfgrbm *scratch) {
     return NULL;
 }
 
-kg_status kg_velocity_model_load(kg_velocity_model *model, const kg_model_file *file,
+kg_status kg_velocity_model_read(kg_velocity_model *model, const kg_model_file *file,
                                  const kg_logger *log) {
     const char *name = kg_model_file_name(file);
     kg_tensor filters, pooling, tensors[MOST_TENSORS];
@@ -167,17 +167,17 @@ kg_status kg_velocity_model_load(kg_velocity_model *model, const kg_model_file *
     return model->arena.failed ? kg_out_of_memory(log) : KG_OK;
 }
 
-kg_status kg_velocity_model_read(kg_velocity_model *model, const char *path, const kg_logger *log) {
+kg_status kg_velocity_model_load(kg_velocity_model *model, const char *path, const kg_logger *log) {
     kg_model_file *file = NULL;
     kg_status status = kg_model_file_open(&file, path, KG_VELOCITY_KIND, log);
     if (!status)
-        status = kg_velocity_model_load(model, file, log);
+        status = kg_velocity_model_read(model, file, log);
     kg_model_file_close(&file);
     return status;
 }
 
-kg_status kg_velocity_model_write(kg_velocity_model *model, const char *path, const char *recipe,
-                                  const kg_logger *log) {
+kg_status kg_velocity_model_save(kg_velocity_model *model, const char *path, const char *recipe,
+                                 const kg_logger *log) {
     sign_weights signs;
     for (int sign = 0; sign < KG_SIGNS; sign++)
         for (int fineness = 0; fineness < KG_FINENESSES; fineness++)

@@ -65,11 +65,11 @@ typedef struct {
 } kg_velocity_model;
 
 // `path` may be "builtin".
-kg_status kg_velocity_model_read(kg_velocity_model *model, const char *path, const kg_logger *log);
-kg_status kg_velocity_model_load(kg_velocity_model *model, const kg_model_file *file,
+kg_status kg_velocity_model_load(kg_velocity_model *model, const char *path, const kg_logger *log);
+kg_status kg_velocity_model_read(kg_velocity_model *model, const kg_model_file *file,
                                  const kg_logger *log);
-kg_status kg_velocity_model_write(kg_velocity_model *model, const char *path, const char *recipe,
-                                  const kg_logger *log);
+kg_status kg_velocity_model_save(kg_velocity_model *model, const char *path, const char *recipe,
+                                 const kg_logger *log);
 void kg_velocity_model_free(kg_velocity_model *model);
 
 // Gives each group of tied values their mean. Works on parameters and on gradients.

@@ -75,7 +75,7 @@ static kg_status plan(kg_stage *stage) {
 static kg_status open_cfgrbm(kg_stage *stage) {
     cfgrbm *self = stage->state;
     kg_velocity_setup *setup = &self->setup;
-    kg_status status = kg_velocity_model_read(&setup->weights, setup->model, stage->log);
+    kg_status status = kg_velocity_model_load(&setup->weights, setup->model, stage->log);
     if (status)
         return status;
     self->velocity = kg_velocity_alloc(stage->arena, &setup->weights, &setup->settings,

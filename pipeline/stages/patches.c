@@ -57,7 +57,7 @@ static kg_status plan(kg_stage *stage) {
 
 static kg_status open_patches(kg_stage *stage) {
     patching *self = stage->state;
-    return kg_velocity_model_read(&self->weights, self->model, stage->log);
+    return kg_velocity_model_load(&self->weights, self->model, stage->log);
 }
 
 static void make_product(kg_stage *stage, void *product) {

@@ -86,7 +86,7 @@ kg_status kg_takes_observe(kg_takes *takes, const char *velocity_model) {
     kg_velocity_setup setup = {0};
     kg_status status = kg_velocity_preset(&setup, "balanced", &training->arena, training->log);
     if (!status)
-        status = kg_velocity_model_read(&setup.weights, velocity_model, training->log);
+        status = kg_velocity_model_load(&setup.weights, velocity_model, training->log);
     if (!status)
         status = observe_all(takes, &setup);
     kg_velocity_model_free(&setup.weights);

@@ -183,8 +183,8 @@ static kg_status calibrate_and_save(void *context) {
     kg_status status = kg_calibrate(training, &t->model, t->photos, t->photo_count,
                                     t->recipe->calibration_scenes, &t->random);
     return status ? status
-                  : kg_velocity_model_write(&t->model, training->request->output, training->recipe,
-                                            training->log);
+                  : kg_velocity_model_save(&t->model, training->request->output, training->recipe,
+                                           training->log);
 }
 
 static kg_status fit(trainer *t) {

@@ -57,7 +57,7 @@ static double seconds_at_peak(const kg_folded_cfgrbm *model) {
 
 int main(void) {
     kg_velocity_model model = {0};
-    if (kg_velocity_model_read(&model, "builtin", &BENCH_LOG))
+    if (kg_velocity_model_load(&model, "builtin", &BENCH_LOG))
         return 1;
     openblas_set_num_threads(1);
     puts("| Kernel | ns a pair | Share of peak |\n|---|---|---|");

@@ -24,7 +24,7 @@ static kg_status read_setup(kg_velocity_setup *setup, char **arguments, kg_arena
         kg_node_put(options, kg_node_copy(arena, change));
     if (kg_options_read(kg_velocity_options, setup, options, arena, &BENCH_LOG))
         return KG_INVALID;
-    return kg_velocity_model_read(&setup->weights, setup->model, &BENCH_LOG);
+    return kg_velocity_model_load(&setup->weights, setup->model, &BENCH_LOG);
 }
 
 static double lap(double *last) {

@@ -17,7 +17,7 @@ static void load(const void *bytes, size_t size) {
     if (kg_model_file_parse(&file, bytes, size, "fuzz", NULL))
         return;
     kg_velocity_model velocity = {0};
-    kg_velocity_model_load(&velocity, file, NULL);
+    kg_velocity_model_read(&velocity, file, NULL);
     kg_velocity_model_free(&velocity);
     kg_arena arena = {0};
     kg_predictor_model predictor;
