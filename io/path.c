@@ -37,6 +37,14 @@ static bool same_node(const struct stat *first, const struct stat *second) {
     return first->st_dev == second->st_dev && first->st_ino == second->st_ino;
 }
 
+bool kg_path_is_in(const char *path, const char *folder) {
+    char own[KG_PATH_SIZE];
+    struct stat one, other;
+    find_folder(own, path);
+    return !is_stream(path) && stat(own, &one) == 0 && stat(folder, &other) == 0 &&
+           same_node(&one, &other);
+}
+
 bool kg_path_same(const char *first, const char *second) {
     if (is_stream(first) || is_stream(second))
         return false;

@@ -18,6 +18,8 @@ bool kg_path_is_url(const char *path);
 // Whether both name one regular file, by any route, existing or not. Use it to keep an output off
 // the input, and two outputs off each other.
 bool kg_path_same(const char *first, const char *second);
+// Whether a file at `path`, existing or not, lies directly in `folder`.
+bool kg_path_is_in(const char *path, const char *folder);
 
 // Says why a file could not be written at `path`, and touches nothing. Check every output before
 // opening any. "-", URLs, named pipes and devices pass.

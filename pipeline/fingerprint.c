@@ -37,8 +37,7 @@ uint64_t kg_file_fingerprint(const char *path) {
     return add_number(add_number(hash, file.st_mtim.tv_sec), file.st_mtim.tv_nsec);
 }
 
-// Tells apart two files that were made at one moment, with one name and size.
-static uint64_t sample_contents(const char *path) {
+uint64_t kg_middle_fingerprint(const char *path) {
     uint8_t bytes[4096];
     int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file < 0)
@@ -72,7 +71,7 @@ uint64_t kg_input_fingerprint(const char *input) {
         input = images.names[images.count / 2];
     }
     kg_playlist_find(input, add_file, &sum);
-    sum += kg_file_fingerprint(input) + sample_contents(input);
+    sum += kg_file_fingerprint(input) + kg_middle_fingerprint(input);
     kg_sequence_close(&images);
     return sum;
 }

@@ -8,6 +8,8 @@ uint64_t kg_text_fingerprint(const char *text);
 uint64_t kg_file_fingerprint(const char *path);
 // The sum of those, for the numbered files that exist.
 uint64_t kg_pattern_fingerprint(const char *pattern);
+// Of 4 KiB from a file's middle, to tell apart two of one size.
+uint64_t kg_middle_fingerprint(const char *path);
 // Of every file that the input stands for. It does not depend on the folder that they are in.
 uint64_t kg_input_fingerprint(const char *input);
 // Of a running stage's options and models, and those of the stages that it reads. The names of the

@@ -63,11 +63,7 @@ static bool covers(const kg_path_use *numbered, const kg_path_use *other) {
 
 // A picture written into a folder of frames would replace a frame, or become one.
 static bool adds_picture_to(const kg_path_use *output, const char *folder) {
-    char buffer[KG_PATH_SIZE];
-    struct stat read, written;
-    return kg_path_ends_with(output->path, ".png") && !stat(folder, &read) &&
-           !stat(folder_of(output->path, buffer), &written) && read.st_dev == written.st_dev &&
-           read.st_ino == written.st_ino;
+    return kg_path_ends_with(output->path, ".png") && kg_path_is_in(output->path, folder);
 }
 
 static kg_status check_pair(const kg_path_use *output, const kg_path_use *other,

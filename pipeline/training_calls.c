@@ -1,8 +1,12 @@
 // kg_train and kg_adapt: the caller's settings, checked and made into a request.
+#include "io/path.h"
 #include "pipeline/boundary.h"
 #include "pipeline/compute.h"
 #include "pipeline/kinegate.h"
 #include "pipeline/training/adapt.h"
+
+#include <string.h>
+#include <sys/stat.h>
 
 static const double ADAPTING_MINUTES = 2;
 
@@ -25,11 +29,22 @@ static kg_training_request request_of(const kg_training_settings *settings) {
                                  .user = settings->user};
 }
 
+// A model is renamed into its place, which would do away with a device, a named pipe or a link.
+static bool can_hold_model(const char *path) {
+    struct stat file;
+    return strcmp(path, "-") != 0 && !kg_path_is_url(path) &&
+           (lstat(path, &file) != 0 || S_ISREG(file.st_mode));
+}
+
 // Trains from the recipe, or else adapts to the videos.
 static kg_status learn(const char *recipe, const kg_texts *videos,
                        const kg_training_settings *settings, const kg_logger *log) {
     if (!settings->output || (!recipe && videos->count < 1))
         return kg_fail(log, KG_INVALID, "training needs an output, and a recipe or a video");
+    if (!can_hold_model(settings->output))
+        return kg_fail(log, KG_INVALID,
+                       "a model can only be written to a file, and %s is no plain file",
+                       settings->output);
     if (!(settings->minutes >= 0 && settings->checkpoint_seconds >= 0))
         return kg_fail(log, KG_INVALID, "minutes and checkpoint_seconds must be 0 or more");
     kg_training_request request = request_of(settings);

@@ -94,6 +94,28 @@ static void no_side_file_is_overwritten_unasked(void **state) {
     assert_string_equal(read_file("mine.rollouts.png", NULL), "mine");
 }
 
+static void a_named_pipe_or_a_link_is_not_replaced_by_a_model(void **state) {
+    (void)state;
+    expect_success(run("sh", "-c", "mkfifo pipe.st && ln -s pipe.st link.st"));
+    assert_contains(try_kinegate(TRAIN("pipe.st"), "-y").err, "no plain file");
+    assert_contains(try_kinegate(TRAIN("link.st"), "-y").err, "no plain file");
+    expect_success(run("sh", "-c", "test -p pipe.st && test -L link.st"));
+}
+
+#define CLIPS(folder) "--data", folder, "--set", "data={kind: clips, train: ., size: 8}"
+
+static void no_output_replaces_the_data_or_joins_it(void **state) {
+    (void)state;
+    expect_success(run("mkdir", "clips"));
+    make_pan("clips/pan.y4m", 32, 32, 20);
+    expect_success(run("sh", "-c", "ln clips/pan.y4m twin.y4m && cp twin.y4m kept.y4m"));
+    assert_int_equal(try_kinegate(TRAIN("clips/pan.y4m"), CLIPS("clips"), "-y").status, 2);
+    assert_contains(try_kinegate(TRAIN("clips/new.st"), CLIPS("clips")).err, "training data");
+    assert_contains(try_kinegate(TRAIN("new.st"), CLIPS("clips"), "-y", "--report", "twin.y4m").err,
+                    "is an input");
+    assert_true(same_files("clips/pan.y4m", "kept.y4m"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_seed_gives_one_model_on_any_threads_and_after_a_kill),
@@ -101,6 +123,8 @@ int main(void) {
         cmocka_unit_test(divergence_stops_and_leaves_the_last_good_model),
         cmocka_unit_test(minutes_cut_every_phase_short),
         cmocka_unit_test(no_side_file_is_overwritten_unasked),
+        cmocka_unit_test(a_named_pipe_or_a_link_is_not_replaced_by_a_model),
+        cmocka_unit_test(no_output_replaces_the_data_or_joins_it),
     };
     return cmocka_run_group_tests(tests, write_recipe, leave_folder);
 }

@@ -28,8 +28,6 @@ static kg_status check_files(const kg_training_request *request, const kg_texts 
                              const char *base, const kg_logger *log) {
     if (videos->count > TAKES / FEWEST_TAKES)
         return kg_fail(log, KG_INVALID, "adapt takes at most %d videos", TAKES / FEWEST_TAKES);
-    if (strcmp(request->output, "-") == 0 || kg_path_is_url(request->output))
-        return kg_fail(log, KG_INVALID, "a model can only be written to a file");
     for (int i = 0; i <= videos->count; i++)
         if (kg_path_same(i < videos->count ? videos->values[i] : base, request->output))
             return kg_fail(log, KG_INVALID, "%s is an input, and would be overwritten",
@@ -63,13 +61,16 @@ static kg_status fit_smallest_video(kg_takes *takes, const kg_texts *videos) {
 }
 
 static kg_status gather(kg_takes *takes, const kg_texts *videos) {
-    kg_status status = fit_smallest_video(takes, videos);
+    kg_status status = KG_OK;
+    for (int i = 0; i < videos->count && !status; i++)
+        status = kg_training_uses(takes->training, videos->values[i]);
+    if (!status)
+        status = fit_smallest_video(takes, videos);
     if (!status)
         status = kg_takes_reserve(takes);
     for (int i = 0; i < videos->count && !status; i++) {
         kg_filming filming = {.count = (TAKES + i) / videos->count,
                               .until = KG_GATHERING_SHARE * (i + 1) / videos->count};
-        kg_training_uses(takes->training, videos->values[i]);
         status = kg_takes_film(takes, videos->values[i], filming);
     }
     return status ? status : kg_takes_observe(takes, "builtin");

@@ -67,13 +67,14 @@ static kg_status read_folder(kg_training *training, const char *name, kg_idx_ima
 
 static kg_status read_images(kg_training *training, const char *name, const kg_idx_images *like,
                              kg_idx_images *images) {
-    const char *path = kg_training_path(training, name);
-    if (!path)
-        return kg_out_of_memory(training->log);
+    const char *path = NULL;
+    kg_status status = kg_training_path(training, name, &path);
+    if (status)
+        return status;
     struct stat about;
-    kg_status status = !stat(path, &about) && S_ISDIR(about.st_mode)
-                           ? read_folder(training, name, images)
-                           : kg_idx_read(images, path, &training->arena, training->log);
+    status = !stat(path, &about) && S_ISDIR(about.st_mode)
+                 ? read_folder(training, name, images)
+                 : kg_idx_read(images, path, &training->arena, training->log);
     return status ? status : check_size(path, images->width, images->height, like, training->log);
 }
 

@@ -7,6 +7,7 @@
 #include "config/text.h"
 #include "io/output.h"
 #include "io/path.h"
+#include "pipeline/fingerprint.h"
 #include "pipeline/training/checkpoint.h"
 
 #include <dirent.h>
@@ -63,20 +64,31 @@ kg_status kg_training_side_file(kg_training *training, const char *ending, const
     return kg_path_check(*path, request->overwrite, training->log);
 }
 
-// By size and not by name, so that the data may move.
-void kg_training_uses(kg_training *training, const char *path) {
-    struct stat file;
-    if (stat(path, &file) == 0 && S_ISREG(file.st_mode))
-        training->data_mark = kg_random_bits(&(kg_random){training->data_mark + file.st_size});
+static kg_status keep_off(const char *output, const char *data, const kg_logger *log) {
+    if (output && kg_path_same(output, data))
+        return kg_fail(log, KG_INVALID, "%s is an input, and is never overwritten", output);
+    if (output && kg_path_is_in(output, data))
+        return kg_fail(log, KG_INVALID, "%s would be among the training data; write it elsewhere",
+                       output);
+    return KG_OK;
 }
 
-const char *kg_training_path(kg_training *training, const char *name) {
+// Not by name or time, so that the data may move.
+kg_status kg_training_uses(kg_training *training, const char *path) {
+    struct stat file;
+    if (stat(path, &file) == 0 && S_ISREG(file.st_mode))
+        training->data_mark = kg_random_bits(
+            &(kg_random){training->data_mark + file.st_size + kg_middle_fingerprint(path)});
+    kg_status status = keep_off(training->request->output, path, training->log);
+    return status ? status : keep_off(training->request->report, path, training->log);
+}
+
+kg_status kg_training_path(kg_training *training, const char *name, const char **path) {
     const char *data = training->request->data;
-    const char *path = data && name[0] != '/'
-                           ? kg_text_format(&training->arena, "%s/%s", data, name)
-                           : kg_text_format(&training->arena, "%s", name);
-    kg_training_uses(training, path);
-    return training->arena.failed ? NULL : path;
+    *path = data && name[0] != '/' ? kg_text_format(&training->arena, "%s/%s", data, name)
+                                   : kg_text_format(&training->arena, "%s", name);
+    return training->arena.failed ? kg_out_of_memory(training->log)
+                                  : kg_training_uses(training, *path);
 }
 
 static int is_visible(const struct dirent *entry) {
@@ -89,9 +101,10 @@ static int by_name(const struct dirent **a, const struct dirent **b) {
 }
 
 kg_status kg_training_files(kg_training *training, const char *folder, kg_texts *paths) {
-    const char *path = kg_training_path(training, folder);
-    if (!path)
-        return kg_out_of_memory(training->log);
+    const char *path = NULL;
+    kg_status status = kg_training_path(training, folder, &path);
+    if (status)
+        return status;
     struct dirent **entries = NULL;
     int count = scandir(path, &entries, is_visible, by_name);
     if (count < 0)
@@ -99,9 +112,9 @@ kg_status kg_training_files(kg_training *training, const char *folder, kg_texts 
                        path, strerror(errno));
     const char **names = kg_arena_alloc(&training->arena, count + 1, sizeof *names);
     for (int i = 0; i < count; i++) {
-        if (names) {
+        if (names && !status) {
             names[i] = kg_text_format(&training->arena, "%s/%s", path, entries[i]->d_name);
-            kg_training_uses(training, names[i]);
+            status = kg_training_uses(training, names[i]);
         }
         free(entries[i]);
     }
@@ -109,7 +122,7 @@ kg_status kg_training_files(kg_training *training, const char *folder, kg_texts 
     *paths = (kg_texts){count, names};
     if (training->arena.failed)
         return kg_out_of_memory(training->log);
-    return count ? KG_OK : kg_fail(training->log, KG_FAILED, "%s: the folder is empty", path);
+    return count ? status : kg_fail(training->log, KG_FAILED, "%s: the folder is empty", path);
 }
 
 static kg_status choose_trainer(kg_training *training, const kg_node *root,
@@ -164,8 +177,8 @@ static kg_status check_outputs(const kg_training_request *request, const kg_logg
         if (status)
             return status;
     }
-    if (strcmp(request->output, "-") == 0 || kg_path_is_url(request->output))
-        return kg_fail(log, KG_INVALID, "a model can only be written to a file");
+    if (request->report && kg_path_is_url(request->report))
+        return kg_fail(log, KG_INVALID, "a report can only be written to a file, or to -");
     return KG_OK;
 }
 

@@ -68,9 +68,10 @@ void kg_training_close(kg_training *training, kg_status status);
 // A further output, named as the model is but with this ending: ".hidden.npy". Fails if it may not
 // be written, so ask before training.
 kg_status kg_training_side_file(kg_training *training, const char *ending, const char **path);
-// Makes a file of data part of what a checkpoint must match. The two below do so themselves.
-void kg_training_uses(kg_training *training, const char *path);
-// `name` inside the data folder, in the arena. Null if memory runs out.
-const char *kg_training_path(kg_training *training, const char *name);
+// Makes a file of data part of what a checkpoint must match. Fails if an output is that file, or
+// lies in that folder. The two below do so themselves.
+kg_status kg_training_uses(kg_training *training, const char *path);
+// `name` inside the data folder, in the arena.
+kg_status kg_training_path(kg_training *training, const char *name, const char **path);
 // The files of a folder there, by name, less hidden ones. Fails if there are none.
 kg_status kg_training_files(kg_training *training, const char *folder, kg_texts *paths);
