@@ -8,6 +8,7 @@ int kg_decoder_open(kg_decoder *decoder, const char *input, const kg_reader_sett
     int error = kg_demuxer_open(&decoder->demuxer, input, settings);
     if (error < 0)
         return kg_av_cause(error);
+    decoder->ends_early = kg_av_take_early_end();
     const AVStream *video = decoder->demuxer.video;
     const AVCodec *type = avcodec_find_decoder(video->codecpar->codec_id);
     if (!type)
@@ -50,6 +51,7 @@ int kg_decoder_read(kg_decoder *decoder, AVPacket *packet, kg_sound *sound) {
     kg_demuxer_expect(demuxer);
     while (!watch.callback(watch.opaque)) {
         int error = av_read_frame(demuxer->format, packet);
+        decoder->ends_early |= kg_av_take_early_end();
         if (error == AVERROR(EAGAIN)) {
             kg_wait_until(kg_seconds() + poll_interval, demuxer->watch.stop);
             continue;
@@ -71,7 +73,8 @@ static int explain_ending(kg_decoder *decoder, int error) {
         return error;
     if (io && io->error < 0 && io->error != AVERROR_EOF)
         return io->error;
-    if (error == AVERROR_EOF || !io)
+    bool is_cut_short = decoder->ends_early && !decoder->demuxer.is_live;
+    if ((error == AVERROR_EOF && !is_cut_short) || !io)
         return error;
     note_damage(decoder);
     return AVERROR_EOF;

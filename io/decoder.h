@@ -10,9 +10,10 @@ typedef struct {
     AVCodecContext *codec;
     AVPacket *packet;
     int64_t frames;
-    double arrival; // When the latest packet of video was read.
-    bool damaged;   // Since the first frame.
-    int ending;     // Why reading stopped, once it has.
+    double arrival;  // When the latest packet of video was read.
+    bool damaged;    // Since the first frame.
+    bool ends_early; // The demuxer has found the end missing.
+    int ending;      // Why reading stopped, once it has.
     // If set, it stands between the decoder and kg_decoder_read.
     int (*supply)(void *supplier, AVPacket *packet, kg_sound *sound);
     void *supplier;

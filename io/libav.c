@@ -38,10 +38,13 @@ static const struct {
 };
 
 static _Thread_local int logged_cause;
+static _Thread_local bool logged_early_end;
 
 __attribute__((format(printf, 3, 0))) static void
 find_cause(void *source, int level, const char *format, va_list arguments) {
     (void)source;
+    logged_early_end |=
+        level <= AV_LOG_ERROR && av_strstart(format, "File ended prematurely", NULL);
     if (level > AV_LOG_ERROR || logged_cause)
         return;
     char line[512];
@@ -68,6 +71,13 @@ void kg_av_leave_log(void) {
 void kg_av_begin(void) {
     pthread_once(&log_settled, take_over_log);
     logged_cause = 0;
+    logged_early_end = false;
+}
+
+bool kg_av_take_early_end(void) {
+    bool was_logged = logged_early_end;
+    logged_early_end = false;
+    return was_logged;
 }
 
 int kg_av_cause(int error) {

@@ -32,6 +32,9 @@ void kg_av_begin(void);
 void kg_av_leave_log(void);
 // A more exact error, if FFmpeg's log has given this thread one since kg_av_begin.
 int kg_av_cause(int error);
+// Whether this thread has met the end of a Matroska file that is cut short, since it last asked.
+// Only the log tells: the demuxer gives an ordinary end.
+bool kg_av_take_early_end(void);
 // Valid until this thread's next call.
 const char *kg_av_reason(int error);
 
