@@ -295,11 +295,16 @@ static void the_tasks_of_an_array_share_the_list_out(void **state) {
     (void)state;
     write_file("list.txt", "a.y4m\nb.y4m\n");
     for (int task = 0; task < 3; task++) {
-        expect_success(run("env", "SLURM_ARRAY_TASK_COUNT=3",
-                           text_of("SLURM_ARRAY_TASK_ID=%d", 2 - task), RECIPE("slurm.sh"),
-                           "list.txt", "--frames", "array/{name}.csv"));
+        expect_success(run("env", "SLURM_ARRAY_TASK_COUNT=3", "SLURM_ARRAY_TASK_MIN=0",
+                           "SLURM_ARRAY_TASK_MAX=2", text_of("SLURM_ARRAY_TASK_ID=%d", 2 - task),
+                           RECIPE("slurm.sh"), "list.txt", "--frames", "array/{name}.csv"));
         assert_int_equal(count_lines(shell("ls array").out), kg_min(task + 1, 2));
     }
+    assert_contains(run("env", "SLURM_ARRAY_TASK_COUNT=2", "SLURM_ARRAY_TASK_MIN=0",
+                        "SLURM_ARRAY_TASK_MAX=2", "SLURM_ARRAY_TASK_ID=0", RECIPE("slurm.sh"),
+                        "list.txt")
+                        .err,
+                    "gaps");
 }
 
 int main(void) {

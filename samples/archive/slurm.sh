@@ -13,6 +13,10 @@ list=$1
 shift
 
 tasks=${SLURM_ARRAY_TASK_COUNT:?submit this with sbatch --array}
+if [ $((${SLURM_ARRAY_TASK_MAX:?} - ${SLURM_ARRAY_TASK_MIN:?} + 1)) -ne "$tasks" ]; then
+    echo "$0: an array with gaps would leave inputs out; give a whole range, such as 0-99" >&2
+    exit 2
+fi
 share=$(awk -v tasks="$tasks" -v task="$SLURM_ARRAY_TASK_ID" \
     'NR % tasks == task % tasks && length' <"$list")
 [ -n "$share" ] || exit 0
