@@ -153,6 +153,8 @@ static void mistakes_are_named(void **state) {
     (void)state;
     mkdir("short", 0700);
     make_pan("short/clip.y4m", 32, 32, 3);
+    mkdir("flat", 0700);
+    ffmpeg("-f", "lavfi", "-i", "color=gray:64x64", "-frames:v", "2", "flat/%d.png");
     const char *const cases[][3] = {
         {"constrot-predictive", "first.unitz=3", "did you mean 'units'"},
         {"constrot-predictive", "batch=65", "multiple of shards"},
@@ -160,6 +162,7 @@ static void mistakes_are_named(void **state) {
         {"constrot-predictive", "prediction.steps=[0.5]", "whole numbers"},
         {"constrot-predictive", "sequences=99999999", "over 4 GiB"},
         {"constrot-predictive", "data.train=nowhere", "nowhere"},
+        {"constshift-predictive", "data.train=flat", "no texture"},
         {"constrot-predictive", "batch", "OPTION=VALUE"},
         {"coil20", "data.train=short", "clip.y4m has 3 frames"}};
     remove("m.safetensors");

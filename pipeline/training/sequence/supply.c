@@ -19,6 +19,14 @@ static void standardise(float *pixels, int area) {
                 pixels, 1);
 }
 
+// Interpolating a flat photo leaves rounding errors, which whitening would take for texture.
+static bool is_flat(const float *pixels, int area) {
+    int same = 1;
+    while (same < area && fabsf(pixels[same] - pixels[0]) < 1e-4f)
+        same++;
+    return same == area;
+}
+
 kg_status kg_fit_source_whitening(kg_sequence_model *model, const kg_source *source,
                                   kg_training *training, float variance, int most, float noise) {
     int area = model->side * model->side;
@@ -27,13 +35,18 @@ kg_status kg_fit_source_whitening(kg_sequence_model *model, const kg_source *sou
     float *frames = kg_arena_floats(&scratch, (size_t)count * area);
     if (!frames)
         return kg_out_of_memory(training->log);
+    bool flat = true;
     for (int n = 0; n < count; n++) {
         kg_source_draw(source, KG_TRAINING, n, 1, model->side, frames + (size_t)n * area);
+        flat = flat && is_flat(frames + (size_t)n * area, area);
         if (model->normalise)
             standardise(frames + (size_t)n * area, area);
     }
-    kg_status status = kg_whitening_fit(&model->whitening, &training->arena, frames, count, area,
-                                        variance, most, noise, training->log);
+    kg_status status =
+        flat ? kg_fail(training->log, KG_FAILED, "%s: the pictures have no texture to learn from",
+                       source->options.train)
+             : kg_whitening_fit(&model->whitening, &training->arena, frames, count, area, variance,
+                                most, noise, training->log);
     kg_arena_free(&scratch);
     return status;
 }
