@@ -2,6 +2,9 @@
 #include "tests/support/media.h"
 #include "tests/support/resuming.h"
 
+#include "io/output.h"
+#include "models/model_file.h"
+
 #include <signal.h>
 
 static const char RECIPE[] = "model: sequence\n"
@@ -116,6 +119,33 @@ static void no_output_replaces_the_data_or_joins_it(void **state) {
     assert_true(same_files("clips/pan.y4m", "kept.y4m"));
 }
 
+// The clip changes where a checkpoint cannot tell, as if `--minutes` had read less of it.
+static void a_resumed_run_keeps_its_whitening(void **state) {
+    (void)state;
+    expect_success(run("mkdir", "changing"));
+    make_pan("changing/pan.y4m", 32, 32, 40);
+    process child =
+        background(KINEGATE, TRAIN("w.st"), CLIPS("changing"), ENDLESS, "--checkpoint", "0.01");
+    while (!file_exists("w.st.checkpoint"))
+        nap(0.005);
+    finish(child, SIGINT);
+    kg_model_file *before = NULL, *after = NULL;
+    assert_int_equal(kg_model_file_read(&before, "w.st.checkpoint", NULL), KG_OK);
+
+    size_t size;
+    char *bytes = (char *)read_file("changing/pan.y4m", &size);
+    memset(strstr(bytes, "FRAME\n") + 6, 0, 500);
+    kg_file_write("changing/pan.y4m", bytes, size, NULL);
+    assert_contains(kinegate(TRAIN("w.st"), CLIPS("changing"), ENDLESS, "--minutes", "0.002").err,
+                    "Resuming");
+    assert_int_equal(kg_model_file_read(&after, "w.st", NULL), KG_OK);
+    const kg_tensor *kept = kg_model_file_tensor(before, "0.whitening.basis");
+    assert_memory_equal(kept->values, kg_model_file_tensor(after, "whitening.basis")->values,
+                        sizeof(float) * kept->rows * kept->columns);
+    kg_model_file_close(&before);
+    kg_model_file_close(&after);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_seed_gives_one_model_on_any_threads_and_after_a_kill),
@@ -125,6 +155,7 @@ int main(void) {
         cmocka_unit_test(no_side_file_is_overwritten_unasked),
         cmocka_unit_test(a_named_pipe_or_a_link_is_not_replaced_by_a_model),
         cmocka_unit_test(no_output_replaces_the_data_or_joins_it),
+        BACKGROUND_TEST(a_resumed_run_keeps_its_whitening),
     };
     return cmocka_run_group_tests(tests, write_recipe, leave_folder);
 }

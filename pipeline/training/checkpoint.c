@@ -133,6 +133,16 @@ const kg_position *kg_checkpoint_position(const kg_checkpoint *self) {
     return self->file ? &self->found.position : NULL;
 }
 
+static const char *name_in_file(int phase, const char *name, kg_arena *arena) {
+    return kg_text_format(arena, "%d.%s", phase, name);
+}
+
+int kg_checkpoint_rows(const kg_checkpoint *self, int phase, const char *name) {
+    const kg_tensor *found =
+        kg_model_file_tensor(self->file, name_in_file(phase, name, &self->training->arena));
+    return found ? found->rows : 0;
+}
+
 // Puts the tensors after those of the finished phases, under their names in the file.
 static kg_status list_tensors(kg_checkpoint *self, int phase, const kg_tensor *tensors, int count,
                               kg_arena *arena) {
@@ -141,7 +151,7 @@ static kg_status list_tensors(kg_checkpoint *self, int phase, const kg_tensor *t
     kg_tensor *listed = self->tensors + self->finished;
     for (int i = 0; i < count; i++) {
         listed[i] = tensors[i];
-        listed[i].name = kg_text_format(arena, "%d.%s", phase, tensors[i].name);
+        listed[i].name = name_in_file(phase, tensors[i].name, arena);
     }
     return arena->failed ? kg_out_of_memory(self->training->log) : KG_OK;
 }

@@ -22,6 +22,8 @@ void kg_checkpoint_close(kg_training *training, bool spent);
 
 // Where the run had got to. Null for a fresh run.
 const kg_position *kg_checkpoint_position(const kg_checkpoint *checkpoint);
+// How many rows the phase's tensor has in the file that the run resumes from. 0 if it is not there.
+int kg_checkpoint_rows(const kg_checkpoint *checkpoint, int phase, const char *name);
 kg_status kg_checkpoint_restore(kg_checkpoint *checkpoint, int phase, const kg_tensor *tensors,
                                 int count);
 // Copies a finished phase's tensors, to be part of every later file.

@@ -1,6 +1,7 @@
 // Trains a GAE or HGAE on sequences: each layer by reconstruction, then both by prediction.
 #include "common/numbers.h"
 #include "models/bfloat.h"
+#include "pipeline/training/checkpoint.h"
 #include "pipeline/training/sequence/scoring.h"
 
 #include <string.h>
@@ -153,6 +154,35 @@ static kg_status fit_scoring_to_time(trainer *t) {
     return status;
 }
 
+// A resumed run must not fit it again: another CPU may turn its axes round, and `--minutes` may
+// read more or less of the clips. What has been learnt would then mean nothing.
+static kg_status settle_whitening(trainer *t) {
+    kg_training *training = t->training;
+    const kg_whitening_recipe *wanted = &t->recipe->whitening;
+    kg_whitening *whitening = &t->model.whitening;
+    kg_status status = kg_checkpoint_open(training);
+    bool resumes = !status && kg_checkpoint_position(training->checkpoint);
+    if (resumes) {
+        int area = t->model.side * t->model.side;
+        int rows = kg_clamp(kg_checkpoint_rows(training->checkpoint, 0, "whitening.basis"), 1,
+                            wanted->components);
+        *whitening =
+            (kg_whitening){area, rows, kg_arena_floats(&training->arena, (size_t)rows * area),
+                           kg_arena_floats(&training->arena, (size_t)rows * area)};
+        status = training->arena.failed ? kg_out_of_memory(training->log) : KG_OK;
+    } else if (!status) {
+        status = kg_fit_source_whitening(&t->model, &t->source, training, wanted->variance,
+                                         wanted->components, wanted->noise);
+    }
+    const kg_tensor tensors[] = {
+        {"whitening.basis", whitening->components, whitening->size, whitening->basis},
+        {"whitening.inverse", whitening->components, whitening->size, whitening->inverse}};
+    if (!status && resumes)
+        status = kg_checkpoint_restore(training->checkpoint, 0, tensors, KG_COUNT(tensors));
+    return status ? status
+                  : kg_checkpoint_keep(training->checkpoint, 0, tensors, KG_COUNT(tensors));
+}
+
 static kg_status prepare(trainer *t) {
     const kg_sequence_recipe *r = t->recipe;
     kg_training *training = t->training;
@@ -170,9 +200,7 @@ static kg_status prepare(trainer *t) {
         t->source.options.test = "";
     kg_status status =
         kg_source_open(&t->source, training, KG_SEED_FRAMES + kg_max(horizon, r->scoring.ahead));
-    if (status ||
-        (status = kg_fit_source_whitening(&t->model, &t->source, training, r->whitening.variance,
-                                          r->whitening.components, r->whitening.noise)))
+    if (status || (status = settle_whitening(t)))
         return status;
     kg_sequence_model_alloc(&t->model, &training->arena, r->first.size, r->second.size);
     if (training->arena.failed)
