@@ -220,6 +220,9 @@ kg_status kg_descend(kg_training *training, const kg_phase *phase) {
                  .at = {.phase = training->phases++, .earlier_steps = training->steps}};
     double from = training->done;
     training->phase = phase->name;
+    // Preparation that showed no progress says nothing of the pace.
+    if (from == 0)
+        kg_training_skip(training, 0);
     kg_status status = training->checkpoint ? KG_OK : kg_checkpoint_open(training);
     if (!status)
         status = open_descent(&d);

@@ -21,6 +21,9 @@ extern const kg_trainer kg_velocity_trainer, kg_sequence_trainer, kg_hgae_traine
 static const kg_trainer *const TRAINERS[] = {&kg_velocity_trainer, &kg_sequence_trainer,
                                              &kg_hgae_trainer, &kg_digits_trainer};
 
+// The time left is not guessed from less than this.
+static const double PACING_SECONDS = 0.5;
+
 double kg_training_time_used(const kg_training *training) {
     double minutes = training->request->minutes;
     return minutes > 0 ? (kg_seconds() - training->started) / (60 * minutes) : 0;
@@ -31,8 +34,8 @@ kg_status kg_training_progress(kg_training *training, double done, double loss) 
     training->done = done;
     if (request->progress) {
         double spent = kg_seconds() - fmax(training->started, training->skipped_at);
-        double left =
-            done > training->skipped ? spent * (1 - done) / (done - training->skipped) : NAN;
+        bool paced = spent > PACING_SECONDS && done > training->skipped;
+        double left = paced ? spent * (1 - done) / (done - training->skipped) : NAN;
         if (request->minutes > 0)
             left = fmin(left, fmax(1 - kg_training_time_used(training), 0) * 60 * request->minutes);
         request->progress(request->user, &(kg_training_state){training->phase, done, loss, left});
