@@ -82,8 +82,8 @@ static void both_objectives_and_optimisers_find_the_shifts(void **state) {
 static void table_2_has_its_cells_and_no_test_figure_unless_asked(void **state) {
     (void)state;
 #define TINY_HGAE                                                                                  \
-    SMALL(RECIPES "accrot.yaml"), "--set", "data.size=6", "--set", "first.steps=5", "--set",       \
-        "second={factors: 8, units: 8, steps: 5}", "--set", "prediction.steps=[5]"
+    SMALL(text_of(RECIPES "accrot.yaml")), "--set", "data.size=6", "--set", "first.steps=5",       \
+        "--set", "second={factors: 8, units: 8, steps: 5}", "--set", "prediction.steps=[5]"
     kinegate(TINY_HGAE);
     json_t *tested = report();
     assert_int_equal(json_object_size(json_at(tested, "descriptors")), 4);

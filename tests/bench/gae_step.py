@@ -34,7 +34,9 @@ def pytorch_rate(bfloat: bool, threads: int) -> float:
         with torch.autocast("cpu", torch.bfloat16, enabled=bfloat):
             product = functional.linear(first, u) * functional.linear(second, v)
             mapping = functional.softsign(functional.linear(product, w, bias))
-            loss = functional.mse_loss((functional.linear(second, u) * (mapping @ gating)) @ v, third)
+            loss = functional.mse_loss(
+                (functional.linear(second, u) * (mapping @ gating)) @ v, third
+            )
         adam.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(weights, 5)

@@ -45,10 +45,12 @@ static inline void sample_square(const kg_plane *photo, point corner, int side, 
         for (int x = 0; x < width; x++)
             blend[x] = down[0] * rows[y % TAPS][x] + down[1] * rows[(y + 1) % TAPS][x] +
                        down[2] * rows[(y + 2) % TAPS][x] + down[3] * rows[(y + 3) % TAPS][x];
+        // NOLINTBEGIN(clang-analyzer-core.UndefinedBinaryOperatorResult): `width` covers the taps.
         for (int x = 0; x < side; x++)
             pixels[x] = (across[0] * blend[x] + across[1] * blend[x + 1] +
                          across[2] * blend[x + 2] + across[3] * blend[x + 3]) *
                         (1.0f / 255);
+        // NOLINTEND(clang-analyzer-core.UndefinedBinaryOperatorResult)
     }
 }
 
