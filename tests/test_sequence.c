@@ -27,10 +27,10 @@ static kg_sequence_model make_model(kg_arena *arena, kg_random *random, kg_pairi
     return model;
 }
 
-static void check_gradient(kg_pairing pairs, int second_units, float tolerance, float saturation) {
+static void check_gradient(kg_pairing pairs, int second_units, kg_prediction_loss loss,
+                           float saturation) {
     enum { COUNT = 3, HORIZON = 3 };
     const float step = 1e-3f;
-    const kg_prediction_loss loss = {tolerance, 0.8f};
     kg_arena arena = {0};
     kg_random random = {5};
     kg_sequence_model model = make_model(&arena, &random, pairs, second_units);
@@ -64,9 +64,10 @@ static void check_gradient(kg_pairing pairs, int second_units, float tolerance, 
 static void gradient_through_predicted_frames_matches_finite_differences(void **state) {
     (void)state;
     for (kg_pairing pairs = KG_PAIR_FRAMES; pairs <= KG_PAIR_CHANGES; pairs++) {
-        check_gradient(pairs, 0, 0, 0);
-        check_gradient(pairs, 3, 0, 0);
-        check_gradient(pairs, 3, 0.5f, 0.7f);
+        check_gradient(pairs, 0, (kg_prediction_loss){.discount = 1}, 0);
+        check_gradient(pairs, 3, (kg_prediction_loss){.discount = 1}, 0);
+        check_gradient(pairs, 3, (kg_prediction_loss){.discount = 1, .hold = true}, 0);
+        check_gradient(pairs, 3, (kg_prediction_loss){0.5f, 0.8f, false}, 0.7f);
     }
 }
 

@@ -6,6 +6,9 @@
 #include <string.h>
 
 enum { OVERLAP = 4, FEWEST_ROWS = 64 };
+// How far a prediction that is fed back may leave the range of pixels. The model was trained on its
+// own ripples, and does worse without them, but unbounded they can grow until the picture is lost.
+static const float LEEWAY = 0.15f;
 
 static int corner_of(const kg_forecaster *self, int window) {
     int x = window % self->across, y = window / self->across;
@@ -73,7 +76,7 @@ static void predict_changes(const kg_forecaster *self) {
     const float *latest = batch->frames[kg_sequence_seeds(batch->model) - 1];
     const float *predicted = batch->links[0].predicted;
     int components = whitening->components, width = components + 1;
-    kg_unrolled_predict(batch, 1);
+    kg_unrolled_predict(batch);
     for (int n = 0; n < batch->count; n++)
         for (int c = 0; c < components; c++)
             self->inputs[n * components + c] =
@@ -95,10 +98,9 @@ void kg_forecast(kg_forecaster *self, float *sequences, int count, int length, i
                 add_window(self, next, (int)window,
                            self->windows + (n * each + window) * model->whitening.size);
             for (size_t i = 0; i < area; i++)
-                next[i] = latest[i] + next[i] / self->weights[i];
+                next[i] = kg_clampf(latest[i] + next[i] / self->weights[i], -LEEWAY, 1 + LEEWAY);
         }
     }
-    // Only now, because the model was trained on its own predictions as they come.
     for (int n = 0; n < count; n++)
         for (size_t i = (n * length + first) * area; i < (n + 1) * length * area; i++)
             sequences[i] = kg_clampf(sequences[i], 0, 1);

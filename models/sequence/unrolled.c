@@ -37,7 +37,7 @@ kg_unrolled kg_unrolled_alloc(kg_arena *arena, const kg_sequence_model *model, i
     for (int t = 0; t < length; t++)
         batch.frames[t] = kg_arena_floats(arena, size);
     for (int k = 0; k < horizon; k++) {
-        batch.links[k] = (kg_link){kg_rollout_alloc(arena, shape, capacity, 1),
+        batch.links[k] = (kg_link){kg_rollout_alloc(arena, shape, capacity, k ? 1 : horizon),
                                    kg_decoding_alloc(arena, shape.first, capacity),
                                    kg_arena_floats(arena, size), kg_arena_floats(arena, size)};
         if (k)
@@ -79,21 +79,33 @@ static void encode(const kg_unrolled *batch, int k, const kg_encoding *encoding)
     kg_gae_encode(&batch->model->hgae.first, encoding, batch->count);
 }
 
-void kg_unrolled_predict(const kg_unrolled *batch, int horizon) {
+static void decode(const kg_unrolled *batch, int k, const float *latest, const float *mapping) {
+    kg_link *link = &batch->links[k];
+    kg_gae_decode(&batch->model->hgae.first, &link->decoding, latest, mapping, batch->count,
+                  link->predicted);
+    if (batch->model->pairs == KG_PAIR_CHANGES)
+        cblas_saxpy(frame_size(batch), 1, latest, 1, link->predicted, 1);
+    set_constant(batch, link->predicted, 1);
+}
+
+// Each of `inferences` links infers its mappings, and rolls them on for `reach` steps.
+static void predict(const kg_unrolled *batch, int inferences, int reach) {
     const kg_hgae *hgae = &batch->model->hgae;
+    float *const *truth = batch->frames + kg_sequence_seeds(batch->model);
     if (kg_hgae_has_second_layer(hgae))
         encode(batch, -2, &batch->links[0].rollout.earlier);
-    for (int k = 0; k < horizon; k++) {
-        kg_link *link = &batch->links[k];
-        const float *latest = frame_of(batch, k - 1);
-        encode(batch, k - 1, &link->rollout.latest);
-        kg_hgae_roll(hgae, &link->rollout, batch->count, 1);
-        kg_gae_decode(&hgae->first, &link->decoding, latest, link->rollout.steps[0].mapping,
-                      batch->count, link->predicted);
-        if (batch->model->pairs == KG_PAIR_CHANGES)
-            cblas_saxpy(frame_size(batch), 1, latest, 1, link->predicted, 1);
-        set_constant(batch, link->predicted, 1);
+    for (int k = 0; k < inferences; k++) {
+        const kg_rollout *rollout = &batch->links[k].rollout;
+        encode(batch, k - 1, &rollout->latest);
+        kg_hgae_roll(hgae, rollout, batch->count, reach);
+        for (int step = 0; step < reach; step++)
+            decode(batch, k + step, step ? truth[step - 1] : frame_of(batch, k - 1),
+                   rollout->steps[step].mapping);
     }
+}
+
+void kg_unrolled_predict(const kg_unrolled *batch) {
+    predict(batch, 1, 1);
 }
 
 // Sets the link's slope, and gives its share of the loss.
@@ -140,24 +152,27 @@ float kg_unrolled_learn_prediction(const kg_unrolled *batch, int horizon, kg_pre
     int mapping_size = batch->count * hgae->first.gate.units;
     bool deep = kg_hgae_has_second_layer(hgae);
     float loss = 0, weights = 0;
-    kg_unrolled_predict(batch, horizon);
+    int inferences = kind.hold ? 1 : horizon, reach = kind.hold ? horizon : 1;
+    predict(batch, inferences, reach);
     for (int k = 0; k < horizon; k++)
         weights += powf(kind.discount, (float)k);
     for (int k = 0; k < horizon; k++)
         loss += compare(batch, k, powf(kind.discount, (float)k) / weights, kind.tolerance);
-    for (int k = horizon - 1; k >= 0; k--) {
+    for (int k = inferences - 1; k >= 0; k--) {
         const kg_link *link = &batch->links[k];
         const kg_rollout *rollout = &link->rollout;
-        set_constant(batch, link->slope, 0);
+        for (int step = 0; step < reach; step++) {
+            set_constant(batch, link[step].slope, 0);
+            kg_gae_decode_backward(
+                &hgae->first, &link[step].decoding, batch->count, link[step].slope,
+                &gradient->first, k ? link[-1].slope : NULL,
+                memset(rollout->steps[step].mapping_slope, 0, mapping_size * sizeof(float)));
+        }
         if (batch->model->pairs == KG_PAIR_CHANGES)
             add_frame_slope(batch, k - 1, 1, link->slope);
-        kg_gae_decode_backward(
-            &hgae->first, &link->decoding, batch->count, link->slope, &gradient->first,
-            k ? link[-1].slope : NULL,
-            memset(rollout->steps[0].mapping_slope, 0, mapping_size * sizeof(float)));
-        kg_hgae_roll_slopes(hgae, rollout, batch->count, 1, gradient);
+        kg_hgae_roll_slopes(hgae, rollout, batch->count, reach, gradient);
         // This link's latest pair is the next one's earlier.
-        if (deep && k + 1 < horizon)
+        if (deep && k + 1 < inferences)
             cblas_saxpy(mapping_size, 1, link[1].rollout.earlier_slope, 1, rollout->drive_slope, 1);
         encode_backward(batch, k - 1, &rollout->latest, rollout->drive_slope, gradient);
     }

@@ -28,12 +28,15 @@ kg_unrolled kg_unrolled_alloc(kg_arena *arena, const kg_sequence_model *model, i
 // Sets one sequence from its inputs[length][inputs]. The caller sets `count`.
 void kg_unrolled_load(const kg_unrolled *batch, int row, const float *inputs, int length);
 
-// Fills each link's `predicted`, and the mappings in its roll-out.
-void kg_unrolled_predict(const kg_unrolled *batch, int horizon);
+// Fills the first link's `predicted`, and the mappings in its roll-out.
+void kg_unrolled_predict(const kg_unrolled *batch);
 
 typedef struct {
     float tolerance; // A frame's error counts only by its logarithm beyond this. Zero for never.
     float discount;  // Each step ahead counts this much of the one before.
+    // Infers the top mapping once, and applies it to each true frame in turn. It then has to say
+    // what stays the same through the sequence.
+    bool hold;
 } kg_prediction_loss;
 
 // These add to `gradient`, and give a mean squared error.

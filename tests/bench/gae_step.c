@@ -29,7 +29,7 @@ static float slope(void *context, kg_shard *shard, float *gradient) {
         kg_unrolled_load(batch, n, r->inputs + kg_random_below(&shard->random, SEQUENCES) * size,
                          LENGTH);
     kg_hgae slopes = kg_hgae_view(gradient, r->model.shape);
-    return kg_unrolled_learn_prediction(batch, 1, (kg_prediction_loss){0, 1}, &slopes);
+    return kg_unrolled_learn_prediction(batch, 1, (kg_prediction_loss){.discount = 1}, &slopes);
 }
 
 static kg_status refuse_to_save(void *context) {

@@ -40,7 +40,7 @@ static void describe_block(void *context, int block, int worker) {
     int capacity = p->supply->capacity, first = block * capacity,
         count = kg_min(capacity, p->count - first);
     const kg_desk *desk = kg_supply_in_order(p->supply, worker, p->part, first, count, 0);
-    kg_unrolled_predict(&desk->batch, 1);
+    kg_unrolled_predict(&desk->batch);
     bool fitted = p->part != KG_TRAINING;
     if (!fitted)
         memcpy(p->labels + first, desk->labels, count);

@@ -39,6 +39,8 @@ static const kg_option LOSS[] = {
      .help = "A frame's squared error counts by its logarithm beyond this; 0 for never"},
     {KG_OPTION(kg_prediction_loss, discount, KG_FLOAT), .fallback = "1", .min = 0.01, .max = 1,
      .help = "Each step ahead counts this much of the one before"},
+    {KG_OPTION(kg_prediction_loss, hold, KG_BOOL), .fallback = "false",
+     .help = "Infer the top mapping once, and apply it to each true frame in turn"},
     {0}};
 
 static const kg_option PREDICTION[] = {
