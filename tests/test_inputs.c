@@ -237,10 +237,9 @@ static void a_narrow_band_of_sixteen_bit_values_is_spread_out(void **state) {
 static void hot_and_dead_pixels_do_not_set_the_scale(void **state) {
     (void)state;
     mkdir("faulty", 0700);
-    ffmpeg("-f", "lavfi", "-i",
-           "nullsrc=s=16x16,format=gray16le,geq=i=n:"
-           "lum='if(eq(X,5)*eq(Y,7),65535,if(eq(X,9),0,29000+N*60))'",
-           "-frames:v", "3", "faulty/%d.png");
+    const char *source = "nullsrc=s=16x16,format=gray16le,geq=i=n:"
+                         "lum='if(eq(X,5)*eq(Y,7),65535,if(eq(X,9),0,29000+N*60))'";
+    ffmpeg("-f", "lavfi", "-i", source, "-frames:v", "3", "faulty/%d.png");
     for (int i = 0; i < 3; i++) {
         kg_plane plane = picture_at("faulty", i, &arena).planes[0];
         assert_near(*plane.pixels, 68 + 60 * i, 1);
