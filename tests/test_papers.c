@@ -5,6 +5,7 @@
 #include "io/image.h"
 #include "pipeline/training/scene.h"
 #include "pipeline/training/sequence/source.h"
+#include "pipeline/training/sequence/wear.h"
 
 #include <glob.h>
 #include <string.h>
@@ -42,10 +43,11 @@ static json_t *report(void) {
 static void train_briefly(const char *recipe) {
     bool deep = strstr(read_file(recipe, NULL), "\nsecond:");
     bool windows = strstr(read_file(recipe, NULL), "\nwindow:");
-    kinegate(SMALL(recipe), "--set", "data.size=10", "--set", windows ? "window=6" : "window=0",
-             "--set", deep ? "second={factors: 16, units: 8}" : "second=", "--set",
-             "first.steps=10", "--set", "prediction.steps=[60, 5]", "--set",
-             "prediction.rate=0.01");
+    bool endless = strstr(read_file(recipe, NULL), "\nsequences: 0");
+    kinegate(SMALL(recipe), "--set", endless ? "sequences=0" : "sequences=1500", "--set",
+             "data.size=10", "--set", windows ? "window=6" : "window=0", "--set",
+             deep ? "second={factors: 16, units: 8}" : "second=", "--set", "first.steps=10",
+             "--set", "prediction.steps=[60, 5]", "--set", "prediction.rate=0.01");
 }
 
 static void every_recipe_runs_and_learns_to_predict(void **state) {
@@ -115,6 +117,25 @@ static void balls_are_the_usual_ones(void **state) {
     assert_near(change / COUNT / (LENGTH - 1), 11.8, 0.3);
 }
 
+static void wear_is_the_same_for_each_seed_and_spares_the_frame_after(void **state) {
+    (void)state;
+    enum { LARGEST = 20, AREA = LARGEST * LARGEST };
+    static float frames[3 * AREA], dark[2 * AREA], scratch[KG_WEAR_SCRATCH * AREA];
+    kg_random random = {1};
+    for (int side = 2; side <= LARGEST; side++) {
+        int area = side * side;
+        for (int i = 0; i < area; i++)
+            frames[i] = frames[area + i] = frames[2 * area + i] = kg_random_between(&random, 0, 1);
+        kg_wear(frames, dark, 2, side, &random, scratch);
+        assert_memory_equal(frames, frames + area, area * sizeof(float));
+        assert_memory_not_equal(frames, frames + 2 * area, area * sizeof(float));
+        for (int i = 0; i < area; i++) {
+            assert_near(frames[i], 0.6, 0.85);
+            assert_near(frames[2 * area + i], 0.5, 0.5);
+        }
+    }
+}
+
 // On a ramp the brightness tells the place, so each sequence's motion can be read back.
 static void shifts_have_the_classes_that_their_pixels_show(void **state) {
     (void)state;
@@ -161,6 +182,7 @@ static void mistakes_are_named(void **state) {
         {"constrot-predictive", "prediction.steps=[0]", "nothing to learn"},
         {"constrot-predictive", "prediction.steps=[0.5]", "whole numbers"},
         {"constrot-predictive", "sequences=99999999", "over 4 GiB"},
+        {"constrot-predictive", "prediction.wear=0.5", "set sequences to 0"},
         {"constrot-predictive", "data.train=nowhere", "nowhere"},
         {"constshift-predictive", "data.train=flat", "no texture"},
         {"constrot-predictive", "batch", "OPTION=VALUE"},
@@ -181,6 +203,7 @@ int main(void) {
         cmocka_unit_test(both_objectives_and_optimisers_find_the_shifts),
         cmocka_unit_test(table_2_has_its_cells_and_no_test_figure_unless_asked),
         cmocka_unit_test(balls_are_the_usual_ones),
+        cmocka_unit_test(wear_is_the_same_for_each_seed_and_spares_the_frame_after),
         cmocka_unit_test(shifts_have_the_classes_that_their_pixels_show),
         cmocka_unit_test(mistakes_are_named),
     };

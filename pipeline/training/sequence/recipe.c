@@ -50,6 +50,8 @@ static const kg_option PREDICTION[] = {
      .help = "Its peak learning rate"},
     {KG_OPTION(kg_prediction_recipe, emphasis, KG_FLOAT), .fallback = "0", .max = 1,
      .help = "From 0, the error of the whitened frames, to 1, that of their pixels"},
+    {KG_OPTION(kg_prediction_recipe, wear, KG_FLOAT), .fallback = "0", .max = 1,
+     .help = "The share of sequences whose seed frames are spoilt, as by a long roll-out"},
     {KG_OPTION(kg_prediction_recipe, loss, KG_INLINE), .table = LOSS},
     {KG_OPTION(kg_prediction_recipe, baseline, KG_BOOL), .fallback = "false",
      .help = "Train the first layer alone in the same way, to compare the GAE with the HGAE"},
@@ -116,6 +118,8 @@ static const char *find_mistake(const kg_sequence_recipe *r) {
     for (int i = 0; i < r->prediction.steps.count; i++)
         if (fmod(r->prediction.steps.values[i], 1) != 0)
             return "prediction.steps must be whole numbers";
+    if (r->prediction.wear > 0 && r->sequences)
+        return "prediction.wear needs new sequences for every step: set sequences to 0";
     int predicting = kg_steps_up_to(&r->prediction, r->prediction.steps.count);
     if (!r->second.size.units && (r->second.steps || r->prediction.baseline))
         return "second.steps and prediction.baseline need a second layer: set second.units";

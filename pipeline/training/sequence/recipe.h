@@ -19,7 +19,7 @@ typedef struct {
 
 typedef struct {
     kg_numbers steps; // For each horizon from 1.
-    float rate, emphasis;
+    float rate, emphasis, wear;
     kg_prediction_loss loss;
     bool baseline;
 } kg_prediction_recipe;

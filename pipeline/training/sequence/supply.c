@@ -1,6 +1,7 @@
 #include "pipeline/training/sequence/supply.h"
 
 #include "common/numbers.h"
+#include "pipeline/training/sequence/wear.h"
 
 #include <cblas.h>
 #include <string.h>
@@ -59,14 +60,13 @@ static size_t sequence_size(const kg_supply *supply, int length) {
     return (size_t)length * supply->model->shape.first.inputs;
 }
 
-static void make(const kg_supply *supply, const kg_desk *desk, kg_part part, uint64_t first,
+static void draw(const kg_supply *supply, const kg_desk *desk, kg_part part, uint64_t first,
                  int count, int length) {
     const kg_sequence_model *model = supply->model;
     for (int n = 0; n < count; n++)
         desk->labels[n] =
             (uint8_t)kg_source_draw(supply->source, part, first + n, length, model->side,
                                     desk->pixels + (size_t)n * length * model->whitening.size);
-    kg_sequence_whiten(model, desk->pixels, count, length, desk->inputs, NULL);
 }
 
 typedef struct {
@@ -81,7 +81,8 @@ static void store_block(void *context, int block, int worker) {
     int first = job->first + block * supply->capacity,
         count = kg_min(supply->capacity, job->end - first);
     size_t size = sequence_size(supply, full_length(supply));
-    make(supply, desk, KG_TRAINING, first, count, full_length(supply));
+    draw(supply, desk, KG_TRAINING, first, count, full_length(supply));
+    kg_sequence_whiten(supply->model, desk->pixels, count, full_length(supply), desk->inputs, NULL);
     memcpy(supply->store + first * size, desk->inputs, count * size * sizeof(float));
     memcpy(supply->stored_labels + first, desk->labels, count);
 }
@@ -122,6 +123,7 @@ kg_status kg_supply_open(kg_supply *supply, int count, double time_share) {
                                         supply->emphasis),
                       kg_arena_floats(arena, frames * supply->model->whitening.size),
                       kg_arena_floats(arena, frames * supply->model->shape.first.inputs),
+                      kg_arena_floats(arena, KG_WEAR_SCRATCH * supply->model->whitening.size),
                       kg_arena_alloc(arena, supply->capacity, 1)};
     supply->stored = 0;
     return arena->failed ? kg_out_of_memory(training->log) : fill_store(supply, count, time_share);
@@ -134,9 +136,8 @@ static void load_stored(const kg_supply *supply, const kg_desk *desk, int row, i
     desk->labels[row] = supply->stored_labels[index];
 }
 
-static void load_new(const kg_supply *supply, const kg_desk *desk, kg_part part, uint64_t first,
-                     int length) {
-    make(supply, desk, part, first, desk->batch.count, length);
+static void load_drawn(const kg_supply *supply, const kg_desk *desk, int length) {
+    kg_sequence_whiten(supply->model, desk->pixels, desk->batch.count, length, desk->inputs, NULL);
     for (int n = 0; n < desk->batch.count; n++)
         kg_unrolled_load(&desk->batch, n, desk->inputs + n * sequence_size(supply, length), length);
 }
@@ -146,22 +147,37 @@ kg_desk *kg_supply_in_order(const kg_supply *supply, int worker, kg_part part, i
     kg_desk *desk = &supply->desks[worker];
     int length = kg_sequence_seeds(supply->model) + horizon;
     desk->batch.count = count;
-    if (part == KG_TRAINING && first + count <= supply->stored)
+    if (part == KG_TRAINING && first + count <= supply->stored) {
         for (int n = 0; n < count; n++)
             load_stored(supply, desk, n, first + n, length);
-    else
-        load_new(supply, desk, part, first, length);
+        return desk;
+    }
+    draw(supply, desk, part, first, count, length);
+    load_drawn(supply, desk, length);
     return desk;
+}
+
+static void wear_seeds(const kg_supply *supply, const kg_desk *desk, kg_random *random,
+                       int length) {
+    const kg_sequence_model *model = supply->model;
+    size_t size = (size_t)length * model->whitening.size;
+    for (int n = 0; (float)n < supply->wear * (float)supply->capacity; n++)
+        kg_wear(desk->pixels + n * size, desk->pixels + (supply->capacity - 1 - n) * size,
+                kg_sequence_seeds(model), model->side, random, desk->scratch);
 }
 
 kg_desk *kg_supply_at_random(const kg_supply *supply, int worker, kg_random *random, int horizon) {
     kg_desk *desk = &supply->desks[worker];
     int length = kg_sequence_seeds(supply->model) + horizon;
     desk->batch.count = supply->capacity;
-    if (supply->stored)
+    if (supply->stored) {
         for (int n = 0; n < supply->capacity; n++)
             load_stored(supply, desk, n, kg_random_below(random, supply->stored), length);
-    else
-        load_new(supply, desk, KG_TRAINING, kg_random_bits(random), length);
+        return desk;
+    }
+    draw(supply, desk, KG_TRAINING, kg_random_bits(random), supply->capacity, length);
+    if (horizon)
+        wear_seeds(supply, desk, random, length);
+    load_drawn(supply, desk, length);
     return desk;
 }

@@ -6,7 +6,7 @@
 
 typedef struct {
     kg_unrolled batch;
-    float *pixels, *inputs;
+    float *pixels, *inputs, *scratch;
     uint8_t *labels; // Of the batch's sequences.
 } kg_desk;
 
@@ -16,6 +16,7 @@ typedef struct {
     const kg_sequence_model *model;
     int capacity, horizon; // Of each batch.
     float emphasis;
+    float wear; // The share of new random sequences whose seeds are worn, if frames follow them.
 
     kg_desk *desks;
     int stored; // Training sequences that are kept whitened. Zero draws new ones for every step.

@@ -206,9 +206,13 @@ static kg_status prepare(trainer *t) {
     if (training->arena.failed)
         return kg_out_of_memory(training->log);
     kg_hgae_randomise(&t->model.hgae, &(kg_random){(uint64_t)r->seed});
-    t->supply = (kg_supply){training,  &t->source,
-                            &t->model, r->batch / r->shards,
-                            horizon,   .emphasis = r->prediction.emphasis};
+    t->supply = (kg_supply){training,
+                            &t->source,
+                            &t->model,
+                            r->batch / r->shards,
+                            horizon,
+                            .emphasis = r->prediction.emphasis,
+                            .wear = r->prediction.wear};
     if ((status = kg_supply_open(&t->supply, r->sequences,
                                  kg_training_time_used(training) + STORING_SHARE)))
         return status;
