@@ -117,6 +117,7 @@ INPUTS = {
     "MJPEG, 4:2:2": "containers/made_mjpeg.avi",
 }
 
+SHORT_SECONDS = 5
 COLUMNS = ("ms", "CPU ms", "Peak MB")
 BESIDE = ("Floor", "Its ms", "Its CPU ms", "Analysis ms", "Waste ms")
 
@@ -156,13 +157,19 @@ class Bench:
     results: dict[Words, Result] = field(default_factory=dict)
     this_round: set[Words] = field(default_factory=set)
 
+    def run(self, words: Words) -> Result:
+        with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
+            cost = cost_of(*words, folder=Path(folder))
+            return Result(cost, sum(path.stat().st_size for path in Path(folder).rglob("*")))
+
     def result(self, *words: object) -> Result:
-        """Runs the command once in each round, and gives the quickest so far."""
+        """Runs the command in each round, and gives the quickest so far."""
         if words not in self.this_round:
             self.this_round.add(words)
-            with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
-                cost = cost_of(*words, folder=Path(folder))
-                latest = Result(cost, sum(path.stat().st_size for path in Path(folder).rglob("*")))
+            latest = self.run(words)
+            # A virtual machine gives idle memory back, and its first use then costs a second a GB.
+            if latest.cost.seconds < SHORT_SECONDS:
+                latest = min(latest, self.run(words))
             self.results[words] = min(self.results.get(words, latest), latest)
         return self.results[words]
 
@@ -351,7 +358,7 @@ def length(bench: Bench) -> str:
 def caption(rounds: int) -> str:
     processor = re.findall(r"Model name: *(.*)", output_of("lscpu").decode())[0]
     ffmpeg = output_of("ffmpeg", "-version").split()[2].decode()
-    runs = f"Best of {rounds}" if rounds > 1 else "One run"
+    runs = f"Best of {rounds} rounds" if rounds > 1 else "One round"
     return f"*{runs}, on {CORES} cores of {processor}, with FFmpeg {ffmpeg}.*"
 
 
@@ -364,11 +371,11 @@ def rewrite_page(part: str, text: str) -> None:
 # Each with the seconds within which its rounds must end. The first round always runs.
 PARTS: dict[str, tuple[Callable[[Bench], str], float]] = {
     "commands": (commands, 4),
-    "small": (lambda bench: interfaces(bench, bench.small()), 30),
-    "4k": (lambda bench: interfaces(bench, bench.large()), 0),
+    "small": (lambda bench: interfaces(bench, bench.small()), 60),
+    "4k": (lambda bench: interfaces(bench, bench.large()), 400),
     "inputs": (inputs, 20),
     "archive": (archive, 5),
-    "peer": (peer, 0),
+    "peer": (peer, 45),
     "length": (length, 0),
     "training": (training, 0),
 }
