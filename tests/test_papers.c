@@ -25,6 +25,8 @@ static int make_data(void **state) {
     expect_success(run("mkdir", "-p", "bsds/train", "bsds/val", "coil20/train", "coil20/test"));
     for (int i = 0; i < 5; i++)
         write_photo(text_of("bsds/%s/%d.png", i < 4 ? "train" : "val", i), i);
+    expect_success(
+        run("touch", "bsds/train/Thumbs.db", "bsds/val/.DS_Store", "coil20/train/desktop.ini"));
     make_pan("coil20/train/pan.y4m", 80, 64, 90);
     make_pan("coil20/test/pan.y4m", 64, 96, 20);
     return status;

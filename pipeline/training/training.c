@@ -94,8 +94,10 @@ kg_status kg_training_path(kg_training *training, const char *name, const char *
                                   : kg_training_uses(training, *path);
 }
 
+// Windows hides its two by an attribute, which a copy loses.
 static int is_visible(const struct dirent *entry) {
-    return entry->d_name[0] != '.';
+    const char *name = entry->d_name;
+    return *name != '.' && strcmp(name, "Thumbs.db") != 0 && strcmp(name, "desktop.ini") != 0;
 }
 
 // Not by the locale, so that a seed gives the same model everywhere.
