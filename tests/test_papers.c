@@ -27,15 +27,16 @@ static int make_data(void **state) {
         write_photo(text_of("bsds/%s/%d.png", i < 4 ? "train" : "val", i), i);
     expect_success(
         run("touch", "bsds/train/Thumbs.db", "bsds/val/.DS_Store", "coil20/train/desktop.ini"));
-    make_pan("coil20/train/pan.y4m", 80, 64, 90);
-    make_pan("coil20/test/pan.y4m", 64, 96, 20);
+    for (int i = 0; i < 8; i++)
+        make_pan(text_of("coil20/train/%d.y4m", i), 24 + 14 * i, 20, 120);
+    make_pan("coil20/test/pan.y4m", 20, 96, 60);
     return status;
 }
 
 #define SMALL(recipe)                                                                              \
     "train", recipe, "--data", ".", "-y", "-o", "m.safetensors", "--report", "m.json", "--set",    \
         "batch=64", "--set", "first.factors=48", "--set", "first.units=16", "--set",               \
-        "scoring={probe: 1500, validation: 200, test: 400, rollouts: 8}", "--set",                 \
+        "scoring={probe: 1500, validation: 200, test: 400, rollouts: 40}", "--set",                \
         "sequences=1500"
 
 static json_t *report(void) {
@@ -49,7 +50,8 @@ static void train_briefly(const char *recipe) {
     kinegate(SMALL(recipe), "--set", endless ? "sequences=0" : "sequences=1500", "--set",
              "data.size=10", "--set", windows ? "window=6" : "window=0", "--set",
              deep ? "second={factors: 16, units: 8}" : "second=", "--set", "first.steps=10",
-             "--set", "prediction.steps=[60, 5]", "--set", "prediction.rate=0.01");
+             "--set", "prediction.steps=[250, 10]", "--set", "prediction.rate=0.01", "--set",
+             "whitening={noise: 0.01, components: 20}");
 }
 
 static void every_recipe_runs_and_learns_to_predict(void **state) {
@@ -59,7 +61,8 @@ static void every_recipe_runs_and_learns_to_predict(void **state) {
     assert_true(found.gl_pathc >= 8);
     for (size_t i = 0; i < found.gl_pathc; i++) {
         train_briefly(found.gl_pathv[i]);
-        print_message("%s\n", strrchr(found.gl_pathv[i], '/') + 1);
+        print_message("%s: %.2f of repeating\n", strrchr(found.gl_pathv[i], '/') + 1,
+                      number_at(report(), "error") / number_at(report(), "repeat.error"));
         assert_true(number_at(report(), "error") < number_at(report(), "repeat.error"));
         assert_int_equal(json_array_size(json_at(report(), "validation.errors")), 4);
         assert_int_equal(remove("m.rollouts.png"), 0);
