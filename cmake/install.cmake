@@ -2,7 +2,7 @@
 
 install(TARGETS kinegate)
 install(TARGETS kinegate_shared kinegate_static EXPORT kinegate)
-install(FILES pipeline/kinegate.h TYPE INCLUDE)
+install(FILES ${PROJECT_BINARY_DIR}/include/kinegate.h TYPE INCLUDE)
 
 include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/kinegate)

@@ -15,13 +15,21 @@ add_custom_command(OUTPUT ${object} DEPENDS ${parts} VERBATIM
   COMMAND ${CMAKE_OBJCOPY} --localize-hidden ${object})
 add_custom_target(kg_object DEPENDS ${object})
 
+# Programs get one header, with the types that the lower folders share put in its place.
+set(header_parts ${PROJECT_SOURCE_DIR}/pipeline/kinegate.h ${PROJECT_SOURCE_DIR}/common/public.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header_parts})
+file(READ pipeline/kinegate.h header)
+file(READ common/public.h shared_types)
+string(REPLACE "#include \"common/public.h\"\n" "${shared_types}" header "${header}")
+file(GENERATE OUTPUT include/kinegate.h CONTENT "${header}")
+
 foreach(kind SHARED STATIC)
   string(TOLOWER kinegate_${kind} target)
   add_library(${target} ${kind} ${object})
   add_dependencies(${target} kg_object)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME kinegate LINKER_LANGUAGE C)
   target_include_directories(${target} INTERFACE
-    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/pipeline> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+    $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 endforeach()
 
 # The soname changes only with a release that breaks programs.

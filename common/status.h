@@ -1,9 +1,7 @@
 // How functions report failure: one message to the caller's logger, and a negative status.
 #pragma once
 
-// The one include against the order of the folders: kg_status and kg_logger are public, and that
-// header must stand alone.
-#include "pipeline/kinegate.h"
+#include "common/public.h"
 
 __attribute__((format(printf, 3, 4))) void kg_log(const kg_logger *log, kg_log_level level,
                                                   const char *format, ...);
