@@ -22,7 +22,7 @@ foreach(path ${tests})
 endforeach()
 
 if(KG_SANITIZE MATCHES "address|thread") # These have an allocator of their own.
-  target_compile_definitions(test_library PRIVATE KG_SANITIZED)
+  target_compile_definitions(test_allocations PRIVATE KG_SANITIZED)
 endif()
 
 # The example is built as a user builds it: on the shared library, with no other header in reach.
