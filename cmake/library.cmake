@@ -1,6 +1,6 @@
 # libkinegate, shared and static, from the folders' own archives.
 
-set(parts kg_pipeline kg_draw kg_answers kg_config kg_io kg_models kg_common)
+set(parts kg_pipeline kg_config kg_io kg_models kg_common)
 pkg_check_modules(NEEDED REQUIRED QUIET libavformat libavcodec libavutil libswscale libswresample
   openblas yaml-0.1 jansson freetype2 zlib)
 list(TRANSFORM CMAKE_DL_LIBS PREPEND -l OUTPUT_VARIABLE dl)

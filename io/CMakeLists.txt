@@ -4,7 +4,7 @@ pkg_check_modules(LIBAV REQUIRED IMPORTED_TARGET
 pkg_check_modules(LIBAV_OPTIONAL REQUIRED libavfilter libavdevice)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 
-kg_library(kg_io *.c)
+kg_library(kg_io *.c */*.c)
 target_link_libraries(kg_io PUBLIC kg_common PkgConfig::LIBAV PRIVATE PkgConfig::ZLIB ${CMAKE_DL_LIBS})
 target_include_directories(kg_io SYSTEM PRIVATE ${LIBAV_OPTIONAL_INCLUDE_DIRS})
 pkg_get_variable(libav_folder libavfilter libdir)

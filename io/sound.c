@@ -15,7 +15,7 @@ struct kg_sound {
     int waiting;
 };
 
-void kg_sound_hold(kg_sound_link **place, kg_sound_link *link) {
+void kg_sound_ref(kg_sound_link **place, kg_sound_link *link) {
     if (link)
         atomic_fetch_add(&link->holds, 1);
     kg_sound_link *old = *place;
@@ -72,8 +72,8 @@ void kg_sound_close(kg_sound **sound) {
         return;
     while (self->extras->track_count > 0)
         avcodec_parameters_free(&self->extras->tracks[--self->extras->track_count].codec);
-    kg_sound_hold(&self->oldest, NULL);
-    kg_sound_hold(&self->first_waiting, NULL);
+    kg_sound_ref(&self->oldest, NULL);
+    kg_sound_ref(&self->first_waiting, NULL);
     free(self);
     *sound = NULL;
 }
@@ -84,7 +84,7 @@ static bool same_codec(const AVCodecParameters *first, const AVCodecParameters *
 }
 
 void kg_sound_connect(kg_sound *sound, AVFormatContext *format) {
-    kg_sound_hold(&sound->first_waiting, NULL);
+    kg_sound_ref(&sound->first_waiting, NULL);
     sound->waiting = 0;
     sound->offsets[0] = sound->offsets[1] = NAN;
     unsigned next = 0;
@@ -152,7 +152,7 @@ static void link_waiting(kg_sound *sound, double time, int most_waiting) {
         sound->waiting--;
         sound->first_waiting = atomic_exchange(&link->next, NULL);
         if (!fits) {
-            kg_sound_hold(&link, NULL);
+            kg_sound_ref(&link, NULL);
             continue;
         }
         AVPacket *packet = link->packet;
@@ -190,6 +190,6 @@ double kg_sound_reach(const kg_sound *sound) {
 
 kg_sound_link *kg_sound_before(kg_sound *sound, double time) {
     for (kg_sound_link *next; (next = sound->oldest->next) && next->end < time;)
-        kg_sound_hold(&sound->oldest, next);
+        kg_sound_ref(&sound->oldest, next);
     return sound->oldest;
 }

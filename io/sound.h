@@ -5,7 +5,7 @@
 // start at any frame that is still held, and links are freed as soon as nobody can reach them.
 #pragma once
 
-#include "io/libav.h"
+#include "io/system/libav.h"
 
 enum { KG_MOST_TRACKS = 16 };
 
@@ -37,7 +37,7 @@ typedef struct kg_sound_link {
 } kg_sound_link;
 
 // Lets go of what `*place` held, and holds `link` there. Either may be null. Thread-safe.
-void kg_sound_hold(kg_sound_link **place, kg_sound_link *link);
+void kg_sound_ref(kg_sound_link **place, kg_sound_link *link);
 
 // The reader's end of the chain.
 typedef struct kg_sound kg_sound;

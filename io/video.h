@@ -37,7 +37,7 @@ typedef struct {
     double arrival;     // kg_seconds() when its last byte was read.
     kg_signal signal;
     bool is_margin; // It lies before the start or past the end, and is only there to warm up on.
-    struct kg_frame_hold *hold; // Keeps the pixels and the frame's sound alive. May be null.
+    struct kg_frame_ref *ref; // Keeps the pixels and the frame's sound alive. May be null.
 } kg_video_frame;
 
 // Zeroes the frame. Thread-safe, and fine on a zeroed frame or after the reader has closed.

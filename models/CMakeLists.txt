@@ -1,7 +1,7 @@
 pkg_check_modules(OPENBLAS REQUIRED IMPORTED_TARGET openblas)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
-kg_library(kg_models *.c velocity/*.c prediction/*.c sequence/*.c)
+kg_library(kg_models core/*.c velocity/*.c prediction/*.c papers/*.c)
 target_link_libraries(kg_models PUBLIC kg_common PkgConfig::OPENBLAS PkgConfig::JANSSON)
 
 file(GLOB weights CONFIGURE_DEPENDS weights/*.safetensors)

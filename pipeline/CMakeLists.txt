@@ -1,12 +1,19 @@
-add_subdirectory(answers)
-add_subdirectory(draw)
+pkg_check_modules(FREETYPE REQUIRED IMPORTED_TARGET freetype2)
+find_file(KG_FONT DejaVuSans.ttf REQUIRED
+  DOC "The TrueType font that is compiled in for overlays"
+  PATHS /usr/share/fonts /usr/local/share/fonts /Library/Fonts $ENV{HOME}/Library/Fonts
+  PATH_SUFFIXES truetype/dejavu dejavu dejavu-sans-fonts truetype TTF)
 
-kg_library(kg_pipeline *.c stages/*.c training/*.c training/sequence/*.c)
-target_link_libraries(kg_pipeline PUBLIC kg_config kg_io kg_models kg_draw)
+kg_library(kg_pipeline analysis/*.c api/*.c batch/*.c draw/*.c graph/*.c records/*.c run/*.c
+  training/*.c */*/*.c)
+kg_embed(kg_pipeline kg_font_file ${KG_FONT})
+target_link_libraries(kg_pipeline PUBLIC kg_config kg_io kg_models PRIVATE PkgConfig::FREETYPE)
+# Lets marked loops reorder their sums, and so vectorise. It links no OpenMP.
+target_compile_options(kg_pipeline PRIVATE -fopenmp-simd)
 target_compile_definitions(kg_pipeline PRIVATE KG_VERSION="${PROJECT_VERSION}")
 
-# Each stages/NAME.c defines kg_NAME_stage.
-file(GLOB stages CONFIGURE_DEPENDS stages/*.c)
+# Each stages/KIND/NAME.c defines kg_NAME_stage.
+file(GLOB stages CONFIGURE_DEPENDS stages/*/*.c)
 foreach(path ${stages})
   get_filename_component(name ${path} NAME_WE)
   string(APPEND declarations "extern const kg_stage_type kg_${name}_stage;\n")

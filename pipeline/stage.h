@@ -9,9 +9,9 @@
 
 #include "common/plane.h"
 #include "config/option.h"
-#include "models/cpu.h"
-#include "pipeline/record.h"
-#include "pipeline/units.h"
+#include "models/core/cpu.h"
+#include "pipeline/analysis/units.h"
+#include "pipeline/records/record.h"
 
 #include <stdatomic.h>
 
@@ -61,7 +61,7 @@ typedef struct {
     bool live;           // Frames that the pipeline has no room for are dropped.
     kg_units units;
     const void *media; // For the video stage: sound and tags. The source's header has its type.
-} kg_clip;
+} kg_source_info;
 
 typedef struct {
     // Set in `plan`.
@@ -95,7 +95,7 @@ typedef struct {
     int threads;             // The run's cap, for codecs. At least 1.
     bool overwrite;          // Whether files that are named only during the run may replace others.
     const atomic_bool *stop; // Set when the run is to end. Anything that blocks must poll it.
-    kg_clip *clip;           // The source fills it in `open`. Others only read it.
+    kg_source_info *source;  // The source fills it in `open`. Others only read it.
     unsigned wanted;         // The `wants` of every stage that reads this one, or-ed.
     int width, height;       // Of the product. The clip's, unless `open` changes them.
     const void *info;        // Anything else that `open` wants to tell its readers.

@@ -9,7 +9,7 @@ target_link_libraries(kg_test_support PUBLIC kg_pipeline PkgConfig::CMOCKA)
 target_compile_definitions(kg_test_support PUBLIC
   KINEGATE="${PROJECT_BINARY_DIR}/kinegate" SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 
-file(GLOB tests CONFIGURE_DEPENDS test_*.c)
+file(GLOB tests CONFIGURE_DEPENDS */test_*.c)
 foreach(path ${tests})
   get_filename_component(name ${path} NAME_WE)
   add_executable(${name} ${path})
@@ -56,3 +56,15 @@ foreach(path ${fuzzers})
   kg_strict_warnings(fuzz_${name})
   target_link_libraries(fuzz_${name} PRIVATE kg_pipeline)
 endforeach()
+
+# Every header in one unit, so that no name can have two meanings. The kernels' headers are
+# alternatives to each other.
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+  ../common/*.h ../config/*.h ../io/*.h ../models/*.h ../pipeline/*.h)
+list(FILTER headers EXCLUDE REGEX "^models/kernels/|^pipeline/cli/")
+list(TRANSFORM headers REPLACE ".+" "#include \"\\0\"\n")
+list(JOIN headers "" includes)
+file(CONFIGURE OUTPUT all_headers.c CONTENT "${includes}")
+add_library(all_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/all_headers.c)
+kg_strict_warnings(all_headers)
+target_link_libraries(all_headers PRIVATE kg_pipeline)

@@ -37,11 +37,11 @@ for model in cfgrbm hgae; do
     cmake -DINPUT="$root/models/weights/$model.safetensors" -DOUTPUT="$model-weights.c" \
         -DSYMBOL="kg_builtin_$model" -P "$root/cmake/embed.cmake"
 done
-compile -r -o rest.o ./*-weights.c "$root"/common/*.c "$root"/models/*.c "$root"/models/velocity/*.c \
-    "$root"/models/prediction/*.c "$root"/pipeline/training/scene*.c "$root/tests/support/support.c"
+compile -r -o rest.o ./*-weights.c "$root"/common/*.c "$root"/models/core/*.c "$root"/models/velocity/*.c \
+    "$root"/models/prediction/*.c "$root"/pipeline/training/scenes/scene*.c "$root/tests/support/support.c"
 
 for test in test_velocity_kernels test_prediction_kernels; do
-    compile "$root/tests/$test.c" ./*.o -o "$test" -L "$libraries" -L "$libraries/openblas-pthread" \
+    compile "$root/tests/models/$test.c" ./*.o -o "$test" -L "$libraries" -L "$libraries/openblas-pthread" \
         -Wl,-rpath,"$libraries:$libraries/openblas-pthread" -lopenblas -ljansson -lcmocka -lm
     OPENBLAS_NUM_THREADS=1 OPENBLAS_CORETYPE=ARMV8 \
         qemu-aarch64 -cpu neoverse-n1 -L /usr/aarch64-linux-gnu -E LD_LIBRARY_PATH="$libraries" "./$test"

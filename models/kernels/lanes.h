@@ -5,8 +5,8 @@
 
 #include "common/numbers.h"
 #include "common/plane.h"
-#include "models/filter_bank.h"
-#include "models/matrix.h"
+#include "models/core/filter_bank.h"
+#include "models/core/matrix.h"
 
 #define KG_JOIN_(name, isa) name##_##isa
 #define KG_JOIN(name, isa) KG_JOIN_(name, isa)

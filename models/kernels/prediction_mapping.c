@@ -134,7 +134,7 @@ KERNEL floats weights_of(floats controls) {
 }
 
 KERNEL void rest(const kg_mapping_job *job, int cell) {
-    job->canvas->throws[cell] = KG_RESTING;
+    job->canvas->splats[cell] = KG_RESTING;
     job->painting->copy_cell(job->canvas, cell);
 }
 
@@ -189,7 +189,7 @@ static void decode(const kg_mapping_job *job, int at, int count, group *cells) {
         correct(job->fused, (const float *)gated + lane, correction);
         job->painting->retouch(job->canvas, job->seen, at + lane,
                                (const float *)cells->outputs + lane, LANES, correction);
-        job->canvas->throws[at + lane] = (kg_throw){x[lane], y[lane], weight[lane], stay[lane]};
+        job->canvas->splats[at + lane] = (kg_splat){x[lane], y[lane], weight[lane], stay[lane]};
     }
 }
 

@@ -145,30 +145,30 @@ KERNEL void add_window(const kg_canvas *canvas, const kg_band *band, landing x, 
     }
 }
 
-static void throw_row(const kg_canvas *canvas, const kg_band *band, int row) {
-    const kg_throw *throws = canvas->throws + row * canvas->columns;
+static void splat_row(const kg_canvas *canvas, const kg_band *band, int row) {
+    const kg_splat *splats = canvas->splats + row * canvas->columns;
     float distance =
         (float)kg_max(band->top - (row + 2) * KG_CELL, (row - 1) * KG_CELL - band->bottom);
     if (distance > canvas->reaches[row])
         return;
     for (int column = 0; column < canvas->columns; column++) {
-        kg_throw throw = throws[column];
-        if (distance > fabsf(throw.y) || throw.weight == 0)
+        kg_splat splat = splats[column];
+        if (distance > fabsf(splat.y) || splat.weight == 0)
             continue;
-        landing x = land(column, throw.x), y = land(row, throw.y);
+        landing x = land(column, splat.x), y = land(row, splat.y);
         int first = kg_max(band->top - y.target, 0);
         int last = kg_min(band->bottom - y.target, KG_WINDOW);
         if (first < last && x.target > -KG_WINDOW && x.target < canvas->source.width)
-            add_window(canvas, band, x, y, throw.weight, first, last);
+            add_window(canvas, band, x, y, splat.weight, first, last);
     }
 }
 
 // One row of cells' stays, for every pixel across.
 static void expand_stays(const kg_canvas *canvas, int row, float *restrict stays) {
     int last = canvas->columns - 1;
-    const kg_throw *throws = canvas->throws + kg_clamp(row, 0, canvas->rows - 1) * canvas->columns;
+    const kg_splat *splats = canvas->splats + kg_clamp(row, 0, canvas->rows - 1) * canvas->columns;
     for (int column = -1; column <= last; column++) {
-        float left = throws[kg_max(column, 0)].stay, right = throws[kg_min(column + 1, last)].stay;
+        float left = splats[kg_max(column, 0)].stay, right = splats[kg_min(column + 1, last)].stay;
         for (int i = 0; i < KG_CELL; i++)
             stays[column * KG_CELL + OVERHANG + i] = left + (right - left) * WINDOW[i];
     }
@@ -201,7 +201,7 @@ static void paint(const kg_canvas *canvas, const kg_band *band, const kg_plane *
     memset(band->sum.values - KG_CANVAS_MARGIN, 0, size);
     memset(band->weight.values - KG_CANVAS_MARGIN, 0, size);
     for (int row = 0; row < canvas->rows; row++)
-        throw_row(canvas, band, row);
+        splat_row(canvas, band, row);
     int expanded = first_covering(band->top);
     expand_stays(canvas, expanded, kg_sheet_row(&band->stays, expanded & 1));
     for (int y = band->top; y < band->bottom; y++) {

@@ -1,4 +1,4 @@
-// Where a thrown cell lands, for painting and for its backward pass.
+// Where a splatted cell lands, for painting and for its backward pass.
 #pragma once
 
 #include "models/kernels/prediction_lanes.h"

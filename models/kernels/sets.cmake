@@ -4,7 +4,7 @@
 #   // processor: x86_64, aarch64 or any
 #   // rank: the machine's highest is used
 #   // flags: for the compiler
-#   // needs: features to test for at run time; models/cpu.c says how they are named
+#   // needs: features to test for at run time; models/core/cpu.c says how they are named
 #
 # Given PROCESSOR and OUTPUT, this writes the header that lists them. It leaves the names for that
 # processor in `native_sets`, and their flags in `NAME_flags`.

@@ -82,7 +82,8 @@ KERNEL void neighbours_of(const kg_grid *grid, int column, int row, int reach, i
 
 // kg_grid_corner of each lane's cell.
 KERNEL vectors corners_of(const kg_grid *grid, int column, int row) {
-    floats x = (lanes_index() + (float)column) * (float)grid->step + (grid->step - KG_PATCH) / 2.0f;
+    floats x =
+        (lanes_index() + (float)column) * (float)grid->spacing + (grid->spacing - KG_PATCH) / 2.0f;
     return (vectors){lanes_clamp(x, 0, (float)kg_max(grid->first->width - KG_PATCH, 0)),
                      lanes_all((float)kg_grid_corner(grid, row, grid->first->height))};
 }

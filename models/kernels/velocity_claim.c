@@ -25,8 +25,8 @@ KERNEL floats pixels_apart(ints a, ints b) {
 // The cell that each one moves into, or -1 if it leaves the grid or is too flat to have a say.
 KERNEL ints destinations(const kg_grid *grid, int column, int row, vectors flow) {
     floats own = lanes_index() + (float)column, columns = lanes_all((float)grid->columns);
-    floats x = own + 0.5f + flow.u * (1.0f / grid->step);
-    floats y = (float)row + 0.5f + flow.v * (1.0f / grid->step);
+    floats x = own + 0.5f + flow.u * (1.0f / grid->spacing);
+    floats y = (float)row + 0.5f + flow.v * (1.0f / grid->spacing);
     ints inside = lanes_less(own, columns) & lanes_less(lanes_all(0), lanes_min(x, y)) &
                   lanes_less(x, columns) & lanes_less(y, lanes_all((float)grid->rows)) &
                   ~is_flat(grid, kg_grid_at(grid, column, row));

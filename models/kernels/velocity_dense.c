@@ -20,10 +20,10 @@ typedef struct {
 // `span` is a constant at each call, so that these loops unroll.
 KERNEL void gather_cells(const kg_blend *blend, int span, int left, int top, neighbourhood *cells) {
     const kg_grid *grid = blend->grid;
-    int step = KG_PATCH / (span - 2);
+    int spacing = KG_PATCH / (span - 2);
     cells->count = span * span;
     for (int y = 0; y < span; y++) {
-        int start = kg_grid_at(grid, left / step - 1, top / step - 1 + y);
+        int start = kg_grid_at(grid, left / spacing - 1, top / spacing - 1 + y);
         for (int x = 0; x < span; x++) {
             cells->at[y * span + x] = start + x;
             cells->u[y * span + x] = blend->scale * grid->flow.u[start + x];
@@ -173,13 +173,13 @@ KERNEL void store_tile(const kg_dense *target, int left, int top, const vectors 
 }
 
 KERNEL void blend_tiles_of_span(const kg_blend *blend, int span, int top) {
-    int step = KG_PATCH / (span - 2);
+    int spacing = KG_PATCH / (span - 2);
     unsigned edges = 0;
     for (int left = 0; left < blend->target.width; left += KG_PATCH) {
-        int column = left / step;
+        int column = left / spacing;
         vectors tile[PARTS];
         if (column % LANES == 0)
-            edges = find_edges(blend, span, column, top / step);
+            edges = find_edges(blend, span, column, top / spacing);
         if (edges >> column % LANES & 1) {
             neighbourhood cells;
             gather_cells(blend, span, left, top, &cells);

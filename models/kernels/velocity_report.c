@@ -28,14 +28,14 @@ KERNEL floats weigh_cells(const kg_grid *grid, const float *weights, int column,
         }
     }
     floats overruled = squared_distance(vectors_load(grid->measured, at), flow);
-    return weights[KG_SIGN_CERTAINTY] * lanes_load(grid->certainty + at) +
-           weights[KG_SIGN_NEIGHBOURS_CERTAINTY] * certainty +
-           weights[KG_SIGN_COST] * lanes_min(lanes_load(grid->cost + at), lanes_all(1)) +
-           weights[KG_SIGN_OVERRULED] * rough_log(1 + 10 * area * overruled) +
-           weights[KG_SIGN_NEAR_SPREAD] * rough_log(1 + 4 * area * spread[0]) +
-           weights[KG_SIGN_FAR_SPREAD] * rough_log(1 + area * spread[1]) +
-           weights[KG_SIGN_WORST_COST] * rough_log(0.02f + lanes_min(worst, lanes_all(1))) +
-           weights[KG_SIGN_CONSTANT];
+    return weights[KG_CONFIDENCE_CERTAINTY] * lanes_load(grid->certainty + at) +
+           weights[KG_CONFIDENCE_NEIGHBOURS_CERTAINTY] * certainty +
+           weights[KG_CONFIDENCE_COST] * lanes_min(lanes_load(grid->cost + at), lanes_all(1)) +
+           weights[KG_CONFIDENCE_OVERRULED] * rough_log(1 + 10 * area * overruled) +
+           weights[KG_CONFIDENCE_NEAR_SPREAD] * rough_log(1 + 4 * area * spread[0]) +
+           weights[KG_CONFIDENCE_FAR_SPREAD] * rough_log(1 + area * spread[1]) +
+           weights[KG_CONFIDENCE_WORST_COST] * rough_log(0.02f + lanes_min(worst, lanes_all(1))) +
+           weights[KG_CONFIDENCE_CONSTANT];
 }
 
 static void weigh_row(const kg_report *report, int row) {
@@ -54,7 +54,7 @@ typedef struct {
 } footing;
 
 KERNEL footing footing_of(const kg_grid *grid, int column, int row) {
-    float ratio = (float)KG_CELL / (float)(grid->step << grid->level);
+    float ratio = (float)KG_CELL / (float)(grid->spacing << grid->level);
     floats x = lanes_clamp((lanes_index() + ((float)column + 0.5f)) * ratio - 0.5f, 0,
                            (float)(grid->columns - 1));
     float y = kg_clampf(((float)row + 0.5f) * ratio - 0.5f, 0, (float)(grid->rows - 1));
@@ -69,7 +69,7 @@ KERNEL floats along_row(const float *row, const footing *at) {
 }
 
 KERNEL floats interpolate(const kg_grid *grid, const float *values, const footing *at) {
-    if (grid->step << grid->level == KG_CELL)
+    if (grid->spacing << grid->level == KG_CELL)
         return lanes_load(values + at->upper + at->left[0]);
     floats upper = along_row(values + at->upper, at);
     return upper + at->down * (along_row(values + at->lower, at) - upper);
@@ -153,11 +153,11 @@ static void report_row(const kg_report *report, int row) {
         floats depth = overhang(report->second, corners.u + flow.u, corners.v + flow.v);
         floats evidence =
             interpolate(grid, grid->evidence, &under) +
-            weights[KG_SIGN_VARIANCE] * rough_log(1 + seen.variance) +
-            weights[KG_SIGN_UNEXPLAINED] * rough_log(1 + seen.unexplained) +
-            weights[KG_SIGN_SLOPE] * rough_log(1 + seen.slope) +
-            weights[KG_SIGN_SPEED] * rough_log(4 + squared_distance(flow, (vectors){0})) +
-            weights[KG_SIGN_OUTSIDE] * lanes_min(depth, lanes_all(KG_PATCH));
+            weights[KG_CONFIDENCE_VARIANCE] * rough_log(1 + seen.variance) +
+            weights[KG_CONFIDENCE_UNEXPLAINED] * rough_log(1 + seen.unexplained) +
+            weights[KG_CONFIDENCE_SLOPE] * rough_log(1 + seen.slope) +
+            weights[KG_CONFIDENCE_SPEED] * rough_log(4 + squared_distance(flow, (vectors){0})) +
+            weights[KG_CONFIDENCE_OUTSIDE] * lanes_min(depth, lanes_all(KG_PATCH));
         floats confidence = lanes_min(lanes_sigmoid(evidence), lanes_all(1)) * texture_of(&seen);
         int count = kg_min(LANES, field->columns - column), at = row * field->columns + column;
         store_cells(field->u, at, flow.u, count);

@@ -18,7 +18,7 @@ enum { MOST_OFFERS = 1 + 2 * 4 };
 
 static void inherit_row(const kg_grid *grid, const kg_grid *coarser, const float *from,
                         float *restrict to, int row) {
-    if (coarser->step < grid->step) {
+    if (coarser->spacing < grid->spacing) {
         for (int x = 0; x < grid->columns; x++)
             to[x] = 2 * from[kg_grid_at(coarser, x, row)];
         return;

@@ -1,7 +1,7 @@
 #include "models/prediction/canvas.h"
 
 KG_KERNEL_CHOOSER(kg_painting_kernels, kg_painting_kernels_for)
-KG_KERNEL_CHOOSER(kg_painting_slope_kernels, kg_painting_slope_kernels_for)
+KG_KERNEL_CHOOSER(kg_painting_gradient_kernels, kg_painting_gradient_kernels_for)
 
 kg_sheet kg_sheet_alloc(kg_arena *arena, int width, int height) {
     ptrdiff_t stride = (ptrdiff_t)((kg_divide_up(width, KG_WINDOW) + 2) | 1) * KG_WINDOW;
@@ -16,7 +16,7 @@ kg_canvas kg_canvas_alloc(kg_arena *arena, int columns, int rows) {
                         .reaches = kg_arena_floats(arena, rows),
                         .column_blur = kg_plane_alloc(arena, width, 1, KG_CELL),
                         .retouched = kg_sheet_alloc(arena, width, height),
-                        .throws = kg_arena_alloc(arena, (size_t)columns * rows, sizeof(kg_throw))};
+                        .splats = kg_arena_alloc(arena, (size_t)columns * rows, sizeof(kg_splat))};
     for (int i = 0; i < KG_BLURS; i++)
         canvas.blurred[i] = kg_plane_alloc(arena, width, height, KG_OBSERVED_MARGIN);
     return canvas;
@@ -29,11 +29,11 @@ kg_band kg_band_alloc(kg_arena *arena, int columns, int height) {
 }
 
 void kg_canvas_find_reaches(const kg_canvas *canvas) {
-    const kg_throw *throw = canvas->throws;
+    const kg_splat *splat = canvas->splats;
     for (int row = 0; row < canvas->rows; row++) {
         float reach = 0;
-        for (int column = 0; column < canvas->columns; column++, throw ++)
-            reach = kg_larger(fabsf(throw->y), reach);
+        for (int column = 0; column < canvas->columns; column++, splat++)
+            reach = kg_larger(fabsf(splat->y), reach);
         canvas->reaches[row] = reach;
     }
 }

@@ -1,4 +1,4 @@
-// Paints a prediction: each cell is retouched where it lies, then thrown to where it is going.
+// Paints a prediction: each cell is retouched where it lies, then splatted to where it is going.
 //
 // A cell lands as a 16x16 window that fades towards its edges. Windows are averaged by weight, so
 // a heavy one hides what it lands on. Each cell also leaves a share of the old pixels in place.
@@ -37,16 +37,16 @@ static inline float kg_weight_of(float control) {
 // This puts the backdrop within a stay's reach, so a cell can leave a blur instead of its pixels.
 #define KG_STAY_SCALE 0.01f
 
-static inline float kg_weight_slope(float control, float weight) {
+static inline float kg_weight_derivative(float control, float weight) {
     return 2 * weight / sqrtf(1 + control * control);
 }
 
 typedef struct {
     float x, y;         // Pixels.
     float weight, stay; // Of its window, and of the pixels that it leaves.
-} kg_throw;
+} kg_splat;
 
-#define KG_RESTING ((kg_throw){.stay = 1})
+#define KG_RESTING ((kg_splat){.stay = 1})
 
 // Floats with KG_CANVAS_MARGIN more on every side.
 typedef struct {
@@ -64,8 +64,8 @@ typedef struct {
     kg_plane blurred[KG_BLURS]; // The last shows through where nothing lands.
     kg_plane column_blur;       // One row of scratch.
     kg_sheet retouched;
-    kg_throw *throws;
-    float *reaches; // How far up or down each row of cells is thrown.
+    kg_splat *splats;
+    float *reaches; // How far up or down each row of cells is splatted.
 } kg_canvas;
 
 // Rows `top` to `bottom` of a canvas being added up. Row 0 of each sheet is `top`.
@@ -80,7 +80,7 @@ kg_sheet kg_sheet_alloc(kg_arena *arena, int width, int height);
 kg_canvas kg_canvas_alloc(kg_arena *arena, int columns, int rows);
 kg_band kg_band_alloc(kg_arena *arena, int columns, int height);
 
-// Call between setting the throws and painting.
+// Call between setting the splats and painting.
 void kg_canvas_find_reaches(const kg_canvas *canvas);
 
 typedef struct {
@@ -101,13 +101,13 @@ const kg_painting_kernels *kg_painting_kernels_for(kg_cpu cpu);
 
 // The backward passes, for training.
 typedef struct {
-    // `band` covers the canvas, and holds the slopes of the sum and of the weight in their place.
-    // Sets the throws' slopes, and adds to those of `retouched`.
-    void (*paint)(const kg_canvas *canvas, const kg_band *band, kg_throw *throw_slopes,
-                  const kg_sheet *retouched_slope);
+    // `band` covers the canvas, and holds the gradients of the sum and of the weight in their
+    // place. Sets the splats' gradients, and adds to those of `retouched`.
+    void (*paint)(const kg_canvas *canvas, const kg_band *band, kg_splat *splat_gradients,
+                  const kg_sheet *retouched_gradient);
     void (*retouch)(const kg_canvas *canvas, const kg_observation *seen, int cell,
-                    const kg_sheet *retouched_slope, float control_slopes[KG_CONTROLS],
-                    float correction_slope[KG_CELL_PIXELS]);
-} kg_painting_slope_kernels;
+                    const kg_sheet *retouched_gradient, float control_gradients[KG_CONTROLS],
+                    float correction_gradient[KG_CELL_PIXELS]);
+} kg_painting_gradient_kernels;
 
-const kg_painting_slope_kernels *kg_painting_slope_kernels_for(kg_cpu cpu);
+const kg_painting_gradient_kernels *kg_painting_gradient_kernels_for(kg_cpu cpu);

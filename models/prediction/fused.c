@@ -1,6 +1,6 @@
 #include "models/prediction/fused.h"
 
-#include "models/matrix.h"
+#include "models/core/matrix.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 // The tuned path: the model with whitening and standardising folded in, run on groups of cells.
 #pragma once
 
-#include "models/filter_bank.h"
+#include "models/core/filter_bank.h"
 #include "models/prediction/model.h"
 
 // Each dense matrix is [outputs][inputs], and a bias is a last input of 1.

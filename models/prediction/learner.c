@@ -1,10 +1,10 @@
 #include "models/prediction/learner.h"
 
-#include "models/matrix.h"
+#include "models/core/matrix.h"
 
 #include <string.h>
 
-// Lessons are crops, where far more of the picture is near an edge than in a whole frame.
+// Examples are crops, where far more of the picture is near an edge than in a whole frame.
 enum { EDGE = 16 };
 static const float EDGE_WEIGHT = 0.25f;
 // Rounding to grey levels, and the floor under the reported error.
@@ -14,19 +14,19 @@ static const float DECIBELS = 4.3429448f; // To a natural logarithm.
 struct kg_learner {
     const kg_predictor_model *model;
     const kg_painting_kernels *painting;
-    const kg_painting_slope_kernels *slopes;
+    const kg_painting_gradient_kernels *gradients;
     int count, *cells, *origins; // The active cells, one for each row of the arrays below.
     bool *has_earlier;
     kg_rollout rollout;
     kg_decoding decoding;
     kg_reconstruction reconstructions[2];
     float *patches, *changes, *whitened;
-    float *controls[KG_LONGEST_HORIZON], *control_slopes;
+    float *controls[KG_LONGEST_HORIZON], *control_gradients;
     kg_canvas canvas;
     kg_band band;
-    kg_sheet retouched_slope;
-    kg_throw *throw_slopes;
-    float *step_slopes;        // x and y: a step moves every later picture too.
+    kg_sheet retouched_gradient;
+    kg_splat *splat_gradients;
+    float *step_gradients;     // x and y: a step moves every later picture too.
     float *emphasis, *squares; // For each column.
 };
 
@@ -40,7 +40,7 @@ kg_learner *kg_learner_alloc(kg_arena *arena, const kg_predictor_model *model, i
     *learner = (kg_learner){
         .model = model,
         .painting = kg_painting_kernels_for(cpu),
-        .slopes = kg_painting_slope_kernels_for(cpu),
+        .gradients = kg_painting_gradient_kernels_for(cpu),
         .cells = kg_arena_alloc(arena, cells, sizeof(int)),
         .origins = kg_arena_alloc(arena, cells, sizeof(int)),
         .has_earlier = kg_arena_alloc(arena, cells, sizeof(bool)),
@@ -51,12 +51,12 @@ kg_learner *kg_learner_alloc(kg_arena *arena, const kg_predictor_model *model, i
         .patches = kg_arena_floats(arena, (size_t)cells * KG_CELL_PIXELS),
         .changes = kg_arena_floats(arena, (size_t)cells * KG_CELL_PIXELS),
         .whitened = kg_arena_floats(arena, (size_t)cells * model->sizes.components),
-        .control_slopes = kg_arena_floats(arena, (size_t)cells * KG_CONTROLS),
+        .control_gradients = kg_arena_floats(arena, (size_t)cells * KG_CONTROLS),
         .canvas = kg_canvas_alloc(arena, columns, rows),
         .band = kg_band_alloc(arena, columns, rows * KG_CELL),
-        .retouched_slope = kg_sheet_alloc(arena, columns * KG_CELL, rows * KG_CELL),
-        .throw_slopes = kg_arena_alloc(arena, cells, sizeof(kg_throw)),
-        .step_slopes = kg_arena_floats(arena, (size_t)cells * 2),
+        .retouched_gradient = kg_sheet_alloc(arena, columns * KG_CELL, rows * KG_CELL),
+        .splat_gradients = kg_arena_alloc(arena, cells, sizeof(kg_splat)),
+        .step_gradients = kg_arena_floats(arena, (size_t)cells * 2),
         .emphasis = kg_arena_floats(arena, width),
         .squares = kg_arena_floats(arena, width)};
     for (int step = 0; step < horizon; step++)
@@ -115,50 +115,50 @@ static void choose_cells(kg_learner *learner, const kg_observation *seen) {
     }
 }
 
-static void encode(const kg_learner *learner, const kg_lesson *lesson) {
+static void encode(const kg_learner *learner, const kg_example *example) {
     const kg_hgae *hgae = &learner->model->weights.hgae;
     const kg_rollout *rollout = &learner->rollout;
     int units = hgae->first.gate.units;
-    load_inputs(learner, lesson->latest, learner->cells, &rollout->latest);
+    load_inputs(learner, example->latest, learner->cells, &rollout->latest);
     kg_gae_encode(&hgae->first, &rollout->latest, learner->count);
     if (!kg_hgae_has_second_layer(hgae))
         return;
-    load_inputs(learner, lesson->earlier, learner->origins, &rollout->earlier);
+    load_inputs(learner, example->earlier, learner->origins, &rollout->earlier);
     kg_gae_encode(&hgae->first, &rollout->earlier, learner->count);
     for (int n = 0; n < learner->count; n++)
         if (!learner->has_earlier[n])
             memset(rollout->earlier.mapping + n * units, 0, units * sizeof(float));
-    load_context(learner, lesson->latest, learner->cells, KG_FIRST_CONTEXT, KG_SECOND_CONTEXT,
+    load_context(learner, example->latest, learner->cells, KG_FIRST_CONTEXT, KG_SECOND_CONTEXT,
                  rollout->second.context);
 }
 
-float kg_learner_reconstruct(kg_learner *learner, const kg_lesson *lesson, int layer,
+float kg_learner_reconstruct(kg_learner *learner, const kg_example *example, int layer,
                              float *gradient) {
     const kg_hgae *hgae = &learner->model->weights.hgae;
-    kg_hgae slopes = kg_predictor_view(learner->model, gradient).hgae;
+    kg_hgae gradients = kg_predictor_view(learner->model, gradient).hgae;
     const kg_rollout *rollout = &learner->rollout;
-    choose_cells(learner, lesson->latest);
+    choose_cells(learner, example->latest);
     if (!learner->count)
         return 0;
     if (layer == 0) {
-        load_inputs(learner, lesson->latest, learner->cells, &rollout->latest);
+        load_inputs(learner, example->latest, learner->cells, &rollout->latest);
         return kg_gae_reconstruct(&hgae->first, &rollout->latest, learner->count,
-                                  &learner->reconstructions[0], &slopes.first);
+                                  &learner->reconstructions[0], &gradients.first);
     }
-    encode(learner, lesson);
+    encode(learner, example);
     kg_hgae_pair_mappings(hgae, rollout, learner->count);
     return kg_gae_reconstruct(&hgae->second, &rollout->second, learner->count,
-                              &learner->reconstructions[1], &slopes.second);
+                              &learner->reconstructions[1], &gradients.second);
 }
 
 // ---- From mappings to pictures ----
 
-static void find_controls(kg_learner *learner, const kg_lesson *lesson) {
+static void find_controls(kg_learner *learner, const kg_example *example) {
     const kg_predictor_weights *weights = &learner->model->weights;
-    choose_cells(learner, lesson->latest);
-    encode(learner, lesson);
-    kg_hgae_roll(&weights->hgae, &learner->rollout, learner->count, lesson->horizon);
-    for (int step = 0; step < lesson->horizon; step++) {
+    choose_cells(learner, example->latest);
+    encode(learner, example);
+    kg_hgae_roll(&weights->hgae, &learner->rollout, learner->count, example->horizon);
+    for (int step = 0; step < example->horizon; step++) {
         float *controls = learner->controls[step];
         for (int n = 0; n < learner->count; n++)
             memcpy(controls + n * KG_CONTROLS, weights->defaults, KG_CONTROLS * sizeof(float));
@@ -166,36 +166,37 @@ static void find_controls(kg_learner *learner, const kg_lesson *lesson) {
                                  weights->readout, learner->count, learner->model->sizes.units,
                                  KG_CONTROLS);
     }
-    learner->canvas.source = lesson->latest->luma;
+    learner->canvas.source = example->latest->luma;
     learner->painting->prime(&learner->canvas);
-    for (int cell = 0; cell < lesson->latest->cells; cell++) {
-        if (!lesson->latest->active[cell]) {
-            learner->canvas.throws[cell] = KG_RESTING;
+    for (int cell = 0; cell < example->latest->cells; cell++) {
+        if (!example->latest->active[cell]) {
+            learner->canvas.splats[cell] = KG_RESTING;
             learner->painting->copy_cell(&learner->canvas, cell);
         }
     }
 }
 
-static kg_throw aim(const kg_learner *learner, const kg_lesson *lesson, int last_step, int n) {
+static kg_splat aim(const kg_learner *learner, const kg_example *example, int last_step, int n) {
     const float *controls = learner->controls[last_step] + n * KG_CONTROLS;
-    kg_throw throw = {.weight = kg_weight_of(controls[KG_CONTROL_WEIGHT]),
+    kg_splat splat = {.weight = kg_weight_of(controls[KG_CONTROL_WEIGHT]),
                       .stay = KG_STAY_SCALE * kg_weight_of(controls[KG_CONTROL_STAY])};
     for (int i = 0; i < kg_predictor_vectors(learner->model); i++) {
         float share = 0;
         for (int step = 0; step <= last_step; step++)
-            share += lesson->paces[step] *
+            share += example->paces[step] *
                      learner->controls[step][n * KG_CONTROLS + KG_CONTROL_VECTORS + i];
-        const float *u = kg_observed(lesson->latest, KG_FEATURE_VECTORS + 2 * i, learner->cells[n]);
-        throw.x += share * u[0];
-        throw.y += share * u[KG_CELL_GROUP];
+        const float *u =
+            kg_observed(example->latest, KG_FEATURE_VECTORS + 2 * i, learner->cells[n]);
+        splat.x += share * u[0];
+        splat.y += share * u[KG_CELL_GROUP];
     }
     for (int step = 0; step <= last_step; step++) {
-        throw.x += learner->controls[step][n * KG_CONTROLS + KG_CONTROL_NUDGE_X];
-        throw.y += learner->controls[step][n * KG_CONTROLS + KG_CONTROL_NUDGE_Y];
+        splat.x += learner->controls[step][n * KG_CONTROLS + KG_CONTROL_NUDGE_X];
+        splat.y += learner->controls[step][n * KG_CONTROLS + KG_CONTROL_NUDGE_Y];
     }
-    throw.x = kg_clampf(throw.x, -KG_LARGEST_SIDE, KG_LARGEST_SIDE);
-    throw.y = kg_clampf(throw.y, -KG_LARGEST_SIDE, KG_LARGEST_SIDE);
-    return throw;
+    splat.x = kg_clampf(splat.x, -KG_LARGEST_SIDE, KG_LARGEST_SIDE);
+    splat.y = kg_clampf(splat.y, -KG_LARGEST_SIDE, KG_LARGEST_SIDE);
+    return splat;
 }
 
 // Gives each row of `whitened` the contrast of its cell's last change. It is its own transpose.
@@ -208,26 +209,26 @@ static void restore_contrast(const kg_learner *learner, const kg_observation *se
     }
 }
 
-static void paint_step(kg_learner *learner, const kg_lesson *lesson, int step) {
+static void paint_step(kg_learner *learner, const kg_example *example, int step) {
     const kg_predictor_model *model = learner->model;
     kg_gae_decode(&model->weights.hgae.first, &learner->decoding, learner->rollout.latest.x,
                   learner->rollout.steps[step].mapping, learner->count, learner->whitened);
-    restore_contrast(learner, lesson->latest);
+    restore_contrast(learner, example->latest);
     kg_multiply(learner->changes, 0, learner->whitened, model->changes.inverse, learner->count,
                 model->sizes.components, KG_CELL_PIXELS);
     for (int n = 0; n < learner->count; n++) {
-        learner->painting->retouch(&learner->canvas, lesson->latest, learner->cells[n],
+        learner->painting->retouch(&learner->canvas, example->latest, learner->cells[n],
                                    learner->controls[step] + n * KG_CONTROLS, 1,
                                    learner->changes + n * KG_CELL_PIXELS);
-        learner->canvas.throws[learner->cells[n]] = aim(learner, lesson, step, n);
+        learner->canvas.splats[learner->cells[n]] = aim(learner, example, step, n);
     }
     kg_canvas_find_reaches(&learner->canvas);
     learner->painting->paint(&learner->canvas, &learner->band, NULL);
 }
 
-kg_sheet kg_learner_paint(kg_learner *learner, const kg_lesson *lesson) {
-    find_controls(learner, lesson);
-    paint_step(learner, lesson, lesson->horizon - 1);
+kg_sheet kg_learner_paint(kg_learner *learner, const kg_example *example) {
+    find_controls(learner, example);
+    paint_step(learner, example, example->horizon - 1);
     return learner->band.sum;
 }
 
@@ -254,7 +255,7 @@ static float mean_error(const kg_learner *learner, const kg_observation *seen,
     return *pixel_share * cblas_sdot(seen->width, squares, 1, learner->emphasis, 1) + LEAST_ERROR;
 }
 
-// Replaces the picture and its weights by the slopes of the sum and the weight that made them.
+// Replaces the picture and its weights by the gradients of the sum and the weight that made them.
 static void error_backward(const kg_learner *learner, const kg_observation *seen,
                            const kg_plane *target, float scale) {
     for (int y = 0; y < seen->rows * KG_CELL; y++) {
@@ -264,9 +265,9 @@ static void error_backward(const kg_learner *learner, const kg_observation *seen
         const uint8_t *truth = kg_plane_row(target, kg_min(y, seen->height - 1));
         float row_scale = 2 * scale * row_emphasis(seen, y);
         for (int x = 0; x < width; x++) {
-            float slope = row_scale * learner->emphasis[x] * (sums[x] - truth[x]) / weights[x];
-            weights[x] = -slope * sums[x];
-            sums[x] = slope;
+            float gradient = row_scale * learner->emphasis[x] * (sums[x] - truth[x]) / weights[x];
+            weights[x] = -gradient * sums[x];
+            sums[x] = gradient;
         }
         float *margins[] = {sums, weights};
         for (int i = 0; i < KG_COUNT(margins); i++) {
@@ -277,79 +278,80 @@ static void error_backward(const kg_learner *learner, const kg_observation *seen
     }
 }
 
-static void aim_backward(const kg_learner *learner, const kg_lesson *lesson, int step, int n) {
+static void aim_backward(const kg_learner *learner, const kg_example *example, int step, int n) {
     int cell = learner->cells[n];
     const float *controls = learner->controls[step] + n * KG_CONTROLS;
-    float *slopes = learner->control_slopes + n * KG_CONTROLS;
-    kg_throw throw = learner->canvas.throws[cell], pull = learner->throw_slopes[cell];
-    slopes[KG_CONTROL_WEIGHT] =
-        pull.weight * kg_weight_slope(controls[KG_CONTROL_WEIGHT], throw.weight);
-    slopes[KG_CONTROL_STAY] = pull.stay * kg_weight_slope(controls[KG_CONTROL_STAY], throw.stay);
-    float by_x = learner->step_slopes[2 * n] += pull.x;
-    float by_y = learner->step_slopes[2 * n + 1] += pull.y;
-    slopes[KG_CONTROL_NUDGE_X] = by_x;
-    slopes[KG_CONTROL_NUDGE_Y] = by_y;
+    float *gradients = learner->control_gradients + n * KG_CONTROLS;
+    kg_splat splat = learner->canvas.splats[cell], pull = learner->splat_gradients[cell];
+    gradients[KG_CONTROL_WEIGHT] =
+        pull.weight * kg_weight_derivative(controls[KG_CONTROL_WEIGHT], splat.weight);
+    gradients[KG_CONTROL_STAY] =
+        pull.stay * kg_weight_derivative(controls[KG_CONTROL_STAY], splat.stay);
+    float by_x = learner->step_gradients[2 * n] += pull.x;
+    float by_y = learner->step_gradients[2 * n + 1] += pull.y;
+    gradients[KG_CONTROL_NUDGE_X] = by_x;
+    gradients[KG_CONTROL_NUDGE_Y] = by_y;
     for (int i = 0; i < kg_predictor_vectors(learner->model); i++) {
-        const float *u = kg_observed(lesson->latest, KG_FEATURE_VECTORS + 2 * i, cell);
-        slopes[KG_CONTROL_VECTORS + i] =
-            lesson->paces[step] * (by_x * u[0] + by_y * u[KG_CELL_GROUP]);
+        const float *u = kg_observed(example->latest, KG_FEATURE_VECTORS + 2 * i, cell);
+        gradients[KG_CONTROL_VECTORS + i] =
+            example->paces[step] * (by_x * u[0] + by_y * u[KG_CELL_GROUP]);
     }
 }
 
-static void paint_backward(const kg_learner *learner, const kg_lesson *lesson, int step) {
-    const kg_sheet *slope = &learner->retouched_slope;
-    memset(kg_sheet_row(slope, -KG_CELL), 0,
-           (learner->canvas.rows + 2) * KG_CELL * slope->stride * sizeof(float));
-    learner->slopes->paint(&learner->canvas, &learner->band, learner->throw_slopes, slope);
+static void paint_backward(const kg_learner *learner, const kg_example *example, int step) {
+    const kg_sheet *gradient = &learner->retouched_gradient;
+    memset(kg_sheet_row(gradient, -KG_CELL), 0,
+           (learner->canvas.rows + 2) * KG_CELL * gradient->stride * sizeof(float));
+    learner->gradients->paint(&learner->canvas, &learner->band, learner->splat_gradients, gradient);
     for (int n = 0; n < learner->count; n++) {
-        learner->slopes->retouch(&learner->canvas, lesson->latest, learner->cells[n], slope,
-                                 learner->control_slopes + n * KG_CONTROLS,
-                                 learner->changes + n * KG_CELL_PIXELS);
-        aim_backward(learner, lesson, step, n);
+        learner->gradients->retouch(&learner->canvas, example->latest, learner->cells[n], gradient,
+                                    learner->control_gradients + n * KG_CONTROLS,
+                                    learner->changes + n * KG_CELL_PIXELS);
+        aim_backward(learner, example, step, n);
     }
 }
 
-static void readout_backward(const kg_learner *learner, const kg_lesson *lesson, int step,
+static void readout_backward(const kg_learner *learner, const kg_example *example, int step,
                              const kg_predictor_weights *gradient) {
     const kg_predictor_model *model = learner->model;
     const kg_hgae_step *rolled = &learner->rollout.steps[step];
     int count = learner->count, units = model->sizes.units;
     for (int n = 0; n < count; n++)
         for (int i = 0; i < KG_CONTROLS; i++)
-            gradient->defaults[i] += learner->control_slopes[n * KG_CONTROLS + i];
-    kg_transpose_multiply(gradient->readout, 1, learner->control_slopes, rolled->mapping,
+            gradient->defaults[i] += learner->control_gradients[n * KG_CONTROLS + i];
+    kg_transpose_multiply(gradient->readout, 1, learner->control_gradients, rolled->mapping,
                           KG_CONTROLS, count, units);
-    kg_multiply(rolled->mapping_slope, 0, learner->control_slopes, model->weights.readout, count,
-                KG_CONTROLS, units);
+    kg_multiply(rolled->mapping_gradient, 0, learner->control_gradients, model->weights.readout,
+                count, KG_CONTROLS, units);
     kg_multiply_by_transpose(learner->whitened, 0, learner->changes, model->changes.inverse, count,
                              KG_CELL_PIXELS, model->sizes.components);
-    restore_contrast(learner, lesson->latest);
+    restore_contrast(learner, example->latest);
     kg_gae_decode_backward(&model->weights.hgae.first, &learner->decoding, count, learner->whitened,
-                           &gradient->hgae.first, NULL, rolled->mapping_slope);
+                           &gradient->hgae.first, NULL, rolled->mapping_gradient);
 }
 
-float kg_learner_predict(kg_learner *learner, const kg_lesson *lesson, float later,
+float kg_learner_predict(kg_learner *learner, const kg_example *example, float later,
                          float *gradient) {
-    kg_predictor_weights slopes = {0};
+    kg_predictor_weights gradients = {0};
     if (gradient)
-        slopes = kg_predictor_view(learner->model, gradient);
-    find_controls(learner, lesson);
-    memset(learner->step_slopes, 0, (size_t)learner->count * 2 * sizeof(float));
+        gradients = kg_predictor_view(learner->model, gradient);
+    find_controls(learner, example);
+    memset(learner->step_gradients, 0, (size_t)learner->count * 2 * sizeof(float));
     float loss = 0;
-    for (int step = lesson->horizon - 1; step >= 0; step--) {
-        paint_step(learner, lesson, step);
-        float weight = DECIBELS * (step ? later / (float)(lesson->horizon - 1) : 1), pixel_share;
-        float error = mean_error(learner, lesson->latest, lesson->targets[step], &pixel_share);
+    for (int step = example->horizon - 1; step >= 0; step--) {
+        paint_step(learner, example, step);
+        float weight = DECIBELS * (step ? later / (float)(example->horizon - 1) : 1), pixel_share;
+        float error = mean_error(learner, example->latest, example->targets[step], &pixel_share);
         loss += weight * logf(error / (255 * 255));
         if (!gradient)
             continue;
-        error_backward(learner, lesson->latest, lesson->targets[step],
+        error_backward(learner, example->latest, example->targets[step],
                        weight * pixel_share / error);
-        paint_backward(learner, lesson, step);
-        readout_backward(learner, lesson, step, &slopes);
+        paint_backward(learner, example, step);
+        readout_backward(learner, example, step, &gradients);
     }
     if (gradient)
         kg_hgae_roll_backward(&learner->model->weights.hgae, &learner->rollout, learner->count,
-                              lesson->horizon, learner->has_earlier, &slopes.hgae);
+                              example->horizon, learner->has_earlier, &gradients.hgae);
     return loss;
 }

@@ -10,7 +10,7 @@ typedef struct {
     int horizon;
     const kg_plane *targets[KG_LONGEST_HORIZON];
     float paces[KG_LONGEST_HORIZON];
-} kg_lesson;
+} kg_example;
 
 typedef struct kg_learner kg_learner;
 
@@ -21,15 +21,15 @@ kg_learner *kg_learner_alloc(kg_arena *arena, const kg_predictor_model *model, i
 // Each objective gives its loss, and adds to `gradient`, which is laid out like the parameters.
 
 // Pre-training: how badly layer 0 or 1 rebuilds its inputs.
-float kg_learner_reconstruct(kg_learner *learner, const kg_lesson *lesson, int layer,
+float kg_learner_reconstruct(kg_learner *learner, const kg_example *example, int layer,
                              float *gradient);
 // Minus the PSNR of the first step, plus `later` times the mean of that over the other steps.
 // `gradient` may be null.
-float kg_learner_predict(kg_learner *learner, const kg_lesson *lesson, float later,
+float kg_learner_predict(kg_learner *learner, const kg_example *example, float later,
                          float *gradient);
 
-// The picture for the lesson's last step, unrounded. It lasts until the learner's next use.
-kg_sheet kg_learner_paint(kg_learner *learner, const kg_lesson *lesson);
+// The picture for the example's last step, unrounded. It lasts until the learner's next use.
+kg_sheet kg_learner_paint(kg_learner *learner, const kg_example *example);
 
 // A cell and its change, as the first layer takes them before whitening.
 void kg_normalised_patches(const kg_observation *seen, int cell, float patch[KG_CELL_PIXELS],

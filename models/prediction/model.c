@@ -1,7 +1,7 @@
 #include "models/prediction/model.h"
 
-#include "models/filter_bank.h"
-#include "models/matrix.h"
+#include "models/core/filter_bank.h"
+#include "models/core/matrix.h"
 
 #include <string.h>
 

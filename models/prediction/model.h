@@ -3,10 +3,10 @@
 // The first layer relates a cell (x) to the change that its vector did not explain (y).
 #pragma once
 
-#include "models/hgae.h"
-#include "models/model_file.h"
+#include "models/core/hgae.h"
+#include "models/core/model_file.h"
+#include "models/core/whitening.h"
 #include "models/prediction/canvas.h"
-#include "models/whitening.h"
 
 #define KG_PREDICTOR_KIND "hgae"
 

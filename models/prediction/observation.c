@@ -45,7 +45,7 @@ void kg_observation_set_pace(const kg_observation *observation, float pace) {
 }
 
 static float *guarded_plane(kg_arena *arena, int columns, int stride) {
-    int guard = kg_round_up(KG_WIDEST_STEP * (columns + 1), KG_CELL_GROUP);
+    int guard = kg_round_up(KG_WIDEST_SPACING * (columns + 1), KG_CELL_GROUP);
     float *plane = kg_arena_floats(arena, (size_t)stride + 2 * guard);
     return plane ? plane + guard : NULL;
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/plane.h"
-#include "models/cpu.h"
-#include "models/field.h"
+#include "models/core/cpu.h"
+#include "models/velocity/field.h"
 
 enum {
     KG_CELL_PIXELS = KG_CELL * KG_CELL,

@@ -83,16 +83,16 @@ static void paint_plane(kg_painter *painter, const kg_canvas *canvas, const kg_p
 }
 
 // A cell of chroma lies under four of luma, and goes where their weight goes.
-static kg_throw follow_luma(const kg_canvas *luma, int column, int row) {
-    kg_throw mean = {0};
+static kg_splat follow_luma(const kg_canvas *luma, int column, int row) {
+    kg_splat mean = {0};
     for (int i = 0; i < 4; i++) {
-        kg_throw part = luma->throws[kg_min(2 * row + i / 2, luma->rows - 1) * luma->columns +
+        kg_splat part = luma->splats[kg_min(2 * row + i / 2, luma->rows - 1) * luma->columns +
                                      kg_min(2 * column + i % 2, luma->columns - 1)];
-        mean = (kg_throw){mean.x + part.weight * part.x, mean.y + part.weight * part.y,
+        mean = (kg_splat){mean.x + part.weight * part.x, mean.y + part.weight * part.y,
                           mean.weight + part.weight, mean.stay + part.stay};
     }
     float scale = 0.5f / (mean.weight + 1e-20f);
-    return (kg_throw){kg_clampf(mean.x * scale, -KG_LARGEST_SIDE, KG_LARGEST_SIDE),
+    return (kg_splat){kg_clampf(mean.x * scale, -KG_LARGEST_SIDE, KG_LARGEST_SIDE),
                       kg_clampf(mean.y * scale, -KG_LARGEST_SIDE, KG_LARGEST_SIDE), mean.weight / 4,
                       mean.stay / 4};
 }
@@ -101,7 +101,7 @@ static void paint_chroma(kg_painter *painter, const kg_plane chroma[2], const kg
     kg_canvas *canvas = &painter->chroma;
     int cells = canvas->columns * canvas->rows;
     for (int cell = 0; cell < cells; cell++)
-        canvas->throws[cell] =
+        canvas->splats[cell] =
             follow_luma(&painter->luma, cell % canvas->columns, cell / canvas->columns);
     for (int i = 0; i < 2; i++) {
         canvas->source = chroma[i];

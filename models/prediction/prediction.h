@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/plane.h"
-#include "models/field.h"
+#include "models/velocity/field.h"
 
 enum { KG_LONGEST_HORIZON = 10 };
 

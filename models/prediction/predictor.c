@@ -133,9 +133,9 @@ static moment *remember(kg_predictor *predictor, const kg_picture *frame, const 
                         double time) {
     moment *now = moment_at(predictor, predictor->count);
     const moment *last = predictor->count ? moment_at(predictor, predictor->count - 1) : NULL;
-    bool continues = last && kg_step_has_vectors(motion->step);
+    bool continues = last && kg_has_vectors(motion->transition);
     now->time = time;
-    now->duplicate = continues && motion->step == KG_STEP_DUPLICATE && !last->duplicate;
+    now->duplicate = continues && motion->transition == KG_TRANSITION_DUPLICATE && !last->duplicate;
     now->held = now->duplicate && !predictor->catches_up ? time - last->time : 0;
     kg_observation_keep_luma(&now->seen, &frame->planes[0]);
     for (int i = 1; i < plane_count(predictor); i++) {

@@ -21,9 +21,10 @@ enum {
     KG_KEPT,
 };
 
-enum { KG_FITS = 4, KG_RANGES = 4, KG_WIDEST_STEP = 1 << (KG_RANGES - 2) };
+enum { KG_FITS = 4, KG_RANGES = 4, KG_WIDEST_SPACING = 1 << (KG_RANGES - 2) };
 
-// A vector and its weight for each cell. Reading KG_WIDEST_STEP rows past either end gives zeros.
+// A vector and its weight for each cell. Reading KG_WIDEST_SPACING rows past either end gives
+// zeros.
 typedef struct {
     float *u, *v, *weight;
 } kg_weighted_field;

@@ -19,7 +19,7 @@ struct kg_densifier {
 
 // In cells, from a pixel of the tile to the centre of one of the cells that it blends.
 static float distance_to_cell(const kg_blend *blend, int pixel, int cell) {
-    return fabsf((pixel + 0.5f) / blend->step - (cell - 0.5f));
+    return fabsf((pixel + 0.5f) / blend->spacing - (cell - 0.5f));
 }
 
 static void fill_weights(kg_blend *blend) {
@@ -37,15 +37,15 @@ kg_densifier *kg_densifier_alloc(kg_arena *arena, const kg_grid *grid, int level
     kg_densifier *densifier = kg_arena_alloc(arena, 1, sizeof *densifier);
     if (!densifier)
         return NULL;
-    bool finer = level < grid->level && 2 * grid->step <= KG_PATCH;
+    bool finer = level < grid->level && 2 * grid->spacing <= KG_PATCH;
     level = densifier->level = grid->level - finer;
     densifier->full = (kg_dense){NULL, width, height};
     densifier->compute = compute;
     kg_blend *blend = &densifier->blend;
     blend->grid = grid;
     blend->scale = finer ? 2 : 1;
-    blend->step = grid->step << finer;
-    blend->span = KG_PATCH / blend->step + 2;
+    blend->spacing = grid->spacing << finer;
+    blend->span = KG_PATCH / blend->spacing + 2;
     fill_weights(blend);
     kg_dense *small = &blend->target;
     *small = (kg_dense){NULL, kg_divide_up(width, 1 << level), kg_divide_up(height, 1 << level)};

@@ -17,7 +17,7 @@ typedef struct {
 } kg_vectors;
 
 typedef struct {
-    int level, step; // Patches lie `step` pixels apart, and the first is centred on its cell.
+    int level, spacing; // Patches lie `step` pixels apart, and the first is centred on its cell.
     int columns, rows, stride;
     const kg_plane *first, *second;
     float gain, offset; // The light's change: first is about gain * second + offset.
@@ -45,5 +45,6 @@ static inline int kg_grid_at(const kg_grid *grid, int column, int row) {
 
 // The first pixel of a cell's patch along one axis. A patch at the edge is moved into the frame.
 static inline int kg_grid_corner(const kg_grid *grid, int cell, int size) {
-    return kg_max(kg_min(cell * grid->step + (grid->step - KG_PATCH) / 2, size - KG_PATCH), 0);
+    return kg_max(kg_min(cell * grid->spacing + (grid->spacing - KG_PATCH) / 2, size - KG_PATCH),
+                  0);
 }

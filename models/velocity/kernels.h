@@ -1,8 +1,8 @@
 // The velocity stage's kernels. Each table is defined by the file of its name in models/kernels/.
 #pragma once
 
-#include "models/cpu.h"
-#include "models/field.h"
+#include "models/core/cpu.h"
+#include "models/velocity/field.h"
 #include "models/velocity/grid.h"
 
 typedef struct {
@@ -64,7 +64,7 @@ typedef struct {
     const kg_grid *grid;
     const kg_plane *first, *second;
     float scale; // Their pixels to one of the grid's.
-    int step;    // Their pixels to a cell: 4 or 8.
+    int spacing; // Their pixels to a cell: 4 or 8.
     int span;    // A tile blends span x span cells: its own, and one more on every side.
     // For each of those cells and each pixel: its bilinear weight, and a wider one.
     _Alignas(64) float tent[KG_MOST_BLENDED][KG_PATCH_AREA], bell[KG_MOST_BLENDED][KG_PATCH_AREA];
@@ -81,8 +81,8 @@ typedef struct {
 typedef struct {
     const kg_grid *grid;            // The finest.
     const kg_plane *first, *second; // At full size.
-    const float *weights;           // [KG_SIGNS]
-    bool raw;                       // Gives the weighted sum of the signs in place of confidence.
+    const float *weights;           // [KG_CONFIDENCE_FEATURES]
+    bool raw; // Gives the weighted sum of the features in place of confidence.
     const kg_field *field;
 } kg_report;
 

@@ -27,9 +27,9 @@ static float label_share(int label, const kg_shift *truth) {
 }
 
 kg_shift_score kg_shift_loss(const float *posterior, const kg_shift *truth, int count,
-                             float error_weight, float *score_slope) {
+                             float error_weight, float *score_gradient) {
     kg_shift_score score = {0};
-    for (int n = 0; n < count; n++, truth++, posterior += KG_LABELS, score_slope += KG_LABELS) {
+    for (int n = 0; n < count; n++, truth++, posterior += KG_LABELS, score_gradient += KG_LABELS) {
         float u = 0, v = 0;
         for (int l = 0; l < KG_LABELS; l++) {
             u += posterior[l] * label_u(l);
@@ -47,7 +47,7 @@ kg_shift_score kg_shift_loss(const float *posterior, const kg_shift *truth, int 
             if (share > 0)
                 score.loss -= share * logf(posterior[l]);
             float lever = du * (label_u(l) - u) + dv * (label_v(l) - v);
-            score_slope[l] = posterior[l] * (1 + pull * lever) - share;
+            score_gradient[l] = posterior[l] * (1 + pull * lever) - share;
         }
     }
     return score;

@@ -17,4 +17,4 @@ typedef struct {
 // The cross-entropy against labels shared bilinearly around the truth, plus `error_weight` times
 // the error, summed over posterior[count][KG_LABELS]. Fills the slope for kg_cfgrbm_backward.
 kg_shift_score kg_shift_loss(const float *posterior, const kg_shift *truth, int count,
-                             float error_weight, float *score_slope);
+                             float error_weight, float *score_gradient);

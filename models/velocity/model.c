@@ -1,28 +1,28 @@
 #include "models/velocity/model.h"
 
 #include "common/numbers.h"
-#include "models/matrix.h"
+#include "models/core/matrix.h"
 
 #include <math.h>
 #include <string.h>
 
 enum { AA = KG_FACTOR_AA, BB = KG_FACTOR_BB, AB = KG_FACTOR_AB, BA = KG_FACTOR_BA };
-enum { MOST_TENSORS = KG_CFGRBM_MOST_TENSORS + 1 + KG_SIGNS };
+enum { MOST_TENSORS = KG_CFGRBM_MOST_TENSORS + 1 + KG_CONFIDENCE_FEATURES };
 
-static const char *const SIGN_TENSORS[KG_SIGNS] = {
-    [KG_SIGN_CONSTANT] = "confidence.constant",
-    [KG_SIGN_CERTAINTY] = "confidence.certainty",
-    [KG_SIGN_NEIGHBOURS_CERTAINTY] = "confidence.neighbours_certainty",
-    [KG_SIGN_COST] = "confidence.cost",
-    [KG_SIGN_WORST_COST] = "confidence.worst_cost",
-    [KG_SIGN_OVERRULED] = "confidence.overruled",
-    [KG_SIGN_NEAR_SPREAD] = "confidence.near_spread",
-    [KG_SIGN_FAR_SPREAD] = "confidence.far_spread",
-    [KG_SIGN_VARIANCE] = "confidence.variance",
-    [KG_SIGN_UNEXPLAINED] = "confidence.unexplained",
-    [KG_SIGN_SLOPE] = "confidence.slope",
-    [KG_SIGN_SPEED] = "confidence.speed",
-    [KG_SIGN_OUTSIDE] = "confidence.outside",
+static const char *const FEATURE_TENSORS[KG_CONFIDENCE_FEATURES] = {
+    [KG_CONFIDENCE_CONSTANT] = "confidence.constant",
+    [KG_CONFIDENCE_CERTAINTY] = "confidence.certainty",
+    [KG_CONFIDENCE_NEIGHBOURS_CERTAINTY] = "confidence.neighbours_certainty",
+    [KG_CONFIDENCE_COST] = "confidence.cost",
+    [KG_CONFIDENCE_WORST_COST] = "confidence.worst_cost",
+    [KG_CONFIDENCE_OVERRULED] = "confidence.overruled",
+    [KG_CONFIDENCE_NEAR_SPREAD] = "confidence.near_spread",
+    [KG_CONFIDENCE_FAR_SPREAD] = "confidence.far_spread",
+    [KG_CONFIDENCE_VARIANCE] = "confidence.variance",
+    [KG_CONFIDENCE_UNEXPLAINED] = "confidence.unexplained",
+    [KG_CONFIDENCE_SLOPE] = "confidence.slope",
+    [KG_CONFIDENCE_SPEED] = "confidence.speed",
+    [KG_CONFIDENCE_OUTSIDE] = "confidence.outside",
 };
 
 static void tie_two(float *a, float *b) {
@@ -99,15 +99,15 @@ void kg_velocity_model_fold(kg_velocity_model *model) {
 }
 
 // The confidence as files hold it.
-typedef float sign_weights[KG_SIGNS][KG_FINENESSES];
+typedef float confidence_weights[KG_CONFIDENCE_FEATURES][KG_FINENESSES];
 
-static int list_tensors(kg_velocity_model *model, sign_weights signs,
+static int list_tensors(kg_velocity_model *model, confidence_weights features,
                         kg_tensor tensors[MOST_TENSORS]) {
     int count = kg_cfgrbm_tensors(&model->rbm, tensors);
     tensors[count++] = (kg_tensor){"whitening.basis", model->rbm.sizes.inputs, KG_PATCH_AREA,
                                    model->whitening.basis};
-    for (int sign = 0; sign < KG_SIGNS; sign++)
-        tensors[count++] = (kg_tensor){SIGN_TENSORS[sign], 1, KG_FINENESSES, signs[sign]};
+    for (int sign = 0; sign < KG_CONFIDENCE_FEATURES; sign++)
+        tensors[count++] = (kg_tensor){FEATURE_TENSORS[sign], 1, KG_FINENESSES, features[sign]};
     return count;
 }
 
@@ -154,12 +154,12 @@ kg_status kg_velocity_model_read(kg_velocity_model *model, const kg_model_file *
                        kg_arena_floats(&model->arena, sizes.inputs * KG_PATCH_AREA), NULL};
     if (model->arena.failed)
         return kg_out_of_memory(log);
-    sign_weights signs = {0};
-    if (kg_model_file_copy(file, tensors, list_tensors(model, signs, tensors)))
+    confidence_weights features = {0};
+    if (kg_model_file_copy(file, tensors, list_tensors(model, features, tensors)))
         return KG_FAILED;
-    for (int sign = 0; sign < KG_SIGNS; sign++)
+    for (int sign = 0; sign < KG_CONFIDENCE_FEATURES; sign++)
         for (int fineness = 0; fineness < KG_FINENESSES; fineness++)
-            model->confidence[fineness][sign] = signs[sign][fineness];
+            model->confidence[fineness][sign] = features[sign][fineness];
     const char *fault = find_fault(&model->rbm, &scratch);
     if (fault)
         return kg_fail(log, KG_FAILED, "%s: %s", name, fault);
@@ -178,12 +178,12 @@ kg_status kg_velocity_model_load(kg_velocity_model *model, const char *path, con
 
 kg_status kg_velocity_model_save(kg_velocity_model *model, const char *path, const char *recipe,
                                  const kg_logger *log) {
-    sign_weights signs;
-    for (int sign = 0; sign < KG_SIGNS; sign++)
+    confidence_weights features;
+    for (int sign = 0; sign < KG_CONFIDENCE_FEATURES; sign++)
         for (int fineness = 0; fineness < KG_FINENESSES; fineness++)
-            signs[sign][fineness] = model->confidence[fineness][sign];
+            features[sign][fineness] = model->confidence[fineness][sign];
     kg_tensor tensors[MOST_TENSORS];
-    int count = list_tensors(model, signs, tensors);
+    int count = list_tensors(model, features, tensors);
     return kg_model_file_write(path, KG_VELOCITY_KIND, recipe, tensors, count, log);
 }
 

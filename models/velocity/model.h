@@ -2,12 +2,12 @@
 //
 // Its weights are tied so that swapping the two patches mirrors the label, and identical patches
 // give exactly no shift. Filters come in pairs (a, b), which make the four factors aa, bb, ab and
-// ba. Units come in pairs too, which weigh aa + bb alike and ab - ba with opposite signs.
+// ba. Units come in pairs too, which weigh aa + bb alike and ab - ba with opposite features.
 #pragma once
 
-#include "models/cfgrbm.h"
-#include "models/filter_bank.h"
-#include "models/whitening.h"
+#include "models/core/cfgrbm.h"
+#include "models/core/filter_bank.h"
+#include "models/core/whitening.h"
 
 #define KG_VELOCITY_KIND "cfgrbm"
 
@@ -25,23 +25,24 @@ enum { KG_FACTOR_AA, KG_FACTOR_BB, KG_FACTOR_AB, KG_FACTOR_BA, KG_FACTORS_A_PAIR
 // What tells whether a vector is right. Confidence is a logistic regression on these. Files hold
 // their weights by name, so the order is free, and one that is measured anew needs a new name.
 enum {
-    KG_SIGN_CONSTANT,
-    KG_SIGN_CERTAINTY, // Of the posterior.
-    KG_SIGN_NEIGHBOURS_CERTAINTY,
-    KG_SIGN_COST,       // Of the match.
-    KG_SIGN_WORST_COST, // Among the neighbours.
-    KG_SIGN_OVERRULED,  // How far smoothing moved the model's answer.
-    KG_SIGN_NEAR_SPREAD,
-    KG_SIGN_FAR_SPREAD,
-    KG_SIGN_VARIANCE,
-    KG_SIGN_UNEXPLAINED,
-    KG_SIGN_SLOPE,
-    KG_SIGN_SPEED,
-    KG_SIGN_OUTSIDE,
-    KG_SIGNS
+    KG_CONFIDENCE_CONSTANT,
+    KG_CONFIDENCE_CERTAINTY, // Of the posterior.
+    KG_CONFIDENCE_NEIGHBOURS_CERTAINTY,
+    KG_CONFIDENCE_COST,       // Of the match.
+    KG_CONFIDENCE_WORST_COST, // Among the neighbours.
+    KG_CONFIDENCE_OVERRULED,  // How far smoothing moved the model's answer.
+    KG_CONFIDENCE_NEAR_SPREAD,
+    KG_CONFIDENCE_FAR_SPREAD,
+    KG_CONFIDENCE_VARIANCE,
+    KG_CONFIDENCE_UNEXPLAINED,
+    KG_CONFIDENCE_SLOPE,
+    KG_CONFIDENCE_SPEED,
+    KG_CONFIDENCE_OUTSIDE,
+    KG_CONFIDENCE_FEATURES
 };
 
-// The signs weigh differently for a finest grid that is reduced, or at full size with either step.
+// The features weigh differently for a finest grid that is reduced, or at full size with either
+// step.
 typedef enum { KG_REDUCED, KG_FULL_SIZE, KG_OVERLAPPING, KG_FINENESSES } kg_fineness;
 
 // The same model with its ties used and its whitening folded into its filters, for the kernels.
@@ -60,7 +61,7 @@ typedef struct {
     kg_arena arena;
     kg_whitening whitening;
     kg_cfgrbm rbm;
-    float confidence[KG_FINENESSES][KG_SIGNS];
+    float confidence[KG_FINENESSES][KG_CONFIDENCE_FEATURES];
     kg_folded_cfgrbm folded;
 } kg_velocity_model;
 

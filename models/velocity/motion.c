@@ -38,19 +38,19 @@ static float mean_squared_change(const kg_pyramid *now, const kg_pyramid *before
     return (float)(total / a->width / a->height);
 }
 
-static kg_step judge(kg_motion_history *history, const kg_field *field, float misfit,
-                     float change) {
+static kg_transition judge(kg_motion_history *history, const kg_field *field, float misfit,
+                           float change) {
     kg_motion_history last = *history;
     *history = (kg_motion_history){has_movement(field), change, last.misfit};
     if (last.moving && !history->moving && change <= REPEAT_SHARE * last.change)
-        return KG_STEP_DUPLICATE;
+        return KG_TRANSITION_DUPLICATE;
     history->misfit = misfit;
     if (misfit > CUT_MISFIT && misfit > last.misfit + CUT_RISE) {
         // A shot may be one frame long, but chaos that lasts is no run of cuts.
         *history = (kg_motion_history){.misfit = (2 * last.misfit + misfit) / 3};
-        return KG_STEP_CUT;
+        return KG_TRANSITION_CUT;
     }
-    return KG_STEP_MEASURED;
+    return KG_TRANSITION_MEASURED;
 }
 
 void kg_motion_measure(kg_motion *motion, kg_velocity *velocity, kg_motion_history *history,
@@ -60,18 +60,18 @@ void kg_motion_measure(kg_motion *motion, kg_velocity *velocity, kg_motion_histo
         kg_velocity_estimate(velocity, now, before);
         kg_velocity_report(velocity, field);
         kg_field_negate(field);
-        motion->step =
+        motion->transition =
             judge(history, field, kg_velocity_misfit(velocity), mean_squared_change(now, before));
     } else {
         *history = (kg_motion_history){0};
-        motion->step = KG_STEP_START;
+        motion->transition = KG_TRANSITION_START;
         clear(field->contrast, field);
         clear(field->mismatch, field);
     }
-    if (motion->step != KG_STEP_MEASURED) {
+    if (motion->transition != KG_TRANSITION_MEASURED) {
         clear(field->u, field);
         clear(field->v, field);
     }
-    if (!kg_step_has_vectors(motion->step))
+    if (!kg_has_vectors(motion->transition))
         clear(field->confidence, field);
 }

@@ -10,6 +10,6 @@ typedef struct {
     float misfit; // How badly the steps of this shot have matched lately.
 } kg_motion_history;
 
-// Sets `motion->step` and the field, but not the interval. `before` is null at a start.
+// Sets `motion->transition` and the field, but not the interval. `before` is null at a start.
 void kg_motion_measure(kg_motion *motion, kg_velocity *velocity, kg_motion_history *history,
                        const kg_pyramid *now, const kg_pyramid *before);

@@ -15,7 +15,7 @@ static void note_repeat(kg_pacing *pacing, float distance) {
 }
 
 static void note_step(kg_pacing *pacing, const kg_motion *motion, bool moving) {
-    if (motion->step != KG_STEP_MEASURED || !moving) {
+    if (motion->transition != KG_TRANSITION_MEASURED || !moving) {
         pacing->counts_from_repeat = false;
         pacing->steps = 0;
         return;
@@ -34,7 +34,7 @@ static void note_step(kg_pacing *pacing, const kg_motion *motion, bool moving) {
 
 double kg_pacing_interval(kg_pacing *pacing, const kg_motion *motion, bool moving, double time) {
     double since_last = time - pacing->time, since_original = time - pacing->original_time;
-    bool repeats = motion->step == KG_STEP_DUPLICATE;
+    bool repeats = motion->transition == KG_TRANSITION_DUPLICATE;
     if (!repeats) {
         note_step(pacing, motion, moving);
         pacing->original_time = time;

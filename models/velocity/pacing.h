@@ -2,7 +2,7 @@
 // at 25 frames a second shown as 30, each step took 1/25 s, and the repeats took no time.
 #pragma once
 
-#include "models/field.h"
+#include "models/velocity/field.h"
 
 // Zero-initialise.
 typedef struct {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/plane.h"
-#include "models/cpu.h"
+#include "models/core/cpu.h"
 
 enum { KG_MOST_LEVELS = 11, KG_PYRAMID_MARGIN = 32 };
 

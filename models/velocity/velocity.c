@@ -15,7 +15,7 @@ enum { HIGHEST_STILL_LEVEL = 2 }; // Coarser levels cannot see a slow pan.
 
 enum { MOST_JUDGED_CELLS = 3000, FEWEST_JUDGED_CELLS = 100, LOWEST_JUDGED_LEVEL = 2 };
 
-enum { COARSE_STEP = 4, COARSEST = 2, WIDEST_SWEEP = 4 };
+enum { COARSE_SPACING = 4, COARSEST = 2, WIDEST_SWEEP = 4 };
 
 // A band of rows is one thread's item of work. Smaller grids are not worth sharing.
 enum { CELLS_A_BAND = 320, FEWEST_SHARED_CELLS = 200, FEWEST_SHARED_IN_A_SWEEP = 2500 };
@@ -31,11 +31,11 @@ struct kg_velocity {
     kg_densifier *densifier;
 };
 
-static kg_grid grid_alloc(kg_arena *arena, int width, int height, int level, int step) {
+static kg_grid grid_alloc(kg_arena *arena, int width, int height, int level, int spacing) {
     kg_grid grid = {.level = level,
-                    .step = step,
-                    .columns = kg_divide_up(width, step << level),
-                    .rows = kg_divide_up(height, step << level)};
+                    .spacing = spacing,
+                    .columns = kg_divide_up(width, spacing << level),
+                    .rows = kg_divide_up(height, spacing << level)};
     grid.stride = kg_round_up(grid.columns, KG_GRID_MARGIN) + 2 * KG_GRID_MARGIN;
     float **arrays[] = {&grid.flow.u,       &grid.flow.v,       &grid.next.u,       &grid.next.v,
                         &grid.tone,         &grid.variance,     &grid.tried.u,      &grid.tried.v,
@@ -64,8 +64,8 @@ kg_velocity *kg_velocity_alloc(kg_arena *arena, const kg_velocity_model *model,
     int finest = velocity->settings.finest_level =
         kg_min(settings->finest_level, velocity->levels - 1);
     for (int level = finest; level < velocity->levels; level++)
-        velocity->grids[level] = grid_alloc(arena, width, height, level,
-                                            level == finest ? settings->finest_step : COARSE_STEP);
+        velocity->grids[level] = grid_alloc(
+            arena, width, height, level, level == finest ? settings->finest_step : COARSE_SPACING);
     for (int i = 0; i < KG_COUNT(velocity->spares); i++)
         velocity->spares[i] = kg_pyramid_alloc(arena, width, height);
     velocity->densifier = kg_densifier_alloc(arena, &velocity->grids[finest], settings->dense_level,
@@ -134,7 +134,8 @@ static void update(grid_job *job, void (*run)(const grid_job *, int, int)) {
 
 // How many times the finest grid's cells have been doubled in size to make this one's.
 static int coarseness_of(const kg_velocity_settings *settings, const kg_grid *grid) {
-    return kg_max(grid->level - settings->finest_level - (settings->finest_step > COARSE_STEP), 0);
+    return kg_max(grid->level - settings->finest_level - (settings->finest_step > COARSE_SPACING),
+                  0);
 }
 
 // Wide steps carry vectors across flat areas, and the narrow ones between them mend the edges.
@@ -222,8 +223,8 @@ void kg_velocity_report(const kg_velocity *velocity, const kg_field *field) {
            field);
 }
 
-void kg_velocity_report_sign(const kg_velocity *velocity, int sign, const kg_field *field) {
-    float weights[KG_SIGNS] = {0};
+void kg_velocity_confidence_feature(const kg_velocity *velocity, int sign, const kg_field *field) {
+    float weights[KG_CONFIDENCE_FEATURES] = {0};
     weights[sign] = 1;
     report(velocity, weights, true, field);
 }

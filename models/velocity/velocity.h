@@ -6,7 +6,7 @@
 //     kg_field_negate(&field);                // How far it has moved since.
 #pragma once
 
-#include "models/field.h"
+#include "models/velocity/field.h"
 #include "models/velocity/model.h"
 #include "models/velocity/pyramid.h"
 
@@ -40,8 +40,8 @@ void kg_velocity_estimate(kg_velocity *velocity, const kg_pyramid *first, const 
 
 // From the first frame to the second, on the first's cells.
 void kg_velocity_report(const kg_velocity *velocity, const kg_field *field);
-// For calibration: the same, with one of the KG_SIGNS in place of the confidence.
-void kg_velocity_report_sign(const kg_velocity *velocity, int sign, const kg_field *field);
+// For calibration: the same, with one of the KG_CONFIDENCE_FEATURES in place of the confidence.
+void kg_velocity_confidence_feature(const kg_velocity *velocity, int sign, const kg_field *field);
 // The vectors for every pixel: flow[height][width][2].
 void kg_velocity_dense(kg_velocity *velocity, float *flow);
 // How much of the frames' structure the motion leaves unexplained, from 0 to about 1.

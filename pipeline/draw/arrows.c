@@ -1,6 +1,6 @@
 #include "pipeline/draw/arrows.h"
 
-#include "pipeline/answers/geometry.h"
+#include "pipeline/analysis/geometry.h"
 #include "pipeline/draw/palette.h"
 
 #include <string.h>
@@ -81,21 +81,21 @@ static float take_sum(float *values, int count) {
     return sum;
 }
 
-static int sticky_step(int step, float value) {
-    return fabsf(value - (float)step) > STICKINESS ? (int)lrintf(value) : step;
+static int sticky_level(int level, float value) {
+    return fabsf(value - (float)level) > STICKINESS ? (int)lrintf(value) : level;
 }
 
 static void choose_sprite(node *arrow) {
     bool appears = !arrow->opacity;
     float opacity = kg_clampf((arrow->strength - 0.1f) / 0.5f, 0, 1) * OPACITIES;
-    arrow->opacity = sticky_step(arrow->opacity, opacity);
+    arrow->opacity = sticky_level(arrow->opacity, opacity);
     if (!arrow->opacity)
         return;
     float length = kg_speed_level(kg_length(arrow->u, arrow->v), arrow->strength) * (LENGTHS - 1);
     float angle = atan2f(arrow->v, arrow->u) * (float)(ANGLES / (2 * M_PI));
     angle += ANGLES * rintf(((float)arrow->angle - angle) / ANGLES);
-    arrow->length = appears ? (int)lrintf(length) : sticky_step(arrow->length, length);
-    arrow->angle = appears ? (int)lrintf(angle) : sticky_step(arrow->angle, angle);
+    arrow->length = appears ? (int)lrintf(length) : sticky_level(arrow->length, length);
+    arrow->angle = appears ? (int)lrintf(angle) : sticky_level(arrow->angle, angle);
     arrow->angle = (arrow->angle + ANGLES) % ANGLES;
 }
 

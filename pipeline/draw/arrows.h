@@ -2,8 +2,8 @@
 // which is easier to watch and cheaper to encode.
 #pragma once
 
-#include "models/field.h"
-#include "pipeline/draw/canvas.h"
+#include "models/velocity/field.h"
+#include "pipeline/draw/blend.h"
 
 typedef struct kg_arrows kg_arrows;
 

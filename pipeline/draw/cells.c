@@ -1,33 +1,34 @@
 #include "pipeline/draw/cells.h"
 
-#include "pipeline/answers/camera.h"
+#include "pipeline/analysis/camera.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-void kg_draw_flow(const kg_picture *picture, const kg_wash *wash, const kg_field *field,
+void kg_draw_flow(const kg_picture *picture, const kg_tint *tint, const kg_field *field,
                   const float *shown, float strength, float least_speed, float full_speed) {
     for (int i = 0; i < field->columns * field->rows; i++) {
         float speed = kg_length(field->u[i], field->v[i]);
         float opacity = strength * shown[i] * kg_clampf(2 * speed / least_speed - 1, 0, 1) *
                         (0.25f + 0.45f * kg_speed_level(speed, full_speed));
-        wash->cells[i] =
+        tint->cells[i] =
             opacity > 0 ? kg_colour_fade(kg_direction_colour(field->u[i], field->v[i]), opacity)
                         : (kg_colour){0};
     }
-    kg_draw_wash(picture, wash);
+    kg_draw_tint(picture, tint);
 }
 
 // An exponential blur, there and back, along `count` lines that lie side by side.
-static void blur_lines(float *values, int length, int step, int count, int line_step, float keep) {
+static void blur_lines(float *values, int length, int stride, int count, int line_stride,
+                       float keep) {
     for (int pass = 0; pass < 2; pass++) {
         for (int i = 1; i < length; i++)
             for (int line = 0; line < count; line++) {
-                float *value = values + i * step + line * line_step;
-                *value += keep * (value[-step] - *value);
+                float *value = values + i * stride + line * line_stride;
+                *value += keep * (value[-stride] - *value);
             }
-        values += (length - 1) * step;
-        step = -step;
+        values += (length - 1) * stride;
+        stride = -stride;
     }
 }
 
@@ -43,7 +44,7 @@ void kg_spread_confidence(float *shown, const kg_field *field, float reach) {
 }
 
 // Labels the surest moving cell of a block, if there is one, and rings it.
-static void label_block(const kg_picture *picture, const kg_painter *painter, const kg_field *field,
+static void label_block(const kg_picture *picture, const kg_style *style, const kg_field *field,
                         kg_rect block) {
     int best = -1;
     float best_score = 0.4f;
@@ -63,29 +64,28 @@ static void label_block(const kg_picture *picture, const kg_painter *painter, co
     char text[KG_LABEL_SIZE];
     snprintf(text, sizeof text, "%ld, %ld", lrintf(field->u[best]), lrintf(field->v[best]));
     kg_point centre = kg_cell_centre(best % field->columns, best / field->columns);
-    kg_draw_stroke(picture, centre, centre, 2.2f * painter->stroke, KG_WHITE);
-    kg_draw_label(picture, painter->small, (int)(centre.x + 2 * painter->stroke),
-                  (int)centre.y - kg_label_size(painter->small, text).height / 2, KG_WHITE,
+    kg_draw_stroke(picture, centre, centre, 2.2f * style->stroke, KG_WHITE);
+    kg_draw_label(picture, style->small, (int)(centre.x + 2 * style->stroke),
+                  (int)centre.y - kg_label_size(style->small, text).height / 2, KG_WHITE,
                   kg_colour_fade(KG_PANEL, 0.85f), text);
 }
 
-void kg_draw_classes(const kg_picture *picture, const kg_painter *painter, const kg_wash *wash,
+void kg_draw_classes(const kg_picture *picture, const kg_style *style, const kg_tint *tint,
                      const kg_field *field, float full_speed) {
     for (int i = 0; i < field->columns * field->rows; i++) {
         float u = rintf(field->u[i]), v = rintf(field->v[i]);
-        wash->cells[i] = (kg_colour){0};
+        tint->cells[i] = (kg_colour){0};
         if (u != 0 || v != 0)
-            wash->cells[i] = kg_colour_fade(
+            tint->cells[i] = kg_colour_fade(
                 kg_colour_mix(KG_PANEL, kg_direction_colour(u, v),
                               0.35f + 0.65f * kg_speed_level(kg_length(u, v), full_speed)),
                 0.05f + 0.7f * field->confidence[i]);
     }
-    kg_draw_tiles(picture, wash);
-    int across = kg_divide_up(9 * painter->em, KG_CELL),
-        down = kg_divide_up(6 * painter->em, KG_CELL);
+    kg_draw_tiles(picture, tint);
+    int across = kg_divide_up(9 * style->em, KG_CELL), down = kg_divide_up(6 * style->em, KG_CELL);
     for (int y = down / 3; y < field->rows; y += down)
         for (int x = across / 4; x < field->columns; x += across)
-            label_block(picture, painter, field, (kg_rect){x, y, across / 2, down * 2 / 3});
+            label_block(picture, style, field, (kg_rect){x, y, across / 2, down * 2 / 3});
 }
 
 static kg_colour level_colour(float level, float floor, float ceiling) {
@@ -93,11 +93,11 @@ static kg_colour level_colour(float level, float floor, float ceiling) {
                           floor + (ceiling - floor) * kg_clampf(3 * level, 0, 1));
 }
 
-void kg_draw_levels(const kg_picture *picture, const kg_wash *wash, const float *values, float full,
+void kg_draw_levels(const kg_picture *picture, const kg_tint *tint, const float *values, float full,
                     float floor, float ceiling) {
-    for (int i = 0; i < wash->columns * wash->rows; i++)
-        wash->cells[i] = level_colour(values[i] / full, floor, ceiling);
-    kg_draw_wash(picture, wash);
+    for (int i = 0; i < tint->columns * tint->rows; i++)
+        tint->cells[i] = level_colour(values[i] / full, floor, ceiling);
+    kg_draw_tint(picture, tint);
 }
 
 void kg_draw_error(const kg_picture *picture, const kg_plane *real, const kg_plane *predicted,

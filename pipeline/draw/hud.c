@@ -57,15 +57,14 @@ void kg_hud_add(kg_hud *hud, kg_hud_reading reading) {
     fit_range(hud);
 }
 
-void kg_draw_status(const kg_picture *picture, const kg_painter *painter, const kg_hud *hud,
+void kg_draw_status(const kg_picture *picture, const kg_style *style, const kg_hud *hud,
                     const char *length) {
     const kg_hud_reading *latest = &hud->history[hud->count - 1];
     char time[KG_LABEL_SIZE], speed[KG_LABEL_SIZE], text[3 * KG_LABEL_SIZE];
     snprintf(text, sizeof text, "%s  ·  frame %" PRId64 "  ·  %s",
              kg_format_time(time, latest->time, true), latest->frame,
              hud->shown.speed > 0 ? kg_format_speed(speed, hud->shown.speed, length) : "still");
-    kg_draw_label(picture, painter->font, painter->margin, painter->margin, KG_WHITE, KG_PANEL,
-                  text);
+    kg_draw_label(picture, style->font, style->margin, style->margin, KG_WHITE, KG_PANEL, text);
 }
 
 static float height_of(const kg_hud *hud, kg_rect plot, float psnr) {
@@ -74,57 +73,58 @@ static float height_of(const kg_hud *hud, kg_rect plot, float psnr) {
 }
 
 // Whole even steps let an encoder copy the chart from the frame before.
-static void draw_curves(const kg_picture *picture, const kg_painter *painter, const kg_hud *hud,
+static void draw_curves(const kg_picture *picture, const kg_style *style, const kg_hud *hud,
                         kg_rect plot) {
-    int step = 2 * kg_divide_up(plot.width, 2 * (KG_HUD_HISTORY - 1));
-    int first = kg_max(hud->count - plot.width / step, 1);
-    for (int i = first, x = plot.x; i < hud->count; i++, x += step) {
+    int spacing = 2 * kg_divide_up(plot.width, 2 * (KG_HUD_HISTORY - 1));
+    int first = kg_max(hud->count - plot.width / spacing, 1);
+    for (int i = first, x = plot.x; i < hud->count; i++, x += spacing) {
         const kg_hud_reading *from = &hud->history[i - 1], *to = &hud->history[i];
         if (to->cut)
-            kg_draw_box(picture, (kg_rect){x + step, plot.y, step / 2, plot.height}, 0, KG_ALERT);
+            kg_draw_box(picture, (kg_rect){x + spacing, plot.y, spacing / 2, plot.height}, 0,
+                        KG_ALERT);
         if (!from->scored || !to->scored || from->cut || to->cut)
             continue;
         kg_point ours[] = {{(float)x, height_of(hud, plot, from->psnr)},
-                           {(float)(x + step), height_of(hud, plot, to->psnr)}};
+                           {(float)(x + spacing), height_of(hud, plot, to->psnr)}};
         kg_point repeat[] = {{ours[0].x, height_of(hud, plot, from->psnr_repeat)},
                              {ours[1].x, height_of(hud, plot, to->psnr_repeat)}};
         int top = (int)(ours[0].y + ours[1].y) / 2, bottom = (int)(repeat[0].y + repeat[1].y) / 2;
-        kg_draw_box(picture, (kg_rect){x, top + 1, step, bottom - top}, 0,
+        kg_draw_box(picture, (kg_rect){x, top + 1, spacing, bottom - top}, 0,
                     kg_colour_fade(KG_GOOD, 0.2f));
-        kg_draw_stroke(picture, repeat[0], repeat[1], 0.7f * painter->stroke, KG_MUTED);
-        kg_draw_stroke(picture, ours[0], ours[1], 0.9f * painter->stroke, KG_GOOD);
+        kg_draw_stroke(picture, repeat[0], repeat[1], 0.7f * style->stroke, KG_MUTED);
+        kg_draw_stroke(picture, ours[0], ours[1], 0.9f * style->stroke, KG_GOOD);
     }
 }
 
-static void draw_axis(const kg_picture *picture, const kg_painter *painter, const kg_hud *hud,
+static void draw_axis(const kg_picture *picture, const kg_style *style, const kg_hud *hud,
                       kg_rect plot) {
     for (int top = 0; top < 2; top++) {
         char text[KG_LABEL_SIZE];
-        int y = top ? plot.y : plot.y + plot.height - 1, inwards = (top ? 1 : -1) * painter->em / 4;
+        int y = top ? plot.y : plot.y + plot.height - 1, inwards = (top ? 1 : -1) * style->em / 4;
         snprintf(text, sizeof text, "%d", top ? hud->high : hud->low);
-        kg_draw_box(picture, (kg_rect){plot.x, y, plot.width, kg_max(painter->em / 20, 1)}, 0,
+        kg_draw_box(picture, (kg_rect){plot.x, y, plot.width, kg_max(style->em / 20, 1)}, 0,
                     kg_colour_fade(KG_MUTED, 0.25f));
-        kg_draw_text(picture, painter->small,
-                     plot.x - painter->em / 3 - kg_text_width(painter->small, text), y + inwards,
+        kg_draw_text(picture, style->small,
+                     plot.x - style->em / 3 - kg_text_width(style->small, text), y + inwards,
                      KG_MUTED, text);
     }
 }
 
-static void draw_score(const kg_picture *picture, const kg_painter *painter, int x, int middle,
+static void draw_score(const kg_picture *picture, const kg_style *style, int x, int middle,
                        kg_colour colour, const char *name, float psnr) {
     char text[KG_LABEL_SIZE] = "–";
     if (psnr > HIGHEST_DB)
         snprintf(text, sizeof text, ">%d dB", HIGHEST_DB);
     else if (!isnan(psnr))
         snprintf(text, sizeof text, "%.1f dB", psnr);
-    kg_draw_text(picture, painter->small, x, middle, KG_MUTED, name);
-    kg_draw_text(picture, painter->font, x, middle + painter->em * 6 / 5, colour, text);
+    kg_draw_text(picture, style->small, x, middle, KG_MUTED, name);
+    kg_draw_text(picture, style->font, x, middle + style->em * 6 / 5, colour, text);
 }
 
-void kg_draw_chart(const kg_picture *picture, const kg_painter *painter, const kg_hud *hud) {
-    int em = painter->em, margin = painter->margin, width = picture->planes[0].width;
-    int scores = kg_text_width(painter->small, "predicted") + em * 3 / 4;
-    int axis = kg_text_width(painter->small, "00") + em / 3;
+void kg_draw_chart(const kg_picture *picture, const kg_style *style, const kg_hud *hud) {
+    int em = style->em, margin = style->margin, width = picture->planes[0].width;
+    int scores = kg_text_width(style->small, "predicted") + em * 3 / 4;
+    int axis = kg_text_width(style->small, "00") + em / 3;
     int heading = picture->planes[0].height >= 30 * em ? em * 3 / 2 : 0;
     kg_rect panel = {margin, 0, kg_min(22 * em, width * 6 / 11), heading + 5 * em + 2 * margin};
     panel.y = picture->planes[0].height - margin - panel.height;
@@ -133,17 +133,17 @@ void kg_draw_chart(const kg_picture *picture, const kg_painter *painter, const k
     plot.width = panel.x + panel.width - margin - plot.x;
     if (plot.width < em || panel.y < 3 * em)
         return;
-    kg_draw_panel(picture, painter, panel);
+    kg_draw_panel(picture, style, panel);
     if (heading)
-        kg_draw_text(picture, painter->small, left, top - heading + em * 2 / 5, KG_WHITE,
+        kg_draw_text(picture, style->small, left, top - heading + em * 2 / 5, KG_WHITE,
                      "Next frame, PSNR");
     const kg_hud_reading *shown = &hud->shown;
-    draw_score(picture, painter, left, top + em * 2 / 5, KG_GOOD, "predicted",
+    draw_score(picture, style, left, top + em * 2 / 5, KG_GOOD, "predicted",
                shown->scored ? shown->psnr : NAN);
-    draw_score(picture, painter, left, top + em * 16 / 5, KG_WHITE, "repeated",
+    draw_score(picture, style, left, top + em * 16 / 5, KG_WHITE, "repeated",
                shown->scored ? shown->psnr_repeat : NAN);
     if (!hud->high)
         return;
-    draw_axis(picture, painter, hud, plot);
-    draw_curves(picture, painter, hud, plot);
+    draw_axis(picture, style, hud, plot);
+    draw_curves(picture, style, hud, plot);
 }

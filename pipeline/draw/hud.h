@@ -1,7 +1,7 @@
 // The time and the speed, and a running chart of how well frames were predicted.
 #pragma once
 
-#include "pipeline/draw/painter.h"
+#include "pipeline/draw/style.h"
 
 enum { KG_HUD_HISTORY = 160 };
 
@@ -25,7 +25,7 @@ typedef struct {
 
 void kg_hud_add(kg_hud *hud, kg_hud_reading reading);
 // At the top left. `length` is the unit's name.
-void kg_draw_status(const kg_picture *picture, const kg_painter *painter, const kg_hud *hud,
+void kg_draw_status(const kg_picture *picture, const kg_style *style, const kg_hud *hud,
                     const char *length);
 // At the bottom left.
-void kg_draw_chart(const kg_picture *picture, const kg_painter *painter, const kg_hud *hud);
+void kg_draw_chart(const kg_picture *picture, const kg_style *style, const kg_hud *hud);

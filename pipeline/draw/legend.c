@@ -1,7 +1,7 @@
 #include "pipeline/draw/legend.h"
 
-kg_sprite kg_wheel_alloc(kg_arena *arena, const kg_picture *like, const kg_painter *painter) {
-    int size = painter->em * 3 & ~1;
+kg_sprite kg_wheel_alloc(kg_arena *arena, const kg_picture *like, const kg_style *style) {
+    int size = style->em * 3 & ~1;
     kg_sprite wheel = kg_sprite_alloc(arena, like, size, size);
     float radius = (float)size / 2;
     for (int y = 0; y < size && !arena->failed; y++)
@@ -23,13 +23,13 @@ kg_sprite kg_wheel_alloc(kg_arena *arena, const kg_picture *like, const kg_paint
 // too small to spare the room.
 static bool make_room(kg_legend *legend, kg_rect *content) {
     const kg_plane *luma = &legend->picture->planes[0];
-    int margin = legend->painter->margin;
+    int margin = legend->style->margin;
     kg_rect panel = {0, 0, content->width + 2 * margin, content->height + 2 * margin};
     panel.x = luma->width - margin - panel.width;
     panel.y = luma->height - margin - panel.height - legend->used;
-    if (panel.x < luma->width * 6 / 11 + margin || panel.y < 3 * legend->painter->em)
+    if (panel.x < luma->width * 6 / 11 + margin || panel.y < 3 * legend->style->em)
         return false;
-    kg_draw_panel(legend->picture, legend->painter, panel);
+    kg_draw_panel(legend->picture, legend->style, panel);
     legend->used += panel.height + margin / 2;
     content->x = panel.x + margin;
     content->y = panel.y + margin;
@@ -39,14 +39,14 @@ static bool make_room(kg_legend *legend, kg_rect *content) {
 void kg_legend_speeds(kg_legend *legend, const kg_sprite *wheel, kg_arrows *arrows,
                       double full_speed, const char *length) {
     static const float levels[] = {0.25f, 0.5f, 1};
-    const kg_painter *painter = legend->painter;
+    const kg_style *style = legend->style;
     char texts[KG_COUNT(levels)][KG_LABEL_SIZE];
-    int text_width = 0, size = wheel->opacity[0].width, gap = painter->margin * 2 / 3;
+    int text_width = 0, size = wheel->opacity[0].width, gap = style->margin * 2 / 3;
     for (int i = 0; i < KG_COUNT(levels); i++) {
         kg_format_speed(texts[i], full_speed * levels[i] * levels[i], length);
-        text_width = kg_max(text_width, kg_text_width(painter->small, texts[i]));
+        text_width = kg_max(text_width, kg_text_width(style->small, texts[i]));
     }
-    int sample = arrows ? kg_arrows_spacing(arrows) : painter->em;
+    int sample = arrows ? kg_arrows_spacing(arrows) : style->em;
     int row = kg_max(size / 3, sample / 3);
     kg_rect area = {0, 0, size + sample + text_width + 3 * gap, 3 * row};
     if (!make_room(legend, &area))
@@ -60,16 +60,16 @@ void kg_legend_speeds(kg_legend *legend, const kg_sprite *wheel, kg_arrows *arro
         else
             kg_draw_box(legend->picture, (kg_rect){x, middle - row / 3, sample, row * 2 / 3},
                         row / 6, kg_colour_fade(kg_direction_colour(1, 0), levels[i]));
-        kg_draw_text(legend->picture, painter->small,
-                     area.x + area.width - kg_text_width(painter->small, texts[i]), middle,
-                     KG_WHITE, texts[i]);
+        kg_draw_text(legend->picture, style->small,
+                     area.x + area.width - kg_text_width(style->small, texts[i]), middle, KG_WHITE,
+                     texts[i]);
     }
 }
 
 void kg_legend_levels(kg_legend *legend, const char *title, const char *low, const char *high) {
     const kg_picture *picture = legend->picture;
-    kg_font *font = legend->painter->small;
-    int em = legend->painter->em;
+    kg_font *font = legend->style->small;
+    int em = legend->style->em;
     kg_rect area = {0, 0, kg_max(9 * em, kg_text_width(font, title)), em * 14 / 5};
     if (!make_room(legend, &area))
         return;

@@ -2,16 +2,16 @@
 #pragma once
 
 #include "pipeline/draw/arrows.h"
-#include "pipeline/draw/painter.h"
+#include "pipeline/draw/style.h"
 
 typedef struct {
     const kg_picture *picture;
-    const kg_painter *painter;
+    const kg_style *style;
     int used; // The height that earlier keys took. Start from 0.
 } kg_legend;
 
 // Direction by hue, and speed by strength. Check `arena->failed`.
-kg_sprite kg_wheel_alloc(kg_arena *arena, const kg_picture *like, const kg_painter *painter);
+kg_sprite kg_wheel_alloc(kg_arena *arena, const kg_picture *like, const kg_style *style);
 
 // The wheel, and three speeds up to `full_speed`: as arrows, or as swatches if `arrows` is null.
 void kg_legend_speeds(kg_legend *legend, const kg_sprite *wheel, kg_arrows *arrows,

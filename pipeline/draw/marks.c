@@ -9,20 +9,20 @@ static const double FADE_SECONDS = 0.6, FLASH_SECONDS = 0.5;
 #define DARK_TEXT ((kg_colour){10, 12, 16, 255})
 
 // Older parts are thinner.
-static void draw_trail(const kg_picture *picture, const kg_painter *painter,
-                       const kg_object *object, kg_colour colour) {
+static void draw_trail(const kg_picture *picture, const kg_style *style, const kg_object *object,
+                       kg_colour colour) {
     kg_point points[KG_TRAIL_POINTS + 1];
     int count = object->trail_count;
     memcpy(points, object->trail, sizeof *points * count);
     points[count] = object->anchor;
     for (int edge = 1; edge >= 0; edge--)
         for (int i = 0; i < count; i++) {
-            float thickness = painter->stroke * (0.3f + 1.2f * (float)(i + 1) / (float)count);
+            float thickness = style->stroke * (0.3f + 1.2f * (float)(i + 1) / (float)count);
             kg_draw_stroke(picture, points[i], points[i + 1],
-                           thickness + (float)edge * painter->stroke,
+                           thickness + (float)edge * style->stroke,
                            edge ? kg_colour_fade(KG_SHADOW, (float)colour.alpha / 400) : colour);
         }
-    kg_draw_stroke(picture, points[count], points[count], 3 * painter->stroke, colour);
+    kg_draw_stroke(picture, points[count], points[count], 3 * style->stroke, colour);
 }
 
 static kg_colour colour_of(const kg_object *object) {
@@ -31,21 +31,21 @@ static kg_colour colour_of(const kg_object *object) {
 }
 
 // Between pixels, where a line two pixels thick is crisp.
-static kg_box frame_around(const kg_painter *painter, const kg_object *object) {
-    kg_box box = kg_box_grown(object->box, painter->stroke);
+static kg_box frame_around(const kg_style *style, const kg_object *object) {
+    kg_box box = kg_box_grown(object->box, style->stroke);
     return (kg_box){rintf(box.left) + 0.5f, rintf(box.top) + 0.5f, rintf(box.right) - 0.5f,
                     rintf(box.bottom) - 0.5f};
 }
 
-void kg_draw_object(const kg_picture *picture, const kg_painter *painter, const kg_object *object) {
+void kg_draw_object(const kg_picture *picture, const kg_style *style, const kg_object *object) {
     kg_colour colour = colour_of(object);
     if (!colour.alpha)
         return;
-    draw_trail(picture, painter, object, colour);
-    kg_box box = frame_around(painter, object);
+    draw_trail(picture, style, object, colour);
+    kg_box box = frame_around(style, object);
     kg_point corners[] = {
         {box.left, box.top}, {box.right, box.top}, {box.right, box.bottom}, {box.left, box.bottom}};
-    kg_draw_edged_path(picture, corners, KG_COUNT(corners), true, painter->stroke, colour);
+    kg_draw_edged_path(picture, corners, KG_COUNT(corners), true, style->stroke, colour);
 }
 
 static bool is_free(kg_rect place, const kg_rect *placed, int count) {
@@ -56,73 +56,71 @@ static bool is_free(kg_rect place, const kg_rect *placed, int count) {
     return true;
 }
 
-kg_rect kg_draw_object_label(const kg_picture *picture, const kg_painter *painter,
+kg_rect kg_draw_object_label(const kg_picture *picture, const kg_style *style,
                              const kg_object *object, const char *note, const kg_rect *placed,
                              int count) {
     kg_colour colour = colour_of(object);
     if (!colour.alpha)
         return (kg_rect){0};
-    kg_box box = frame_around(painter, object);
+    kg_box box = frame_around(style, object);
     char text[2 * KG_LABEL_SIZE];
     snprintf(text, sizeof text, "#%d  %s", object->id, note);
-    if (!*note || (float)kg_label_size(painter->small, text).width > 3 * (box.right - box.left))
+    if (!*note || (float)kg_label_size(style->small, text).width > 3 * (box.right - box.left))
         snprintf(text, sizeof text, "#%d", object->id);
-    kg_rect place = kg_label_size(painter->small, text);
-    place.x = (int)lrintf(box.left - painter->stroke / 2);
+    kg_rect place = kg_label_size(style->small, text);
+    place.x = (int)lrintf(box.left - style->stroke / 2);
     place.y = (int)box.top - place.height + 1;
     if (!is_free(place, placed, count))
         place.y = (int)box.bottom;
-    return kg_draw_label(picture, painter->small, place.x, place.y,
+    return kg_draw_label(picture, style->small, place.x, place.y,
                          kg_colour_fade(DARK_TEXT, (float)colour.alpha / 255), colour, text);
 }
 
-static void draw_zone(const kg_picture *picture, const kg_painter *painter,
-                      const kg_zone_state *zone) {
+static void draw_zone(const kg_picture *picture, const kg_style *style, const kg_zone_state *zone) {
     const kg_polygon *polygon = zone->polygon;
     kg_colour colour = zone->active ? KG_ALERT : ZONE_COLOUR;
     kg_draw_polygon(picture, polygon, kg_colour_fade(colour, zone->active ? 0.18f : 0.1f));
-    kg_draw_edged_path(picture, polygon->corners, polygon->count, true, painter->stroke, colour);
+    kg_draw_edged_path(picture, polygon->corners, polygon->count, true, style->stroke, colour);
     kg_point corner = polygon->corners[0];
     for (int i = 1; i < polygon->count; i++)
         if (polygon->corners[i].x + 2 * polygon->corners[i].y < corner.x + 2 * corner.y)
             corner = polygon->corners[i];
     char text[KG_LABEL_SIZE];
     snprintf(text, sizeof text, "%.100s  %d", zone->name, zone->objects);
-    kg_draw_label(picture, painter->font, (int)corner.x + painter->em / 3,
-                  kg_max((int)corner.y + painter->em / 3, 2 * painter->em + painter->margin),
-                  colour, KG_PANEL, text);
+    kg_draw_label(picture, style->font, (int)corner.x + style->em / 3,
+                  kg_max((int)corner.y + style->em / 3, 2 * style->em + style->margin), colour,
+                  KG_PANEL, text);
 }
 
-static void draw_line(const kg_picture *picture, const kg_painter *painter,
-                      const kg_line_state *line) {
+static void draw_line(const kg_picture *picture, const kg_style *style, const kg_line_state *line) {
     static const char *const signs[] = {"→", "↓", "←", "↑"};
     kg_colour colour = line->since_last < FLASH_SECONDS ? KG_ALERT : KG_WHITE;
     kg_point ends[] = {line->from, line->to};
-    kg_draw_edged_path(picture, ends, 2, false, 1.2f * painter->stroke, colour);
+    kg_draw_edged_path(picture, ends, 2, false, 1.2f * style->stroke, colour);
     for (int i = 0; i < 2; i++)
-        kg_draw_stroke(picture, ends[i], ends[i], 3.5f * painter->stroke, colour);
+        kg_draw_stroke(picture, ends[i], ends[i], 3.5f * style->stroke, colour);
     char text[KG_LABEL_SIZE];
     snprintf(text, sizeof text, "%.100s   %s %d   %s %d", line->name, signs[line->forwards],
              line->counts[0], signs[line->forwards + 2], line->counts[1]);
     kg_point start =
         ends[line->forwards == KG_RIGHT ? ends[1].y < ends[0].y : ends[1].x < ends[0].x];
-    int above = (int)start.y - kg_label_size(painter->font, text).height - painter->em / 2;
-    kg_draw_label(picture, painter->font, (int)start.x + painter->em / 2,
-                  kg_max(above, 2 * painter->em + painter->margin), colour, KG_PANEL, text);
+    int above = (int)start.y - kg_label_size(style->font, text).height - style->em / 2;
+    kg_draw_label(picture, style->font, (int)start.x + style->em / 2,
+                  kg_max(above, 2 * style->em + style->margin), colour, KG_PANEL, text);
 }
 
-void kg_draw_watch(const kg_picture *picture, const kg_painter *painter, const kg_watch *watch) {
+void kg_draw_watch(const kg_picture *picture, const kg_style *style, const kg_watch *watch) {
     for (int i = 0; i < watch->zone_count; i++)
-        draw_zone(picture, painter, &watch->zones[i]);
+        draw_zone(picture, style, &watch->zones[i]);
     for (int i = 0; i < watch->line_count; i++)
-        draw_line(picture, painter, &watch->lines[i]);
+        draw_line(picture, style, &watch->lines[i]);
 }
 
-void kg_draw_ignored(const kg_picture *picture, const kg_painter *painter,
-                     const kg_polygon *polygons, int count) {
+void kg_draw_ignored(const kg_picture *picture, const kg_style *style, const kg_polygon *polygons,
+                     int count) {
     for (const kg_polygon *polygon = polygons; polygon < polygons + count; polygon++) {
         kg_draw_polygon(picture, polygon, kg_colour_fade(KG_PANEL, 0.55f));
-        kg_draw_path(picture, polygon->corners, polygon->count, true, 0.7f * painter->stroke,
+        kg_draw_path(picture, polygon->corners, polygon->count, true, 0.7f * style->stroke,
                      KG_MUTED);
     }
 }
@@ -135,22 +133,20 @@ static void draw_rule(const kg_picture *picture, kg_rect rule, bool major) {
     kg_draw_box(picture, rule, 0, kg_colour_fade(KG_WHITE, major ? 0.8f : 0.3f));
 }
 
-void kg_draw_grid(const kg_picture *picture, const kg_painter *painter) {
+void kg_draw_grid(const kg_picture *picture, const kg_style *style) {
     int width = picture->planes[0].width, height = picture->planes[0].height;
-    int step = (int)kg_round_step(4 * painter->em), thickness = kg_max(painter->em / 20, 1);
-    for (int x = step / 2; x < width; x += step / 2)
-        draw_rule(picture, (kg_rect){x, 0, thickness, height}, x % step == 0);
-    for (int y = step / 2; y < height; y += step / 2)
-        draw_rule(picture, (kg_rect){0, y, width, thickness}, y % step == 0);
-    for (int at = step; at < kg_max(width, height); at += step) {
+    int spacing = (int)kg_round_step(4 * style->em), thickness = kg_max(style->em / 20, 1);
+    for (int x = spacing / 2; x < width; x += spacing / 2)
+        draw_rule(picture, (kg_rect){x, 0, thickness, height}, x % spacing == 0);
+    for (int y = spacing / 2; y < height; y += spacing / 2)
+        draw_rule(picture, (kg_rect){0, y, width, thickness}, y % spacing == 0);
+    for (int at = spacing; at < kg_max(width, height); at += spacing) {
         char text[KG_LABEL_SIZE];
         snprintf(text, sizeof text, "%d", at);
-        kg_rect size = kg_label_size(painter->small, text);
+        kg_rect size = kg_label_size(style->small, text);
         if (at < width)
-            kg_draw_label(picture, painter->small, at - size.width / 2, 0, KG_WHITE, KG_PANEL,
-                          text);
+            kg_draw_label(picture, style->small, at - size.width / 2, 0, KG_WHITE, KG_PANEL, text);
         if (at < height)
-            kg_draw_label(picture, painter->small, 0, at - size.height / 2, KG_WHITE, KG_PANEL,
-                          text);
+            kg_draw_label(picture, style->small, 0, at - size.height / 2, KG_WHITE, KG_PANEL, text);
     }
 }

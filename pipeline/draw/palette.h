@@ -1,7 +1,7 @@
 // The colours of all views, so that one direction or one level looks the same in each.
 #pragma once
 
-#include "pipeline/draw/canvas.h"
+#include "pipeline/draw/blend.h"
 
 #define KG_WHITE ((kg_colour){255, 255, 255, 255})
 #define KG_BLACK ((kg_colour){0, 0, 0, 255})

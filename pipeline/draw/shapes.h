@@ -1,8 +1,8 @@
 // Anti-aliased shapes. Pixel centres are at whole coordinates.
 #pragma once
 
-#include "pipeline/answers/geometry.h"
-#include "pipeline/draw/canvas.h"
+#include "pipeline/analysis/geometry.h"
+#include "pipeline/draw/blend.h"
 
 // With round ends, so a stroke of no length is a disc.
 void kg_draw_stroke(const kg_picture *picture, kg_point from, kg_point to, float thickness,

@@ -1,7 +1,7 @@
 // One line of UTF-8 text at a time, in the compiled-in font.
 #pragma once
 
-#include "pipeline/draw/canvas.h"
+#include "pipeline/draw/blend.h"
 
 // One size of the font, with its glyphs cached. For one thread at a time.
 typedef struct kg_font kg_font;

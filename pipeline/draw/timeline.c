@@ -38,20 +38,20 @@ void kg_timeline_add_event(kg_timeline *timeline, double time, int kind) {
 
 enum { CHART_EMS = 4 };
 
-static int event_row_height(const kg_painter *painter) {
-    return painter->em * 7 / 5;
+static int event_row_height(const kg_style *style) {
+    return style->em * 7 / 5;
 }
 
-int kg_timeline_height(const kg_timeline *timeline, const kg_painter *painter) {
-    int height = (2 * (CHART_EMS + 1) + 3) * painter->em;
+int kg_timeline_height(const kg_timeline *timeline, const kg_style *style) {
+    int height = (2 * (CHART_EMS + 1) + 3) * style->em;
     for (int kind = 0; kind < KG_TIMELINE_KINDS; kind++)
-        height += timeline->totals[kind] ? event_row_height(painter) : 0;
+        height += timeline->totals[kind] ? event_row_height(style) : 0;
     return height;
 }
 
 typedef struct {
     const kg_picture *picture;
-    const kg_painter *painter;
+    const kg_style *style;
     const kg_timeline *timeline;
     double span;
     int left, width, y;
@@ -69,10 +69,10 @@ static kg_timeline_bin column_at(const sheet *page, int x) {
 
 static void draw_chart(sheet *page, bool surprise, float top, kg_colour colour, const char *title,
                        const char *scale) {
-    const kg_painter *painter = page->painter;
-    int em = painter->em, height = CHART_EMS * em, bottom = page->y + height;
-    kg_draw_text(page->picture, painter->font, em, page->y + em, colour, title);
-    kg_draw_text(page->picture, painter->small, em, page->y + em * 12 / 5, KG_MUTED, scale);
+    const kg_style *style = page->style;
+    int em = style->em, height = CHART_EMS * em, bottom = page->y + height;
+    kg_draw_text(page->picture, style->font, em, page->y + em, colour, title);
+    kg_draw_text(page->picture, style->small, em, page->y + em * 12 / 5, KG_MUTED, scale);
     kg_draw_box(page->picture, (kg_rect){page->left, page->y, page->width, height}, 0,
                 kg_colour_fade(KG_WHITE, 0.05f));
     kg_point last = {(float)page->left, (float)bottom};
@@ -84,21 +84,21 @@ static void draw_chart(sheet *page, bool surprise, float top, kg_colour colour, 
         kg_point next = {(float)(page->left + x), (float)bottom - level * (float)height};
         kg_polygon under = {4, {last, next, {next.x, (float)bottom}, {last.x, (float)bottom}}};
         kg_draw_polygon(page->picture, &under, kg_colour_fade(colour, 0.25f));
-        kg_draw_stroke(page->picture, last, next, 0.8f * painter->stroke, colour);
+        kg_draw_stroke(page->picture, last, next, 0.8f * style->stroke, colour);
         last = next;
     }
     page->y = bottom + em;
 }
 
 static void draw_events(sheet *page, int kind, const char *name) {
-    const kg_painter *painter = page->painter;
-    int em = painter->em, mark = kg_max(em / 4, 3);
+    const kg_style *style = page->style;
+    int em = style->em, mark = kg_max(em / 4, 3);
     kg_colour colour = kg_identity_colour(kind + 1);
     char total[KG_LABEL_SIZE];
     snprintf(total, sizeof total, "%" PRId64, page->timeline->totals[kind]);
-    kg_draw_text(page->picture, painter->small, em, page->y + em / 2, colour, name);
-    kg_draw_text(page->picture, painter->small,
-                 page->left - em / 2 - kg_text_width(painter->small, total), page->y + em / 2,
+    kg_draw_text(page->picture, style->small, em, page->y + em / 2, colour, name);
+    kg_draw_text(page->picture, style->small,
+                 page->left - em / 2 - kg_text_width(style->small, total), page->y + em / 2,
                  KG_WHITE, total);
     kg_draw_box(page->picture, (kg_rect){page->left, page->y, page->width, em}, 0,
                 kg_colour_fade(KG_WHITE, 0.05f));
@@ -106,36 +106,36 @@ static void draw_events(sheet *page, int kind, const char *name) {
         if (column_at(page, x).events >> kind & 1)
             kg_draw_box(page->picture, (kg_rect){page->left + x - mark / 2, page->y, mark, em},
                         mark / 2, colour);
-    page->y += event_row_height(painter);
+    page->y += event_row_height(style);
 }
 
 static void draw_times(const sheet *page) {
-    const kg_painter *painter = page->painter;
-    double least = fmax(page->span * 6 * painter->em / page->width, 0.1);
+    const kg_style *style = page->style;
+    double least = fmax(page->span * 6 * style->em / page->width, 0.1);
     double unit = least > 1200 ? 3600
                   : least > 20 ? 60
                                : 1,
-           step = unit * kg_round_step(least / unit);
-    for (int64_t i = (int64_t)ceil(page->timeline->start / step);
-         (double)i * step <= page->timeline->end; i++) {
+           spacing = unit * kg_round_step(least / unit);
+    for (int64_t i = (int64_t)ceil(page->timeline->start / spacing);
+         (double)i * spacing <= page->timeline->end; i++) {
         char text[KG_LABEL_SIZE];
-        double time = (double)i * step;
+        double time = (double)i * spacing;
         int x = page->left + (int)((time - page->timeline->start) / page->span * (page->width - 1));
-        kg_format_time(text, time, step < 1);
-        kg_draw_box(page->picture, (kg_rect){x, painter->em, 1, page->y - painter->em}, 0,
+        kg_format_time(text, time, spacing < 1);
+        kg_draw_box(page->picture, (kg_rect){x, style->em, 1, page->y - style->em}, 0,
                     kg_colour_fade(KG_WHITE, 0.15f));
-        kg_draw_text(page->picture, painter->small, x - kg_text_width(painter->small, text) / 2,
-                     page->y + painter->em * 3 / 4, KG_MUTED, text);
+        kg_draw_text(page->picture, style->small, x - kg_text_width(style->small, text) / 2,
+                     page->y + style->em * 3 / 4, KG_MUTED, text);
     }
 }
 
-void kg_draw_timeline(const kg_picture *picture, const kg_painter *painter,
-                      const kg_timeline *timeline, const char *const *kinds, float surprising) {
-    int left = 9 * painter->em;
-    sheet page = {picture,    painter,
-                  timeline,   fmax(timeline->end - timeline->start, 1e-3),
-                  left,       picture->planes[0].width - left - 2 * painter->em,
-                  painter->em};
+void kg_draw_timeline(const kg_picture *picture, const kg_style *style, const kg_timeline *timeline,
+                      const char *const *kinds, float surprising) {
+    int left = 9 * style->em;
+    sheet page = {picture,  style,
+                  timeline, fmax(timeline->end - timeline->start, 1e-3),
+                  left,     picture->planes[0].width - left - 2 * style->em,
+                  style->em};
     kg_timeline_bin peak = {0.01f, surprising, 0, true};
     for (int i = 0; i < KG_TIMELINE_BINS; i++)
         peak = merged(peak, timeline->bins[i]);

@@ -1,7 +1,7 @@
 // A whole run's motion, surprise and events against time, in a fixed amount of memory.
 #pragma once
 
-#include "pipeline/draw/painter.h"
+#include "pipeline/draw/style.h"
 
 enum { KG_TIMELINE_BINS = 4096, KG_TIMELINE_KINDS = 8 };
 
@@ -22,8 +22,8 @@ typedef struct {
 void kg_timeline_add_frame(kg_timeline *timeline, double time, float moving, float surprise);
 void kg_timeline_add_event(kg_timeline *timeline, double time, int kind);
 
-int kg_timeline_height(const kg_timeline *timeline, const kg_painter *painter);
+int kg_timeline_height(const kg_timeline *timeline, const kg_style *style);
 // Fills the picture. `kinds` names the kinds of event, and `surprising` is the level that is
 // marked.
-void kg_draw_timeline(const kg_picture *picture, const kg_painter *painter,
-                      const kg_timeline *timeline, const char *const *kinds, float surprising);
+void kg_draw_timeline(const kg_picture *picture, const kg_style *style, const kg_timeline *timeline,
+                      const char *const *kinds, float surprising);

@@ -2,7 +2,7 @@
 
 #include "common/clock.h"
 #include "config/text.h"
-#include "io/path.h"
+#include "io/system/path.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -4,7 +4,7 @@
 // document with the position. Phase N's tensors are named "N.NAME".
 #pragma once
 
-#include "models/model_file.h"
+#include "models/core/model_file.h"
 #include "pipeline/training/training.h"
 
 typedef struct {

@@ -97,7 +97,7 @@ static void slope_of_shard(void *context, int item, int worker) {
     for (int i = 0; i < KG_COUNT(place); i++)
         shard.random.state = kg_random_bits(&shard.random) + place[i];
     float *gradient = memset(d->gradients + item * d->stride, 0, d->stride * sizeof(float));
-    d->losses[item] = phase->slope(phase->context, &shard, gradient);
+    d->losses[item] = phase->compute_gradient(phase->context, &shard, gradient);
 }
 
 static int slice_size(const descent *d, int slice) {

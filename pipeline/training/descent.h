@@ -5,8 +5,8 @@
 #pragma once
 
 #include "common/random.h"
-#include "models/model_file.h"
-#include "models/optimiser.h"
+#include "models/core/model_file.h"
+#include "models/core/optimiser.h"
 #include "pipeline/training/training.h"
 
 typedef enum { KG_ONE_CYCLE, KG_CONSTANT } kg_rate_schedule;
@@ -45,7 +45,7 @@ typedef struct {
 
     void *context;
     // Adds to `gradient`, which is zero, and gives the loss. Shards run on several threads.
-    float (*slope)(void *context, kg_shard *shard, float *gradient);
+    float (*compute_gradient)(void *context, kg_shard *shard, float *gradient);
     // Optional, after each step, for constraints and curves. `progress` is 1 after the last.
     void (*stepped)(void *context, float progress);
     // Writes the model to the request's output. Called only on divergence, once the last good

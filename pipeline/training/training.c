@@ -5,9 +5,9 @@
 #include "common/random.h"
 #include "config/assign.h"
 #include "config/text.h"
-#include "io/output.h"
-#include "io/path.h"
-#include "pipeline/fingerprint.h"
+#include "io/data/output.h"
+#include "io/system/path.h"
+#include "pipeline/batch/fingerprint.h"
 #include "pipeline/training/checkpoint.h"
 
 #include <dirent.h>

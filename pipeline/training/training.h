@@ -4,9 +4,9 @@
 #pragma once
 
 #include "config/option.h"
-#include "models/cpu.h"
+#include "models/core/cpu.h"
 #include "pipeline/kinegate.h"
-#include "pipeline/record.h"
+#include "pipeline/records/record.h"
 
 #include <stdatomic.h>
 

@@ -4,8 +4,8 @@
 //
 // Prints GFLOP/s, counting only the matrix products. gae_step.py puts the figures side by side.
 #include "common/clock.h"
-#include "models/bfloat.h"
-#include "models/sequence/unrolled.h"
+#include "models/core/bfloat.h"
+#include "models/papers/unrolled.h"
 #include "pipeline/training/descent.h"
 #include "tests/bench/log.h"
 
@@ -21,15 +21,15 @@ typedef struct {
     float *inputs;
 } rig;
 
-static float slope(void *context, kg_shard *shard, float *gradient) {
+static float compute_gradient(void *context, kg_shard *shard, float *gradient) {
     const rig *r = context;
     const kg_unrolled *batch = &r->batches[shard->worker];
     size_t size = LENGTH * (COMPONENTS + 1);
     for (int n = 0; n < batch->count; n++)
         kg_unrolled_load(batch, n, r->inputs + kg_random_below(&shard->random, SEQUENCES) * size,
                          LENGTH);
-    kg_hgae slopes = kg_hgae_view(gradient, r->model.shape);
-    return kg_unrolled_learn_prediction(batch, 1, (kg_prediction_loss){.discount = 1}, &slopes);
+    kg_hgae gradients = kg_hgae_view(gradient, r->model.shape);
+    return kg_unrolled_learn_prediction(batch, 1, (kg_prediction_loss){.discount = 1}, &gradients);
 }
 
 static kg_status refuse_to_save(void *context) {
@@ -69,7 +69,7 @@ static double step_rate(kg_training *training, kg_multiplier *multiply) {
                                          r.model.parameters,
                                          r.model.parameter_count,
                                          .context = &r,
-                                         .slope = slope,
+                                         .compute_gradient = compute_gradient,
                                          .save = refuse_to_save}))
         return NAN;
     double products = 9.0 * (COMPONENTS + 1) * FACTORS + 6.0 * UNITS * FACTORS;

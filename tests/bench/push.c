@@ -5,7 +5,7 @@
 // The two take turns, and each figure is the least of five rounds. With `line` it only pushes, and
 // prints CPU seconds, wall seconds and frames.
 #include "common/clock.h"
-#include "io/reader.h"
+#include "io/read/reader.h"
 #include "pipeline/kinegate.h"
 #include "tests/bench/log.h"
 

@@ -2,11 +2,11 @@
 // truth.flo. Velocity settings are chosen on these, never on the evaluation pairs.
 //
 //     bench_render_pairs FOLDER COUNT SEED PHOTO...
-#include "io/arrays.h"
-#include "io/image.h"
-#include "io/path.h"
-#include "pipeline/training/photos.h"
-#include "pipeline/training/velocity_pairs.h"
+#include "io/data/arrays.h"
+#include "io/data/image.h"
+#include "io/system/path.h"
+#include "pipeline/training/scenes/photos.h"
+#include "pipeline/training/velocity/pairs.h"
 #include "tests/bench/log.h"
 
 #include <stdio.h>

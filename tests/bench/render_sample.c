@@ -1,7 +1,7 @@
 // Renders the grey frames of samples/rendered.mp4 to standard output. samples/README.md has the
 // whole command, and the motion that is set here.
 #include "common/numbers.h"
-#include "pipeline/training/scene.h"
+#include "pipeline/training/scenes/scene.h"
 
 #include <stdio.h>
 

@@ -2,7 +2,7 @@
 //
 //     bench_render_scene camera|passages|walkers SEED FRAMES WIDTH HEIGHT OUTPUT.gray
 #include "common/numbers.h"
-#include "pipeline/training/scene.h"
+#include "pipeline/training/scenes/scene.h"
 
 #include <complex.h>
 #include <stdio.h>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/numbers.h"
-#include "pipeline/training/scene.h"
+#include "pipeline/training/scenes/scene.h"
 
 typedef enum { STEADY, STOP, TURN, COLLISION, APPEARANCE, ACCELERATING } staging;
 

@@ -4,8 +4,8 @@
 //     bench_velocity_steps FRAMES WIDTH HEIGHT COUNT THREADS CPU PRESET '{option: value}' RESULT
 #include "common/clock.h"
 #include "config/presets.h"
-#include "pipeline/compute.h"
-#include "pipeline/stages/cfgrbm.h"
+#include "pipeline/api/compute.h"
+#include "pipeline/stages/analysis/cfgrbm.h"
 #include "tests/bench/log.h"
 
 #include <stdlib.h>

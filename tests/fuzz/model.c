@@ -1,7 +1,7 @@
 // Model files. Random bytes would seldom get past the header, so an input that starts with { is a
 // header alone, and is tried over the data of each built-in model.
 #include "models/prediction/model.h"
-#include "models/model_file.h"
+#include "models/core/model_file.h"
 #include "models/velocity/model.h"
 
 #include <stdint.h>

@@ -1,6 +1,6 @@
 // A pipeline's YAML, then edits to it, each after a zero byte: "a.b=c" or "-flag=value". Nothing is
 // run. A refusal must be one message, and whatever is printed must be accepted again.
-#include "pipeline/pipeline.h"
+#include "pipeline/graph/pipeline.h"
 
 #include "config/text.h"
 

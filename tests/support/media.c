@@ -2,8 +2,8 @@
 
 #include "common/clock.h"
 #include "common/numbers.h"
-#include "io/output.h"
-#include "io/pace.h"
+#include "io/data/output.h"
+#include "io/system/wait.h"
 
 #include <arpa/inet.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 // For tests of inputs and outputs: reading videos back, and programs that run meanwhile.
 #pragma once
 
-#include "io/reader.h"
+#include "io/read/reader.h"
 #include "tests/support/support.h"
 
 enum { MOST_TIMES = 512 };

@@ -1,6 +1,6 @@
 #include "tests/support/resuming.h"
 
-#include "models/model_file.h"
+#include "models/core/model_file.h"
 
 #include <signal.h>
 #include <sys/wait.h>

@@ -1,0 +1,112 @@
+#include "io/data/image.h"
+
+#include "io/convert/converter.h"
+#include "io/convert/depth.h"
+#include "io/data/output.h"
+#include "io/read/decoder.h"
+#include "io/system/path.h"
+
+static int copy_out(kg_converter *converter, kg_arena *arena, kg_picture *picture) {
+    AVFrame *frame = kg_converter_pop(converter);
+    if (!frame)
+        return KG_ERROR_NO_FRAMES;
+    kg_picture view = kg_av_picture(frame);
+    *picture = kg_picture_alloc(arena, frame->width, frame->height);
+    picture->full_range = true;
+    for (int i = 0; i < 3 && !arena->failed; i++)
+        kg_plane_copy(&picture->planes[i], &view.planes[i]);
+    av_frame_free(&frame);
+    return arena->failed ? AVERROR(ENOMEM) : 0;
+}
+
+kg_status kg_image_read(const char *path, kg_arena *arena, kg_picture *picture,
+                        const kg_logger *log) {
+    kg_converter converter = {.for_stills = true};
+    AVFrame *frame = av_frame_alloc();
+    int error = frame ? kg_decode_image(path, frame) : AVERROR(ENOMEM);
+    if (error >= 0)
+        error = kg_depth_stretch(&(kg_depth){0}, frame);
+    if (error >= 0)
+        error = kg_converter_push(&converter, frame);
+    if (error >= 0)
+        error = kg_converter_push(&converter, NULL);
+    if (error >= 0)
+        error = copy_out(&converter, arena, picture);
+    av_frame_free(&frame);
+    kg_converter_close(&converter);
+    if (error >= 0)
+        return KG_OK;
+    char shown[KG_PATH_SIZE];
+    kg_redact(shown, sizeof shown, path);
+    return kg_fail(log, KG_FAILED, "cannot read %s: %s", shown, kg_av_reason(error));
+}
+
+static int encode_png(const AVFrame *frame, AVPacket *packet) {
+    const AVCodec *type = avcodec_find_encoder(AV_CODEC_ID_PNG);
+    AVCodecContext *codec = type ? avcodec_alloc_context3(type) : NULL;
+    if (!codec)
+        return type ? AVERROR(ENOMEM) : AVERROR_ENCODER_NOT_FOUND;
+    codec->width = frame->width;
+    codec->height = frame->height;
+    codec->pix_fmt = frame->format;
+    codec->time_base = (AVRational){1, 1};
+    codec->sample_aspect_ratio = (AVRational){1, 1};
+    codec->compression_level = 2; // About three times as fast as the default, and little larger.
+    av_opt_set(codec->priv_data, "pred", "paeth", 0);
+    int error = avcodec_open2(codec, type, NULL);
+    if (error >= 0)
+        error = avcodec_send_frame(codec, frame);
+    if (error >= 0)
+        error = avcodec_receive_packet(codec, packet);
+    avcodec_free_context(&codec);
+    return error;
+}
+
+// `error` is from making the frame, which this frees.
+static kg_status write_png(const char *path, AVFrame *frame, int error, const kg_logger *log) {
+    AVPacket *packet = av_packet_alloc();
+    if (error >= 0)
+        error = packet ? encode_png(frame, packet) : AVERROR(ENOMEM);
+    kg_status status =
+        error < 0 ? kg_fail(log, KG_FAILED, "cannot write %s: %s", path, kg_av_reason(error))
+                  : kg_file_write(path, packet->data, packet->size, log);
+    av_packet_free(&packet);
+    av_frame_free(&frame);
+    return status;
+}
+
+static kg_status write_plane(const char *path, const kg_plane *plane, enum AVPixelFormat format,
+                             const kg_logger *log) {
+    kg_av_begin();
+    AVFrame *frame = av_frame_alloc();
+    if (!frame)
+        return kg_out_of_memory(log);
+    frame->format = format;
+    frame->width = plane->width;
+    frame->height = plane->height;
+    frame->data[0] = plane->pixels;
+    frame->linesize[0] = (int)plane->stride;
+    return write_png(path, frame, 0, log);
+}
+
+kg_status kg_png_write_grey(const char *path, const kg_plane *plane, const kg_logger *log) {
+    return write_plane(path, plane, AV_PIX_FMT_GRAY8, log);
+}
+
+kg_status kg_png_write_rgb(const char *path, const kg_plane *plane, const kg_logger *log) {
+    return write_plane(path, plane, AV_PIX_FMT_RGB24, log);
+}
+
+kg_status kg_png_write_picture(const char *path, const kg_picture *picture, const kg_logger *log) {
+    kg_av_begin();
+    AVFrame *view = av_frame_alloc(), *rgb = NULL;
+    if (!view)
+        return kg_out_of_memory(log);
+    kg_av_view(view, picture);
+    kg_scaler scaler = {0};
+    kg_layout layout = {view->width, view->height, AV_PIX_FMT_RGB24, true, AVCOL_SPC_UNSPECIFIED};
+    int error = kg_scale(&scaler, view, &layout, &rgb);
+    kg_scaler_close(&scaler);
+    av_frame_free(&view);
+    return write_png(path, rgb, error, log);
+}

@@ -1,0 +1,179 @@
+#include "io/read/decoder.h"
+
+#include "common/clock.h"
+#include "io/system/wait.h"
+
+int kg_decoder_open(kg_decoder *decoder, const char *input, const kg_reader_settings *settings) {
+    kg_av_begin();
+    int error = kg_demuxer_open(&decoder->demuxer, input, settings);
+    if (error < 0)
+        return kg_av_cause(error);
+    decoder->ends_early = kg_av_take_early_end();
+    const AVStream *video = decoder->demuxer.video;
+    const AVCodec *type = avcodec_find_decoder(video->codecpar->codec_id);
+    if (!type)
+        return AVERROR_DECODER_NOT_FOUND;
+    AVCodecContext *codec = decoder->codec = avcodec_alloc_context3(type);
+    if (!codec || !(decoder->packet = av_packet_alloc()))
+        return AVERROR(ENOMEM);
+    if ((error = avcodec_parameters_to_context(codec, video->codecpar)) < 0)
+        return error;
+    codec->pkt_timebase = video->time_base;
+    codec->max_pixels = KG_MOST_PIXELS;
+    codec->thread_count = av_clip(settings->threads, 1, 16);
+    codec->flags |= AV_CODEC_FLAG_UNALIGNED; // Or a crop on the left is not applied exactly.
+    if (decoder->demuxer.is_live)            // Each thread across frames would hold one back.
+        codec->thread_type = FF_THREAD_SLICE;
+    AVDictionary *options = NULL;
+    if (decoder->demuxer.is_live)
+        av_dict_set(&options, "max_frame_delay", "1", 0); // The same, for libdav1d.
+    error = avcodec_open2(codec, type, &options);
+    av_dict_free(&options);
+    return kg_av_cause(error);
+}
+
+void kg_decoder_close(kg_decoder *decoder) {
+    avcodec_free_context(&decoder->codec);
+    av_packet_free(&decoder->packet);
+    kg_demuxer_close(&decoder->demuxer);
+    *decoder = (kg_decoder){0};
+}
+
+// Errors before the first frame only mean that the input starts between key frames.
+static void note_damage(kg_decoder *decoder) {
+    decoder->damaged |= decoder->frames > 0;
+}
+
+int kg_decoder_read(kg_decoder *decoder, AVPacket *packet, kg_sound *sound) {
+    const double poll_interval = 0.002;
+    kg_demuxer *demuxer = &decoder->demuxer;
+    AVIOInterruptCB watchdog = kg_watchdog_callback(&demuxer->watchdog);
+    kg_demuxer_expect(demuxer);
+    while (!watchdog.callback(watchdog.opaque)) {
+        int error = av_read_frame(demuxer->format, packet);
+        decoder->ends_early |= kg_av_take_early_end();
+        if (error == AVERROR(EAGAIN)) {
+            kg_wait_until(kg_seconds() + poll_interval, demuxer->watchdog.stop);
+            continue;
+        }
+        if (error < 0 || packet->stream_index == demuxer->video->index)
+            return error;
+        error = sound ? kg_sound_add(sound, demuxer->format, packet) : 0;
+        av_packet_unref(packet);
+        if (error < 0)
+            return error;
+    }
+    return AVERROR_EXIT;
+}
+
+// Demuxers report a broken connection as the end, and a file that is cut short as almost anything.
+static int explain_ending(kg_decoder *decoder, int error) {
+    const AVIOContext *io = decoder->demuxer.is_playlist ? NULL : decoder->demuxer.format->pb;
+    if (error == AVERROR_EXIT || error == AVERROR(ENOMEM))
+        return error;
+    if (io && io->error < 0 && io->error != AVERROR_EOF)
+        return io->error;
+    bool is_cut_short = decoder->ends_early && !decoder->demuxer.is_live;
+    if ((error == AVERROR_EOF && !is_cut_short) || !io)
+        return error;
+    note_damage(decoder);
+    return AVERROR_EOF;
+}
+
+// A device's packet is the driver's memory, which goes when the device closes. A raw frame would
+// still point into it.
+static int copy_from_driver(AVPacket *packet) {
+    AVBufferRef *borrowed = packet->buf;
+    packet->buf = NULL;
+    int error = av_packet_make_refcounted(packet);
+    av_buffer_unref(&borrowed);
+    return error;
+}
+
+static int feed(kg_decoder *decoder, kg_sound *sound) {
+    int error = decoder->supply ? decoder->supply(decoder->supplier, decoder->packet, sound)
+                                : kg_decoder_read(decoder, decoder->packet, sound);
+    if (error >= 0)
+        decoder->arrival = kg_seconds();
+    if (error >= 0 && decoder->demuxer.origin == KG_FROM_DEVICE)
+        error = copy_from_driver(decoder->packet);
+    if (error < 0) {
+        decoder->ending = explain_ending(decoder, error);
+        return avcodec_send_packet(decoder->codec, NULL);
+    }
+    // Transport streams also flag the packet where two recordings were joined.
+    if (decoder->packet->flags & AV_PKT_FLAG_CORRUPT &&
+        strcmp(decoder->demuxer.format->iformat->name, "mpegts") != 0)
+        note_damage(decoder);
+    // An empty packet would mean the end to the decoder.
+    error = decoder->packet->size ? avcodec_send_packet(decoder->codec, decoder->packet) : 0;
+    av_packet_unref(decoder->packet);
+    return error;
+}
+
+static int describe(kg_decoder *decoder, AVFrame *frame) {
+    kg_demuxer *demuxer = &decoder->demuxer;
+    if (FFMAX(frame->width, frame->height) > KG_LARGEST_SIDE)
+        return KG_ERROR_TOO_LARGE;
+    decoder->frames++;
+    if (frame->decode_error_flags || (frame->flags & AV_FRAME_FLAG_CORRUPT))
+        note_damage(decoder);
+    frame->sample_aspect_ratio =
+        av_guess_sample_aspect_ratio(demuxer->format, demuxer->video, frame);
+    const int32_t *matrix = kg_av_stream_matrix(demuxer->video);
+    if (!matrix || av_frame_get_side_data(frame, AV_FRAME_DATA_DISPLAYMATRIX))
+        return 0;
+    AVFrameSideData *side =
+        av_frame_new_side_data(frame, AV_FRAME_DATA_DISPLAYMATRIX, 9 * sizeof *matrix);
+    if (!side)
+        return AVERROR(ENOMEM);
+    memcpy(side->data, matrix, side->size);
+    return 0;
+}
+
+static int explain_emptiness(const kg_decoder *decoder) {
+    const AVFormatContext *format = decoder->demuxer.format;
+    if (av_match_name("mp4", format->iformat->name) && format->pb && !format->pb->seekable)
+        return KG_ERROR_UNSEEKABLE;
+    return kg_av_cause(KG_ERROR_NO_FRAMES);
+}
+
+int kg_decoder_next(kg_decoder *decoder, AVFrame *frame, kg_sound *sound) {
+    enum { MOST_ERRORS_WHILE_DRAINING = 64 };
+    kg_av_begin();
+    // A live input whose packets never decode is as good as silent.
+    const kg_demuxer *demuxer = &decoder->demuxer;
+    double give_up = demuxer->is_live && demuxer->patience > 0
+                         ? kg_seconds() + fmax(demuxer->patience, 60)
+                         : INFINITY;
+    for (int errors = 0; errors < MOST_ERRORS_WHILE_DRAINING;) {
+        int error = avcodec_receive_frame(decoder->codec, frame);
+        if (error >= 0)
+            return describe(decoder, frame);
+        if (error == AVERROR_EOF)
+            break;
+        if (kg_seconds() > give_up)
+            return KG_ERROR_NO_FRAMES;
+        if (decoder->ending)
+            errors++;
+        else if (error == AVERROR(EAGAIN))
+            error = feed(decoder, sound);
+        if (error == AVERROR(ENOMEM))
+            return error;
+        if (error < 0 && !decoder->frames && kg_av_cause(error) == KG_ERROR_TOO_LARGE)
+            return KG_ERROR_TOO_LARGE;
+        if (error < 0)
+            note_damage(decoder);
+    }
+    int ending = decoder->ending ? decoder->ending : AVERROR_EOF;
+    return ending == AVERROR_EOF && !decoder->frames ? explain_emptiness(decoder) : ending;
+}
+
+int kg_decode_image(const char *path, AVFrame *frame) {
+    kg_decoder decoder = {.demuxer.is_still = true};
+    int error = kg_decoder_open(&decoder, path, &(kg_reader_settings){0});
+    if (error >= 0)
+        error = kg_decoder_next(&decoder, frame, NULL);
+    kg_decoder_close(&decoder);
+    return error;
+}

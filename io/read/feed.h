@@ -1,0 +1,44 @@
+// The coded frames of an input, each with its number and time, through any outages.
+#pragma once
+
+#include "io/read/frame_clock.h"
+#include "io/read/image_series.h"
+#include "io/read/seeker.h"
+#include "io/system/path.h"
+
+// Times are printed to a microsecond, and one that is copied from a record must mean its frame.
+#define KG_TIME_ROUNDING 0.5e-6
+
+// Set the first three fields, and zero the rest. It must not move while it is open.
+typedef struct {
+    kg_reader_settings settings;
+    const kg_logger *log;
+    bool seeks; // Frames before the start need not be decoded. Turns false if that goes wrong.
+    char name[KG_PATH_SIZE]; // Fit to show.
+
+    // Known from the first frame on.
+    bool is_live, is_stored;
+    AVRational rate, tick;
+    double duration;
+    struct kg_video_extras extras;
+    kg_sound *sound; // Null unless it is wanted.
+
+    kg_image_series series;
+    kg_decoder decoder;
+    kg_seeker seeker;
+    kg_frame_clock frame_clock;
+    double time, arrival; // Of the latest frame.
+    bool is_lost;         // In an outage that has been reported.
+    bool holds_frame;     // `frame` came after a silence, and waits for that to be reported.
+    bool has_warned;
+    double last_attempt, pause; // To connect, and the least time from it to the next.
+    AVFrame *frame;
+} kg_feed;
+
+kg_status kg_feed_open(kg_feed *feed);
+void kg_feed_close(kg_feed *feed);
+// Fills `feed->frame`, and all of `stamp` but its picture. With KG_SIGNAL_LOST there is no frame,
+// and one that a seek passes over has no pixels. A failure that clears `seeks` is not logged.
+kg_status kg_feed_next(kg_feed *feed, kg_video_frame *stamp);
+// Logs why the input cannot be read.
+kg_status kg_feed_fail(const kg_feed *feed, int error);

@@ -1,0 +1,180 @@
+#include "io/system/libav.h"
+
+#include "common/clock.h"
+#include "common/numbers.h"
+
+#include <pthread.h>
+
+static const struct {
+    int error;
+    const char *logged; // Words in FFmpeg's log that give this cause away.
+    const char *reason;
+} causes[] = {
+    {KG_ERROR_NO_VIDEO, NULL, "it has no video"},
+    {KG_ERROR_NO_FRAMES, NULL, "it has no video frame that can be decoded"},
+    {KG_ERROR_TOO_LARGE, "Picture size", "its frames are larger than the limit of 8192x8192"},
+    {KG_ERROR_NO_LIBRARY, NULL, "FFmpeg's libavfilter or libavdevice is not installed"},
+    {KG_ERROR_CERTIFICATE, "certificate",
+     "its TLS certificate is not trusted, or is for another host (see the option ca_file)"},
+    {KG_ERROR_UNVERIFIABLE, NULL,
+     "this FFmpeg cannot verify TLS for this protocol (use a newer one, or the option insecure)"},
+    {KG_ERROR_PASSWORD, NULL, "in a password, write / as %2F, ? as %3F and # as %23"},
+    {KG_ERROR_NO_HOST, "Failed to resolve hostname", "the host was not found"},
+    {KG_ERROR_FORBIDDEN_LINK, "not on whitelist",
+     "it refers to an address that it may not open: files and the network are kept apart"},
+    {KG_ERROR_NO_INDEX, "moov atom not found",
+     "it is not a complete MP4: its index is missing, as when a recording is cut short"},
+    {KG_ERROR_UNSEEKABLE, NULL,
+     "this MP4 has its index at the end, so it cannot be streamed; name the file instead"},
+    {KG_ERROR_CAMERA_MODE, NULL,
+     "it is not a camera, or does not offer that size, rate or pixel format"},
+    {AVERROR_INVALIDDATA, NULL, "it is not a video or an image, or it is damaged"},
+    {AVERROR_DECODER_NOT_FOUND, NULL, "this FFmpeg has no decoder for its video"},
+    {AVERROR_DEMUXER_NOT_FOUND, NULL, "this FFmpeg has no such format"},
+    {AVERROR_PROTOCOL_NOT_FOUND, NULL, "that kind of URL is not supported"},
+    {AVERROR_HTTP_UNAUTHORIZED, NULL, "the user name or password was refused"},
+    {AVERROR_EOF, NULL, "it ended"},
+    {AVERROR_EXIT, NULL, "it does not answer"},
+};
+
+static _Thread_local int logged_cause;
+static _Thread_local bool logged_early_end;
+
+__attribute__((format(printf, 3, 0))) static void
+find_cause(void *source, int level, const char *format, va_list arguments) {
+    (void)source;
+    logged_early_end |=
+        level <= AV_LOG_ERROR && av_strstart(format, "File ended prematurely", NULL);
+    if (level > AV_LOG_ERROR || logged_cause)
+        return;
+    char line[512];
+    vsnprintf(line, sizeof line, format, arguments);
+    if (strstr(line, "Picture size 0x")) // A size that is not known yet.
+        return;
+    for (int i = 0; i < KG_COUNT(causes); i++)
+        if (causes[i].logged && strstr(line, causes[i].logged))
+            logged_cause = causes[i].error;
+}
+
+static void take_over_log(void) {
+    av_log_set_callback(find_cause);
+}
+
+static pthread_once_t log_settled = PTHREAD_ONCE_INIT;
+
+static void do_nothing(void) {}
+
+void kg_av_leave_log(void) {
+    pthread_once(&log_settled, do_nothing);
+}
+
+void kg_av_begin(void) {
+    pthread_once(&log_settled, take_over_log);
+    logged_cause = 0;
+    logged_early_end = false;
+}
+
+bool kg_av_take_early_end(void) {
+    bool was_logged = logged_early_end;
+    logged_early_end = false;
+    return was_logged;
+}
+
+int kg_av_cause(int error) {
+    return error < 0 && logged_cause ? logged_cause : error;
+}
+
+const char *kg_av_reason(int error) {
+    for (int i = 0; i < KG_COUNT(causes); i++)
+        if (causes[i].error == error)
+            return causes[i].reason;
+    static _Thread_local char reason[128];
+    av_strerror(error, reason, sizeof reason);
+    return reason;
+}
+
+bool kg_is_stopped(const atomic_bool *stop) {
+    return stop && atomic_load(stop);
+}
+
+static int should_break_off(void *context) {
+    const kg_watchdog *watchdog = context;
+    return kg_is_stopped(watchdog->stop) ||
+           (watchdog->deadline > 0 && kg_seconds() > watchdog->deadline);
+}
+
+AVIOInterruptCB kg_watchdog_callback(kg_watchdog *watchdog) {
+    return (AVIOInterruptCB){should_break_off, watchdog};
+}
+
+bool kg_av_is_interlaced(const AVFrame *frame) {
+#if LIBAVUTIL_VERSION_INT >= AV_VERSION_INT(58, 7, 100)
+    return frame->flags & AV_FRAME_FLAG_INTERLACED;
+#else
+    return frame->interlaced_frame;
+#endif
+}
+
+bool kg_av_is_full_range(const AVFrame *frame) {
+    const AVPixFmtDescriptor *layout = av_pix_fmt_desc_get(frame->format);
+    // libswscale takes grey as full range whatever its tag says, and so do players.
+    return frame->color_range == AVCOL_RANGE_JPEG || layout->nb_components < 3 ||
+           av_strstart(layout->name, "yuvj", NULL);
+}
+
+const int32_t *kg_av_stream_matrix(const AVStream *stream) {
+#if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(60, 30, 100)
+    const AVPacketSideData *side =
+        av_packet_side_data_get(stream->codecpar->coded_side_data,
+                                stream->codecpar->nb_coded_side_data, AV_PKT_DATA_DISPLAYMATRIX);
+    return side ? (const int32_t *)side->data : NULL;
+#else
+    return (const int32_t *)av_stream_get_side_data(stream, AV_PKT_DATA_DISPLAYMATRIX, NULL);
+#endif
+}
+
+const enum AVPixelFormat *kg_av_encoder_formats(const AVCodec *codec) {
+#if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(61, 13, 100)
+    const void *formats = NULL;
+    avcodec_get_supported_config(NULL, codec, AV_CODEC_CONFIG_PIX_FORMAT, 0, &formats, NULL);
+    return formats;
+#else
+    return codec->pix_fmts;
+#endif
+}
+
+kg_picture kg_av_picture(const AVFrame *frame) {
+    kg_picture picture = {.full_range = kg_av_is_full_range(frame),
+                          .bt709 = frame->colorspace == AVCOL_SPC_BT709};
+    for (int i = 0; i < 3; i++) {
+        int step = i ? 2 : 1;
+        picture.planes[i] =
+            (kg_plane){frame->data[i], frame->linesize[i], kg_divide_up(frame->width, step),
+                       kg_divide_up(frame->height, step)};
+    }
+    return picture;
+}
+
+void kg_av_view(AVFrame *frame, const kg_picture *picture) {
+    frame->format = AV_PIX_FMT_YUV420P;
+    frame->width = picture->planes[0].width;
+    frame->height = picture->planes[0].height;
+    frame->color_range = picture->full_range ? AVCOL_RANGE_JPEG : AVCOL_RANGE_MPEG;
+    frame->colorspace = picture->bt709 ? AVCOL_SPC_BT709 : AVCOL_SPC_SMPTE170M;
+    for (int i = 0; i < 3; i++) {
+        frame->data[i] = picture->planes[i].pixels;
+        frame->linesize[i] = (int)picture->planes[i].stride;
+    }
+}
+
+AVFrame *kg_av_frame_new(enum AVPixelFormat format, int width, int height) {
+    AVFrame *frame = av_frame_alloc();
+    if (!frame)
+        return NULL;
+    frame->format = format;
+    frame->width = width;
+    frame->height = height;
+    if (av_frame_get_buffer(frame, 64) < 0)
+        av_frame_free(&frame);
+    return frame;
+}

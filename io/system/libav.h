@@ -1,0 +1,83 @@
+// FFmpeg as the rest of io uses it: its errors in plain words, and each difference between its
+// versions. Inside io, a function that gives an int gives 0 or a negative AVERROR, and logs
+// nothing.
+#pragma once
+
+#include "io/video.h"
+
+#include <libavcodec/avcodec.h>
+#include <libavformat/avformat.h>
+#include <libavutil/avstring.h>
+#include <libavutil/opt.h>
+#include <libavutil/pixdesc.h>
+#include <stdatomic.h>
+
+#define KG_ERROR_NO_VIDEO FFERRTAG('K', 'V', 'I', 'D')
+#define KG_ERROR_NO_FRAMES FFERRTAG('K', 'F', 'R', 'M')
+#define KG_ERROR_TOO_LARGE FFERRTAG('K', 'B', 'I', 'G')
+#define KG_ERROR_NO_LIBRARY FFERRTAG('K', 'L', 'I', 'B')
+#define KG_ERROR_CERTIFICATE FFERRTAG('K', 'C', 'R', 'T')
+#define KG_ERROR_UNVERIFIABLE FFERRTAG('K', 'T', 'L', 'S')
+#define KG_ERROR_PASSWORD FFERRTAG('K', 'P', 'W', 'D')
+#define KG_ERROR_NO_HOST FFERRTAG('K', 'D', 'N', 'S')
+#define KG_ERROR_FORBIDDEN_LINK FFERRTAG('K', 'L', 'N', 'K')
+#define KG_ERROR_NO_INDEX FFERRTAG('K', 'I', 'D', 'X')
+#define KG_ERROR_CAMERA_MODE FFERRTAG('K', 'M', 'O', 'D')
+#define KG_ERROR_UNSEEKABLE FFERRTAG('K', 'S', 'E', 'K')
+
+// Call before an operation that may fail. FFmpeg's own log quotes URLs with their passwords, so
+// this takes it over for the whole process, and only picks causes out of it.
+void kg_av_begin(void);
+// Called first, this leaves the log alone, and some causes go unnamed.
+void kg_av_leave_log(void);
+// A more exact error, if FFmpeg's log has given this thread one since kg_av_begin.
+int kg_av_cause(int error);
+// Whether this thread has met the end of a Matroska file that is cut short, since it last asked.
+// Only the log tells: the demuxer gives an ordinary end.
+bool kg_av_take_early_end(void);
+// Valid until this thread's next call.
+const char *kg_av_reason(int error);
+
+// Breaks off FFmpeg's blocking calls.
+typedef struct {
+    const atomic_bool *stop; // May be null.
+    double deadline;         // By kg_seconds(). 0 is none.
+} kg_watchdog;
+
+AVIOInterruptCB kg_watchdog_callback(kg_watchdog *watchdog);
+bool kg_is_stopped(const atomic_bool *stop);
+
+bool kg_av_is_interlaced(const AVFrame *frame);
+bool kg_av_is_full_range(const AVFrame *frame);
+// The container's display matrix, or null.
+const int32_t *kg_av_stream_matrix(const AVStream *stream);
+// Ends with AV_PIX_FMT_NONE. Null means any.
+const enum AVPixelFormat *kg_av_encoder_formats(const AVCodec *codec);
+
+// `frame` must be 8-bit 4:2:0.
+kg_picture kg_av_picture(const AVFrame *frame);
+// Points `frame` at the pixels, which it does not own.
+void kg_av_view(AVFrame *frame, const kg_picture *picture);
+// Null if memory runs out.
+AVFrame *kg_av_frame_new(enum AVPixelFormat format, int width, int height);
+
+static inline AVRational kg_av_ratio(kg_ratio ratio) {
+    return (AVRational){ratio.numerator, ratio.denominator};
+}
+
+static inline kg_ratio kg_ratio_of(AVRational ratio) {
+    return (kg_ratio){ratio.num, ratio.den};
+}
+
+static inline bool kg_is_set(const char *text) {
+    return text && *text;
+}
+
+static inline int64_t kg_to_ticks(double seconds, AVRational tick) {
+    return llrint(seconds * tick.den / tick.num);
+}
+
+// One rounding only, so that 7 ticks of 1/25 s equal the 0.28 that a user types.
+static inline double kg_from_ticks(int64_t ticks, AVRational tick) {
+    return (double)ticks * tick.num / tick.den;
+}

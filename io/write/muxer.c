@@ -1,0 +1,255 @@
+#include "io/write/muxer.h"
+
+#include "common/clock.h"
+#include "io/write/remux.h"
+
+#include <unistd.h>
+
+static int add_streams(kg_muxer *muxer, const kg_writer_settings *settings,
+                       const kg_video_info *info) {
+    const kg_container *container = muxer->container;
+    int error = kg_encoder_open(&muxer->encoder, container, settings, info);
+    if (error < 0)
+        return error;
+    AVStream *video = avformat_new_stream(muxer->format, NULL);
+    if (!video)
+        return AVERROR(ENOMEM);
+    const AVCodecContext *codec = muxer->encoder.codec;
+    video->time_base = codec->time_base;
+    video->avg_frame_rate = codec->framerate;
+    video->sample_aspect_ratio = codec->sample_aspect_ratio;
+    error = avcodec_parameters_from_context(video->codecpar, codec);
+
+    bool has_sound =
+        !settings->mute && info->extras && container->muxer->audio_codec != AV_CODEC_ID_NONE;
+    int most = kg_container_is(container, "flv,hls,rtsp") ? 1 : KG_MOST_TRACKS;
+    for (int i = 0; error >= 0 && has_sound && i < FFMIN(info->extras->track_count, most); i++) {
+        muxer->last_stamps[muxer->track_count++] = INT64_MIN;
+        error = kg_audio_track_open(&muxer->tracks[i], &info->extras->tracks[i], container,
+                                    muxer->format);
+    }
+    return error;
+}
+
+// The HLS muxer opens its own files, and ignores a failure to write one.
+static int close_part(AVFormatContext *format, AVIOContext *io) {
+    kg_muxer *muxer = format->opaque;
+    avio_flush(io);
+    int error = io->error < 0 ? io->error : 0, closing = avio_close(io);
+    if (!muxer->failure)
+        muxer->failure = error < 0 ? error : FFMIN(closing, 0);
+    return muxer->failure;
+}
+
+// After a failure the playlist stays as it was, listing only whole segments.
+static int open_part(AVFormatContext *format, AVIOContext **io, const char *path, int flags,
+                     AVDictionary **options) {
+    kg_muxer *muxer = format->opaque;
+    int error = muxer->failure ? 0 : avio_open2(io, path, flags, NULL, options);
+    if (error < 0)
+        muxer->failure = error;
+    return muxer->failure;
+}
+
+int kg_muxer_open(kg_muxer *muxer, const char *path, const kg_container *container,
+                  const kg_writer_settings *settings, const kg_video_info *info) {
+    kg_av_begin();
+    muxer->container = container;
+    muxer->is_live = info->live;
+    // With ./ in front, FFmpeg cannot take what is before a colon for a protocol.
+    bool is_relative = kg_container_is(container, "hls") && !container->is_url && *path != '/';
+    snprintf(muxer->path, sizeof muxer->path, "%s%s", is_relative ? "./" : "", path);
+    int error = avformat_alloc_output_context2(&muxer->format, container->muxer, NULL, muxer->path);
+    if (error < 0 || !(muxer->packet = av_packet_alloc()))
+        return AVERROR(ENOMEM);
+    muxer->watchdog.stop = settings->stop;
+    muxer->network = (kg_network){.ca_file = settings->ca_file, .insecure = settings->insecure};
+    if (container->is_url) {
+        muxer->format->interrupt_callback = kg_watchdog_callback(&muxer->watchdog);
+        error = kg_network_guard(&muxer->network, muxer->format, path, &muxer->options);
+    } else if (kg_container_is(container, "hls")) {
+        muxer->format->opaque = muxer;
+        muxer->format->io_open = open_part;
+        muxer->format->io_close2 = close_part;
+    }
+    if (error >= 0)
+        error = kg_container_options(container, muxer->path, info->live, &muxer->options);
+    return error < 0 ? error : add_streams(muxer, settings, info);
+}
+
+static void begin_call(kg_muxer *muxer) {
+    const double patience = 5; // With a server.
+    kg_av_begin();
+    muxer->watchdog.deadline = kg_seconds() + patience;
+}
+
+static int open_target(kg_muxer *muxer, bool overwrite) {
+    AVFormatContext *format = muxer->format;
+    if (format->oformat->flags & AVFMT_NOFILE)
+        return 0;
+    if (muxer->container->is_url)
+        return format->io_open(format, &format->pb, muxer->path, AVIO_FLAG_WRITE, &muxer->options);
+    int error = kg_descriptor_create(&muxer->file, muxer->path, overwrite);
+    if (error >= 0)
+        error = kg_descriptor_wrap(&muxer->file, true);
+    format->pb = muxer->file.io;
+    return error;
+}
+
+// Every call on the muxer goes through here. It writes whole fragments, clusters or frames.
+static int settle(kg_muxer *muxer, int error) {
+    AVIOContext *io = muxer->format->pb;
+    if (error >= 0 && io)
+        avio_flush(io);
+    if (io && io->error < 0)
+        error = io->error;
+    if (error >= 0)
+        kg_descriptor_mark_whole(&muxer->file);
+    else if (!muxer->failure)
+        muxer->failure = kg_av_cause(error);
+    return muxer->failure;
+}
+
+int kg_muxer_start(kg_muxer *muxer, bool overwrite) {
+    begin_call(muxer);
+    int error = open_target(muxer, overwrite);
+    if (error >= 0)
+        error = avformat_write_header(muxer->format, &muxer->options);
+    muxer->watchdog.stop = NULL; // From here on, a stop must let the last frames out.
+    muxer->is_started = true;
+    muxer->needs_trailer = error >= 0;
+    return settle(muxer, error);
+}
+
+// Null flushes.
+static int put(kg_muxer *muxer, AVPacket *packet) {
+    if (packet)
+        muxer->last_durations[packet->stream_index] = packet->duration;
+    // Or a fragment's first frame would be moved to follow on from the one before it.
+    if (kg_container_is_mp4(muxer->container) && avio_tell(muxer->format->pb) > 0)
+        av_opt_set(muxer->format->priv_data, "movflags", "+frag_discont", 0);
+    begin_call(muxer);
+    int error = settle(muxer, av_write_frame(muxer->format, packet));
+    av_packet_unref(muxer->packet);
+    return error;
+}
+
+static int send_audio(kg_muxer *muxer, int track, AVPacket *input) {
+    AVPacket *packet = muxer->packet;
+    int error = kg_audio_track_send(&muxer->tracks[track], input);
+    while (error >= 0 && (error = kg_audio_track_receive(&muxer->tracks[track], packet)) >= 0) {
+        if (packet->dts <= muxer->last_stamps[track] || (muxer->is_live && packet->dts < 0)) {
+            av_packet_unref(packet);
+            continue;
+        }
+        muxer->last_stamps[track] = packet->dts;
+        error = put(muxer, packet);
+    }
+    return error == AVERROR(EAGAIN) || error == AVERROR_EOF ? 0 : error;
+}
+
+static int write_link(kg_muxer *muxer, const kg_sound_link *link) {
+    int track = link->packet->stream_index;
+    if (track >= muxer->track_count || link->end - muxer->origin <= muxer->earliest_sound)
+        return 0;
+    AVPacket *packet = muxer->packet;
+    int error = av_packet_ref(packet, link->packet);
+    packet->dts = packet->pts -= kg_to_ticks(muxer->origin, muxer->tracks[track].tick);
+    return error < 0 ? error : send_audio(muxer, track, packet);
+}
+
+// Interleaving is done here, because FFmpeg's would hold video back while the sound is silent.
+static int write_sound(kg_muxer *muxer, double end) {
+    int error = 0;
+    kg_sound_link *next;
+    while (error >= 0 && muxer->sound && *muxer->sound && (next = (*muxer->sound)->next) &&
+           next->start < end) {
+        error = write_link(muxer, next);
+        kg_sound_ref(muxer->sound, next);
+    }
+    return error;
+}
+
+static int write_video(kg_muxer *muxer, const kg_picture *picture, double time) {
+    AVCodecContext *codec = muxer->encoder.codec;
+    AVRational tick = muxer->format->streams[0]->time_base;
+    AVPacket *packet = av_packet_alloc();
+    int error = packet ? kg_encoder_send(&muxer->encoder, picture, time) : AVERROR(ENOMEM);
+    while (error >= 0 && (error = avcodec_receive_packet(codec, packet)) >= 0) {
+        error = write_sound(muxer, muxer->origin + kg_from_ticks(packet->dts, codec->time_base));
+        av_packet_rescale_ts(packet, codec->time_base, tick);
+        packet->duration =
+            muxer->encoder.by_count ? 1 : FFMAX(kg_to_ticks(muxer->interval, tick), 1);
+        if (error >= 0)
+            error = put(muxer, packet);
+    }
+    av_packet_free(&packet);
+    return error == AVERROR(EAGAIN) || error == AVERROR_EOF ? 0 : settle(muxer, error);
+}
+
+int kg_muxer_flush(kg_muxer *muxer) {
+    if (!muxer->is_started || muxer->failure || muxer->container->is_stream)
+        return muxer->failure;
+    if (!kg_container_is_mp4(muxer->container))
+        return put(muxer, NULL);
+    if (muxer->file.whole == 0)
+        put(muxer, NULL); // The first flush gives only the header.
+    return put(muxer, NULL);
+}
+
+int kg_muxer_write(kg_muxer *muxer, const kg_picture *picture, double time, double interval) {
+    if (muxer->failure)
+        return muxer->failure;
+    muxer->interval = fmin(interval, 1 / av_q2d(muxer->encoder.codec->framerate));
+    int error = write_video(muxer, picture, time - muxer->origin);
+    // An MP4 waits until every track has begun, and some cameras promise sound that never comes.
+    const double longest_wait = 1.5;
+    bool is_stuck = muxer->is_live && muxer->file.is_regular && muxer->file.whole == 0 &&
+                    time - muxer->origin > longest_wait;
+    return error >= 0 && is_stuck ? kg_muxer_flush(muxer) : error;
+}
+
+static int complete(kg_muxer *muxer, double end) {
+    int error = write_video(muxer, NULL, 0);
+    if (error >= 0)
+        error = write_sound(muxer, end);
+    for (int i = 0; error >= 0 && i < muxer->track_count; i++)
+        error = send_audio(muxer, i, NULL);
+    begin_call(muxer);
+    muxer->needs_trailer = error < 0;
+    return settle(muxer, error < 0 ? error : av_write_trailer(muxer->format));
+}
+
+static void abandon(kg_muxer *muxer) {
+    kg_descriptor_cut_back(&muxer->file);
+    if (muxer->file.is_regular && muxer->file.whole == 0)
+        unlink(muxer->path);
+    // A muxer that opens its own files or connection releases them only in its trailer.
+    if (muxer->needs_trailer && !muxer->format->pb) {
+        muxer->watchdog.deadline = kg_seconds();
+        av_write_trailer(muxer->format);
+    }
+}
+
+int kg_muxer_close(kg_muxer *muxer, double end) {
+    if (muxer->is_started && !muxer->failure && muxer->encoder.next_stamp > 0)
+        complete(muxer, end);
+    if (muxer->failure || muxer->needs_trailer)
+        abandon(muxer);
+    bool tidies =
+        muxer->file.is_regular && !muxer->is_live && kg_container_is_mp4(muxer->container);
+    if (muxer->format && muxer->container->is_url)
+        avio_closep(&muxer->format->pb);
+    int closing = kg_descriptor_close(&muxer->file);
+    int error = muxer->failure ? muxer->failure : closing;
+    kg_encoder_close(&muxer->encoder);
+    for (int i = 0; i < muxer->track_count; i++)
+        kg_audio_track_close(&muxer->tracks[i]);
+    if (error >= 0 && tidies)
+        kg_remux(muxer->path, muxer->format, muxer->last_durations);
+    avformat_free_context(muxer->format);
+    av_dict_free(&muxer->options);
+    av_packet_free(&muxer->packet);
+    *muxer = (kg_muxer){0};
+    return error;
+}

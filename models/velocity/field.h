@@ -1,0 +1,65 @@
+// Motion as the velocity model reports it.
+#pragma once
+
+#include "common/memory.h"
+#include "common/numbers.h"
+
+#include <math.h>
+
+enum { KG_CELL = 8 };
+
+// One entry for each cell of 8x8 pixels, row by row with no padding. Always finite.
+typedef struct {
+    int columns, rows;
+    float *u, *v;      // Pixels, right and down. Rounded, they are the cell's class.
+    float *confidence; // The chance that the cell's own pixels fix its vector to within a pixel.
+    float *contrast;   // The standard deviation of the cell's pixels, in grey levels.
+    float *mismatch;   // The same of what its vector leaves unexplained.
+} kg_field;
+
+// Check `arena->failed`.
+static inline kg_field kg_field_alloc(kg_arena *arena, int width, int height) {
+    kg_field field = {.columns = kg_divide_up(width, KG_CELL),
+                      .rows = kg_divide_up(height, KG_CELL)};
+    float **arrays[] = {&field.u, &field.v, &field.confidence, &field.contrast, &field.mismatch};
+    for (int i = 0; i < KG_COUNT(arrays); i++)
+        *arrays[i] = kg_arena_floats(arena, (size_t)field.columns * field.rows);
+    return field;
+}
+
+static inline void kg_field_negate(const kg_field *field) {
+    for (int i = 0; i < field->columns * field->rows; i++) {
+        field->u[i] = 0 - field->u[i]; // Unlike a plain minus, this never gives -0.
+        field->v[i] = 0 - field->v[i];
+    }
+}
+
+// A quick measure of how far things moved: |u| + |v|, by confidence, over a sample of the cells.
+static inline float kg_field_distance(const kg_field *field) {
+    int cells = field->columns * field->rows, stride = cells / 1024 | 1;
+    float sum = 0, total = 1e-6f;
+    for (int cell = 0; cell < cells; cell += stride) {
+        sum += field->confidence[cell] * (fabsf(field->u[cell]) + fabsf(field->v[cell]));
+        total += field->confidence[cell];
+    }
+    return sum / total;
+}
+
+typedef enum {
+    KG_TRANSITION_START,     // There is no previous frame. The field is zero, and outputs show NaN.
+    KG_TRANSITION_CUT,       // The previous frame is of another scene. Likewise.
+    KG_TRANSITION_DUPLICATE, // A repeat straight after a moving frame. Zero, and no part of the
+                             // history.
+    KG_TRANSITION_MEASURED,
+} kg_transition;
+
+static inline bool kg_has_vectors(kg_transition transition) {
+    return transition == KG_TRANSITION_MEASURED || transition == KG_TRANSITION_DUPLICATE;
+}
+
+// How far the content now in each cell has moved since the previous frame.
+typedef struct {
+    kg_transition transition;
+    double interval; // The seconds that the movement took.
+    kg_field field;
+} kg_motion;

@@ -1,0 +1,139 @@
+#include "pipeline/analysis/movers.h"
+
+#include <string.h>
+
+typedef uint64_t two_rows __attribute__((vector_size(2 * KG_CELL)));
+typedef uint8_t two_byte_rows __attribute__((vector_size(2 * KG_CELL)));
+typedef uint16_t two_word_rows __attribute__((vector_size(4 * KG_CELL)));
+typedef uint16_t word_row __attribute__((vector_size(2 * KG_CELL)));
+typedef int16_t signed_row __attribute__((vector_size(2 * KG_CELL)));
+
+enum { STEPS = 16 }; // Of a pixel, and of a grey level.
+
+// Interpolation alone smooths noise away by a fifth, which must not pass for a better fit.
+static const float CLEAR_RATIO = 1.3f, CLEAR_LEVELS = 0.6f;
+static const float DEPTH_ALLOWANCE = 0.15f; // Of the background's speed.
+
+// Widening a whole register, and keeping half, compiles to one instruction.
+static inline word_row load_row(const uint8_t *pixels) {
+    uint64_t bytes;
+    memcpy(&bytes, pixels, sizeof bytes);
+    two_word_rows words =
+        __builtin_convertvector((two_byte_rows)(two_rows){bytes, 0}, two_word_rows);
+    word_row row;
+    memcpy(&row, &words, sizeof row);
+    return row;
+}
+
+static inline word_row between(word_row from, word_row to, int part) {
+    return from * (uint16_t)(STEPS - part) + to * (uint16_t)part;
+}
+
+// The mean absolute difference, once its mean is removed, between the cell at (x, y) and where a
+// vector says that it came from. Negative if that is outside the frame.
+static float unexplained(const kg_plane *now, const kg_plane *before, int x, int y,
+                         kg_point moved) {
+    float from_x = ((float)x - moved.x) * STEPS + 0.5f,
+          from_y = ((float)y - moved.y) * STEPS + 0.5f;
+    if (!(from_x >= 0 && from_x < (float)((before->width - KG_CELL) * STEPS) && from_y >= 0 &&
+          from_y < (float)((before->height - KG_CELL) * STEPS)))
+        return -1;
+    int right = (int)from_x % STEPS, down = (int)from_y % STEPS;
+    const uint8_t *source = kg_plane_row(before, (int)from_y / STEPS) + (int)from_x / STEPS;
+    word_row above = between(load_row(source), load_row(source + 1), right);
+    signed_row differences[KG_CELL], sums = {0};
+    for (int row = 0; row < KG_CELL; row++) {
+        source += before->stride;
+        word_row below = between(load_row(source), load_row(source + 1), right);
+        differences[row] = (signed_row)(load_row(kg_plane_row(now, y + row) + x) * STEPS -
+                                        between(above, below, down) / STEPS);
+        sums += differences[row];
+        above = below;
+    }
+    int sum = 0, total = 0;
+    for (int i = 0; i < KG_CELL; i++)
+        sum += sums[i];
+    word_row deviations = {0};
+    for (int row = 0; row < KG_CELL; row++) {
+        signed_row centred = differences[row] - (int16_t)(sum / (KG_CELL * KG_CELL));
+        deviations += (word_row)((centred ^ centred >> 15) - (centred >> 15));
+    }
+    for (int i = 0; i < KG_CELL; i++)
+        total += deviations[i];
+    return (float)total / (KG_CELL * KG_CELL * STEPS);
+}
+
+// 0 if the background's motion explains the cell about as well as its own.
+static float evidence(const kg_plane *now, const kg_plane *before, int column, int row,
+                      kg_point own, kg_point background, float mismatch) {
+    int x = kg_min(column * KG_CELL, now->width - KG_CELL - 1);
+    int y = kg_min(row * KG_CELL, now->height - KG_CELL - 1);
+    float as_background = x < 0 || y < 0 ? -1 : unexplained(now, before, x, y, background);
+    if (as_background <= 0.7f * mismatch + CLEAR_LEVELS) // Too little for the test below to pass.
+        return 0;
+    float as_mover = unexplained(now, before, x, y, own);
+    if (as_mover < 0 || as_background <= CLEAR_RATIO * as_mover + CLEAR_LEVELS)
+        return 0;
+    return 1 - (as_mover + CLEAR_LEVELS / CLEAR_RATIO) / as_background;
+}
+
+// Also marks with a confidence of 1 the cells that are worth testing.
+static void subtract_row(const kg_field *against, const kg_field *field, int row, kg_drift drift,
+                         kg_lens lens, float least_speed) {
+    int start = row * field->columns;
+#pragma omp simd
+    for (int x = 0; x < field->columns; x++) {
+        float drift_u = kg_drift_at(drift, &lens, kg_cell_centre(x, row)).x;
+        float drift_v = kg_drift_at(drift, &lens, kg_cell_centre(x, row)).y;
+        float u = field->u[start + x] - drift_u, v = field->v[start + x] - drift_v;
+        float least = least_speed + DEPTH_ALLOWANCE * kg_length(drift_u, drift_v);
+        against->u[start + x] = u;
+        against->v[start + x] = v;
+        // A shift changes a cell by about its contrast a pixel at most, which must exceed its
+        // noise.
+        float speed = kg_length(u, v), effect = field->contrast[start + x] * kg_smaller(speed, 1);
+        against->confidence[start + x] =
+            (speed > least) & (effect > field->mismatch[start + x] + 0.5f) ? 1 : 0;
+    }
+}
+
+static void test_cell(const kg_field *against, const kg_field *field, const kg_plane *now,
+                      const kg_plane *before, int column, int row) {
+    int i = row * field->columns + column;
+    kg_point own = {field->u[i], field->v[i]};
+    kg_point background = {own.x - against->u[i], own.y - against->v[i]};
+    against->confidence[i] =
+        evidence(now, before, column, row, own, background, field->mismatch[i]);
+}
+
+// The least evidence of the two or four cells around this one whose column and row are both even.
+static float evidence_around(const kg_field *against, int column, int row) {
+    if (column + 1 >= against->columns || row + 1 >= against->rows)
+        return 0;
+    const float *cell = against->confidence + row * against->columns + column;
+    int across = column % 2, down = row % 2 * against->columns;
+    return kg_smaller(kg_smaller(cell[-down - across], cell[-down + across]),
+                      kg_smaller(cell[down - across], cell[down + across]));
+}
+
+// A quarter of the cells are tested first. What lies between movers among those needs no test.
+float kg_find_movers(const kg_field *against, const kg_field *field, const kg_plane *now,
+                     const kg_plane *before, kg_drift drift, const kg_lens *lens,
+                     float least_speed) {
+    int columns = field->columns, moving = 0;
+    for (int row = 0; row < field->rows; row++) {
+        subtract_row(against, field, row, drift, *lens, least_speed);
+        for (int column = 0; row % 2 == 0 && column < columns; column += 2)
+            if (against->confidence[row * columns + column] > 0)
+                test_cell(against, field, now, before, column, row);
+    }
+    for (int row = 0; row < field->rows; row++) {
+        float *sure = against->confidence + row * columns;
+        for (int column = 1 - row % 2; column < columns; column += 2 - row % 2)
+            if (sure[column] > 0 && (sure[column] = evidence_around(against, column, row)) == 0)
+                test_cell(against, field, now, before, column, row);
+    }
+    for (int i = 0; i < columns * field->rows; i++)
+        moving += against->confidence[i] > 0;
+    return (float)moving / (float)(columns * field->rows);
+}

@@ -1,0 +1,36 @@
+// Real lengths, times and angles for a clip's pixels and timestamps.
+#pragma once
+
+#include "config/option.h"
+#include "pipeline/records/record.h"
+
+// As the user gives them, among the source's options.
+typedef struct {
+    const char *scale;
+    double capture_rate, fov;
+} kg_unit_settings;
+extern const kg_option kg_unit_options[];
+
+enum { KG_UNIT_SIZE = 16 };
+
+typedef struct {
+    char length[KG_UNIT_SIZE];        // For people: "px", "mm", "µm".
+    char column[KG_UNIT_SIZE];        // For column names: "px", "mm", "um".
+    double pixel_width, pixel_height; // In that unit.
+    double pixel_aspect;              // A pixel's width over its height.
+    double second;                    // Real seconds to a second of the video.
+    double fov;                       // Degrees across the frame's width, or 0 if unknown.
+} kg_units;
+
+// KG_INVALID if the scale cannot be read. To check it before a clip is open, pass 1 and 1.
+kg_status kg_units_resolve(kg_units *units, const kg_unit_settings *settings, double rate,
+                           double pixel_aspect, const kg_logger *log);
+
+// Of (u, v) pixels covered in `interval` seconds of the video: lengths a real second.
+double kg_units_speed(const kg_units *units, double u, double v, double interval);
+// Degrees clockwise from rightwards, from 0 up to 360. NaN if there is no motion.
+double kg_units_direction(const kg_units *units, double u, double v);
+// The name of a column of speeds, such as "speed_mm_s" for "speed". In the arena.
+const char *kg_units_column(const kg_units *units, const char *quantity, kg_arena *arena);
+// Adds a value to five figures, since real units can make it very small.
+void kg_record_speed(kg_record *record, const char *name, double value);

@@ -1,0 +1,32 @@
+// The functions of kinegate.h that only make another part public.
+#include "pipeline/kinegate.h"
+
+#include "config/presets.h"
+#include "io/read/devices.h"
+#include "io/system/libav.h"
+#include "io/system/path.h"
+#include "models/core/cpu.h"
+
+const char *kg_version(void) {
+    return KG_VERSION;
+}
+
+const char *const *kg_presets(void) {
+    return kg_preset_names;
+}
+
+const char *const *kg_cpu_levels(void) {
+    return kg_cpu_names;
+}
+
+void kg_leave_ffmpeg_log(void) {
+    kg_av_leave_log();
+}
+
+void kg_hide_passwords(char *shown, size_t size, const char *text) {
+    kg_redact(shown, size, text);
+}
+
+kg_status kg_cameras_list(kg_device_found *found, void *user, const kg_logger *log) {
+    return kg_devices_list(found, user, log);
+}

@@ -1,0 +1,17 @@
+// Numbers that change when what an output is made from does.
+#pragma once
+
+#include "pipeline/graph/graph.h"
+
+uint64_t kg_text_fingerprint(const char *text);
+// Of a file's name, size and time of change. 0 if there is no such file.
+uint64_t kg_file_fingerprint(const char *path);
+// The sum of those, for the numbered files that exist.
+uint64_t kg_pattern_fingerprint(const char *pattern);
+// Of 4 KiB from a file's middle, to tell apart two of one size.
+uint64_t kg_middle_fingerprint(const char *path);
+// Of every file that the input stands for. It does not depend on the folder that they are in.
+uint64_t kg_input_fingerprint(const char *input);
+// Of a running stage's options and models, and those of the stages that it reads. The names of the
+// input and the outputs are no part of it.
+uint64_t kg_vertex_fingerprint(const kg_graph *graph, const kg_vertex *vertex, kg_arena *arena);

@@ -1,0 +1,243 @@
+#include "pipeline/batch/job.h"
+
+#include "config/text.h"
+#include "io/system/path.h"
+#include "pipeline/batch/fingerprint.h"
+#include "pipeline/batch/template.h"
+#include "pipeline/run/paths.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+// ---- The plan ----
+
+static kg_status add_targets(kg_job_plan *plan, const kg_vertex *vertex) {
+    const kg_logger *log = &plan->pipeline->log;
+    const char *beside = NULL;
+    int first = plan->target_count;
+    for (const kg_path_use *use = vertex->paths; use; use = use->next) {
+        const kg_node *option = vertex->entry->first;
+        while (option && strcmp(option->text, use->path) != 0)
+            option = option->next;
+        bool is_numbered = use->use == KG_USE_WRITE_NUMBERED;
+        if (is_numbered && kg_path_is_pattern(use->path) && kg_template_is_ambiguous(use->path))
+            return kg_fail(log, KG_INVALID, "%s needs a - or a / between a field and its number",
+                           use->path);
+        if (is_numbered && !option)
+            beside = kg_text_format(&plan->pipeline->arena, "%s", use->path);
+        else if (use->use != KG_USE_READ && option)
+            plan->targets[plan->target_count++] = (kg_target){
+                vertex->entry->key, option->key, option->text, is_numbered ? option->text : NULL};
+    }
+    if (plan->target_count == first && kg_node_find(vertex->entry, "path"))
+        return kg_fail(log, KG_INVALID,
+                       "a video in segments takes one input, and no template for its name");
+    if (beside)
+        plan->targets[first].pattern = beside;
+    return KG_OK;
+}
+
+// With every connection written down, leaving a finished output out cannot change another.
+static kg_status spell_out(kg_pipeline *pipeline, const kg_graph *graph) {
+    pipeline->stages = kg_node_make(&pipeline->arena, KG_NODE_MAP, NULL);
+    kg_graph_write(graph, pipeline->stages, &pipeline->arena);
+    return pipeline->arena.failed ? kg_out_of_memory(&pipeline->log) : KG_OK;
+}
+
+kg_status kg_job_plan_make(kg_job_plan *plan, const kg_pipeline *pipeline) {
+    kg_graph graph = {0};
+    kg_status status = kg_pipeline_copy(&plan->pipeline, pipeline);
+    // With this for a name, the default output is a template too.
+    if (!status)
+        status = kg_pipeline_input(plan->pipeline, "{name}");
+    if (!status)
+        status = kg_pipeline_resolve(plan->pipeline, &graph);
+    size_t uses = 0;
+    for (int i = 0; i < graph.running; i++)
+        for (const kg_path_use *use = graph.order[i]->paths; use; use = use->next)
+            uses++;
+    if (!status &&
+        !(plan->targets = kg_arena_alloc(&plan->pipeline->arena, uses, sizeof(kg_target))))
+        status = kg_out_of_memory(graph.log);
+    for (int i = 0; i < graph.running && !status; i++)
+        status = add_targets(plan, graph.order[i]);
+    if (!status)
+        status = spell_out(plan->pipeline, &graph);
+    kg_graph_free(&graph);
+    return status;
+}
+
+kg_receipt kg_target_fill(const kg_target *target, const char *input, kg_arena *arena) {
+    kg_receipt made = {0};
+    if (target->pattern)
+        made.pattern = kg_template_fill(target->pattern, input, true, arena);
+    made.path = target->pattern == target->template
+                    ? made.pattern
+                    : kg_template_fill(target->template, input, false, arena);
+    kg_receipt_locate(&made, arena);
+    return made;
+}
+
+static bool is_special(const char *path) {
+    struct stat file;
+    return kg_names_stream(path) ||
+           (!stat(path, &file) && !S_ISREG(file.st_mode) && !S_ISDIR(file.st_mode));
+}
+
+bool kg_is_file_output(const char *path) {
+    return !kg_path_is_url(path) && !is_special(path);
+}
+
+// ---- One input ----
+
+typedef struct {
+    const kg_target *target;
+    kg_receipt receipt;
+    bool is_kept; // It has a receipt.
+    bool is_finished;
+} output;
+
+typedef struct {
+    kg_pipeline *pipeline;
+    const char *input;
+    kg_graph graph;
+    output *outputs;
+    int count;
+} job_state;
+
+#define FOR_EACH_OUTPUT(job, each)                                                                 \
+    for (output * (each) = (job)->outputs; (each) < (job)->outputs + (job)->count; (each)++)
+
+static void set_path(job_state *job, const kg_target *target, const char *path) {
+    kg_node *entry = kg_node_find(job->pipeline->stages, target->stage);
+    kg_node_find(entry, target->option)->text = path;
+}
+
+static kg_status name_outputs(job_state *job, const kg_job_plan *plan, bool overwrite) {
+    kg_pipeline *pipeline = job->pipeline;
+    job->outputs = kg_arena_alloc(&pipeline->arena, plan->target_count + 1, sizeof(output));
+    for (; job->outputs && job->count < plan->target_count; job->count++) {
+        output *each = &job->outputs[job->count];
+        each->target = &plan->targets[job->count];
+        each->receipt = kg_target_fill(each->target, job->input, &pipeline->arena);
+        each->receipt.overwrite = overwrite;
+        each->receipt.log = &pipeline->log;
+        set_path(job, each->target, each->receipt.path);
+    }
+    kg_status status = kg_pipeline_input(pipeline, job->input);
+    return status ? status : kg_pipeline_resolve(pipeline, &job->graph);
+}
+
+// What a camera or a pipe gave cannot be had again, so its outputs are written in place.
+static kg_status take_fingerprints(job_state *job) {
+    const kg_graph *graph = &job->graph;
+    if (graph->order[0]->stage.seems_live || is_special(job->input))
+        return KG_OK;
+    struct stat file;
+    if (!kg_path_is_url(job->input) && !kg_path_is_pattern(job->input) && stat(job->input, &file))
+        return kg_fail(graph->log, KG_FAILED, "cannot read %s: %s", job->input, strerror(errno));
+    uint64_t input = kg_input_fingerprint(job->input);
+    FOR_EACH_OUTPUT(job, each) {
+        int place = 0;
+        while (strcmp(graph->order[place]->stage.name, each->target->stage) != 0)
+            place++;
+        each->is_kept = kg_is_file_output(each->receipt.path);
+        each->receipt.input = input;
+        each->receipt.recipe =
+            kg_vertex_fingerprint(graph, graph->order[place], &job->pipeline->arena);
+    }
+    return job->pipeline->arena.failed ? kg_out_of_memory(graph->log) : KG_OK;
+}
+
+// KG_END if all are finished.
+static kg_status check_outputs(job_state *job) {
+    int finished = 0;
+    FOR_EACH_OUTPUT(job, each) {
+        kg_status status =
+            each->is_kept ? kg_receipt_check(&each->receipt, &each->is_finished) : KG_OK;
+        if (status)
+            return status;
+        finished += each->is_finished;
+    }
+    return finished && finished == job->count ? KG_END : KG_OK;
+}
+
+static kg_status claim_outputs(job_state *job) {
+    kg_status status = KG_OK;
+    FOR_EACH_OUTPUT(job, each) {
+        if (!status && each->is_kept)
+            status = kg_receipt_lock(&each->receipt);
+        else if (!status && kg_is_file_output(each->receipt.path))
+            status = kg_path_make_folders(each->receipt.folder, job->graph.log);
+    }
+    // The run itself will see only the hidden names.
+    if (!status)
+        status = kg_paths_check(&job->graph, job->pipeline->path, true);
+    return status ? status : check_outputs(job); // Another run may have been at them meanwhile.
+}
+
+static bool is_stage_finished(const job_state *job, const char *name) {
+    bool has_outputs = false;
+    FOR_EACH_OUTPUT(job, each) {
+        if (strcmp(each->target->stage, name) != 0)
+            continue;
+        if (!each->is_finished)
+            return false;
+        has_outputs = true;
+    }
+    return has_outputs;
+}
+
+static void drop_finished_stages(job_state *job) {
+    kg_node *stages = job->pipeline->stages, *entry = stages->first;
+    stages->first = stages->last = NULL;
+    for (kg_node *next; entry; entry = next) {
+        next = entry->next;
+        if (!is_stage_finished(job, entry->key))
+            kg_node_append(stages, entry);
+    }
+}
+
+static kg_status write_outputs(job_state *job, const kg_run_settings *settings) {
+    kg_pipeline *pipeline = job->pipeline;
+    kg_status status = KG_OK;
+    FOR_EACH_OUTPUT(job, each) {
+        if (status || !each->is_kept)
+            continue;
+        status = kg_receipt_begin(&each->receipt);
+        set_path(job, each->target, each->receipt.work_path);
+    }
+    drop_finished_stages(job);
+    if (!status)
+        status = kg_pipeline_run(pipeline, settings, NULL);
+    bool is_whole = !status;
+    const char *names = "";
+    FOR_EACH_OUTPUT(job, each) {
+        if (each->is_finished || (each->is_kept && !is_whole))
+            continue;
+        if (each->is_kept && !status)
+            status = kg_receipt_finish(&each->receipt);
+        names = kg_paths_append(names, each->receipt.path, &pipeline->arena);
+    }
+    pipeline->summary.outputs = names;
+    return status;
+}
+
+kg_status kg_job_run(kg_pipeline *pipeline, const kg_job_plan *plan, const char *input,
+                     const kg_run_settings *settings) {
+    job_state job = {.pipeline = pipeline, .input = input};
+    kg_status status = name_outputs(&job, plan, settings->overwrite);
+    if (!status)
+        status = take_fingerprints(&job);
+    if (!status)
+        status = check_outputs(&job); // First with no lock, so that skipping writes nothing.
+    if (!status)
+        status = claim_outputs(&job);
+    kg_graph_free(&job.graph);
+    if (!status)
+        status = write_outputs(&job, settings);
+    for (int i = 0; i < job.count; i++)
+        kg_receipt_release(&job.outputs[i].receipt);
+    return status;
+}

@@ -1,0 +1,30 @@
+// One input of many: its outputs' names, and a run of those that are not finished.
+#pragma once
+
+#include "pipeline/batch/receipt.h"
+#include "pipeline/graph/pipeline.h"
+
+// An option that names an output.
+typedef struct {
+    const char *stage, *option;
+    const char *template;
+    const char *pattern; // The same if it is numbered, or that of files beside it. May be null.
+} kg_target;
+
+// What every input shares.
+typedef struct {
+    kg_pipeline *pipeline; // Resolved, with templates for its outputs.
+    kg_target *targets;
+    int target_count;
+} kg_job_plan;
+
+// Checks the pipeline, once for all inputs. Close `plan->pipeline` even on failure.
+kg_status kg_job_plan_make(kg_job_plan *plan, const kg_pipeline *pipeline);
+// The names that a target has for this input, located.
+kg_receipt kg_target_fill(const kg_target *target, const char *input, kg_arena *arena);
+// Not for a stream or a device, which can neither be moved into place nor found again.
+bool kg_is_file_output(const char *path);
+
+// `job` is a copy of the plan's pipeline. Gives KG_END if everything was finished already.
+kg_status kg_job_run(kg_pipeline *job, const kg_job_plan *plan, const char *input,
+                     const kg_run_settings *settings);

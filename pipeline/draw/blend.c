@@ -1,0 +1,166 @@
+#include "pipeline/draw/blend.h"
+
+#include "common/numbers.h"
+
+#include <string.h>
+
+enum { NO_CHROMA = 128, VIDEO_BLACK = 16 };
+
+static uint8_t to_byte(float value) {
+    return (uint8_t)(kg_clampf(value, 0, 255) + 0.5f);
+}
+
+kg_ink kg_ink_for(const kg_picture *picture, kg_colour colour) {
+    float red = picture->bt709 ? 0.2126f : 0.299f, blue = picture->bt709 ? 0.0722f : 0.114f;
+    float luma = red * colour.r + (1 - red - blue) * colour.g + blue * colour.b;
+    float chroma_gain = picture->full_range ? 0.5f : 112.0f / 255;
+    return (kg_ink){{to_byte(picture->full_range ? luma : VIDEO_BLACK + luma * (219.0f / 255)),
+                     to_byte(NO_CHROMA + chroma_gain * (colour.b - luma) / (1 - blue)),
+                     to_byte(NO_CHROMA + chroma_gain * (colour.r - luma) / (1 - red))},
+                    colour.alpha};
+}
+
+kg_colour kg_colour_mix(kg_colour from, kg_colour to, float amount) {
+    return (kg_colour){to_byte(from.r + amount * (to.r - from.r)),
+                       to_byte(from.g + amount * (to.g - from.g)),
+                       to_byte(from.b + amount * (to.b - from.b)),
+                       to_byte(from.alpha + amount * (to.alpha - from.alpha))};
+}
+
+kg_colour kg_colour_fade(kg_colour colour, float opacity) {
+    colour.alpha = to_byte(colour.alpha * opacity);
+    return colour;
+}
+
+kg_picture kg_picture_part(const kg_picture *picture, kg_rect area) {
+    kg_picture part = *picture;
+    for (int p = 0; p < 3; p++) {
+        int subsampling = p ? 2 : 1;
+        kg_plane *plane = &part.planes[p];
+        plane->pixels = kg_plane_row(plane, area.y / subsampling) + area.x / subsampling;
+        plane->width = kg_divide_up(area.width, subsampling);
+        plane->height = kg_divide_up(area.height, subsampling);
+    }
+    return part;
+}
+
+static void fill_plane(const kg_plane *plane, uint8_t value) {
+    for (int y = 0; y < plane->height; y++)
+        memset(kg_plane_row(plane, y), value, plane->width);
+}
+
+void kg_draw_clear(const kg_picture *picture, kg_colour colour) {
+    kg_ink ink = kg_ink_for(picture, colour);
+    for (int p = 0; p < 3; p++)
+        fill_plane(&picture->planes[p], ink.yuv[p]);
+}
+
+// All in 16 bits, so that loops over it vectorise well.
+static inline uint8_t blend(uint8_t under, uint8_t over, uint8_t coverage, uint16_t opacity) {
+    uint16_t weight = (uint16_t)(coverage * (uint16_t)(opacity + 1)) >> 8;
+    weight += weight >> 7;
+    return (uint16_t)(under * (uint16_t)(256 - weight) + over * weight + 128) >> 8;
+}
+
+void kg_draw_grey(const kg_picture *picture, float brightness) {
+    const kg_plane luma = picture->planes[0];
+    uint8_t black = picture->full_range ? 0 : VIDEO_BLACK, shade = to_byte(255 * (1 - brightness));
+    for (int y = 0; y < luma.height; y++) {
+        uint8_t *row = kg_plane_row(&luma, y);
+        for (int x = 0; x < luma.width; x++)
+            row[x] = blend(row[x], black, shade, 255);
+    }
+    fill_plane(&picture->planes[1], NO_CHROMA);
+    fill_plane(&picture->planes[2], NO_CHROMA);
+}
+
+void kg_draw_copy(const kg_picture *picture, const kg_picture *source) {
+    for (int p = 0; p < 3; p++) {
+        const kg_plane *to = &picture->planes[p], *from = &source->planes[p];
+        int width = kg_min(to->width, from->width);
+        for (int y = 0; y < to->height; y++) {
+            uint8_t *row = kg_plane_row(to, y);
+            memcpy(row, kg_plane_row(from, kg_min(y, from->height - 1)), width);
+            memset(row + width, row[width - 1], to->width - width);
+        }
+    }
+}
+
+void kg_blend_row(uint8_t *restrict samples, const uint8_t *restrict colours,
+                  const uint8_t *restrict opacities, int opacity, int count) {
+    for (int i = 0; i < count; i++)
+        samples[i] = blend(samples[i], colours[i], opacities[i], (uint16_t)opacity);
+}
+
+static void paint_row(uint8_t *restrict samples, const uint8_t *restrict coverage, uint8_t colour,
+                      uint16_t opacity, int count) {
+    for (int i = 0; i < count; i++)
+        samples[i] = blend(samples[i], colour, coverage[i], opacity);
+}
+
+// The part of a width by height rectangle at (x, y) that lies on the plane.
+static kg_rect source(const kg_plane *plane, int x, int y, int width, int height) {
+    int left = kg_max(x, 0), top = kg_max(y, 0);
+    return (kg_rect){left, top, kg_min(x + width, plane->width) - left,
+                     kg_min(y + height, plane->height) - top};
+}
+
+// Paints the chroma under one or two rows of coverage, which start at luma column `x`.
+static void paint_chroma(const kg_picture *picture, const uint8_t *const rows[2], int x, int y,
+                         int width, kg_ink ink) {
+    uint16_t sums[KG_LARGEST_SIDE + 2];
+    uint8_t coverage[KG_LARGEST_SIDE / 2 + 1];
+    int odd = x & 1, count = (odd + width + 1) / 2;
+    memset(sums, 0, 2 * sizeof *sums * count);
+    for (int r = 0; r < 2; r++)
+        for (int i = 0; rows[r] && i < width; i++)
+            sums[odd + i] += rows[r][i];
+    for (int i = 0; i < count; i++)
+        coverage[i] = (uint16_t)(sums[2 * i] + sums[2 * i + 1] + 2) >> 2;
+    for (int p = 1; p < 3; p++)
+        paint_row(kg_plane_row(&picture->planes[p], y / 2) + x / 2, coverage, ink.yuv[p], ink.alpha,
+                  count);
+}
+
+void kg_draw_mask(const kg_picture *picture, const kg_plane *mask, int x, int y, kg_ink ink) {
+    kg_rect area = source(&picture->planes[0], x, y, mask->width, mask->height);
+    if (area.width <= 0 || area.height <= 0)
+        return;
+    area.width = kg_min(area.width, KG_LARGEST_SIDE);
+    int bottom = area.y + area.height;
+    for (int pair = area.y & ~1; pair < bottom; pair += 2) {
+        const uint8_t *rows[2] = {NULL, NULL};
+        for (int row = kg_max(pair, area.y); row < kg_min(pair + 2, bottom); row++) {
+            rows[row - pair] = kg_plane_row(mask, row - y) + area.x - x;
+            paint_row(kg_plane_row(&picture->planes[0], row) + area.x, rows[row - pair], ink.yuv[0],
+                      ink.alpha, area.width);
+        }
+        paint_chroma(picture, rows, area.x, pair, area.width, ink);
+    }
+}
+
+// Rows without padding keep many small sprites in the cache.
+static kg_plane packed_plane(kg_arena *arena, int width, int height) {
+    return (kg_plane){kg_arena_alloc(arena, width, height), width, width, height};
+}
+
+kg_sprite kg_sprite_alloc(kg_arena *arena, const kg_picture *like, int width, int height) {
+    kg_sprite sprite = {.picture = *like};
+    for (int p = 0; p < 3; p++)
+        sprite.picture.planes[p] = packed_plane(arena, width >> (p > 0), height >> (p > 0));
+    for (int p = 0; p < 2; p++)
+        sprite.opacity[p] = packed_plane(arena, width >> p, height >> p);
+    return sprite;
+}
+
+void kg_draw_sprite(const kg_picture *picture, const kg_sprite *sprite, int x, int y, int opacity) {
+    for (int p = 0; p < 3; p++) {
+        const kg_plane *colours = &sprite->picture.planes[p], *opacities = &sprite->opacity[p > 0];
+        int left = p ? x / 2 : x, top = p ? y / 2 : y;
+        kg_rect area = source(&picture->planes[p], left, top, colours->width, colours->height);
+        for (int row = area.y; area.width > 0 && row < area.y + area.height; row++)
+            kg_blend_row(kg_plane_row(&picture->planes[p], row) + area.x,
+                         kg_plane_row(colours, row - top) + area.x - left,
+                         kg_plane_row(opacities, row - top) + area.x - left, opacity, area.width);
+    }
+}

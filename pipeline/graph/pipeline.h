@@ -1,0 +1,37 @@
+// The inside of a kg_pipeline.
+#pragma once
+
+#include "pipeline/api/boundary.h"
+#include "pipeline/graph/graph.h"
+#include "pipeline/kinegate.h"
+
+enum { KG_PIPELINE_VERSION = 1 }; // Of the YAML.
+
+struct kg_pipeline {
+    kg_arena arena;
+    kg_logger log; // Hides passwords, and passes the line to the caller's.
+    kg_redactor redactor;
+    const char *path;
+    kg_node *stages;
+    kg_node *waiting; // Each --set whose stage a default output may yet bring.
+    kg_sink sink;
+    atomic_bool stop;
+    atomic_bool stop_copy; // Set with `stop`, for the copy that kg_pipeline_run_each is running.
+    atomic_bool *halt; // What a run polls, and sets when it fails: `stop`, unless it is that copy.
+    bool has_run;
+    kg_summary summary;
+    kg_progress totals;
+};
+
+// Completes the document, with the default output if it has none, and builds its graph, which the
+// caller frees even on failure.
+kg_status kg_pipeline_resolve(kg_pipeline *pipeline, kg_graph *graph);
+
+const char *kg_default_video(const char *input, kg_arena *arena);
+// Null if it has none.
+const char *kg_pipeline_named_input(const kg_pipeline *pipeline);
+
+// Applies the settings that were waiting for their stages.
+kg_status kg_pipeline_set_waiting(kg_pipeline *pipeline);
+// Gives `value` to the stages that `flag` would edit, where they lack its option.
+void kg_pipeline_fill(kg_pipeline *pipeline, const char *flag, const char *value);

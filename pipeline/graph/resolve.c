@@ -1,0 +1,64 @@
+// Completes a pipeline's document, and builds its graph.
+#include "pipeline/batch/template.h"
+#include "pipeline/graph/catalogue.h"
+#include "pipeline/graph/pipeline.h"
+
+const char *kg_pipeline_named_input(const kg_pipeline *pipeline) {
+    const kg_node *source = kg_entry_of_type(pipeline->stages, kg_stage_type_named("source"));
+    const kg_node *input = kg_node_find(source, "input");
+    return input && input->kind != KG_NODE_NULL ? input->text : NULL;
+}
+
+const char *kg_default_video(const char *input, kg_arena *arena) {
+    return kg_template_fill("{name}.motion.mp4", input, false, arena);
+}
+
+static bool has_output(const kg_graph *graph) {
+    for (int i = 0; i < graph->count; i++)
+        if (graph->vertices[i]->stage.is_output)
+            return true;
+    return false;
+}
+
+static kg_status rebuild(kg_pipeline *pipeline, kg_graph *graph) {
+    kg_graph_free(graph);
+    return kg_graph_build(graph, pipeline->stages, pipeline->sink, &pipeline->arena,
+                          &pipeline->log);
+}
+
+static void warn_of_idle_edits(const kg_pipeline *pipeline, const kg_graph *graph) {
+    for (int i = 0; i < graph->count; i++) {
+        const kg_node *option = graph->vertices[i]->runs ? NULL : graph->vertices[i]->entry->first;
+        while (option && !kg_node_is_edit(option))
+            option = option->next;
+        if (option)
+            kg_log(&pipeline->log, KG_LOG_WARNING,
+                   "%s has no effect, because no output needs the stage '%s'", option->origin,
+                   graph->vertices[i]->stage.name);
+    }
+}
+
+kg_status kg_pipeline_resolve(kg_pipeline *pipeline, kg_graph *graph) {
+    *graph = (kg_graph){0};
+    const char *input = kg_pipeline_named_input(pipeline);
+    if (!input)
+        return kg_fail(&pipeline->log, KG_INVALID,
+                       "no input: name a video, a folder of images, a camera or a URL");
+    const char *video = kg_default_video(input, &pipeline->arena);
+    kg_pipeline_fill(pipeline, "output", video);
+    kg_status status = rebuild(pipeline, graph);
+    if (!status && !has_output(graph)) {
+        status = graph->order[0]->stage.seems_live ? kg_pipeline_flag(pipeline, "preview", NULL)
+                                                   : kg_pipeline_flag(pipeline, "output", video);
+        if (!status)
+            status = rebuild(pipeline, graph);
+    }
+    if (!status && pipeline->waiting->first) {
+        status = kg_pipeline_set_waiting(pipeline);
+        if (!status)
+            status = rebuild(pipeline, graph);
+    }
+    if (!status)
+        warn_of_idle_edits(pipeline, graph);
+    return status;
+}

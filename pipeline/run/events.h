@@ -1,0 +1,14 @@
+// Lists of the events that stages emit.
+#pragma once
+
+#include "pipeline/graph/graph.h"
+
+void kg_event_pool_open(kg_event_pool *pool);
+// Makes `count` more events ready. False if memory runs out.
+bool kg_events_reserve(kg_event_pool *pool, int count);
+void kg_event_pool_close(kg_event_pool *pool);
+
+// Moves what the vertex has emitted to the end of `list`, oldest first.
+void kg_events_collect(kg_event_link **list, kg_vertex *vertex);
+// Empties `list` into the pool.
+void kg_events_recycle(kg_event_link **list, kg_event_pool *pool);

@@ -1,0 +1,185 @@
+#include "pipeline/run/run.h"
+
+#include "common/clock.h"
+#include "config/text.h"
+#include "pipeline/api/compute.h"
+#include "pipeline/run/events.h"
+#include "pipeline/run/paths.h"
+#include "pipeline/run/schedule.h"
+
+static kg_status open_vertex(kg_run *run, kg_vertex *vertex) {
+    kg_stage *stage = &vertex->stage;
+    if (vertex->opened)
+        return KG_OK;
+    vertex->run = run;
+    stage->compute = run->compute;
+    stage->threads = kg_pool_size(run->compute.pool);
+    stage->overwrite = run->settings.overwrite;
+    stage->stop = run->pipeline->halt;
+    stage->source = &run->source;
+    stage->width = run->source.width;
+    stage->height = run->source.height;
+    for (int i = 0; i < KG_MOST_INPUTS; i++) {
+        kg_input *input = &stage->inputs[i];
+        if (!input->type)
+            continue;
+        const kg_stage *producer = &vertex->from[i]->stage;
+        input->width = producer->width;
+        input->height = producer->height;
+        input->info = producer->info;
+    }
+    kg_product_pool_open(&vertex->pool, vertex->type, stage);
+    vertex->events = &run->events;
+    vertex->opened = true;
+    kg_status status = kg_vertex_call(vertex, vertex->type->open);
+    if (!stage->width) {
+        stage->width = run->source.width;
+        stage->height = run->source.height;
+    }
+    return status;
+}
+
+static kg_status announce_to(kg_run *run, kg_vertex *vertex, const kg_event_link *events) {
+    kg_status status = open_vertex(run, vertex);
+    vertex->announced = !status;
+    if (!status)
+        status = kg_vertex_call(vertex, vertex->type->start);
+    for (; events && !status; events = events->next)
+        status = vertex->type->event(&vertex->stage, &events->record);
+    return status;
+}
+
+kg_status kg_announce(kg_stage *source) {
+    kg_run *run = ((kg_vertex *)source)->run;
+    kg_event_link *events = NULL;
+    kg_events_collect(&events, (kg_vertex *)source);
+    kg_status status = KG_OK;
+    for (int i = 0; i < run->graph.running && !status; i++)
+        if (run->graph.order[i]->type->frameless)
+            status = announce_to(run, run->graph.order[i], events);
+    kg_events_recycle(&events, &run->events);
+    return status;
+}
+
+kg_status kg_run_open(kg_run *run) {
+    kg_graph *graph = &run->graph;
+    const kg_run_settings *settings = &run->settings;
+    kg_event_pool_open(graph->events = &run->events);
+    kg_status status = kg_compute_open(&run->compute, settings->threads, settings->cpu, graph->log);
+    if (!status)
+        status = kg_paths_check(graph, run->pipeline->path, settings->overwrite);
+    for (int i = 0; i < graph->running && !status; i++)
+        status = open_vertex(run, graph->order[i]);
+    return status;
+}
+
+kg_status kg_run_start(kg_run *run) {
+    kg_graph *graph = &run->graph;
+    run->starting = true;
+    kg_status status = kg_paths_prepare(graph);
+    int started = 0;
+    for (; started < graph->running && !status; started++) {
+        kg_vertex *vertex = graph->order[started];
+        status = vertex->announced ? KG_OK : kg_vertex_call(vertex, vertex->type->start);
+        vertex->announced = false;
+    }
+    for (int i = 0; status && i < started; i++)
+        kg_vertex_call(graph->order[i], graph->order[i]->type->finish);
+    return status;
+}
+
+static void close_vertices(kg_graph *graph) {
+    for (int i = 0; i < graph->running; i++)
+        if (graph->order[i]->opened)
+            kg_product_pool_clear(&graph->order[i]->pool);
+    for (int i = graph->running; i--;) {
+        kg_vertex *vertex = graph->order[i];
+        if (!vertex->opened)
+            continue;
+        if (vertex->announced)
+            kg_vertex_call(vertex, vertex->type->finish);
+        kg_product_pool_close(&vertex->pool);
+        if (vertex->type->close)
+            vertex->type->close(&vertex->stage);
+        kg_events_recycle(&vertex->emitted, graph->events);
+    }
+}
+
+void kg_run_close(kg_run *run, kg_status status) {
+    close_vertices(&run->graph);
+    if (run->starting && status && !run->progress.frames)
+        kg_paths_abandon(&run->graph);
+    if (run->graph.events)
+        kg_event_pool_close(run->graph.events);
+    kg_compute_close(&run->compute);
+    kg_graph_free(&run->graph);
+}
+
+static const char *gather_findings(const kg_graph *graph, kg_arena *arena) {
+    const char *findings = "";
+    for (int i = 0; i < graph->running; i++) {
+        const kg_vertex *vertex = graph->order[i];
+        char text[256] = "";
+        if (vertex->type->summarise)
+            vertex->type->summarise(&vertex->stage, text, sizeof text);
+        if (*text)
+            findings = kg_text_format(arena, "%s%s%s", findings, *findings ? ", " : "", text);
+    }
+    return findings;
+}
+
+static void gather_timings(const kg_graph *graph, kg_summary *summary, kg_arena *arena) {
+    kg_timing *timings = kg_arena_alloc(arena, graph->running, sizeof *timings);
+    const kg_timing **list = kg_arena_alloc(arena, graph->running, sizeof(kg_timing *));
+    for (int i = 0; timings && list && i < graph->running; i++) {
+        timings[i] = (kg_timing){graph->order[i]->stage.name, graph->order[i]->cpu_seconds};
+        list[summary->stage_count++] = &timings[i];
+    }
+    summary->timings = list;
+}
+
+static kg_status move_frames(kg_run *run) {
+    kg_pipeline *pipeline = run->pipeline;
+    kg_graph *graph = &run->graph;
+    kg_schedule *schedule = kg_schedule_make(graph, &run->settings, pipeline->halt);
+    kg_status status = schedule ? kg_run_start(run) : kg_out_of_memory(graph->log);
+    if (!status)
+        status = kg_schedule_run(schedule, &run->progress);
+    if (run->progress.frames) {
+        pipeline->summary.findings = gather_findings(graph, &pipeline->arena);
+        pipeline->summary.outputs = kg_paths_describe(graph, &pipeline->arena);
+        gather_timings(graph, &pipeline->summary, &pipeline->arena);
+    }
+    return status;
+}
+
+static kg_status run_once(kg_pipeline *pipeline, const kg_run_settings *settings) {
+    double began = kg_seconds();
+    pipeline->summary = (kg_summary){.progress = &pipeline->totals, .findings = "", .outputs = ""};
+    kg_run run = {.pipeline = pipeline};
+    kg_status status = kg_settings_read(&run.settings, settings, &pipeline->log);
+    if (!status)
+        status = kg_pipeline_resolve(pipeline, &run.graph);
+    if (!status)
+        status = kg_run_open(&run);
+    if (!status)
+        status = move_frames(&run);
+    bool live = run.source.live || (run.graph.running && run.graph.order[0]->stage.seems_live);
+    kg_run_close(&run, status);
+    pipeline->totals = run.progress;
+    pipeline->totals.seconds = kg_seconds() - began;
+    return status == KG_INTERRUPTED && live ? KG_OK : status;
+}
+
+kg_status kg_pipeline_run(kg_pipeline *pipeline, const kg_run_settings *settings,
+                          const kg_summary **summary) {
+    if (summary)
+        *summary = &pipeline->summary;
+    if (pipeline->has_run)
+        return kg_fail(&pipeline->log, KG_INVALID, "a pipeline runs once; run copies of it");
+    pipeline->has_run = true;
+    sigset_t signals = kg_call_enter();
+    kg_status status = run_once(pipeline, settings);
+    kg_call_leave(&signals);
+    return status;
+}

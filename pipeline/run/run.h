@@ -1,0 +1,23 @@
+// The life of a pipeline's stages: check, open, start, close.
+#pragma once
+
+#include "pipeline/graph/pipeline.h"
+
+// Set `pipeline` and `settings`, zero the rest, and resolve the pipeline into `graph`.
+typedef struct kg_run {
+    kg_pipeline *pipeline;
+    kg_run_settings settings;
+    kg_graph graph;
+    kg_compute compute;
+    kg_source_info source;
+    kg_event_pool events;
+    kg_progress progress; // For the schedule's totals.
+    bool starting;        // Outputs may exist.
+} kg_run;
+
+// Checks the paths and opens the stages, and creates no file.
+kg_status kg_run_open(kg_run *run);
+// Creates the outputs. After this succeeds, a schedule must finish the stages.
+kg_status kg_run_start(kg_run *run);
+// However far it got. A run that failed before its first frame leaves no outputs.
+void kg_run_close(kg_run *run, kg_status status);

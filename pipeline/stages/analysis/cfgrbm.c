@@ -1,0 +1,134 @@
+#include "pipeline/stages/analysis/cfgrbm.h"
+
+#include "models/velocity/kernels.h"
+#include "models/velocity/motion.h"
+#include "models/velocity/pacing.h"
+#include "pipeline/stages/analysis/patches.h"
+
+#include <math.h>
+#include <stdio.h>
+
+typedef struct {
+    kg_velocity_setup setup;
+    kg_velocity *velocity;
+    kg_motion_history history;
+    const kg_patches *previous;
+    kg_pacing pacing;
+    long cuts;
+} cfgrbm;
+
+#define SETTING(field, option_type)                                                                \
+    .name = #field, .type = (option_type), .offset = offsetof(kg_velocity_setup, settings.field)
+
+const kg_option kg_velocity_options[] = {
+    {KG_OPTION(kg_velocity_setup, model, KG_TEXT), .fallback = "builtin",
+     .help = "A model file from train, or builtin"},
+    {SETTING(finest_level, KG_INT), .fallback = "0", .min = 0, .max = 4,
+     .help = "The finest pyramid level measured: 0 is full size, 1 half"},
+    {SETTING(finest_step, KG_INT), .fallback = "8", .min = 4, .max = 8,
+     .help = "Pixels between that level's patches: 4 or 8"},
+    {SETTING(passes, KG_INT), .fallback = "1", .min = 1, .max = 16,
+     .help = "Rounds of searching, classifying and smoothing at the finest levels"},
+    {SETTING(reach, KG_INT), .fallback = "3", .min = 0, .max = KG_MOST_REACH,
+     .help = "How many cells away a patch looks for a better start"},
+    {SETTING(probes, KG_INT), .fallback = "16", .min = 0, .max = 256,
+     .help = "Places that a badly matched patch tries; half as many at fine levels"},
+    {SETTING(sweeps, KG_INT), .fallback = "12", .min = 0, .max = 64,
+     .help = "Steps of smoothing in a pass"},
+    {SETTING(smoothness, KG_FLOAT), .fallback = "0.55", .min = 0.01, .max = 100,
+     .help = "The neighbours' weight against a cell's own answer"},
+    {SETTING(dense_level, KG_INT), .fallback = "0", .min = 0, .max = 4,
+     .help = "The level at which a dense field's edges are found"},
+    {0}};
+
+static void record(const void *product, kg_record *fields) {
+    const kg_motion *motion = product;
+    const kg_field *field = &motion->field;
+    double u = 0, v = 0, weight = 0;
+    for (int i = 0; i < field->columns * field->rows; i++) {
+        u += field->confidence[i] * field->u[i];
+        v += field->confidence[i] * field->v[i];
+        weight += field->confidence[i];
+    }
+    weight = kg_has_vectors(motion->transition) ? fmax(weight, 1e-9) : NAN;
+    kg_record_bool(fields, "cut", motion->transition == KG_TRANSITION_CUT);
+    kg_record_bool(fields, "duplicate", motion->transition == KG_TRANSITION_DUPLICATE);
+    kg_record_group(fields, "motion", true);
+    kg_record_number(fields, "u", u / weight);
+    kg_record_number(fields, "v", v / weight);
+    kg_record_precise(fields, "interval", isnan(weight) ? NAN : motion->interval, KG_TIME_DECIMALS);
+    kg_record_end(fields);
+}
+
+const kg_product_type kg_motion_product = {
+    .name = "motion", .size = sizeof(kg_motion), .record = record};
+
+static kg_status plan(kg_stage *stage) {
+    const kg_velocity_setup *setup = stage->state;
+    kg_will_read_model(stage, setup->model);
+    stage->history = 16; // Enough to judge cuts, and to see two repeats of 25 frames shown as 30.
+    if (setup->settings.finest_step % 4)
+        return kg_fail(stage->log, KG_INVALID, "%s.finest_step must be 4 or 8", stage->name);
+    return KG_OK;
+}
+
+static kg_status open_cfgrbm(kg_stage *stage) {
+    cfgrbm *self = stage->state;
+    kg_velocity_setup *setup = &self->setup;
+    kg_status status = kg_velocity_model_load(&setup->weights, setup->model, stage->log);
+    if (status)
+        return status;
+    self->velocity = kg_velocity_alloc(stage->arena, &setup->weights, &setup->settings,
+                                       stage->width, stage->height, stage->compute);
+    stage->info = setup;
+    return KG_OK;
+}
+
+static void make_product(kg_stage *stage, void *product) {
+    ((kg_motion *)product)->field = kg_field_alloc(stage->arena, stage->width, stage->height);
+}
+
+static kg_status process(kg_stage *stage) {
+    cfgrbm *self = stage->state;
+    const kg_patches *patches = stage->inputs[0].product;
+    kg_motion *motion = stage->product;
+    bool follows = self->previous && !stage->frame->restart;
+    kg_motion_measure(motion, self->velocity, &self->history, &patches->pyramid,
+                      follows ? &self->previous->pyramid : NULL);
+    motion->interval =
+        kg_pacing_interval(&self->pacing, motion, self->history.moving, stage->frame->time);
+    if (!follows)
+        motion->interval = 1 / stage->source->rate;
+    if (motion->transition == KG_TRANSITION_CUT) {
+        kg_emit(stage, "cut");
+        self->cuts += !stage->frame->is_margin;
+    }
+    KG_HOLD(self->previous, patches);
+    return KG_OK;
+}
+
+static void summarise(const kg_stage *stage, char *text, size_t size) {
+    const cfgrbm *self = stage->state;
+    if (self->cuts)
+        snprintf(text, size, "%ld cut%s", self->cuts, self->cuts == 1 ? "" : "s");
+}
+
+static void close_cfgrbm(kg_stage *stage) {
+    kg_velocity_model_free(&((cfgrbm *)stage->state)->setup.weights);
+}
+
+const kg_stage_type kg_cfgrbm_stage = {
+    .name = "cfgrbm",
+    .usual_name = "velocity",
+    .help = "Classifies each cell's velocity, and finds cuts and duplicates",
+    .state_size = sizeof(cfgrbm),
+    .options = kg_velocity_options,
+    .inputs = {{&kg_patches_product}},
+    .product = &kg_motion_product,
+    .plan = plan,
+    .open = open_cfgrbm,
+    .make_product = make_product,
+    .process = process,
+    .summarise = summarise,
+    .close = close_cfgrbm,
+};

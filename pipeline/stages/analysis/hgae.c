@@ -1,0 +1,132 @@
+#include "pipeline/stages/analysis/hgae.h"
+
+#include "models/prediction/predictor.h"
+#include "pipeline/analysis/light_change.h"
+#include "pipeline/stages/analysis/cfgrbm.h"
+#include "pipeline/stages/analysis/patches.h"
+
+#include <stdio.h>
+
+enum { PATCHES, MOTION };
+
+// The least step in grey level that is a surprise by itself, as it is in a plain, quiet scene.
+static const float STARTLING_LIGHT = 5;
+
+typedef struct {
+    const char *model;
+    int horizon;
+
+    kg_predictor_model weights;
+    kg_predictor *predictor;
+    const kg_patches *previous;
+    bool surprised;
+    double psnr_sum, repeat_sum;
+    int64_t scored;
+} hgae;
+
+static const kg_option options[] = {
+    {KG_OPTION(hgae, model, KG_TEXT), .fallback = "builtin",
+     .help = "A model file from train or adapt, or builtin"},
+    {KG_OPTION(hgae, horizon, KG_INT), .fallback = "1", .min = 1, .max = KG_LONGEST_HORIZON,
+     .help = "Predict each frame from those at least this many before it"},
+    {0}};
+
+static const kg_flag flags[] = {{.name = "horizon", .value = "K", .option = "horizon"},
+                                {.name = "predictor", .value = "MODEL", .option = "model"},
+                                {0}};
+
+static void record(const void *product, kg_record *fields) {
+    const kg_prediction *prediction = product;
+    kg_record_group(fields, "prediction", prediction->scored);
+    kg_record_number(fields, "psnr", prediction->psnr);
+    kg_record_number(fields, "psnr_repeat", prediction->psnr_repeat);
+    kg_record_number(fields, "surprise", prediction->surprise);
+    kg_record_end(fields);
+}
+
+const kg_product_type kg_prediction_product = {.name = "prediction",
+                                               .size = sizeof(kg_prediction),
+                                               .extends = &kg_picture_product,
+                                               .record = record};
+
+static kg_status plan(kg_stage *stage) {
+    const hgae *self = stage->state;
+    kg_will_read_model(stage, self->model);
+    stage->history = self->horizon + 11; // What its tracker remembers has faded by then.
+    return KG_OK;
+}
+
+static kg_status open_hgae(kg_stage *stage) {
+    hgae *self = stage->state;
+    kg_status status =
+        kg_predictor_model_load(&self->weights, self->model, stage->arena, stage->log);
+    if (status != KG_OK)
+        return status;
+    kg_predictor_settings settings = {.model = &self->weights,
+                                      .width = stage->width,
+                                      .height = stage->height,
+                                      .horizon = self->horizon,
+                                      .colour = stage->wanted & KG_WANT_COLOUR,
+                                      .compute = stage->compute};
+    self->predictor = kg_predictor_alloc(stage->arena, &settings);
+    return KG_OK;
+}
+
+static void make_product(kg_stage *stage, void *product) {
+    kg_prediction *prediction = product;
+    *prediction = kg_prediction_alloc(stage->arena, stage->width, stage->height);
+    if (stage->wanted & KG_WANT_COLOUR)
+        prediction->picture = kg_picture_alloc(stage->arena, stage->width, stage->height);
+    else
+        prediction->picture.planes[0] =
+            kg_plane_alloc(stage->arena, stage->width, stage->height, 0);
+}
+
+// That is for the lighting stage to report.
+static bool light_has_changed(const hgae *self, const kg_patches *now, const kg_motion *motion) {
+    return fabsf(kg_light_change(&motion->field, now->pyramid.levels,
+                                 self->previous->pyramid.levels)) >= STARTLING_LIGHT;
+}
+
+static kg_status process(kg_stage *stage) {
+    hgae *self = stage->state;
+    kg_prediction *prediction = stage->product;
+    const kg_patches *patches = stage->inputs[PATCHES].product;
+    const kg_motion *motion = stage->inputs[MOTION].product;
+    kg_picture frame = stage->frame->picture;
+    frame.planes[0] = patches->pyramid.levels[0];
+    kg_predictor_step(self->predictor, &frame, motion, stage->frame->time, prediction);
+    if (!stage->frame->is_margin) {
+        self->scored += prediction->scored;
+        self->psnr_sum += prediction->psnr;
+        self->repeat_sum += prediction->psnr_repeat;
+    }
+    bool surprised = prediction->surprise >= KG_SURPRISING;
+    if (surprised && !self->surprised && !light_has_changed(self, patches, motion))
+        kg_record_number(kg_emit(stage, "surprise"), "surprise", prediction->surprise);
+    self->surprised = surprised;
+    KG_HOLD(self->previous, patches);
+    return KG_OK;
+}
+
+static void summarise(const kg_stage *stage, char *text, size_t size) {
+    const hgae *self = stage->state;
+    if (self->scored)
+        snprintf(text, size, "prediction %.1f dB (repeating %.1f)",
+                 self->psnr_sum / (double)self->scored, self->repeat_sum / (double)self->scored);
+}
+
+const kg_stage_type kg_hgae_stage = {
+    .name = "hgae",
+    .usual_name = "next",
+    .help = "Predicts each frame from earlier ones, and scores the surprise",
+    .state_size = sizeof(hgae),
+    .options = options,
+    .flags = flags,
+    .inputs = {[PATCHES] = {&kg_patches_product}, [MOTION] = {&kg_motion_product}},
+    .product = &kg_prediction_product,
+    .plan = plan,
+    .open = open_hgae,
+    .make_product = make_product,
+    .process = process,
+    .summarise = summarise};

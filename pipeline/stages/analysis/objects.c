@@ -1,0 +1,121 @@
+// Boxes with a velocity and an identity, for what moves against the background.
+#include "pipeline/stages/analysis/objects.h"
+
+#include "pipeline/analysis/places.h"
+#include "pipeline/analysis/regions.h"
+
+typedef struct {
+    kg_shapes ignore;
+    float min_travel;
+    double min_age, memory;
+
+    kg_objects_info info;
+    kg_object_tracker *tracker;
+} objects;
+
+static const kg_option options[] = {
+    {KG_OPTION(objects, ignore, KG_SHAPES), .help = "Polygons in which motion is ignored"},
+    {KG_OPTION(objects, min_travel, KG_FLOAT), .fallback = "0", .max = KG_LARGEST_SIDE,
+     .help = "Pixels that something must travel to be an object; 0 suits the frame's size"},
+    {KG_OPTION(objects, min_age, KG_TIME), .fallback = "0.2", .max = 3600,
+     .help = "And for how many seconds it must have moved"},
+    {KG_OPTION(objects, memory, KG_TIME), .fallback = "2", .max = 3600,
+     .help = "Seconds that an identity outlasts a stop or an occlusion"},
+    {0}};
+
+static const kg_flag flags[] = {{.name = "ignore",
+                                 .value = "NAME=X,Y,X,Y,...",
+                                 .option = "ignore",
+                                 .help = "A polygon in which motion is ignored"},
+                                {0}};
+
+static void record_object(const kg_object *object, const kg_objects_info *info, kg_record *record) {
+    const kg_units *units = info->units;
+    kg_point velocity = object->unseen > 0 ? (kg_point){NAN, NAN} : object->velocity;
+    kg_record_group(record, NULL, true);
+    kg_record_integer(record, "id", object->id);
+    kg_record_bool(record, "seen", object->unseen == 0);
+    kg_record_precise(record, "x", object->box.left + 0.5, 1);
+    kg_record_precise(record, "y", object->box.top + 0.5, 1);
+    kg_record_precise(record, "width", object->box.right - object->box.left, 1);
+    kg_record_precise(record, "height", object->box.bottom - object->box.top, 1);
+    kg_record_speed(record, info->u_column, velocity.x * units->pixel_width / units->second);
+    kg_record_speed(record, info->v_column, velocity.y * units->pixel_height / units->second);
+    kg_record_speed(record, info->speed_column, kg_units_speed(units, velocity.x, velocity.y, 1));
+    kg_record_precise(record, "direction_deg", kg_units_direction(units, velocity.x, velocity.y),
+                      1);
+    kg_record_end(record);
+}
+
+static void record_objects(const void *product, kg_record *record) {
+    const kg_tracked *tracked = product;
+    kg_record_list(record, "objects");
+    for (int i = 0; i < tracked->found.count; i++)
+        record_object(&tracked->found.objects[i], tracked->info, record);
+    kg_record_end(record);
+}
+
+const kg_product_type kg_objects_product = {
+    .name = "objects", .size = sizeof(kg_tracked), .record = record_objects};
+
+static kg_status plan_objects(kg_stage *stage) {
+    objects *self = stage->state;
+    kg_objects_info *info = &self->info;
+    info->ignored_count = self->ignore.count;
+    info->ignored = kg_arena_alloc(stage->arena, info->ignored_count, sizeof *info->ignored);
+    for (int i = 0; info->ignored && i < info->ignored_count; i++)
+        if (kg_read_polygon(stage, "ignored zone", &self->ignore.values[i], &info->ignored[i]))
+            return KG_INVALID;
+    return KG_OK;
+}
+
+static kg_status open_objects(kg_stage *stage) {
+    objects *self = stage->state;
+    kg_objects_info *info = &self->info;
+    const kg_lens *lens = stage->inputs[0].info;
+    int columns = kg_divide_up(stage->width, KG_CELL), rows = kg_divide_up(stage->height, KG_CELL);
+    kg_object_tracker_settings settings = {self->min_travel, self->min_age, self->memory};
+    if (settings.min_travel == 0)
+        settings.min_travel = KG_CELL * kg_coarseness(lens);
+    self->tracker = kg_object_tracker_alloc(stage->arena, &settings, lens, columns * rows);
+    info->ignored_cells = kg_arena_alloc(stage->arena, (size_t)columns * rows, sizeof(bool));
+    for (int i = 0; info->ignored_cells && i < info->ignored_count; i++) {
+        if (kg_check_in_frame(stage, "ignored zone", self->ignore.values[i].name,
+                              &info->ignored[i]))
+            return KG_INVALID;
+        kg_mark_cells(info->ignored_cells, columns, rows, &info->ignored[i]);
+    }
+    info->units = &stage->source->units;
+    info->u_column = kg_units_column(info->units, "u", stage->arena);
+    info->v_column = kg_units_column(info->units, "v", stage->arena);
+    info->speed_column = kg_units_column(info->units, "speed", stage->arena);
+    stage->info = info;
+    return KG_OK;
+}
+
+static kg_status process_objects(kg_stage *stage) {
+    objects *self = stage->state;
+    const kg_background *background = stage->inputs[0].product;
+    kg_tracked *tracked = stage->product;
+    if (background->transition == KG_TRANSITION_MEASURED)
+        kg_object_tracker_update(self->tracker, &background->against, self->info.ignored_cells,
+                                 background->fit.drift, background->interval);
+    else if (background->transition != KG_TRANSITION_DUPLICATE)
+        kg_object_tracker_forget(self->tracker);
+    kg_object_tracker_report(self->tracker, &tracked->found);
+    tracked->info = &self->info;
+    return KG_OK;
+}
+
+const kg_stage_type kg_objects_stage = {
+    .name = "objects",
+    .help = "Groups moving cells into boxes with a velocity and a lasting identity",
+    .state_size = sizeof(objects),
+    .options = options,
+    .flags = flags,
+    .inputs = {{&kg_background_product}},
+    .product = &kg_objects_product,
+    .plan = plan_objects,
+    .open = open_objects,
+    .process = process_objects,
+};

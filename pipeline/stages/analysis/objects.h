@@ -1,0 +1,26 @@
+#pragma once
+
+#include "pipeline/analysis/tracker.h"
+#include "pipeline/stages/analysis/camera.h"
+
+// The stage's `info`.
+typedef struct {
+    int ignored_count;
+    kg_polygon *ignored;
+    bool *ignored_cells;
+    const kg_units *units;
+    const char *u_column, *v_column, *speed_column;
+} kg_objects_info;
+
+typedef struct {
+    kg_objects found;
+    const kg_objects_info *info;
+} kg_tracked;
+
+// A kg_tracked.
+extern const kg_product_type kg_objects_product;
+
+// Against the background, in real units.
+static inline double kg_object_speed(const kg_object *object, const kg_units *units) {
+    return kg_units_speed(units, object->velocity.x, object->velocity.y, 1);
+}

@@ -1,0 +1,154 @@
+#include "pipeline/stages/analysis/source.h"
+
+#include "io/read/reader.h"
+#include "pipeline/analysis/units.h"
+
+typedef struct {
+    kg_reader_settings settings;
+    kg_unit_settings units;
+    kg_reader *reader;
+} source_state;
+
+#define SETTING(field, type) KG_OPTION(kg_reader_settings, field, type)
+static const kg_option reader_options[] = {
+    {SETTING(input, KG_TEXT), .required = true,
+     .help = "A file, a folder of images, a pattern, a camera, a URL, or - for a pipe"},
+    {SETTING(start, KG_TIME), .fallback = "0", .max = 1e9,
+     .help = "Skip the frames before this time"},
+    {SETTING(end, KG_TIME), .min = 1e-6, .max = 1e9, .help = "Stop before this time"},
+    {SETTING(live, KG_BOOL), .fallback = "false", .help = "Treat a file or a pipe as a camera"},
+    {SETTING(rate, KG_DOUBLE), .fallback = "0", .max = 1e6,
+     .help = "Frames a second, of images or to ask of a camera; 0 is 25, or the camera's own"},
+    {SETTING(size, KG_TEXT), .help = "The frame size to ask of a camera, such as 1280x720"},
+    {SETTING(pixel_format, KG_TEXT),
+     .help = "The format to ask of a camera, such as mjpeg or yuyv422"},
+    {SETTING(format, KG_TEXT),
+     .help = "FFmpeg's name for the container or the driver, if it cannot be detected"},
+    {SETTING(timeout, KG_TIME), .fallback = "5", .min = 0.1, .max = 86400,
+     .help = "Seconds of silence after which a live input counts as lost"},
+    {SETTING(ca_file, KG_TEXT), .help = "Certificates to trust for TLS, in place of the system's"},
+    {SETTING(insecure, KG_BOOL), .fallback = "false", .help = "Do not verify TLS"},
+    {0}};
+
+static const kg_option options[] = {
+    {KG_OPTION(source_state, settings, KG_INLINE), .table = reader_options},
+    {KG_OPTION(source_state, units, KG_INLINE), .table = kg_unit_options},
+    {0}};
+
+static const kg_flag flags[] = {{"start", .value = "TIME", .option = "start"},
+                                {"end", .value = "TIME", .option = "end"},
+                                {"live", .option = "live"},
+                                {"rate", .value = "FPS", .option = "rate"},
+                                {"size", .value = "WxH", .option = "size"},
+                                {"pixel-format", .value = "NAME", .option = "pixel_format"},
+                                {"scale", .value = "SIZE", .option = "scale"},
+                                {"capture-rate", .value = "FPS", .option = "capture_rate"},
+                                {"fov", .value = "DEGREES", .option = "fov"},
+                                {0}};
+
+const kg_product_type kg_source_product = {
+    .name = "source", .size = sizeof(kg_source_frame), .extends = &kg_frame_product};
+
+const kg_unit_settings *kg_source_units(const kg_stage *stage) {
+    return &((const source_state *)stage->state)->units;
+}
+
+static kg_status plan(kg_stage *stage) {
+    const source_state *self = stage->state;
+    const kg_reader_settings *settings = &self->settings;
+    if (settings->end > 0 && settings->end <= settings->start)
+        return kg_fail(stage->log, KG_INVALID, "the end must be later than the start");
+    kg_will_read(stage, settings->input);
+    stage->seems_live = kg_reader_seems_live(settings);
+    return kg_units_resolve(&(kg_units){0}, &self->units, 1, 1, stage->log);
+}
+
+static double value_of(kg_ratio ratio) {
+    return (double)ratio.numerator / ratio.denominator;
+}
+
+kg_status kg_source_describe(kg_stage *stage, const kg_video_info *info,
+                             const kg_unit_settings *units) {
+    kg_source_info *source = stage->source;
+    *source = (kg_source_info){.width = info->width,
+                               .height = info->height,
+                               .full_range = info->full_range,
+                               .bt709 = info->bt709,
+                               .rate = value_of(info->rate),
+                               .pixel_aspect = value_of(info->pixel_aspect),
+                               .end = info->duration,
+                               .live = info->live,
+                               .media = info};
+    return kg_units_resolve(&source->units, units, source->rate, source->pixel_aspect, stage->log);
+}
+
+static kg_status report_down(void *user) {
+    kg_stage *stage = user;
+    const source_state *self = stage->state;
+    kg_emit_at(stage, "signal_lost", 0, 0);
+    kg_status status = kg_units_resolve(&stage->source->units, &self->units, 1, 1, stage->log);
+    return status ? status : kg_announce(stage);
+}
+
+static kg_status open_source(kg_stage *stage) {
+    source_state *self = stage->state;
+    kg_reader_settings *settings = &self->settings;
+    settings->sound = stage->wanted & KG_WANT_SOUND;
+    settings->stop = stage->stop;
+    settings->warm_up = stage->history;
+    settings->report_down = report_down;
+    settings->user = stage;
+    // The later stages keep most cores busy, and threads make decoding cost more in all.
+    settings->threads = stage->threads / 2;
+    kg_status status = kg_reader_open(&self->reader, settings, stage->log);
+    if (status != KG_OK)
+        return status;
+    const kg_video_info *info = kg_reader_info(self->reader);
+    status = kg_source_describe(stage, info, &self->units);
+    stage->source->start = settings->start;
+    if (settings->end > 0 && (info->duration == 0 || settings->end < info->duration))
+        stage->source->end = settings->end;
+    return status;
+}
+
+static kg_status process(kg_stage *stage) {
+    const source_state *self = stage->state;
+    kg_source_frame *product = stage->product;
+    const kg_video_frame *video = &product->video;
+    kg_status status = kg_reader_next(self->reader, &product->video);
+    if (status != KG_OK)
+        return status;
+    stage->no_frame = video->signal == KG_SIGNAL_LOST;
+    if (video->signal != KG_SIGNAL_STEADY)
+        kg_emit_at(stage, stage->no_frame ? "signal_lost" : "signal_back", video->number,
+                   video->time);
+    product->frame = (kg_frame){.picture = video->picture,
+                                .number = video->number,
+                                .time = video->time,
+                                .restart = video->signal == KG_SIGNAL_BACK,
+                                .is_margin = video->is_margin};
+    return KG_OK;
+}
+
+static void clear_product(void *product) {
+    kg_video_frame_release(&((kg_source_frame *)product)->video);
+}
+
+static void close_source(kg_stage *stage) {
+    kg_reader_close(&((source_state *)stage->state)->reader);
+}
+
+const kg_stage_type kg_source_stage = {
+    .name = "source",
+    .usual_name = "clip",
+    .help = "Decodes the input to upright frames",
+    .state_size = sizeof(source_state),
+    .options = options,
+    .flags = flags,
+    .product = &kg_source_product,
+    .plan = plan,
+    .open = open_source,
+    .clear_product = clear_product,
+    .process = process,
+    .close = close_source,
+};

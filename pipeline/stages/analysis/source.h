@@ -1,0 +1,31 @@
+#pragma once
+
+#include "io/video.h"
+#include "pipeline/stage.h"
+
+// Every stage's `frame` is one of these.
+typedef struct {
+    kg_frame frame;
+    kg_video_frame video; // What a kg_writer takes.
+} kg_source_frame;
+
+extern const kg_product_type kg_source_product;
+// For `wants`, on an input of that type. Without it the sound is not read.
+enum { KG_WANT_SOUND = 2 };
+
+const kg_unit_settings *kg_source_units(const kg_stage *stage);
+// For a source's `open`: fills the clip, as for the whole of the input.
+kg_status kg_source_describe(kg_stage *stage, const kg_video_info *info,
+                             const kg_unit_settings *units);
+
+static inline const kg_video_frame *kg_video_frame_of(const kg_frame *frame) {
+    return &((const kg_source_frame *)frame)->video;
+}
+
+// For a kg_writer of pictures of this size.
+static inline kg_video_info kg_video_info_of(const kg_source_info *source, int width, int height) {
+    kg_video_info info = *(const kg_video_info *)source->media;
+    info.width = width;
+    info.height = height;
+    return info;
+}

@@ -1,0 +1,101 @@
+// Clips of layered scenes whose layers and camera accelerate.
+#include "pipeline/training/predictor/training_clips.h"
+#include "pipeline/training/scenes/scene_geometry.h"
+#include "pipeline/training/scenes/wander.h"
+
+typedef struct {
+    kg_scene steady; // Its layers' last step repeats for ever.
+    kg_wander camera, layers[KG_SCENE_LAYERS];
+    float fading, jump; // Of the light: each tick, and once.
+    int jump_tick;
+} plot;
+
+static void calm_strain(kg_layer *layer, float share) {
+    kg_pose *was = &layer->previous;
+    was->angle += (1 - share) * (layer->pose.angle - was->angle);
+    was->zoom += (1 - share) * (layer->pose.zoom - was->zoom);
+    was->shear += (1 - share) * (layer->pose.shear - was->shear);
+    was->ripple += (1 - share) * (layer->pose.ripple - was->ripple);
+}
+
+static plot compose(const kg_training_clips *clips, const kg_scene_recipe *recipe,
+                    kg_random *random) {
+    plot made = {.steady = kg_scene_compose(recipe, random)};
+    bool fixed_camera = kg_random_chance(random, 0.3f);
+    float force = kg_random_scale(random, 0.05f, 4);
+    if (fixed_camera)
+        made.steady.layers[0].previous = made.steady.layers[0].pose;
+    bool shaken = !fixed_camera && kg_random_chance(random, 0.8f);
+    made.camera = kg_wander_start(random, shaken ? force : 0, (float)clips->width);
+    for (int i = 0; i < made.steady.layer_count; i++) {
+        calm_strain(&made.steady.layers[i], kg_random_between(random, 0, 0.4f));
+        bool pushed = i && kg_random_chance(random, 0.75f);
+        made.layers[i] =
+            kg_wander_start(random, pushed ? force * kg_random_scale(random, 0.2f, 1) : 0,
+                            (float)clips->height / 4);
+    }
+    // Video codecs remove most of a camera's noise.
+    made.steady.noise *= kg_random_scale(random, 0.1f, 0.8f);
+    made.fading = kg_random_chance(random, 0.15f) ? kg_random_between(random, -0.02f, 0.02f) : 0;
+    made.jump = kg_random_chance(random, 0.25f) ? kg_random_between(random, -0.3f, 0.3f) : 0;
+    made.jump_tick = kg_random_below(random, KG_TRAINING_CLIP_FRAMES);
+    return made;
+}
+
+static void move(const kg_training_clips *clips, plot *story, int tick, kg_scene *scene,
+                 kg_random *random) {
+    kg_wander_step(&story->camera, random);
+    for (int i = 0; i < scene->layer_count; i++) {
+        const kg_layer *steady = &story->steady.layers[i];
+        kg_pose pose = kg_pose_between(&steady->previous, &steady->pose,
+                                       (float)tick - KG_TRAINING_CLIP_FRAMES / 2.0f);
+        kg_wander_step(&story->layers[i], random);
+        pose = kg_wander_apply(&story->layers[i], pose, pose.x, pose.y);
+        scene->layers[i].previous = scene->layers[i].pose;
+        scene->layers[i].pose = kg_wander_apply(&story->camera, pose, (float)clips->width / 2,
+                                                (float)clips->height / 2);
+    }
+    scene->gain = 1 + story->fading * ((float)tick - KG_TRAINING_CLIP_FRAMES / 2.0f) +
+                  (tick > story->jump_tick ? story->jump : 0);
+}
+
+static bool render_clip(kg_training_clips *clips, const kg_scene_recipe *recipe,
+                        kg_training_clip *clip) {
+    kg_random *random = &clips->random;
+    plot story = compose(clips, recipe, random);
+    kg_scene scene = story.steady;
+    float skipped = kg_random_chance(random, 0.1f) ? 0.25f : 0;
+    move(clips, &story, -1, &scene, random);
+    for (int tick = 0; clip->length < KG_TRAINING_CLIP_FRAMES; tick++) {
+        move(clips, &story, tick, &scene, random);
+        if (kg_random_chance(random, skipped))
+            continue;
+        kg_plane picture = kg_observed_picture(&clip->frames[clip->length]);
+        if (!kg_scene_render(&scene, random, &picture))
+            return false;
+        clip->times[clip->length++] = tick;
+    }
+    return true;
+}
+
+kg_status kg_training_clips_render(kg_training_clips *clips, const kg_plane *textures,
+                                   int texture_count, int count) {
+    for (int i = 0; i < count && clips->count < clips->capacity; i++) {
+        kg_status status = kg_training_clips_progress(clips);
+        if (status || kg_training_time_used(clips->training) > KG_GATHERING_SHARE)
+            return status;
+        kg_scene_recipe recipe = {.width = clips->width,
+                                  .height = clips->height,
+                                  .objects = 1 + kg_random_below(&clips->random, 5),
+                                  .speed = kg_random_scale(&clips->random, 1, 18),
+                                  .supple = kg_random_chance(&clips->random, 0.4f),
+                                  .textures = textures,
+                                  .texture_count = texture_count};
+        kg_training_clip *clip = &clips->clips[clips->count++];
+        clip->source = "rendered scenes";
+        clip->held_back = i % KG_HELD_BACK_EVERY == KG_HELD_BACK_EVERY - 1;
+        if (!render_clip(clips, &recipe, clip))
+            return kg_out_of_memory(clips->training->log);
+    }
+    return KG_OK;
+}

@@ -1,0 +1,232 @@
+// Velocity against the known motion of rendered scenes, under every preset.
+#include "tests/support/support.h"
+
+#include "config/presets.h"
+#include "models/velocity/motion.h"
+#include "pipeline/api/image_flow.h"
+#include "pipeline/training/scenes/scene.h"
+
+enum { WIDTH = 240, HEIGHT = 160, BORDER = 32 };
+
+static kg_velocity_model model;
+static kg_plane texture;
+static kg_random noise = {1};
+
+static int set_up(void **state) {
+    (void)state;
+    texture = kg_plane_alloc(&model.arena, 640, 480, 0);
+    kg_scene_paint_texture(&texture, &noise);
+    return kg_velocity_model_load(&model, "builtin", NULL);
+}
+
+static int tear_down(void **state) {
+    (void)state;
+    kg_velocity_model_free(&model);
+    return 0;
+}
+
+// A camera on a scene, and the latest motion that it saw.
+typedef struct {
+    kg_scene scene;
+    kg_plane frame;
+    kg_pyramid pyramids[2];
+    kg_velocity *velocity;
+    kg_motion_history history;
+    kg_motion motion;
+    int frames;
+} watch;
+
+static kg_layer textured(kg_outline shape, float size, float x, float y) {
+    kg_pose pose = {.x = x, .y = y, .zoom = 1};
+    return (kg_layer){.texture = texture,
+                      .texture_x = 320 + size,
+                      .texture_y = 240,
+                      .texels = 2,
+                      .contrast = 1,
+                      .shape = shape,
+                      .half_width = size / 2,
+                      .half_height = size / 2,
+                      .pose = pose,
+                      .previous = pose};
+}
+
+static watch watch_with(const char *preset, int width, int height) {
+    kg_arena *arena = &model.arena;
+    kg_velocity_setup setup = {0};
+    assert_int_equal(kg_velocity_preset(&setup, preset, arena, NULL), KG_OK);
+    return (watch){
+        .scene = {1, {textured(KG_SHAPE_EVERYWHERE, 0, WIDTH / 2.0f, HEIGHT / 2.0f)}, .gain = 1},
+        .frame = kg_plane_alloc(arena, width, height, 0),
+        .pyramids = {kg_pyramid_alloc(arena, width, height),
+                     kg_pyramid_alloc(arena, width, height)},
+        .velocity = kg_velocity_alloc(arena, &model, &setup.settings, width, height,
+                                      (kg_compute){kg_cpu_choose(KG_CPU_BEST), NULL}),
+        .motion.field = kg_field_alloc(arena, width, height)};
+}
+
+static kg_transition look(watch *w) {
+    const kg_pyramid *now = &w->pyramids[w->frames % 2], *before = &w->pyramids[!(w->frames % 2)];
+    assert_true(kg_scene_render(&w->scene, &noise, &w->frame));
+    kg_pyramid_build(now, &w->frame, &(kg_compute){KG_CPU_C, NULL});
+    kg_motion_measure(&w->motion, w->velocity, &w->history, now, w->frames++ ? before : NULL);
+    return w->motion.transition;
+}
+
+static kg_transition move(watch *w, int layer, float u, float v) {
+    w->scene.layers[layer].pose.x += u;
+    w->scene.layers[layer].pose.y += v;
+    return look(w);
+}
+
+static double inner_error(const kg_field *field, float u, float v) {
+    double sum = 0, count = 0;
+    for (int row = BORDER / KG_CELL; row < field->rows - BORDER / KG_CELL; row++)
+        for (int column = BORDER / KG_CELL; column < field->columns - BORDER / KG_CELL; column++) {
+            int at = row * field->columns + column;
+            sum += hypotf(field->u[at] - u, field->v[at] - v);
+            count++;
+        }
+    return sum / count;
+}
+
+static double mean_confidence(const kg_field *field) {
+    double sum = 0;
+    for (int i = 0; i < field->columns * field->rows; i++)
+        sum += field->confidence[i];
+    return sum / (field->columns * field->rows);
+}
+
+static void pans_up_to_a_tenth_of_the_width_are_measured(void **state) {
+    (void)state;
+    const float pans[][2] = {{0.1f, 0}, {-0.5f, 0.3f}, {2.7f, -1.2f}, {-24, 0}, {15, 18}};
+    for (const char *const *preset = kg_preset_names; *preset; preset++) {
+        watch w = watch_with(*preset, WIDTH, HEIGHT);
+        assert_int_equal(look(&w), KG_TRANSITION_START);
+        assert_near(mean_confidence(&w.motion.field), 0, 0);
+        for (int i = 0; i < KG_COUNT(pans); i++) {
+            assert_int_equal(move(&w, 0, pans[i][0], pans[i][1]), KG_TRANSITION_MEASURED);
+            assert_near(inner_error(&w.motion.field, pans[i][0], pans[i][1]), 0, 0.06);
+            assert_near(mean_confidence(&w.motion.field), 1, 0.3);
+        }
+    }
+}
+
+static void dense_flow_follows_the_edges_of_objects(void **state) {
+    (void)state;
+    float *flow = kg_arena_floats(&model.arena, 2 * WIDTH * HEIGHT);
+    for (const char *const *preset = kg_preset_names; *preset; preset++) {
+        watch w = watch_with(*preset, WIDTH, HEIGHT);
+        w.scene.layers[w.scene.layer_count++] = textured(KG_SHAPE_ELLIPSE, 80, 110, 80);
+        look(&w);
+        w.scene.layers[0].pose.angle = 0.01f;
+        move(&w, 1, 4, -3);
+        kg_velocity_dense(w.velocity, flow);
+        int wrong = 0;
+        for (int i = 0; i < WIDTH * HEIGHT; i++) {
+            int x = i % WIDTH, y = i / WIDTH;
+            float u = 0, v = 0;
+            kg_scene_motion(&w.scene, (float)x, (float)y, &u, &v);
+            wrong += !(hypotf(flow[2 * i] + u, flow[2 * i + 1] + v) < 0.5f);
+        }
+        assert_near((double)wrong / (WIDTH * HEIGHT), 0,
+                    strcmp(*preset, "fast") == 0 ? 0.07 : 0.04);
+    }
+}
+
+static void identical_frames_give_exactly_zero_with_confidence(void **state) {
+    (void)state;
+    watch w = watch_with("balanced", WIDTH, HEIGHT);
+    look(&w);
+    assert_int_equal(look(&w), KG_TRANSITION_MEASURED);
+    assert_near(inner_error(&w.motion.field, 0, 0), 0, 0);
+    assert_near(mean_confidence(&w.motion.field), 1, 0.1);
+}
+
+static void a_change_of_light_is_neither_motion_nor_a_cut(void **state) {
+    (void)state;
+    watch w = watch_with("balanced", WIDTH, HEIGHT);
+    look(&w);
+    w.scene.gain = 0.6f;
+    w.scene.offset = 40;
+    assert_int_equal(move(&w, 0, 3.5f, 0), KG_TRANSITION_MEASURED);
+    assert_near(inner_error(&w.motion.field, 3.5f, 0), 0, 0.06);
+}
+
+static void flat_and_noisy_walls_get_little_confidence(void **state) {
+    (void)state;
+    for (int level = 0; level <= 12; level += 3) {
+        watch w = watch_with("balanced", WIDTH, HEIGHT);
+        w.scene.layers[0].contrast = 0;
+        w.scene.noise = (float)level;
+        look(&w);
+        assert_int_equal(look(&w), KG_TRANSITION_MEASURED);
+        assert_near(mean_confidence(&w.motion.field), 0, 0.15);
+    }
+}
+
+static void small_slow_and_faint_movers_show_on_a_still_camera(void **state) {
+    (void)state;
+    const struct {
+        float size, speed, contrast;
+    } movers[] = {{12, 2, 1}, {40, 0.2f, 1}, {40, 1, 0.08f}};
+    for (int i = 0; i < KG_COUNT(movers); i++) {
+        watch w = watch_with("balanced", WIDTH, HEIGHT);
+        w.scene.layers[w.scene.layer_count++] = textured(KG_SHAPE_BOX, movers[i].size, 98, 83.5f);
+        w.scene.layers[1].contrast = movers[i].contrast;
+        look(&w);
+        move(&w, 1, movers[i].speed, 0);
+        const kg_field *field = &w.motion.field;
+        assert_near(field->u[10 * field->columns + 12] / movers[i].speed, 1, 0.25);
+        assert_near(field->u[10 * field->columns + 22], 0, 0.005);
+    }
+}
+
+static void cuts_and_duplicates_are_told_from_motion(void **state) {
+    (void)state;
+    watch w = watch_with("balanced", WIDTH, HEIGHT);
+    look(&w);
+    assert_int_equal(move(&w, 0, 2, 0), KG_TRANSITION_MEASURED);
+    assert_int_equal(look(&w), KG_TRANSITION_DUPLICATE);
+    assert_int_equal(look(&w), KG_TRANSITION_MEASURED);
+    assert_int_equal(move(&w, 0, 2, 0), KG_TRANSITION_MEASURED);
+    w.scene.layers[0].pose.angle = 2;
+    assert_int_equal(look(&w), KG_TRANSITION_CUT);
+    assert_near(mean_confidence(&w.motion.field), 0, 0);
+    assert_int_equal(move(&w, 0, 2, 0), KG_TRANSITION_MEASURED);
+}
+
+static void frames_of_any_size_give_finite_fields(void **state) {
+    (void)state;
+    kg_random random = {2};
+    for (int trial = 0; trial < 60; trial++) {
+        int width = 1 + kg_random_below(&random, trial % 2 ? 12 : 140);
+        int height = 1 + kg_random_below(&random, trial % 5 < 2 ? 12 : 90);
+        watch w = watch_with(kg_preset_names[trial % 3], width, height);
+        w.scene.noise = trial % 4 ? 2 : 300;
+        look(&w);
+        move(&w, 0, 1, -1);
+        float *flow = test_malloc(sizeof(float) * 2 * width * height);
+        kg_velocity_dense(w.velocity, flow);
+        for (int i = 0; i < 2 * width * height; i++)
+            assert_near(flow[i], 0, 200);
+        for (int i = 0; i < w.motion.field.columns * w.motion.field.rows; i++) {
+            assert_near(w.motion.field.u[i] + w.motion.field.v[i], 0, 400);
+            assert_near(w.motion.field.confidence[i], 0.5, 0.5);
+        }
+        test_free(flow);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(pans_up_to_a_tenth_of_the_width_are_measured),
+        cmocka_unit_test(dense_flow_follows_the_edges_of_objects),
+        cmocka_unit_test(identical_frames_give_exactly_zero_with_confidence),
+        cmocka_unit_test(a_change_of_light_is_neither_motion_nor_a_cut),
+        cmocka_unit_test(flat_and_noisy_walls_get_little_confidence),
+        cmocka_unit_test(small_slow_and_faint_movers_show_on_a_still_camera),
+        cmocka_unit_test(cuts_and_duplicates_are_told_from_motion),
+        cmocka_unit_test(frames_of_any_size_give_finite_fields),
+    };
+    return cmocka_run_group_tests(tests, set_up, tear_down);
+}
