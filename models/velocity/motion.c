@@ -2,9 +2,6 @@
 
 #include <string.h>
 
-// A cut fits this badly, and this much worse than the frames before it.
-static const float CUT_MISFIT = 0.43f, CUT_RISE = 0.18f;
-
 // A cell moves if its vector is this long, in pixels, and this sure.
 static const float LEAST_MOVEMENT = 0.25f, LEAST_CONFIDENCE = 0.5f;
 // A repeat that was compressed again differs by up to this share of the step before it.
@@ -38,19 +35,12 @@ static float mean_squared_change(const kg_pyramid *now, const kg_pyramid *before
     return (float)(total / a->width / a->height);
 }
 
-static kg_transition judge(kg_motion_history *history, const kg_field *field, float misfit,
-                           float change) {
-    kg_motion_history last = *history;
-    *history = (kg_motion_history){has_movement(field), change, last.misfit};
-    if (last.moving && !history->moving && change <= REPEAT_SHARE * last.change)
-        return KG_TRANSITION_DUPLICATE;
-    history->misfit = misfit;
-    if (misfit > CUT_MISFIT && misfit > last.misfit + CUT_RISE) {
-        // A shot may be one frame long, but chaos that lasts is no run of cuts.
-        *history = (kg_motion_history){.misfit = (2 * last.misfit + misfit) / 3};
-        return KG_TRANSITION_CUT;
-    }
-    return KG_TRANSITION_MEASURED;
+static bool is_duplicate(kg_motion_history *history, const kg_field *field, float change) {
+    bool was_moving = history->moving;
+    float last_change = history->change;
+    history->moving = has_movement(field);
+    history->change = change;
+    return was_moving && !history->moving && change <= REPEAT_SHARE * last_change;
 }
 
 void kg_motion_measure(kg_motion *motion, kg_velocity *velocity, kg_motion_history *history,
@@ -60,8 +50,13 @@ void kg_motion_measure(kg_motion *motion, kg_velocity *velocity, kg_motion_histo
         kg_velocity_estimate(velocity, now, before);
         kg_velocity_report(velocity, field);
         kg_field_negate(field);
-        motion->transition =
-            judge(history, field, kg_velocity_misfit(velocity), mean_squared_change(now, before));
+        if (is_duplicate(history, field, mean_squared_change(now, before)))
+            motion->transition = KG_TRANSITION_DUPLICATE;
+        else if (kg_is_cut(&history->cuts, velocity))
+            motion->transition = KG_TRANSITION_CUT;
+        else
+            motion->transition = KG_TRANSITION_MEASURED;
+        history->moving &= kg_has_vectors(motion->transition);
     } else {
         *history = (kg_motion_history){0};
         motion->transition = KG_TRANSITION_START;

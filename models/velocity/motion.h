@@ -1,13 +1,13 @@
 // One step of a video: its field, and whether it is a cut or a duplicate.
 #pragma once
 
-#include "models/velocity/velocity.h"
+#include "models/velocity/cuts.h"
 
 // Zero-initialise.
 typedef struct {
     bool moving;  // Something moved in the last step.
     float change; // The last step's mean squared difference.
-    float misfit; // How badly the steps of this shot have matched lately.
+    kg_cut_history cuts;
 } kg_motion_history;
 
 // Sets `motion->transition` and the field, but not the interval. `before` is null at a start.
