@@ -1,8 +1,10 @@
 pkg_check_modules(OPENBLAS REQUIRED IMPORTED_TARGET openblas)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 
 kg_library(kg_models core/*.c velocity/*.c prediction/*.c papers/*.c)
-target_link_libraries(kg_models PUBLIC kg_common PkgConfig::OPENBLAS PkgConfig::JANSSON)
+target_link_libraries(kg_models PUBLIC kg_common PkgConfig::OPENBLAS PkgConfig::JANSSON
+  PRIVATE PkgConfig::ZLIB)
 
 file(GLOB weights CONFIGURE_DEPENDS weights/*.safetensors)
 foreach(path ${weights})

@@ -14,7 +14,7 @@ if [ ! -d arm ]; then
         -o Dir::State::Lists="$work/lists" -o Dir::State::status=/dev/null -o APT::Sandbox::User=root
     apt-get "$@" update
     (cd packages && apt-get "$@" download libopenblas0-pthread libopenblas-pthread-dev libgfortran5 \
-        libjansson4 libjansson-dev libcmocka0 libcmocka-dev)
+        libjansson4 libjansson-dev libcmocka0 libcmocka-dev zlib1g zlib1g-dev)
     for package in packages/*.deb; do dpkg-deb -x "$package" arm; done
 fi
 
@@ -42,7 +42,8 @@ compile -r -o rest.o ./*-weights.c "$root"/common/*.c "$root"/models/core/*.c "$
 
 for test in test_velocity_kernels test_prediction_kernels; do
     compile "$root/tests/models/$test.c" ./*.o -o "$test" -L "$libraries" -L "$libraries/openblas-pthread" \
-        -Wl,-rpath,"$libraries:$libraries/openblas-pthread" -lopenblas -ljansson -lcmocka -lm
+        -Wl,-rpath,"$libraries:$libraries/openblas-pthread" -lopenblas -ljansson -lcmocka -lm \
+        "$work/arm/lib/aarch64-linux-gnu/libz.so.1" -Wl,-rpath,"$work/arm/lib/aarch64-linux-gnu"
     OPENBLAS_NUM_THREADS=1 OPENBLAS_CORETYPE=ARMV8 \
         qemu-aarch64 -cpu neoverse-n1 -L /usr/aarch64-linux-gnu -E LD_LIBRARY_PATH="$libraries" "./$test"
 done

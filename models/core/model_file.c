@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <jansson.h>
 #include <math.h>
 #include <stdint.h>
@@ -14,10 +15,12 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
-enum { LENGTH_BYTES = 8, LONGEST_HEADER = 4 << 20, MOST_VALUES = 1 << 28 };
+enum { LENGTH_BYTES = 8, LONGEST_HEADER = 4 << 20, MOST_VALUES = 1 << 28, CHECKSUM_SIZE = 9 };
 
-static const char METADATA[] = "__metadata__", BUILTIN[] = "builtin";
+static const char METADATA[] = "__metadata__", CHECKSUM[] = "kinegate_checksum",
+                  BUILTIN[] = "builtin";
 
 extern const unsigned char kg_builtin_cfgrbm[], kg_builtin_hgae[];
 extern const size_t kg_builtin_cfgrbm_size, kg_builtin_hgae_size;
@@ -81,6 +84,30 @@ static kg_status check_values(const kg_tensor *tensor, const char *path, const k
     return KG_OK;
 }
 
+// A sum over the tensors, so that it survives a tool that stores them in another order.
+static void make_checksum(char text[CHECKSUM_SIZE], const kg_tensor *tensors, int count) {
+    uint32_t sum = 0;
+    for (const kg_tensor *tensor = tensors; tensor < tensors + count; tensor++)
+        sum += crc32_z(crc32_z(0, (const Bytef *)tensor->name, strlen(tensor->name)),
+                       (const Bytef *)tensor->values, tensor_bytes(tensor));
+    snprintf(text, CHECKSUM_SIZE, "%08" PRIx32, sum);
+}
+
+static kg_status verify_checksum(const kg_model_file *file) {
+    const char *stored =
+        json_string_value(json_object_get(json_object_get(file->header, METADATA), CHECKSUM));
+    if (!stored)
+        return KG_OK;
+    char actual[CHECKSUM_SIZE];
+    make_checksum(actual, file->tensors, file->count);
+    if (strcmp(stored, actual) == 0)
+        return KG_OK;
+    return refuse(file,
+                  "the file is damaged: its values do not match its checksum (if you edited them, "
+                  "remove the metadata key %s)",
+                  CHECKSUM);
+}
+
 // `unclaimed` counts down the data, so that overlapping tensors cannot outgrow their file.
 static kg_status read_tensor(kg_model_file *file, const char *name, json_t *entry,
                              const uint8_t *data, size_t size, size_t *unclaimed) {
@@ -119,7 +146,8 @@ static kg_status read_tensors(kg_model_file *file, const uint8_t *data, size_t s
         if (strcmp(name, METADATA) != 0 && read_tensor(file, name, entry, data, size, &unclaimed))
             return KG_FAILED;
     }
-    return unclaimed ? refuse(file, "%zu bytes belong to no tensor", unclaimed) : KG_OK;
+    return unclaimed ? refuse(file, "%zu bytes belong to no tensor", unclaimed)
+                     : verify_checksum(file);
 }
 
 static kg_status read_contents(kg_model_file *file, const uint8_t *bytes, size_t size) {
@@ -265,8 +293,11 @@ kg_status kg_model_file_copy(const kg_model_file *file, const kg_tensor *tensors
 
 static char *make_header(const char *kind, const char *recipe, const kg_tensor *tensors,
                          int count) {
-    json_t *header = json_pack("{s:{s:o,s:s,s:s}}", METADATA, "kinegate_format",
-                               json_sprintf("%d", KG_MODEL_FORMAT), "kind", kind, "recipe", recipe);
+    char checksum[CHECKSUM_SIZE];
+    make_checksum(checksum, tensors, count);
+    json_t *header = json_pack("{s:{s:o,s:s,s:s,s:s}}", METADATA, "kinegate_format",
+                               json_sprintf("%d", KG_MODEL_FORMAT), "kind", kind, "recipe", recipe,
+                               CHECKSUM, checksum);
     json_int_t begin = 0;
     int failed = 0;
     for (const kg_tensor *tensor = tensors; tensor < tensors + count; tensor++) {

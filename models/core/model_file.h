@@ -1,4 +1,5 @@
-// Models as safetensors files of float32 matrices, with a kind, a format version and a recipe.
+// Models as safetensors files of float32 matrices, with a kind, a format version, a recipe and a
+// checksum.
 #pragma once
 
 #include "common/status.h"
@@ -21,8 +22,9 @@ typedef struct {
 
 typedef struct kg_model_file kg_model_file;
 
-// Both refuse, by name, a file that is truncated, malformed, non-finite or of a later format.
-// `name` stands for the file in messages. The logger must outlive the result.
+// Both refuse, by name, a file that is truncated, malformed, non-finite, of a later format, or that
+// has a checksum and fails it. `name` stands for the file in messages. The logger must outlive the
+// result.
 kg_status kg_model_file_read(kg_model_file **file, const char *path, const kg_logger *log);
 kg_status kg_model_file_parse(kg_model_file **file, const void *bytes, size_t size,
                               const char *name, const kg_logger *log);

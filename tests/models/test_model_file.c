@@ -71,6 +71,26 @@ static void each_kind_of_damage_is_named(void **state) {
     expect_edit_refused("kinegate", "whatever", 8, "not a kinegate model");
 }
 
+static void a_change_to_any_value_fails_the_checksum(void **state) {
+    (void)state;
+    write_small_model();
+    for (int value = 1; value <= 6; value++)
+        expect_edit_refused(&(float){(float)value}, &(float){0}, 4, "do not match its checksum");
+}
+
+static void an_edited_model_opens_without_its_checksum(void **state) {
+    (void)state;
+    write_small_model();
+    size_t size = 0;
+    char *bytes = (char *)read_file("m.safetensors", &size);
+    *(char *)memmem(bytes, size, "checksum", 8) = '_';
+    memset(bytes + size - sizeof(float), 0, sizeof(float));
+    kg_model_file *file = NULL;
+    assert_int_equal(kg_model_file_parse(&file, bytes, size, "edited", &test_log), KG_OK);
+    assert_true(kg_model_file_tensor(file, "short")->values[1] == 0);
+    kg_model_file_close(&file);
+}
+
 static void values_that_could_not_be_read_back_do_not_replace_a_model(void **state) {
     (void)state;
     write_small_model();
@@ -105,6 +125,8 @@ int main(void) {
         cmocka_unit_test(a_model_keeps_its_values_kind_and_recipe),
         cmocka_unit_test(a_file_cut_at_any_length_is_refused),
         cmocka_unit_test(each_kind_of_damage_is_named),
+        cmocka_unit_test(a_change_to_any_value_fails_the_checksum),
+        cmocka_unit_test(an_edited_model_opens_without_its_checksum),
         cmocka_unit_test(values_that_could_not_be_read_back_do_not_replace_a_model),
         cmocka_unit_test(weights_that_the_kernels_cannot_run_are_refused),
     };
