@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <math.h>
+#include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -12,6 +13,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -87,7 +89,21 @@ process start_with(const char *const *arguments, int input, int output) {
     return child;
 }
 
+// Far longer than any machine should take, so that a hang fails its own test and no other.
+static void await_exit(process child) {
+    enum { DEADLINE_MS = 240000 };
+    struct pollfd ended = {(int)syscall(SYS_pidfd_open, child.id, 0), POLLIN, 0};
+    bool hung = ended.fd >= 0 && poll(&ended, 1, DEADLINE_MS) == 0;
+    close(ended.fd);
+    if (!hung)
+        return;
+    kill(child.id, SIGKILL);
+    waitpid(child.id, NULL, 0);
+    fail_msg("a program did not end: %s", read_file(capture_path(child, 2), NULL));
+}
+
 outcome wait_for(process child) {
+    await_exit(child);
     int status;
     struct rusage usage;
     assert_int_equal(wait4(child.id, &status, 0, &usage), child.id);
