@@ -1,5 +1,9 @@
-// Matrix products of values rounded to bfloat16, summed in float32. That is exact enough to train
-// with, and twice as quick where the CPU has the instructions. Debian's OpenBLAS leaves them out.
+// Matrix products of values rounded to bfloat16 and summed in float32, which is exact enough to
+// train with. Debian's OpenBLAS has no such product, and the lanes of models/kernels/ have no such
+// type.
+//
+// It is kept for its gain. On one Zen 5 core, tests/bench/gae_step.py measures a training step at
+// 344 GFLOP/s with it, and 114 with OpenBLAS's sgemm (189 once that is told the CPU's type).
 #pragma once
 
 #include "models/core/cpu.h"
