@@ -136,7 +136,7 @@ static void logistic_regression_recovers_its_weights(void **state) {
     (void)state;
     enum { COUNT = 8000 };
     static float features[COUNT][3];
-    static bool outcomes[COUNT];
+    static uint8_t outcomes[COUNT];
     kg_random random = {6};
     for (int n = 0; n < COUNT; n++) {
         kg_random_fill(&random, features[n], 2, 1);
@@ -144,7 +144,10 @@ static void logistic_regression_recovers_its_weights(void **state) {
         outcomes[n] = kg_random_chance(&random, 1 / (1 + expf(0.5f - 2 * features[n][0])));
     }
     float weights[3];
-    kg_logistic_fit(features[0], outcomes, COUNT, 3, weights);
+    kg_arena arena = {0};
+    kg_logistic fit = kg_logistic_fit(&arena, features[0], outcomes, COUNT, 3, 2);
+    kg_logistic_log_odds(&fit, 2, weights);
+    kg_arena_free(&arena);
     assert_near(weights[0], 2, 0.15);
     assert_near(weights[1], 0, 0.1);
     assert_near(weights[2], -0.5, 0.1);

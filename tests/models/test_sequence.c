@@ -2,9 +2,9 @@
 #include "tests/support/support.h"
 
 #include "models/core/bfloat.h"
+#include "models/core/logistic.h"
 #include "models/core/optimiser.h"
 #include "models/papers/forecast.h"
-#include "models/papers/probe.h"
 
 #include <string.h>
 
@@ -162,8 +162,8 @@ static void probe_finds_a_linear_rule_and_no_other(void **state) {
             for (int i = 1; i < SIZE; i++)
                 row[i] = 7 + row[0] + 0.1f * row[i];
         }
-        kg_probe probe = kg_probe_fit(&arena, features, labels, COUNT, SIZE, 4);
-        assert_near(kg_probe_hits(&probe, features + COUNT * SIZE, labels + COUNT, COUNT) /
+        kg_logistic probe = kg_logistic_fit(&arena, features, labels, COUNT, SIZE, 4);
+        assert_near(kg_logistic_hits(&probe, features + COUNT * SIZE, labels + COUNT, COUNT) /
                         (double)COUNT,
                     linear ? 1 : 0.25, 0.025);
         kg_arena_free(&arena);

@@ -2,7 +2,7 @@
 #include "common/numbers.h"
 #include "config/text.h"
 #include "io/data/arrays.h"
-#include "models/papers/probe.h"
+#include "models/core/logistic.h"
 #include "models/papers/separation.h"
 #include "pipeline/training/papers/shift_fit.h"
 
@@ -169,14 +169,14 @@ static kg_status report_separation(const experiment *e, entrant *one, kg_record 
         return kg_out_of_memory(e->training->log);
     kg_shift_fit_score(&one->fit, scored, one->hidden);
     kg_shift_fit_score(&one->fit, &sample, features);
-    kg_probe probe =
-        kg_probe_fit(arena, features, sample.classes, sample.images.count, units, classes);
+    kg_logistic probe =
+        kg_logistic_fit(arena, features, sample.classes, sample.images.count, units, classes);
     const int *nearest = kg_nearest_others(one->hidden, count, units, arena);
     if (arena->failed)
         return kg_out_of_memory(e->training->log);
     kg_record_group(report, "separation", true);
     kg_record_number(report, "probe",
-                     100.0 * kg_probe_hits(&probe, one->hidden, scored->classes, count) / count);
+                     100.0 * kg_logistic_hits(&probe, one->hidden, scored->classes, count) / count);
     kg_record_number(report, "variance_between",
                      100 *
                          kg_variance_between(one->hidden, scored->classes, count, units, classes));

@@ -1,7 +1,7 @@
 #include "pipeline/training/papers/probing.h"
 
 #include "common/numbers.h"
-#include "models/papers/probe.h"
+#include "models/core/logistic.h"
 
 #include <stdatomic.h>
 #include <string.h>
@@ -17,7 +17,7 @@ typedef struct {
     // For all training sequences, and after the fit for one block of each worker.
     float *features[KG_PROBE_INPUTS];
     kg_arena arenas[KG_PROBE_INPUTS];
-    kg_probe probes[KG_PROBE_INPUTS];
+    kg_logistic probes[KG_PROBE_INPUTS];
     atomic_int hits[KG_PROBE_INPUTS];
 } probing;
 
@@ -51,7 +51,7 @@ static void describe_block(void *context, int block, int worker) {
             p->features[i] + (size_t)(fitted ? worker * capacity : first) * p->sizes[i];
         copy_mappings(&desk->batch, i, features);
         if (fitted)
-            p->hits[i] += kg_probe_hits(&p->probes[i], features, desk->labels, count);
+            p->hits[i] += kg_logistic_hits(&p->probes[i], features, desk->labels, count);
     }
 }
 
@@ -68,8 +68,8 @@ static void fit(void *context, int i, int worker) {
     (void)worker;
     probing *p = context;
     if (p->sizes[i])
-        p->probes[i] = kg_probe_fit(&p->arenas[i], p->features[i], p->labels, p->count, p->sizes[i],
-                                    KG_SOURCE_CLASSES);
+        p->probes[i] = kg_logistic_fit(&p->arenas[i], p->features[i], p->labels, p->count,
+                                       p->sizes[i], KG_SOURCE_CLASSES);
 }
 
 static bool lacks_memory(const probing *p) {

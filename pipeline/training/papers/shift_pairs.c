@@ -3,7 +3,7 @@
 #include "common/numbers.h"
 #include "common/random.h"
 #include "io/data/image.h"
-#include "models/papers/probe.h"
+#include "models/core/logistic.h"
 
 #include <string.h>
 #include <sys/stat.h>

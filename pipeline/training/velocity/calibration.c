@@ -11,7 +11,7 @@ static const float LEAST_CONTRAST = 6;
 
 typedef struct {
     float *features; // [count][KG_CONFIDENCE_FEATURES]
-    bool *right;
+    uint8_t *right;
     int count, capacity;
 } examples;
 
@@ -75,7 +75,7 @@ kg_status kg_calibrate(kg_training *training, kg_velocity_model *model, const kg
     size_t most = (size_t)scenes * CELLS;
     for (int i = 0; i < KG_FINENESSES; i++)
         all[i] = (examples){kg_arena_floats(&training->arena, most * KG_CONFIDENCE_FEATURES),
-                            kg_arena_alloc(&training->arena, most, sizeof(bool)), 0, (int)most};
+                            kg_arena_alloc(&training->arena, most, 1), 0, (int)most};
     if (training->arena.failed || model->arena.failed)
         return kg_out_of_memory(training->log);
     double from = training->done;
@@ -92,8 +92,12 @@ kg_status kg_calibrate(kg_training *training, kg_velocity_model *model, const kg
         if (kg_training_progress(training, from + (1 - from) * i / scenes, NAN))
             return KG_INTERRUPTED;
     }
-    for (int i = 0; i < KG_FINENESSES; i++)
-        kg_logistic_fit(all[i].features, all[i].right, all[i].count, KG_CONFIDENCE_FEATURES,
-                        model->confidence[i]);
+    for (int i = 0; i < KG_FINENESSES; i++) {
+        kg_logistic fit = kg_logistic_fit(&training->arena, all[i].features, all[i].right,
+                                          all[i].count, KG_CONFIDENCE_FEATURES, 2);
+        if (training->arena.failed)
+            return kg_out_of_memory(training->log);
+        kg_logistic_log_odds(&fit, KG_CONFIDENCE_CONSTANT, model->confidence[i]);
+    }
     return KG_OK;
 }
