@@ -8,6 +8,7 @@ typedef enum {
     KG_FAILED = -1,      // The work could not be done.
     KG_INVALID = -2,     // Wrong usage or configuration.
     KG_INTERRUPTED = -3, // The caller asked to stop.
+    KG_INCOMPLETE = -4,  // The input could be read only in part. The outputs hold that part.
 } kg_status;
 
 typedef enum { KG_LOG_ERROR, KG_LOG_WARNING, KG_LOG_INFO } kg_log_level;

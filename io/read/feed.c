@@ -139,7 +139,7 @@ static AVRational choose_rate(const kg_feed *feed) {
     if (feed->settings.rate > 0 && (feed->series.count || demuxer->is_unstamped))
         return av_d2q(feed->settings.rate, 100000);
     if (feed->series.count)
-        return usual;
+        return feed->series.interval > 0 ? av_d2q(1 / feed->series.interval, INT_MAX) : usual;
     AVRational stated = kg_demuxer_rate(demuxer), coded = feed->decoder.codec->framerate;
     bool has_coded = coded.num > 0 && coded.den > 0 && av_q2d(coded) <= 240;
     if (has_coded && (demuxer->is_unstamped || stated.num == 0))

@@ -10,7 +10,9 @@ typedef struct {
     char **names;   // In natural order: f2 before f10.
     kg_stack stack; // In their place, if it has pages.
     int count, next;
-    kg_depth depth; // One for all, or they would flicker.
+    int missing;     // Images that were left out, each with its reason given.
+    double interval; // Seconds between images, where their files say. Otherwise 0.
+    kg_depth depth;  // One for all, or they would flicker.
     bool incomplete, has_read;
 } kg_image_series;
 

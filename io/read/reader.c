@@ -273,6 +273,8 @@ kg_status kg_reader_next(kg_reader *reader, kg_video_frame *frame) {
     *frame = reader->first;
     reader->first = (kg_video_frame){0};
     kg_status status = frame->ref ? KG_OK : read_frame(reader, frame);
+    if (status == KG_END && reader->feed.series.missing)
+        return KG_INCOMPLETE;
     if (status != KG_OK || !frame->ref || !reader->info.live || wait_until_due(reader, frame))
         return status;
     kg_video_frame_release(frame);

@@ -50,6 +50,7 @@ kg_status kg_reader_open(kg_reader **reader, const kg_reader_settings *settings,
 void kg_reader_close(kg_reader **reader);
 const kg_video_info *kg_reader_info(const kg_reader *reader);
 
-// Gives KG_END after the last frame. The caller releases each frame that it gets with KG_OK.
+// Gives KG_END after the last frame, or KG_INCOMPLETE, with a warning, if some were missing.
+// The caller releases each frame that it gets with KG_OK.
 // A frame that is already upright 4:2:0 is the decoder's own, not a copy.
 kg_status kg_reader_next(kg_reader *reader, kg_video_frame *frame);

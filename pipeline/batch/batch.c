@@ -73,16 +73,17 @@ static kg_status run_input(batch_state *state, const char *input, const kg_clash
 
 static kg_status run_inputs(batch_state *state, const char *const *inputs, int count,
                             const kg_clash *clashes) {
-    int failed = 0, refused = 0;
+    int failed = 0, refused = 0, incomplete = 0;
     for (int i = 0; i < count; i++) {
         kg_status status =
             state->pipeline->stop ? KG_INTERRUPTED : run_input(state, inputs[i], &clashes[i]);
         if (status == KG_INTERRUPTED)
             return status;
-        failed += status < 0;
+        incomplete += status == KG_INCOMPLETE;
+        failed += status < 0 && status != KG_INCOMPLETE;
         refused += status == KG_INVALID;
     }
-    return refused == count ? KG_INVALID : failed ? KG_FAILED : KG_OK;
+    return refused == count ? KG_INVALID : failed ? KG_FAILED : incomplete ? KG_INCOMPLETE : KG_OK;
 }
 
 static kg_status run_planned(batch_state *state, const char *const *inputs, int count) {

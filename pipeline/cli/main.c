@@ -70,7 +70,7 @@ int main(int count, char **words) {
     kg_status status = dispatch(&given, count - 1, words + 1);
     kg_arena_free(&given.arena);
     clear_progress();
-    if ((fflush(stdout) || ferror(stdout)) && status >= 0)
+    if ((fflush(stdout) || ferror(stdout)) && (status >= 0 || status == KG_INCOMPLETE))
         status =
             kg_fail(&terminal, KG_FAILED, "cannot write to standard output: %s", strerror(errno));
     switch (status) {
@@ -78,6 +78,8 @@ int main(int count, char **words) {
         return 1;
     case KG_INVALID:
         return 2;
+    case KG_INCOMPLETE:
+        return 3;
     case KG_INTERRUPTED:
         return 130;
     default:

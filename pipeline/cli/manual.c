@@ -7,6 +7,7 @@ static const char ENDING[] =
     ".TP\n0\nDone, or a live input was stopped.\n"
     ".TP\n1\nFailed.\n"
     ".TP\n2\nWrong usage or configuration, which includes an output that exists.\n"
+    ".TP\n3\nThe input could be read only in part. The outputs hold that part.\n"
     ".TP\n130\nA file was interrupted.\n"
     ".SH EXAMPLES\n"
     ".EX\n"

@@ -22,7 +22,7 @@ enum { MOST_FAILURES_NAMED = 5 };
 
 typedef struct {
     const arguments *given;
-    int done, skipped, failed;
+    int reported, done, skipped, incomplete, failed;
     const char *failures[MOST_FAILURES_NAMED + 2];
 } tally;
 
@@ -53,8 +53,8 @@ static void show_run(void *user, const kg_progress *now) {
     const tally *so_far = user;
     char place[32] = "";
     if (so_far->given->word_count > 1)
-        snprintf(place, sizeof place, "%d of %d  ",
-                 so_far->done + so_far->skipped + so_far->failed + 1, so_far->given->word_count);
+        snprintf(place, sizeof place, "%d of %d  ", so_far->reported + 1,
+                 so_far->given->word_count);
     double rate = (double)now->frames / now->seconds;
     if (now->share > 0)
         show_progress("%s%3.0f%%  %" PRId64 " frames  %.0f fps  %s left", place, 100 * now->share,
@@ -68,12 +68,14 @@ static void show_run(void *user, const kg_progress *now) {
 static void print_summary(const kg_outcome *outcome, bool names_input, kg_arena *arena) {
     const kg_summary *summary = outcome->summary;
     const kg_progress *total = summary->progress;
-    const char *line =
-        kg_text_format(arena, "%s%s%" PRId64 " frame%s in %s (%.0f fps)",
-                       names_input ? kg_text_format(arena, "%s: ", outcome->input) : "",
-                       outcome->status == KG_INTERRUPTED ? "Interrupted after " : "", total->frames,
-                       total->frames == 1 ? "" : "s", format_duration(total->seconds).text,
-                       (double)total->frames / total->seconds);
+    const char *line = kg_text_format(
+        arena, "%s%s%" PRId64 " frame%s in %s (%.0f fps)",
+        names_input ? kg_text_format(arena, "%s: ", outcome->input) : "",
+        outcome->status == KG_INTERRUPTED  ? "Interrupted after "
+        : outcome->status == KG_INCOMPLETE ? "Incomplete: "
+                                           : "",
+        total->frames, total->frames == 1 ? "" : "s", format_duration(total->seconds).text,
+        (double)total->frames / total->seconds);
     if (total->dropped)
         line = kg_text_format(arena, "%s, %" PRId64 " dropped", line, total->dropped);
     kg_log(&terminal, KG_LOG_INFO, "%s%s%s%s%s", line, *summary->findings ? ", " : "",
@@ -89,7 +91,9 @@ static void print_timings(const kg_summary *summary) {
 
 static void report(void *user, const kg_outcome *outcome) {
     tally *so_far = user;
-    bool has_failed = outcome->status < 0 && outcome->status != KG_INTERRUPTED;
+    bool has_failed = outcome->status == KG_FAILED || outcome->status == KG_INVALID;
+    so_far->reported += outcome->status != KG_INTERRUPTED;
+    so_far->incomplete += outcome->status == KG_INCOMPLETE;
     so_far->done += outcome->status == KG_OK;
     so_far->skipped += outcome->status == KG_END;
     if (has_failed && so_far->failed <= MOST_FAILURES_NAMED)
@@ -105,14 +109,18 @@ static void report(void *user, const kg_outcome *outcome) {
 }
 
 static void print_tally(const tally *all, kg_status status, kg_arena *arena) {
-    int count = all->given->word_count, reported = all->done + all->skipped + all->failed;
+    int count = all->given->word_count, reported = all->reported;
     if (count <= 1 && all->skipped)
         kg_log(&terminal, KG_LOG_INFO, "Skipped: its outputs are finished; -y redoes them");
     if (count <= 1 || (!reported && status != KG_INTERRUPTED))
         return;
-    kg_log(&terminal, all->failed ? KG_LOG_ERROR : KG_LOG_INFO,
-           "%d inputs: %d done, %d skipped, %d failed%s%s", count, all->done, all->skipped,
-           all->failed,
+    kg_log(&terminal,
+           all->failed       ? KG_LOG_ERROR
+           : all->incomplete ? KG_LOG_WARNING
+                             : KG_LOG_INFO,
+           "%d inputs: %d done, %s%d skipped, %d failed%s%s", count, all->done,
+           all->incomplete ? kg_text_format(arena, "%d incomplete, ", all->incomplete) : "",
+           all->skipped, all->failed,
            all->failed ? kg_text_format(arena, " (%s)", kg_text_join(arena, all->failures)) : "",
            reported < count ? kg_text_format(arena, ", %d left", count - reported) : "");
 }
