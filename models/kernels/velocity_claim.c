@@ -6,8 +6,7 @@ static const float RIVAL_GAP = 1.5f;     // Pixels. Claims nearer than this are 
 static const float RIVAL_MARGIN = 0.02f; // Of cost.
 static const float DOUBTED = 0.003f;     // The trust that a beaten cell keeps.
 
-// A claim is the match's merit, then u and v in quarter pixels that wrap around. The greatest wins,
-// whichever order the threads come in.
+// A claim is the match's merit, then u and v in quarter pixels that wrap around.
 enum { PART_BITS = 10, PART_MASK = (1 << PART_BITS) - 1, STEPS_A_PIXEL = 4, STEPS_A_COST = 1000 };
 
 KERNEL ints claim_of(const kg_grid *grid, int at, vectors flow) {
@@ -38,12 +37,8 @@ static void claim_row(const kg_grid *grid, int row) {
         int at = kg_grid_at(grid, column, row);
         vectors flow = vectors_load(grid->next, at);
         ints claims = claim_of(grid, at, flow), to = destinations(grid, column, row, flow);
-        EACH_SET_LANE(lane, lanes_signs(~to)) {
-            atomic_int *place = grid->claims + to[lane];
-            int held = atomic_load_explicit(place, memory_order_relaxed);
-            while (held < claims[lane] && !atomic_compare_exchange_weak(place, &held, claims[lane]))
-                continue;
-        }
+        EACH_SET_LANE(lane, lanes_signs(~to))
+        kg_raise(grid->claims + to[lane], claims[lane]);
     }
 }
 

@@ -158,13 +158,16 @@ static void report_row(const kg_report *report, int row) {
             weights[KG_CONFIDENCE_SLOPE] * rough_log(1 + seen.slope) +
             weights[KG_CONFIDENCE_SPEED] * rough_log(4 + squared_distance(flow, (vectors){0})) +
             weights[KG_CONFIDENCE_OUTSIDE] * lanes_min(depth, lanes_all(KG_PATCH));
-        floats confidence = lanes_min(lanes_sigmoid(evidence), lanes_all(1)) * texture_of(&seen);
+        floats confidence = lanes_min(lanes_sigmoid(evidence), lanes_all(1));
+        if (report->kind == KG_REPORT_CONFIDENCE)
+            confidence *= texture_of(&seen);
         int count = kg_min(LANES, field->columns - column), at = row * field->columns + column;
         store_cells(field->u, at, flow.u, count);
         store_cells(field->v, at, flow.v, count);
         store_cells(field->contrast, at, lanes_root(seen.variance), count);
         store_cells(field->mismatch, at, lanes_root(seen.unexplained), count);
-        store_cells(field->confidence, at, report->raw ? evidence : confidence, count);
+        store_cells(field->confidence, at,
+                    report->kind == KG_REPORT_EVIDENCE ? evidence : confidence, count);
     }
 }
 

@@ -14,7 +14,7 @@ static const float PROBE_MARGIN = 0.05f;
 static const float PROBE_NEAREST = 2.0f; // Pixels.
 static const float PROBE_SPACING = 0.5f;
 
-enum { MOST_OFFERS = 1 + 2 * 4 };
+enum { MOST_OFFERS = 2 + 2 * 4 };
 
 static void inherit_row(const kg_grid *grid, const kg_grid *coarser, const float *from,
                         float *restrict to, int row) {
@@ -64,6 +64,9 @@ static void start_row(const kg_grid *grid, const kg_grid *coarser, int row) {
     if (coarser) {
         inherit_row(grid, coarser, coarser->flow.u, grid->flow.u + start, row);
         inherit_row(grid, coarser, coarser->flow.v, grid->flow.v + start, row);
+    } else if (grid->hinted) {
+        memcpy(grid->flow.u + start, grid->hint.u + start, grid->columns * sizeof(float));
+        memcpy(grid->flow.v + start, grid->hint.v + start, grid->columns * sizeof(float));
     } else {
         memset(grid->flow.u + start, 0, grid->columns * sizeof(float));
         memset(grid->flow.v + start, 0, grid->columns * sizeof(float));
@@ -131,10 +134,17 @@ KERNEL void probe(contest *cells, const kg_search *search, ints active) {
     }
 }
 
-// The cell's own vector and then its neighbours'. Each is wanted where no earlier one is like it.
+// The cell's own vector, its hint, and then its neighbours'. Each is wanted where no earlier one is
+// like it.
 KERNEL int gather_offers(const kg_grid *grid, int reach, int column, int row, ints active,
                          vectors *offers, ints *wanted) {
     int count = 1;
+    if (grid->hinted) {
+        offers[1] = vectors_load(grid->hint, kg_grid_at(grid, column, row));
+        wanted[1] = active & lanes_less(lanes_all(SAME_OFFER * SAME_OFFER),
+                                        squared_distance(offers[1], offers[0]));
+        count++;
+    }
     for (; reach; reach /= 3) {
         int around[4];
         neighbours_of(grid, column, row, reach, around);

@@ -23,6 +23,8 @@ typedef struct {
     float gain, offset; // The light's change: first is about gain * second + offset.
 
     kg_vectors flow, next; // Each step reads `flow` and writes `next`, and then they change places.
+    kg_vectors hint;       // A further start to try, from outside the pyramid,
+    bool hinted;           // if there is one.
     float *tone, *variance; // Of the first frame's patch.
     float *change;   // The mean squared difference in place, for a patch that starts at rest.
     float unchanged; // Up to this, it has not changed.
@@ -41,6 +43,13 @@ typedef struct {
 // The cell's place in each array. Rows beyond the edge repeat it.
 static inline int kg_grid_at(const kg_grid *grid, int column, int row) {
     return kg_clamp(row, 0, grid->rows - 1) * grid->stride + column;
+}
+
+// Enters a claim. The greatest stays, whichever order the threads come in.
+static inline void kg_raise(atomic_int *place, int claim) {
+    int held = atomic_load_explicit(place, memory_order_relaxed);
+    while (held < claim && !atomic_compare_exchange_weak(place, &held, claim))
+        continue;
 }
 
 // The first pixel of a cell's patch along one axis. A patch at the edge is moved into the frame.

@@ -20,7 +20,7 @@ typedef struct {
 } kg_search;
 
 typedef struct {
-    // Starts a row from the coarser grid, or from rest if that is null.
+    // Starts a row from the coarser grid, or if that is null from its hint or from rest.
     void (*start_row)(const kg_grid *grid, const kg_grid *coarser, int row);
     // Writes to `next` the starting point that matches best.
     void (*search_row)(const kg_grid *grid, const kg_search *search, int row);
@@ -78,11 +78,15 @@ typedef struct {
                          int end, float *scratch);
 } kg_dense_kernels;
 
+// What a report gives as `confidence`: the weighted sum of the features, the chance that the vector
+// is right, or that chance reduced where the cell's own pixels cannot fix it.
+typedef enum { KG_REPORT_EVIDENCE, KG_REPORT_CHANCE, KG_REPORT_CONFIDENCE } kg_report_kind;
+
 typedef struct {
     const kg_grid *grid;            // The finest.
     const kg_plane *first, *second; // At full size.
     const float *weights;           // [KG_CONFIDENCE_FEATURES]
-    bool raw; // Gives the weighted sum of the features in place of confidence.
+    kg_report_kind kind;
     const kg_field *field;
 } kg_report;
 

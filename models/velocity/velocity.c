@@ -4,6 +4,7 @@
 #include "models/velocity/dense.h"
 #include "models/velocity/kernels.h"
 #include "models/velocity/survey.h"
+#include "models/velocity/visibility.h"
 
 #include <string.h>
 
@@ -29,6 +30,8 @@ struct kg_velocity {
     const kg_pyramid *first, *second;
     kg_pyramid spares[2];
     kg_densifier *densifier;
+    kg_field chances; // These two are for the confidence of pixels.
+    atomic_int *pixel_claims;
 };
 
 static kg_grid grid_alloc(kg_arena *arena, int width, int height, int level, int spacing) {
@@ -41,7 +44,7 @@ static kg_grid grid_alloc(kg_arena *arena, int width, int height, int level, int
                         &grid.tone,         &grid.variance,     &grid.tried.u,      &grid.tried.v,
                         &grid.measured.u,   &grid.measured.v,   &grid.precision_uu, &grid.cost,
                         &grid.precision_uv, &grid.precision_vv, &grid.matched_tone, &grid.certainty,
-                        &grid.change,       &grid.evidence};
+                        &grid.change,       &grid.evidence,     &grid.hint.u,       &grid.hint.v};
     // An odd count of cache lines apart, so that a cell's values do not compete for one set.
     size_t size = ((size_t)grid.rows * grid.stride + KG_GRID_MARGIN) | KG_GRID_MARGIN;
     float *block = kg_arena_floats(arena, size * KG_COUNT(arrays));
@@ -70,6 +73,8 @@ kg_velocity *kg_velocity_alloc(kg_arena *arena, const kg_velocity_model *model,
         velocity->spares[i] = kg_pyramid_alloc(arena, width, height);
     velocity->densifier = kg_densifier_alloc(arena, &velocity->grids[finest], settings->dense_level,
                                              width, height, compute);
+    velocity->chances = kg_field_alloc(arena, width, height);
+    velocity->pixel_claims = kg_arena_alloc(arena, (size_t)width * height, sizeof(atomic_int));
     return velocity;
 }
 
@@ -175,8 +180,26 @@ static void refine_level(const kg_velocity *velocity, kg_grid *grid) {
     }
 }
 
+// Gives each cell the vector at its centre.
+static void take_hints(const kg_grid *grid, const kg_field *start) {
+    int side = grid->spacing << grid->level;
+    float scale = 1 / (float)(1 << grid->level);
+    for (int row = 0; row < grid->rows; row++)
+        for (int column = 0; column < grid->columns; column++) {
+            int from = kg_min((row * side + side / 2) / KG_CELL, start->rows - 1) * start->columns +
+                       kg_min((column * side + side / 2) / KG_CELL, start->columns - 1);
+            grid->hint.u[kg_grid_at(grid, column, row)] = scale * start->u[from];
+            grid->hint.v[kg_grid_at(grid, column, row)] = scale * start->v[from];
+        }
+}
+
 void kg_velocity_estimate(kg_velocity *velocity, const kg_pyramid *first,
                           const kg_pyramid *second) {
+    kg_velocity_estimate_from(velocity, first, second, NULL);
+}
+
+void kg_velocity_estimate_from(kg_velocity *velocity, const kg_pyramid *first,
+                               const kg_pyramid *second, const kg_field *start) {
     velocity->first = kg_clip_alike(first, second, &velocity->spares[0], &velocity->compute);
     second = velocity->second =
         kg_clip_alike(second, first, &velocity->spares[1], &velocity->compute);
@@ -191,6 +214,9 @@ void kg_velocity_estimate(kg_velocity *velocity, const kg_pyramid *first,
         grid->second = &second->levels[level];
         grid->gain = light.gain;
         grid->offset = light.offset;
+        grid->hinted = start != NULL;
+        if (start)
+            take_hints(grid, start);
         refine_level(velocity, grid);
     }
 }
@@ -206,12 +232,12 @@ static void report_row(void *context, int row, int worker) {
     job->run(&job->report, row);
 }
 
-static void report(const kg_velocity *velocity, const float *weights, bool raw,
+static void report(const kg_velocity *velocity, const float *weights, kg_report_kind kind,
                    const kg_field *field) {
     const kg_report_kernels *kernels = kg_report_kernels_for(velocity->compute.cpu);
     const kg_grid *grid = &velocity->grids[velocity->settings.finest_level];
     report_job job = {
-        {grid, velocity->first->levels, velocity->second->levels, weights, raw, field},
+        {grid, velocity->first->levels, velocity->second->levels, weights, kind, field},
         kernels->weigh_row};
     kg_pool_run(velocity->compute.pool, grid->rows, report_row, &job);
     job.run = kernels->report_row;
@@ -219,18 +245,31 @@ static void report(const kg_velocity *velocity, const float *weights, bool raw,
 }
 
 void kg_velocity_report(const kg_velocity *velocity, const kg_field *field) {
-    report(velocity, velocity->model->confidence[kg_fineness_of(&velocity->settings)], false,
-           field);
+    report(velocity, velocity->model->confidence[kg_fineness_of(&velocity->settings)],
+           KG_REPORT_CONFIDENCE, field);
 }
 
 void kg_velocity_confidence_feature(const kg_velocity *velocity, int sign, const kg_field *field) {
     float weights[KG_CONFIDENCE_FEATURES] = {0};
     weights[sign] = 1;
-    report(velocity, weights, true, field);
+    report(velocity, weights, KG_REPORT_EVIDENCE, field);
 }
 
 void kg_velocity_dense(kg_velocity *velocity, float *flow) {
     kg_densify(velocity->densifier, velocity->first, velocity->second, flow);
+}
+
+void kg_velocity_dense_confidence(kg_velocity *velocity, const float *flow, float *confidence) {
+    const kg_velocity_settings *settings = &velocity->settings;
+    report(velocity, velocity->model->confidence[kg_fineness_of(settings)], KG_REPORT_CHANCE,
+           &velocity->chances);
+    kg_visibility scene = {velocity->first->levels,
+                           velocity->second->levels,
+                           &velocity->grids[settings->finest_level],
+                           &velocity->chances,
+                           flow,
+                           velocity->pixel_claims};
+    kg_pixel_confidence(&scene, confidence, velocity->compute.pool);
 }
 
 static int cell_count(const kg_grid *grid) {

@@ -37,6 +37,10 @@ kg_velocity *kg_velocity_alloc(kg_arena *arena, const kg_velocity_model *model,
 
 // The pyramids must stay as they are until the results below have been taken.
 void kg_velocity_estimate(kg_velocity *velocity, const kg_pyramid *first, const kg_pyramid *second);
+// The same for content that has travelled far. `start` is a guess at what kg_velocity_report will
+// give, such as its answer for an earlier second frame. Only its u and v are read, during the call.
+void kg_velocity_estimate_from(kg_velocity *velocity, const kg_pyramid *first,
+                               const kg_pyramid *second, const kg_field *start);
 
 // From the first frame to the second, on the first's cells.
 void kg_velocity_report(const kg_velocity *velocity, const kg_field *field);
@@ -44,5 +48,8 @@ void kg_velocity_report(const kg_velocity *velocity, const kg_field *field);
 void kg_velocity_confidence_feature(const kg_velocity *velocity, int sign, const kg_field *field);
 // The vectors for every pixel: flow[height][width][2].
 void kg_velocity_dense(kg_velocity *velocity, float *flow);
+// For that flow, confidence[height][width], from 0 to 1. It is low where a vector is doubtful or
+// its pixel is hidden in the second frame, and 0 where the pixel leaves the frame.
+void kg_velocity_dense_confidence(kg_velocity *velocity, const float *flow, float *confidence);
 // How much of the frames' structure the motion leaves unexplained, from 0 to about 1.
 float kg_velocity_misfit(const kg_velocity *velocity);

@@ -133,6 +133,50 @@ static void dense_flow_follows_the_edges_of_objects(void **state) {
     }
 }
 
+// The frames are taken from now to before, so what is hidden is what the box has just uncovered.
+static void pixels_that_are_hidden_or_leave_get_little_confidence(void **state) {
+    (void)state;
+    float *flow = kg_arena_floats(&model.arena, 2 * WIDTH * HEIGHT);
+    float *confidence = kg_arena_floats(&model.arena, WIDTH * HEIGHT);
+    const struct {
+        int left, right;
+        double mean, within;
+    } strips[] = {{0, 5, 0, 0.01}, {20, 50, 1, 0.15}, {78, 88, 0, 0.2}, {105, 150, 1, 0.15}};
+    for (const char *const *preset = kg_preset_names; *preset; preset++) {
+        watch w = watch_with(*preset, WIDTH, HEIGHT);
+        w.scene.layers[w.scene.layer_count++] = textured(KG_SHAPE_BOX, 80, 110, 80);
+        look(&w);
+        w.scene.layers[0].pose.x += 6;
+        move(&w, 1, 20, 0);
+        kg_velocity_dense(w.velocity, flow);
+        kg_velocity_dense_confidence(w.velocity, flow, confidence);
+        for (int i = 0; i < KG_COUNT(strips); i++) {
+            double sum = 0;
+            for (int y = 55; y < 105; y++)
+                for (int x = strips[i].left; x < strips[i].right; x++)
+                    sum += confidence[y * WIDTH + x];
+            assert_near(sum / 50 / (strips[i].right - strips[i].left), strips[i].mean,
+                        strips[i].within);
+        }
+    }
+}
+
+static void a_start_lets_content_be_followed_far(void **state) {
+    (void)state;
+    watch w = watch_with("balanced", WIDTH, HEIGHT);
+    look(&w);
+    move(&w, 0, 150, 0);
+    const kg_field *field = &w.motion.field;
+    for (int i = 0; i < field->columns * field->rows; i++) {
+        field->u[i] = 146;
+        field->v[i] = 3;
+    }
+    kg_velocity_estimate_from(w.velocity, &w.pyramids[0], &w.pyramids[1], field);
+    kg_velocity_report(w.velocity, field);
+    for (int column = 1; column < 10; column++)
+        assert_near(field->u[10 * field->columns + column], 150, 0.1);
+}
+
 static void identical_frames_give_exactly_zero_with_confidence(void **state) {
     (void)state;
     watch w = watch_with("balanced", WIDTH, HEIGHT);
@@ -221,6 +265,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(pans_up_to_a_tenth_of_the_width_are_measured),
         cmocka_unit_test(dense_flow_follows_the_edges_of_objects),
+        cmocka_unit_test(pixels_that_are_hidden_or_leave_get_little_confidence),
+        cmocka_unit_test(a_start_lets_content_be_followed_far),
         cmocka_unit_test(identical_frames_give_exactly_zero_with_confidence),
         cmocka_unit_test(a_change_of_light_is_neither_motion_nor_a_cut),
         cmocka_unit_test(flat_and_noisy_walls_get_little_confidence),
