@@ -11,11 +11,12 @@
 #include "config/option.h"
 #include "models/core/cpu.h"
 #include "pipeline/analysis/units.h"
+#include "pipeline/kinegate.h"
 #include "pipeline/records/record.h"
 
 #include <stdatomic.h>
 
-enum { KG_MOST_INPUTS = 12 };
+enum { KG_MOST_INPUTS = 16 };
 
 // ---- Products: what a stage makes of each frame ----
 
@@ -49,6 +50,38 @@ extern const kg_product_type kg_frame_product;
 void kg_hold(const void **place, const void *product);
 #define KG_HOLD(place, product) kg_hold((const void **)&(place), product)
 
+// ---- Events: what a stage reports now and then ----
+
+enum { KG_MOST_EVENT_FIELDS = 8, KG_MOST_EVENT_TYPES = 8 };
+
+// A field of an event's record, and a column of events in CSV. A name that ends in _ is a speed's,
+// and its unit follows in the record: "speed_" stands for speed_px_s.
+typedef struct {
+    const char *name;
+    size_t member; // Its offset in the library's kg_event, or 0 if it has no member there.
+} kg_event_field;
+#define KG_EVENT_MEMBER(field)                                                                     \
+    { #field, offsetof(kg_event, field) }
+
+// A stage lists these in its type's `events`, and that is all that a new kind needs. To emit a kind
+// or a field that is not declared fails the run.
+typedef struct {
+    const char *name;
+    kg_event_field fields[KG_MOST_EVENT_FIELDS]; // Beyond type, frame and time. Each is optional.
+} kg_event_type;
+
+typedef struct {
+    const kg_event_type *type;
+    int64_t frame;
+    double time;
+    kg_record record; // These three, and then the fields.
+} kg_stage_event;
+
+// For a KG_CHOICES option: the name of every kind, and a default that chooses them all.
+extern const char *kg_event_names[];
+extern char kg_every_event[];
+int kg_event_index(const kg_event_type *type); // In kg_event_names, and so its bit.
+
 // ---- A stage in a pipeline ----
 
 // What the source knows once it is open.
@@ -81,10 +114,11 @@ typedef struct {
     const char *name;
     void *state; // `state_size` bytes, zeroed, with the options filled in.
     const kg_logger *log;
-    kg_arena *arena; // This stage's own, freed after `close`. Checked after each hook.
-    kg_input inputs[KG_MOST_INPUTS]; // In the order of the type's `inputs`.
-    bool is_output;  // It runs even if nothing reads it. True at first if it has no product.
-    bool seems_live; // Set in a source's `plan`. It makes the default output a window.
+    kg_arena *arena;      // This stage's own, freed after `close`. Checked after each hook.
+    kg_input *inputs;     // In the order of the type's `inputs`.
+    unsigned event_kinds; // Set in `plan` if it `reads_events`: a bit for each kind that it wants.
+    bool is_output;       // It runs even if nothing reads it. True at first if it has no product.
+    bool seems_live;      // Set in a source's `plan`. It makes the default output a window.
     // Set in `plan`: the frames before --start that it needs, to give what a whole run gives. It
     // then gets margins on both sides, as do the stages that it reads. Events from those are
     // dropped.
@@ -114,11 +148,16 @@ void kg_will_write(kg_stage *stage, const char *path);
 void kg_will_write_numbered(kg_stage *stage, const char *pattern);
 void kg_will_read(kg_stage *stage, const char *path); // A file, folder or numbered pattern.
 
+// The input of exactly this type, whether it is in the type's `inputs` or there for its events.
+kg_input *kg_input_of(kg_stage *stage, const kg_product_type *type);
+
 // Starts an event with its type, frame and time. Add other fields to the result, which is never
 // null. For `process`, `event` and `finish`, and a source's `open`. The frame is the current one,
 // or else the latest.
-kg_record *kg_emit(kg_stage *stage, const char *type);
-kg_record *kg_emit_at(kg_stage *stage, const char *type, int64_t frame, double time);
+kg_record *kg_emit(kg_stage *stage, const kg_event_type *type);
+kg_record *kg_emit_at(kg_stage *stage, const kg_event_type *type, int64_t frame, double time);
+// A copy that lasts as long as the stage's latest event, for a field such as a new file's name.
+const char *kg_event_text(kg_stage *stage, const char *text);
 // For a source's `open` that is about to wait: starts the `frameless` stages, and gives them what
 // it has emitted. Only the clip's units need be known.
 kg_status kg_announce(kg_stage *source);
@@ -157,10 +196,14 @@ typedef struct {
     const kg_flag *flags;
     kg_input_type inputs[KG_MOST_INPUTS]; // None for the source.
     bool reads_records; // Instead of `inputs`: any stages whose products have a `record` hook.
-    bool frameless;     // It needs only events, so it can start before there is a frame.
+    // As well as `inputs`: the stages that emit its `event_kinds`, which are added if need be, and
+    // any outputs in the pipeline that emit them.
+    bool reads_events;
+    bool frameless; // It needs only events, so it can start before there is a frame.
     // With no `from`, a stage of this type is added too, if the pipeline has all that it reads.
     const char *usual_reporter;
     const kg_product_type *product;
+    const kg_event_type *events[KG_MOST_EVENT_TYPES]; // That it emits.
 
     // Checks the options, marks unused inputs, and declares paths. Allocates only from the arena
     // and opens nothing: it also runs for `kinegate config`.
@@ -177,7 +220,8 @@ typedef struct {
     // Frees what `make_product` took from outside the arena. Runs before `close`.
     void (*free_product)(void *product);
     // Gets each event of the stages that it reads, directly or not, before that frame's `process`.
-    kg_status (*event)(kg_stage *stage, const kg_record *event);
+    // If it `reads_events`, it gets only its `event_kinds`.
+    kg_status (*event)(kg_stage *stage, const kg_stage_event *event);
     // One frame. A source gives KG_END at the end, or KG_INTERRUPTED if `stop` broke off a read.
     // An output gives KG_END if it wants no more frames. When all have, the run is done.
     kg_status (*process)(kg_stage *stage);

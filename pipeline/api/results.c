@@ -1,13 +1,14 @@
 // Numbers are taken from the records that the data files are made of, so the two cannot disagree.
 #include "pipeline/api/results.h"
 
-#include "pipeline/run/event_kinds.h"
+#include "pipeline/stages/analysis/cfgrbm.h"
+#include "pipeline/stages/analysis/hgae.h"
+#include "pipeline/stages/analysis/objects.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { ZONES, LIGHTING, PREDICTION, MOTION, CAMERA, OBJECTS };
-_Static_assert((int)CAMERA == KG_EVENT_SOURCES, "the inputs start with the sources of events");
+enum { PREDICTION, MOTION, CAMERA, OBJECTS };
 
 // Where a record's entry goes in a struct. A name that ends in _ is followed by a unit.
 typedef struct member {
@@ -117,7 +118,7 @@ static void ask_for(kg_input *input, bool needed) {
 
 static kg_status plan(kg_stage *stage) {
     unsigned give = ((kg_results *)stage->state)->give;
-    kg_need_events(stage, give & KG_GIVE_EVENTS ? ~0u : 0);
+    stage->event_kinds = give & KG_GIVE_EVENTS ? ~0u : 0;
     ask_for(&stage->inputs[MOTION], true);
     ask_for(&stage->inputs[CAMERA], give & KG_GIVE_CAMERA);
     ask_for(&stage->inputs[OBJECTS], give & KG_GIVE_OBJECTS);
@@ -162,16 +163,14 @@ void kg_results_clear(kg_results *results) {
                                   .events = (const kg_event *const *)results->events};
 }
 
-static kg_status take_event(kg_stage *stage, const kg_record *event) {
+static kg_status take_event(kg_stage *stage, const kg_stage_event *event) {
     kg_results *self = stage->state;
-    if (!(self->give & KG_GIVE_EVENTS))
-        return KG_OK;
     if (self->result.event_count == self->event_capacity)
         grow_events(stage, 2 * self->event_capacity);
-    if (stage->arena->failed || event->failed)
+    if (stage->arena->failed || event->record.failed)
         return kg_out_of_memory(stage->log);
     self->result.events = (const kg_event *const *)self->events;
-    copy_members(self->events[self->result.event_count++], EVENT_MEMBERS, event, 0);
+    copy_members(self->events[self->result.event_count++], EVENT_MEMBERS, &event->record, 0);
     return KG_OK;
 }
 
@@ -233,7 +232,11 @@ static void close_results(kg_stage *stage) {
 
 const kg_stage_type kg_results_stage = {
     .name = "results",
-    .inputs = {KG_EVENT_INPUTS, {&kg_background_product, true}, {&kg_objects_product, true}},
+    .inputs = {{&kg_prediction_product, true},
+               {&kg_motion_product},
+               {&kg_background_product, true},
+               {&kg_objects_product, true}},
+    .reads_events = true,
     .plan = plan,
     .open = open_results,
     .event = take_event,

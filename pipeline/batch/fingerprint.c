@@ -120,7 +120,7 @@ uint64_t kg_vertex_fingerprint(const kg_graph *graph, const kg_vertex *vertex, k
         uint64_t hash =
             add_number(add_number(kg_text_fingerprint(each->type->name), options), *hashes);
         for (int i = 0; i < KG_MOST_INPUTS; i++)
-            if (each->stage.inputs[i].type)
+            if (each->inputs[i].type)
                 hash = add_number(hash, hashes[each->from[i]->place]);
         hashes[place] = hash;
     }

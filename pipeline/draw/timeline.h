@@ -3,7 +3,7 @@
 
 #include "pipeline/draw/style.h"
 
-enum { KG_TIMELINE_BINS = 4096, KG_TIMELINE_KINDS = 8 };
+enum { KG_TIMELINE_BINS = 4096, KG_TIMELINE_KINDS = 32 };
 
 // The highest values of a stretch of time.
 typedef struct {

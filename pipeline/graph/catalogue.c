@@ -16,7 +16,7 @@ const char *kg_usual_name(const kg_stage_type *type) {
 }
 
 bool kg_stage_type_is_source(const kg_stage_type *type) {
-    return type && !type->inputs[0].type && !type->reads_records;
+    return type && !type->inputs[0].type && !type->reads_records && !type->reads_events;
 }
 
 bool kg_product_is(const kg_product_type *type, const kg_product_type *wanted) {

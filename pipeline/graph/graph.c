@@ -1,137 +1,10 @@
-// Makes a vertex of each stage in the document, and decides which run, and in what order.
+// Builds a document's graph, and decides which stages run, and in what order.
 #include "pipeline/graph/graph.h"
 
 #include "config/text.h"
 #include "pipeline/graph/catalogue.h"
-
-#include <string.h>
-
-// The keys that every stage has. Its state follows, so that one table covers both.
-typedef struct {
-    _Alignas(64) const char *type;
-    kg_texts from;
-} common_keys;
-
-static void use_path(kg_stage *stage, const char *path, kg_use use) {
-    kg_path_use *made = path ? kg_arena_alloc(stage->arena, 1, sizeof *made) : NULL;
-    if (!made)
-        return;
-    *made = (kg_path_use){kg_text_copy(stage->arena, path, strlen(path)), use,
-                          .next = ((kg_vertex *)stage)->paths};
-    ((kg_vertex *)stage)->paths = made;
-    stage->is_output |= use != KG_USE_READ;
-}
-
-void kg_will_write(kg_stage *stage, const char *path) {
-    use_path(stage, path, KG_USE_WRITE);
-}
-
-void kg_will_write_numbered(kg_stage *stage, const char *pattern) {
-    use_path(stage, pattern, KG_USE_WRITE_NUMBERED);
-}
-
-void kg_will_read(kg_stage *stage, const char *path) {
-    use_path(stage, path, KG_USE_READ);
-}
-
-static kg_status refuse_type(kg_graph *graph, const kg_node *entry) {
-    const kg_node *type = kg_node_find(entry, "type");
-    if (!type)
-        return kg_node_fail(entry, graph->log, "stage '%s' needs a type, as in {type: cfgrbm}",
-                            entry->key);
-    kg_guess guess = {.word = type->text};
-    for (const kg_stage_type *const *each = kg_stage_types; *each; each++)
-        kg_guess_offer(&guess, (*each)->name);
-    return kg_node_fail(type, graph->log, "unknown type of stage '%.200s'; %s", type->text,
-                        kg_guess_hint(&guess, &graph->arena));
-}
-
-typedef struct {
-    const kg_node *entry;
-    const kg_logger *log;
-} place;
-
-static void log_with_place(void *user, kg_log_level level, const char *message) {
-    const place *at = user;
-    bool edited = false;
-    for (const kg_node *option = at->entry->first; option; option = option->next)
-        edited |= kg_node_is_edit(option);
-    if (level == KG_LOG_ERROR && at->entry->line && !edited)
-        kg_node_log(at->entry, at->log, "%s", message);
-    else
-        kg_log(at->log, level, "%s", message);
-}
-
-static kg_status plan(kg_graph *graph, kg_vertex *vertex) {
-    const kg_option table[] = {{KG_OPTION(common_keys, type, KG_TEXT)},
-                               {KG_OPTION(common_keys, from, KG_TEXTS)},
-                               {"", KG_INLINE, sizeof(common_keys), .table = vertex->type->options},
-                               {0}};
-    common_keys *keys = kg_arena_alloc(&vertex->arena, 1, sizeof *keys + vertex->type->state_size);
-    if (!keys)
-        return kg_out_of_memory(graph->log);
-    kg_stage *stage = &vertex->stage;
-    stage->state = keys + 1;
-    kg_status status = kg_options_read(table, keys, vertex->entry, &vertex->arena, graph->log);
-    if (status || !vertex->type->plan)
-        return status;
-    place at = {vertex->entry, graph->log};
-    kg_logger placed = {log_with_place, &at};
-    stage->log = &placed;
-    status = vertex->type->plan(stage);
-    stage->log = graph->log;
-    return !status && vertex->arena.failed ? kg_out_of_memory(graph->log) : status;
-}
-
-// Names stand in --set, in lists with commas, and in the names of columns.
-static bool is_plain_name(const char *name) {
-    static const char LETTERS[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
-    return *name && !name[strspn(name, LETTERS)];
-}
-
-static kg_status add_vertex(kg_graph *graph, kg_node *entry, const kg_stage_type *type) {
-    if (graph->count == KG_MOST_STAGES)
-        return kg_node_fail(entry, graph->log, "more stages than the limit of %d", KG_MOST_STAGES);
-    kg_vertex *vertex = kg_arena_alloc(&graph->arena, 1, sizeof *vertex);
-    if (!vertex)
-        return kg_out_of_memory(graph->log);
-    graph->vertices[graph->count++] = vertex;
-    vertex->type = type;
-    vertex->entry = entry;
-    vertex->stage = (kg_stage){.name = entry->key,
-                               .log = graph->log,
-                               .arena = &vertex->arena,
-                               .is_output = !type->product};
-    return KG_OK;
-}
-
-static kg_status add_sink(kg_graph *graph, kg_sink sink) {
-    kg_node *entry = kg_node_make(&graph->arena, KG_NODE_MAP, NULL);
-    if (!entry)
-        return kg_out_of_memory(graph->log);
-    entry->key = sink.type->name;
-    kg_status status = add_vertex(graph, entry, sink.type);
-    if (status)
-        return status;
-    kg_stage *stage = &graph->vertices[graph->count - 1]->stage;
-    stage->state = sink.state;
-    return sink.type->plan(stage);
-}
-
-kg_status kg_graph_add(kg_graph *graph, kg_node *entry) {
-    if (!is_plain_name(entry->key))
-        return kg_node_fail(entry, graph->log,
-                            "'%.200s': a stage's name is made of a-z, A-Z, 0-9, _ and -",
-                            entry->key);
-    const kg_stage_type *type = kg_entry_type(entry);
-    if (!type)
-        return refuse_type(graph, entry);
-    if (kg_stage_type_is_source(type) && kg_entry_of_type(graph->stages, type) != entry)
-        return kg_node_fail(entry, graph->log, "a second source; a pipeline has only one");
-    kg_status status = add_vertex(graph, entry, type);
-    return status ? status : plan(graph, graph->vertices[graph->count - 1]);
-}
+#include "pipeline/graph/event_kinds.h"
+#include "pipeline/graph/wiring.h"
 
 // The vertices that the search is inside, innermost first.
 typedef struct trail {
@@ -169,13 +42,29 @@ static kg_status check_cycles(kg_graph *graph, const kg_vertex *vertex, const tr
     return status;
 }
 
+static void require(kg_graph *graph, kg_vertex *vertex);
+
+// An output has no product to read, so it is joined only by its events. Of two outputs that want
+// each other's, the one that is placed first goes without.
+static void await_outputs(kg_graph *graph, kg_vertex *vertex) {
+    for (int i = 0; i < graph->count; i++) {
+        kg_vertex *output = graph->vertices[i];
+        if (output->type->product ||
+            !(kg_events_emitted_by(output->type) & vertex->stage.event_kinds))
+            continue;
+        require(graph, output);
+        if (output->placed)
+            vertex->awaited |= (uint64_t)1 << output->place;
+    }
+}
+
 static void require(kg_graph *graph, kg_vertex *vertex) {
     if (vertex->runs)
         return;
     vertex->runs = true;
     for (int i = 0; i < KG_MOST_INPUTS; i++) {
         kg_vertex *producer = vertex->from[i];
-        kg_input *input = &vertex->stage.inputs[i];
+        kg_input *input = &vertex->inputs[i];
         if (!producer || input->unused)
             continue;
         require(graph, producer);
@@ -185,6 +74,9 @@ static void require(kg_graph *graph, kg_vertex *vertex) {
         vertex->upstream |= producer->upstream | (uint64_t)1 << producer->place;
     }
     vertex->upstream |= graph->running > 0; // Every stage gets the source's frame.
+    await_outputs(graph, vertex);
+    vertex->awaited |= vertex->upstream;
+    vertex->placed = true;
     vertex->place = graph->running++;
     graph->order[vertex->place] = vertex;
 }
@@ -232,7 +124,7 @@ kg_status kg_graph_build(kg_graph *graph, kg_node *stages, kg_sink sink, kg_aren
     for (kg_node *entry = stages->first; entry && !status; entry = entry->next)
         status = kg_graph_add(graph, entry);
     if (sink.type && !status)
-        status = add_sink(graph, sink);
+        status = kg_graph_add_sink(graph, sink);
     for (turn now = REPORTERS; now < TURNS; now++)
         for (int i = 0; i < graph->count && !status; i++)
             if (!graph->vertices[i]->connected && turn_of(graph->vertices[i]->type) <= now)

@@ -8,14 +8,20 @@
 #include <string.h>
 
 static const char *describe_wiring(const kg_stage_type *type, kg_arena *arena) {
-    const char *inputs = type->reads_records ? "any stages that report on a frame" : "";
+    const char *inputs = type->reads_records  ? "any stages that report on a frame"
+                         : type->reads_events ? "the stages whose events it wants"
+                                              : "";
     for (int i = 0; i < KG_MOST_INPUTS && type->inputs[i].type; i++)
-        inputs =
-            kg_text_format(arena, "%s%s%s%s", inputs, i ? ", " : "", type->inputs[i].type->name,
-                           type->inputs[i].optional ? " (optional)" : "");
-    return kg_text_format(arena, "Reads %s. Gives %s. Usual name: %s.",
-                          *inputs ? inputs : "the input",
-                          type->product ? type->product->name : "an output", kg_usual_name(type));
+        inputs = kg_text_format(arena, "%s%s%s%s", inputs, *inputs ? ", " : "",
+                                type->inputs[i].type->name,
+                                type->inputs[i].optional ? " (optional)" : "");
+    const char *events = "";
+    for (int i = 0; i < KG_MOST_EVENT_TYPES && type->events[i]; i++)
+        events =
+            kg_text_format(arena, "%s%s%s", events, i ? ", " : ". Emits ", type->events[i]->name);
+    return kg_text_format(
+        arena, "Reads %s. Gives %s%s. Usual name: %s.", *inputs ? inputs : "the input",
+        type->product ? type->product->name : "an output", events, kg_usual_name(type));
 }
 
 static const char *flags_of(const kg_stage_type *type, const char *option, kg_arena *arena) {

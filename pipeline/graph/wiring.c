@@ -1,16 +1,15 @@
-// Matches a stage's `from` to its inputs by type, and infers the inputs that it leaves out.
-#include "pipeline/graph/catalogue.h"
-#include "pipeline/graph/graph.h"
+#include "pipeline/graph/wiring.h"
 
 #include "config/text.h"
+#include "pipeline/graph/catalogue.h"
 
 #include <string.h>
 
 static bool fits(const kg_vertex *vertex, int input, const kg_product_type *product) {
     if (vertex->type->reads_records)
         return product && (product->record || kg_product_is(product, &kg_frame_product));
-    return vertex->type->inputs[input].type &&
-           kg_product_is(product, vertex->type->inputs[input].type);
+    return vertex->input_types[input].type &&
+           kg_product_is(product, vertex->input_types[input].type);
 }
 
 static int count_fits(const kg_vertex *vertex, const kg_product_type *product) {
@@ -45,9 +44,9 @@ static kg_status refuse_input(kg_graph *graph, const kg_vertex *vertex, const kg
         return kg_node_fail(item, graph->log, "'%s' cannot also read '%s': it has its %s already",
                             name, item->text, product->name);
     const char *takes = vertex->type->reads_records ? "stages that report on a frame" : "nothing";
-    for (int i = 0; i < KG_MOST_INPUTS && vertex->type->inputs[i].type; i++)
+    for (int i = 0; i < KG_MOST_INPUTS && vertex->input_types[i].type; i++)
         takes = kg_text_format(&graph->arena, "%s%s%s", i ? takes : "", i ? ", " : "",
-                               vertex->type->inputs[i].type->name);
+                               vertex->input_types[i].type->name);
     return kg_node_fail(item, graph->log, "'%s' cannot read '%s', which gives %s; %s takes %s",
                         name, item->text, product ? product->name : "nothing", vertex->type->name,
                         takes);
@@ -91,7 +90,7 @@ static const kg_stage_type *producer_type(const kg_vertex *vertex, int input) {
         return found;
     found = NULL;
     for (const kg_stage_type *const *type = kg_stage_types; *type; type++) {
-        if (*type != vertex->type && (*type)->product == vertex->type->inputs[input].type)
+        if (*type != vertex->type && (*type)->product == vertex->input_types[input].type)
             return *type;
         // Several stages give a picture, and the footage is the one that is meant.
         bool is_preferred = !found || kg_stage_type_is_source(*type);
@@ -123,8 +122,8 @@ static bool was_edited(const kg_vertex *vertex) {
 // A written `from` is kept to, except that a flag may bring what it needs.
 static kg_status infer(kg_graph *graph, kg_vertex *vertex, int input, const kg_node *from,
                        kg_arena *arena) {
-    const kg_input_type *declared = &vertex->type->inputs[input];
-    const kg_input *planned = &vertex->stage.inputs[input];
+    const kg_input_type *declared = &vertex->input_types[input];
+    const kg_input *planned = &vertex->inputs[input];
     bool needed = !planned->unused && (!declared->optional || planned->needed);
     const kg_stage_type *type = producer_type(vertex, input);
     kg_vertex *producer = first_of_type(graph, type);
@@ -153,9 +152,10 @@ static kg_status add_usual_reporter(kg_graph *graph, const kg_vertex *vertex, kg
     const kg_stage_type *type = kg_stage_type_named(vertex->type->usual_reporter);
     if (!type || first_of_type(graph, type))
         return KG_OK;
+    kg_vertex reporter = {.type = type};
+    memcpy(reporter.input_types, type->inputs, sizeof type->inputs);
     for (int i = 0; i < KG_MOST_INPUTS && type->inputs[i].type; i++)
-        if (!type->inputs[i].optional &&
-            !first_of_type(graph, producer_type(&(kg_vertex){.type = type}, i)))
+        if (!type->inputs[i].optional && !first_of_type(graph, producer_type(&reporter, i)))
             return KG_OK;
     return add_producer(graph, type, arena);
 }
@@ -180,7 +180,7 @@ kg_status kg_graph_connect(kg_graph *graph, kg_vertex *vertex, kg_arena *arena) 
         status = add_usual_reporter(graph, vertex, arena);
     if (vertex->type->reads_records && !status)
         connect_reporters(graph, vertex, from);
-    for (int i = 0; i < KG_MOST_INPUTS && vertex->type->inputs[i].type && !status; i++)
+    for (int i = 0; i < KG_MOST_INPUTS && vertex->input_types[i].type && !status; i++)
         if (!vertex->from[i])
             status = infer(graph, vertex, i, from, arena);
     return status;

@@ -1,6 +1,10 @@
 #include "pipeline/run/events.h"
 
+#include "config/text.h"
+#include "pipeline/graph/event_kinds.h"
+
 #include <stdlib.h>
+#include <string.h>
 
 void kg_event_pool_open(kg_event_pool *pool) {
     pthread_mutex_init(&pool->lock, NULL);
@@ -12,7 +16,7 @@ bool kg_events_reserve(kg_event_pool *pool, int count) {
         kg_event_link *event = calloc(1, sizeof *event);
         if (!event)
             return false;
-        kg_record_moment(&event->record, 0, 0); // Gives it room for its entries.
+        kg_record_moment(&event->event.record, 0, 0); // Gives it room for its entries.
         kg_events_recycle(&event, pool);
     }
     return true;
@@ -22,7 +26,7 @@ void kg_event_pool_close(kg_event_pool *pool) {
     while (pool->idle) {
         kg_event_link *event = pool->idle;
         pool->idle = event->next;
-        kg_record_free(&event->record);
+        kg_record_free(&event->event.record);
         free(event);
     }
     pthread_mutex_destroy(&pool->lock);
@@ -37,7 +41,7 @@ static kg_event_link *take(kg_event_pool *pool) {
     return event ? event : calloc(1, sizeof *event);
 }
 
-kg_record *kg_emit_at(kg_stage *stage, const char *type, int64_t frame, double time) {
+kg_record *kg_emit_at(kg_stage *stage, const kg_event_type *type, int64_t frame, double time) {
     kg_vertex *vertex = (kg_vertex *)stage;
     kg_event_link *event = take(vertex->events);
     if (!event) {
@@ -46,14 +50,61 @@ kg_record *kg_emit_at(kg_stage *stage, const char *type, int64_t frame, double t
     }
     event->next = vertex->emitted;
     vertex->emitted = event;
-    kg_record_text(&event->record, "type", type);
-    kg_record_moment(&event->record, frame, time);
-    return &event->record;
+    event->event = (kg_stage_event){type, frame, time, event->event.record};
+    kg_record_text(&event->event.record, "type", type->name);
+    kg_record_moment(&event->event.record, frame, time);
+    return &event->event.record;
 }
 
-kg_record *kg_emit(kg_stage *stage, const char *type) {
+kg_record *kg_emit(kg_stage *stage, const kg_event_type *type) {
     const kg_vertex *vertex = (kg_vertex *)stage;
     return kg_emit_at(stage, type, vertex->latest_frame, vertex->latest_time);
+}
+
+const char *kg_event_text(kg_stage *stage, const char *text) {
+    kg_event_link *latest = ((kg_vertex *)stage)->emitted;
+    if (!latest)
+        return "";
+    text = kg_text_copy(&latest->texts, text, strlen(text));
+    stage->arena->failed |= latest->texts.failed;
+    return text;
+}
+
+// The name of the event's kind or of a field, if its stage does not declare it.
+static const char *undeclared(const kg_stage_type *stage, const kg_stage_event *event) {
+    enum { COMMON_FIELDS = 3 };
+    bool declared = false;
+    for (int i = 0; i < KG_MOST_EVENT_TYPES; i++)
+        declared |= stage->events[i] == event->type;
+    if (!declared)
+        return event->type->name;
+    const kg_record *record = &event->record;
+    for (int i = COMMON_FIELDS; kg_record_continues(record, i); i = kg_record_next(record, i))
+        if (!kg_event_field_of(event->type, &record->entries[i]))
+            return record->entries[i].name;
+    return NULL;
+}
+
+kg_status kg_events_check(kg_vertex *vertex) {
+    for (const kg_event_link *link = vertex->emitted; link; link = link->next) {
+        const char *name = undeclared(vertex->type, &link->event);
+        if (!name)
+            continue;
+        kg_events_recycle(&vertex->emitted, vertex->events);
+        return kg_fail(vertex->stage.log, KG_FAILED,
+                       "the stage '%s' emitted '%s', which its type does not declare",
+                       vertex->stage.name, name);
+    }
+    return KG_OK;
+}
+
+kg_status kg_events_deliver(kg_vertex *vertex, const kg_event_link *list) {
+    kg_status status = KG_OK;
+    for (; list && !status; list = list->next)
+        if (!vertex->type->reads_events ||
+            vertex->stage.event_kinds >> kg_event_index(list->event.type) & 1)
+            status = vertex->type->event(&vertex->stage, &list->event);
+    return kg_events_check(vertex) ? KG_FAILED : status;
 }
 
 void kg_events_collect(kg_event_link **list, kg_vertex *vertex) {
@@ -71,7 +122,8 @@ void kg_events_recycle(kg_event_link **list, kg_event_pool *pool) {
     while (*list) {
         kg_event_link *event = *list;
         *list = event->next;
-        event->record.count = 0;
+        event->event.record.count = 0;
+        kg_arena_free(&event->texts);
         pthread_mutex_lock(&pool->lock);
         event->next = pool->idle;
         pool->idle = event;

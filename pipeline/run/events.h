@@ -8,6 +8,10 @@ void kg_event_pool_open(kg_event_pool *pool);
 bool kg_events_reserve(kg_event_pool *pool, int count);
 void kg_event_pool_close(kg_event_pool *pool);
 
+// Fails, and drops what the vertex has emitted, if any of it is not declared.
+kg_status kg_events_check(kg_vertex *vertex);
+// Calls the vertex's `event` hook for those in `list` that it wants.
+kg_status kg_events_deliver(kg_vertex *vertex, const kg_event_link *list);
 // Moves what the vertex has emitted to the end of `list`, oldest first.
 void kg_events_collect(kg_event_link **list, kg_vertex *vertex);
 // Empties `list` into the pool.

@@ -20,7 +20,7 @@ static kg_status open_vertex(kg_run *run, kg_vertex *vertex) {
     stage->width = run->source.width;
     stage->height = run->source.height;
     for (int i = 0; i < KG_MOST_INPUTS; i++) {
-        kg_input *input = &stage->inputs[i];
+        kg_input *input = &vertex->inputs[i];
         if (!input->type)
             continue;
         const kg_stage *producer = &vertex->from[i]->stage;
@@ -44,9 +44,7 @@ static kg_status announce_to(kg_run *run, kg_vertex *vertex, const kg_event_link
     vertex->announced = !status;
     if (!status)
         status = kg_vertex_call(vertex, vertex->type->start);
-    for (; events && !status; events = events->next)
-        status = vertex->type->event(&vertex->stage, &events->record);
-    return status;
+    return status ? status : kg_events_deliver(vertex, events);
 }
 
 kg_status kg_announce(kg_stage *source) {

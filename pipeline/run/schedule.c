@@ -63,7 +63,7 @@ static bool is_over(const schedule *run) {
 }
 
 static void note_failure(schedule *run, kg_status status) {
-    if (run->status == KG_OK || run->status == KG_INTERRUPTED)
+    if (run->status == KG_OK || run->status == KG_INTERRUPTED || run->status == KG_INCOMPLETE)
         run->status = status;
     *run->stop = true;
 }
@@ -74,7 +74,9 @@ static double thread_seconds(void) {
 
 kg_status kg_vertex_call(kg_vertex *vertex, kg_status (*hook)(kg_stage *stage)) {
     kg_status status = hook ? hook(&vertex->stage) : KG_OK;
-    return status >= 0 && vertex->arena.failed ? kg_out_of_memory(vertex->stage.log) : status;
+    if (status >= 0 && vertex->arena.failed)
+        return kg_out_of_memory(vertex->stage.log);
+    return kg_events_check(vertex) ? KG_FAILED : status;
 }
 
 static kg_status process(kg_vertex *vertex, const void **product) {
@@ -158,19 +160,16 @@ static void *read_live(void *argument) {
 
 static kg_status deliver_events(const schedule *run, kg_vertex *vertex, const slot *at) {
     kg_status status = KG_OK;
-    for (int i = 0; vertex->type->event && i < run->graph->running; i++) {
-        if (!(vertex->upstream & bit(i)))
-            continue;
-        for (const kg_event_link *event = at->events[i]; event && !status; event = event->next)
-            status = vertex->type->event(&vertex->stage, &event->record);
-    }
+    for (int i = 0; vertex->type->event && i < run->graph->running && !status; i++)
+        if (vertex->awaited & bit(i))
+            status = kg_events_deliver(vertex, at->events[i]);
     return status;
 }
 
 // False if a producer has failed, and so has nothing for this frame.
 static bool gather_inputs(kg_vertex *vertex, const slot *at) {
     for (int i = 0; i < KG_MOST_INPUTS; i++) {
-        kg_input *input = &vertex->stage.inputs[i];
+        kg_input *input = &vertex->inputs[i];
         input->product = input->type ? at->products[vertex->from[i]->place] : NULL;
         if (input->type && !input->product)
             return false;
@@ -257,7 +256,7 @@ static bool is_ready(schedule *run, int index) {
     if (index == 0)
         return !run->live && !run->input_ended && has_room(run);
     return run->done[index] < run->done[0] &&
-           !(run->graph->order[index]->upstream & ~slot_at(run, run->done[index])->passed);
+           !(run->graph->order[index]->awaited & ~slot_at(run, run->done[index])->passed);
 }
 
 // Among stages at the same slot, an output goes first: someone may be waiting for it.
@@ -333,7 +332,7 @@ static void survey(schedule *run) {
         const kg_vertex *vertex = run->graph->order[i];
         run->open_outputs |= vertex->stage.is_output ? bit(i) : 0;
         for (int input = 0; input < KG_MOST_INPUTS; input++)
-            if (vertex->stage.inputs[input].type)
+            if (vertex->inputs[input].type)
                 run->readers[vertex->from[input]->place] |= bit(i);
     }
 }

@@ -3,22 +3,27 @@
 
 #include "common/numbers.h"
 #include "common/random.h"
+#include "config/text.h"
+#include "pipeline/graph/event_kinds.h"
 #include "pipeline/graph/pipeline.h"
 
 #include <sched.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 // What the toys saw. Each field has one writer.
 static struct {
     int64_t frames, last_number, sum, events, last_event, restarts, products, finished;
+    char heard[256];
     int64_t greatest_lag;
     _Atomic int64_t produced;
     bool disorder;
 } seen;
 
 typedef struct {
-    int frames, outage, fail_at, end_at, pause;
+    int frames, outage, fail_at, end_at, pause, stray;
+    unsigned types;
     bool live;
     const char *path;
     int64_t next;
@@ -27,16 +32,23 @@ typedef struct {
     kg_random random;
 } toy;
 
-static const kg_option OPTIONS[] = {{KG_OPTION(toy, frames, KG_INT), .fallback = "200"},
-                                    {KG_OPTION(toy, outage, KG_INT), .fallback = "-1"},
-                                    {KG_OPTION(toy, fail_at, KG_INT), .fallback = "-1"},
-                                    {KG_OPTION(toy, end_at, KG_INT), .fallback = "-1"},
-                                    {KG_OPTION(toy, pause, KG_INT), .fallback = "0"},
-                                    {KG_OPTION(toy, live, KG_BOOL), .fallback = "false"},
-                                    {"input", KG_TEXT, offsetof(toy, path), .fallback = "none"},
-                                    {0}};
+static const kg_option OPTIONS[] = {
+    {KG_OPTION(toy, frames, KG_INT), .fallback = "200"},
+    {KG_OPTION(toy, outage, KG_INT), .fallback = "-1"},
+    {KG_OPTION(toy, fail_at, KG_INT), .fallback = "-1"},
+    {KG_OPTION(toy, end_at, KG_INT), .fallback = "-1"},
+    {KG_OPTION(toy, pause, KG_INT), .fallback = "0"},
+    {KG_OPTION(toy, stray, KG_INT), .fallback = "0"},
+    {KG_OPTION(toy, types, KG_CHOICES), .choices = kg_event_names, .fallback = kg_every_event},
+    {KG_OPTION(toy, live, KG_BOOL), .fallback = "false"},
+    {"input", KG_TEXT, offsetof(toy, path), .fallback = "none"},
+    {0}};
 
 static const kg_product_type NUMBER = {.name = "number", .size = sizeof(int64_t)};
+
+static const kg_event_type LOST = {.name = "signal_lost"}, TENTH = {.name = "tenth"},
+                           OVER = {"over", {{.name = "sum"}}},
+                           SAVED = {"saved", {{.name = "file"}}};
 
 static kg_status linger(kg_stage *stage, int64_t number) {
     toy *self = stage->state;
@@ -59,7 +71,7 @@ static kg_status produce(kg_stage *stage) {
     if (self->next == self->frames)
         return KG_END;
     if (self->next == self->outage && !self->lost) {
-        kg_emit_at(stage, "signal_lost", self->next, (double)self->next);
+        kg_emit_at(stage, &LOST, self->next, (double)self->next);
         self->lost = stage->no_frame = true;
         return KG_OK;
     }
@@ -76,12 +88,14 @@ static kg_status accumulate(kg_stage *stage) {
     *(int64_t *)stage->product = (self->previous ? *self->previous : 0) + stage->frame->number;
     KG_HOLD(self->previous, stage->product);
     if (stage->frame->number % 10 == 0)
-        kg_emit(stage, "tenth");
+        kg_emit(stage, &TENTH);
     return linger(stage, stage->frame->number);
 }
 
 static kg_status finish_sum(kg_stage *stage) {
-    kg_emit(stage, "over");
+    const toy *self = stage->state;
+    kg_record *event = kg_emit(stage, self->stray == 1 ? &LOST : &OVER);
+    kg_record_integer(event, self->stray == 2 ? "sums" : "sum", 0);
     return KG_OK;
 }
 
@@ -91,9 +105,9 @@ static void count_product(kg_stage *stage, void *product) {
         seen.products++;
 }
 
-static kg_status take_event(kg_stage *stage, const kg_record *event) {
+static kg_status take_event(kg_stage *stage, const kg_stage_event *event) {
     (void)stage;
-    int64_t frame = (int64_t)kg_record_find(event, "frame")->number;
+    int64_t frame = event->frame;
     seen.disorder |= frame < seen.last_event || frame < seen.last_number || seen.finished;
     seen.last_event = frame;
     seen.events++;
@@ -113,19 +127,38 @@ static kg_status consume(kg_stage *stage) {
 }
 
 static kg_status finish_sink(kg_stage *stage) {
-    (void)stage;
+    char name[] = "last.mp4";
+    kg_record *event = kg_emit(stage, &SAVED);
+    kg_record_text(event, "file", kg_event_text(stage, name));
+    memset(name, 0, sizeof name);
     seen.finished++;
+    return KG_OK;
+}
+
+static kg_status plan_listener(kg_stage *stage) {
+    stage->event_kinds = ((toy *)stage->state)->types;
+    return KG_OK;
+}
+
+static kg_status hear(kg_stage *stage, const kg_stage_event *event) {
+    (void)stage;
+    const kg_entry *file = kg_record_find(&event->record, "file");
+    size_t used = strlen(seen.heard);
+    snprintf(seen.heard + used, sizeof seen.heard - used, "%s ",
+             file ? file->text : event->type->name);
     return KG_OK;
 }
 
 #define TOY .state_size = sizeof(toy), .options = OPTIONS
 const kg_stage_type *const kg_stage_types[] = {
     &(kg_stage_type){"source", TOY, .product = &kg_frame_product, .open = open_source,
-                     .process = produce},
+                     .process = produce, .events = {&LOST}},
     &(kg_stage_type){"sum", TOY, .inputs = {{&kg_frame_product}}, .product = &NUMBER,
-                     .make_product = count_product, .process = accumulate, .finish = finish_sum},
+                     .make_product = count_product, .process = accumulate, .finish = finish_sum,
+                     .events = {&TENTH, &OVER}},
     &(kg_stage_type){"sink", TOY, .inputs = {{&NUMBER}, {&NUMBER}}, .event = take_event,
-                     .process = consume, .finish = finish_sink},
+                     .process = consume, .finish = finish_sink, .events = {&SAVED}},
+    &(kg_stage_type){"listener", TOY, .reads_events = true, .plan = plan_listener, .event = hear},
     NULL};
 
 static kg_progress total;
@@ -210,6 +243,30 @@ static void the_run_is_done_when_its_outputs_are(void **state) {
     assert_in_range(seen.produced, 5, 20);
 }
 
+static void a_declared_event_reaches_those_that_want_it_even_from_an_output(void **state) {
+    (void)state;
+    for (int threads = 1; threads <= 4; threads += 3) {
+        assert_int_equal(run_toys(threads, ARGUMENTS("in.frames=11", "ear.type=listener")), KG_OK);
+        assert_string_equal(seen.heard, "tenth tenth over last.mp4 ");
+        assert_int_equal(run_toys(threads, ARGUMENTS("ear.type=listener", "ear.types=saved")),
+                         KG_OK);
+        assert_string_equal(seen.heard, "last.mp4 ");
+    }
+    kg_arena arena = {0};
+    assert_string_equal(kg_text_join(&arena, kg_event_columns(&(kg_units){.column = "mm"}, &arena)),
+                        "type, frame, time, zone, line, object, direction, speed_mm_s, duration, "
+                        "change, surprise, sum, file");
+    kg_arena_free(&arena);
+}
+
+static void an_undeclared_kind_or_field_fails_the_run(void **state) {
+    (void)state;
+    assert_int_equal(run_toys(1, ARGUMENTS("a.stray=1")), KG_FAILED);
+    assert_non_null(strstr(take_log(), "'signal_lost', which its type does not declare"));
+    assert_int_equal(run_toys(1, ARGUMENTS("a.stray=2")), KG_FAILED);
+    assert_non_null(strstr(take_log(), "'sums', which"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_thread_count_gives_every_frame_in_order),
@@ -218,6 +275,8 @@ int main(void) {
         cmocka_unit_test(a_slow_output_drops_live_frames_and_the_newest_wins),
         cmocka_unit_test(a_failure_ends_the_run_and_keeps_what_came_before),
         cmocka_unit_test(the_run_is_done_when_its_outputs_are),
+        cmocka_unit_test(a_declared_event_reaches_those_that_want_it_even_from_an_output),
+        cmocka_unit_test(an_undeclared_kind_or_field_fails_the_run),
     };
     return cmocka_run_group_tests(tests, enter_folder, leave_folder);
 }

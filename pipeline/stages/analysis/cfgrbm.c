@@ -63,6 +63,8 @@ static void record(const void *product, kg_record *fields) {
 const kg_product_type kg_motion_product = {
     .name = "motion", .size = sizeof(kg_motion), .record = record};
 
+static const kg_event_type CUT = {.name = "cut"};
+
 static kg_status plan(kg_stage *stage) {
     const kg_velocity_setup *setup = stage->state;
     kg_will_read_model(stage, setup->model);
@@ -100,7 +102,7 @@ static kg_status process(kg_stage *stage) {
     if (!follows)
         motion->interval = 1 / stage->source->rate;
     if (motion->transition == KG_TRANSITION_CUT) {
-        kg_emit(stage, "cut");
+        kg_emit(stage, &CUT);
         self->cuts += !stage->frame->is_margin;
     }
     KG_HOLD(self->previous, patches);
@@ -125,6 +127,7 @@ const kg_stage_type kg_cfgrbm_stage = {
     .options = kg_velocity_options,
     .inputs = {{&kg_patches_product}},
     .product = &kg_motion_product,
+    .events = {&CUT},
     .plan = plan,
     .open = open_cfgrbm,
     .make_product = make_product,

@@ -49,6 +49,8 @@ const kg_product_type kg_prediction_product = {.name = "prediction",
                                                .extends = &kg_picture_product,
                                                .record = record};
 
+static const kg_event_type SURPRISE = {"surprise", {KG_EVENT_MEMBER(surprise)}};
+
 static kg_status plan(kg_stage *stage) {
     const hgae *self = stage->state;
     kg_will_read_model(stage, self->model);
@@ -103,7 +105,7 @@ static kg_status process(kg_stage *stage) {
     }
     bool surprised = prediction->surprise >= KG_SURPRISING;
     if (surprised && !self->surprised && !light_has_changed(self, patches, motion))
-        kg_record_number(kg_emit(stage, "surprise"), "surprise", prediction->surprise);
+        kg_record_number(kg_emit(stage, &SURPRISE), "surprise", prediction->surprise);
     self->surprised = surprised;
     KG_HOLD(self->previous, patches);
     return KG_OK;
@@ -125,6 +127,7 @@ const kg_stage_type kg_hgae_stage = {
     .flags = flags,
     .inputs = {[PATCHES] = {&kg_patches_product}, [MOTION] = {&kg_motion_product}},
     .product = &kg_prediction_product,
+    .events = {&SURPRISE},
     .plan = plan,
     .open = open_hgae,
     .make_product = make_product,

@@ -24,6 +24,8 @@ static const kg_option options[] = {
 
 const kg_product_type kg_light_product = {.name = "lighting", .size = sizeof(float)};
 
+static const kg_event_type LIGHTING = {"lighting", {KG_EVENT_MEMBER(change)}};
+
 static kg_status plan_lighting(kg_stage *stage) {
     stage->history = 12; // About as long as its memory.
     return KG_OK;
@@ -36,7 +38,7 @@ static void follow(kg_stage *stage, float change, double interval) {
         bool steady = fabs(self->recent) < self->threshold / 2;
         self->unsettled = steady ? self->unsettled - interval : SETTLING_SECONDS;
     } else if (fabs(self->recent) >= self->threshold) {
-        kg_record_precise(kg_emit(stage, "lighting"), "change", self->recent, 1);
+        kg_record_precise(kg_emit(stage, &LIGHTING), "change", self->recent, 1);
         self->unsettled = SETTLING_SECONDS;
         self->recent = 0;
     }
@@ -65,6 +67,7 @@ const kg_stage_type kg_lighting_stage = {
     .options = options,
     .inputs = {[FRAME] = {&kg_frame_product}, [MOTION] = {&kg_motion_product}},
     .product = &kg_light_product,
+    .events = {&LIGHTING},
     .plan = plan_lighting,
     .process = process_lighting,
 };

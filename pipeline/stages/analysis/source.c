@@ -49,6 +49,9 @@ static const kg_flag flags[] = {{"start", .value = "TIME", .option = "start"},
 const kg_product_type kg_source_product = {
     .name = "source", .size = sizeof(kg_source_frame), .extends = &kg_frame_product};
 
+const kg_event_type kg_signal_lost_event = {.name = "signal_lost"};
+static const kg_event_type SIGNAL_BACK = {.name = "signal_back"};
+
 const kg_unit_settings *kg_source_units(const kg_stage *stage) {
     return &((const source_state *)stage->state)->units;
 }
@@ -85,7 +88,7 @@ kg_status kg_source_describe(kg_stage *stage, const kg_video_info *info,
 static kg_status report_down(void *user) {
     kg_stage *stage = user;
     const source_state *self = stage->state;
-    kg_emit_at(stage, "signal_lost", 0, 0);
+    kg_emit_at(stage, &kg_signal_lost_event, 0, 0);
     kg_status status = kg_units_resolve(&stage->source->units, &self->units, 1, 1, stage->log);
     return status ? status : kg_announce(stage);
 }
@@ -120,7 +123,7 @@ static kg_status process(kg_stage *stage) {
         return status;
     stage->no_frame = video->signal == KG_SIGNAL_LOST;
     if (video->signal != KG_SIGNAL_STEADY)
-        kg_emit_at(stage, stage->no_frame ? "signal_lost" : "signal_back", video->number,
+        kg_emit_at(stage, stage->no_frame ? &kg_signal_lost_event : &SIGNAL_BACK, video->number,
                    video->time);
     product->frame = (kg_frame){.picture = video->picture,
                                 .number = video->number,
@@ -146,6 +149,7 @@ const kg_stage_type kg_source_stage = {
     .options = options,
     .flags = flags,
     .product = &kg_source_product,
+    .events = {&kg_signal_lost_event, &SIGNAL_BACK},
     .plan = plan,
     .open = open_source,
     .clear_product = clear_product,

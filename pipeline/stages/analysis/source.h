@@ -10,6 +10,7 @@ typedef struct {
 } kg_source_frame;
 
 extern const kg_product_type kg_source_product;
+extern const kg_event_type kg_signal_lost_event;
 // For `wants`, on an input of that type. Without it the sound is not read.
 enum { KG_WANT_SOUND = 2 };
 

@@ -183,6 +183,16 @@ static bool is_in(const area *zone, const kg_field *grid, const kg_object *objec
     return shared > 0 && shared >= 0.3f * kg_smaller(own, (float)zone->cell_count);
 }
 
+#define OBJECT_FIELDS                                                                              \
+    KG_EVENT_MEMBER(object), KG_EVENT_MEMBER(direction), {                                         \
+        "speed_", offsetof(kg_event, speed)                                                        \
+    }
+const kg_event_type kg_motion_start_event = {"motion_start",
+                                             {KG_EVENT_MEMBER(zone), OBJECT_FIELDS}};
+const kg_event_type kg_motion_end_event = {"motion_end",
+                                           {KG_EVENT_MEMBER(zone), KG_EVENT_MEMBER(duration)}};
+static const kg_event_type CROSS = {"cross", {KG_EVENT_MEMBER(line), OBJECT_FIELDS}};
+
 static void describe_object(kg_stage *stage, kg_record *event, const kg_object *object,
                             kg_heading heading) {
     const kg_objects_info *info = stage->inputs[OBJECTS].info;
@@ -194,7 +204,7 @@ static void describe_object(kg_stage *stage, kg_record *event, const kg_object *
 static void end_passage(kg_stage *stage, int index) {
     watcher *self = stage->state;
     const area *zone = &self->areas[index];
-    kg_record *event = kg_emit_at(stage, "motion_end", zone->last_frame, zone->last_time);
+    kg_record *event = kg_emit_at(stage, &kg_motion_end_event, zone->last_frame, zone->last_time);
     if (zone->cells)
         kg_record_text(event, "zone", self->watch.zones[index].name);
     kg_record_number(event, "duration", zone->last_time - zone->started);
@@ -222,7 +232,7 @@ static void watch_zone(kg_stage *stage, int index, const kg_objects *found, cons
             continue;
         state->active = true;
         zone->started = frame->time;
-        kg_record *event = kg_emit(stage, "motion_start");
+        kg_record *event = kg_emit(stage, &kg_motion_start_event);
         if (zone->cells)
             kg_record_text(event, "zone", state->name);
         describe_object(stage, event, object, heading);
@@ -244,7 +254,7 @@ static void watch_line(kg_stage *stage, int index, const kg_objects *found) {
             continue;
         line->counts[way != line->forwards]++;
         line->since_last = 0;
-        kg_record *event = kg_emit(stage, "cross");
+        kg_record *event = kg_emit(stage, &CROSS);
         kg_record_text(event, "line", line->name);
         describe_object(stage, event, object, way);
     }
@@ -311,6 +321,7 @@ const kg_stage_type kg_zones_stage = {
                [BACKGROUND] = {&kg_background_product},
                [OBJECTS] = {&kg_objects_product}},
     .product = &kg_watch_product,
+    .events = {&kg_motion_start_event, &kg_motion_end_event, &CROSS},
     .plan = plan_zones,
     .open = open_zones,
     .process = process_zones,

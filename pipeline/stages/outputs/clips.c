@@ -1,12 +1,12 @@
 // Saves a video of each event, from a little before it until a little after.
 #include "io/system/path.h"
 #include "io/write/writer.h"
-#include "pipeline/run/event_kinds.h"
 #include "pipeline/stages/analysis/source.h"
+#include "pipeline/stages/analysis/zones.h"
 
 #include <stdio.h>
 
-enum { PICTURE = KG_EVENT_SOURCES, SOURCE };
+enum { PICTURE, SOURCE };
 
 // The lead-in is encoded this many frames to each new one, so a live input never waits for it all.
 enum { CATCHING_UP = 3, MOST_KEPT = 4096 };
@@ -42,8 +42,8 @@ static const kg_option options[] = {
 
 static const kg_flag flags[] = {{.name = "clips", .value = "PATTERN", .option = "path"}, {0}};
 
-static bool triggers(const clips *self, kg_event_kind kind) {
-    return self->types >> kind & 1;
+static bool triggers(const clips *self, const kg_event_type *type) {
+    return self->types >> kg_event_index(type) & 1;
 }
 
 static kg_status plan_clips(kg_stage *stage) {
@@ -51,7 +51,9 @@ static kg_status plan_clips(kg_stage *stage) {
     if (!kg_path_is_pattern(self->path))
         return kg_fail(stage->log, KG_INVALID,
                        "the path of clips needs a place for a number, as in clips/%%06d.mp4");
-    kg_need_events(stage, self->types);
+    stage->event_kinds = self->types | 1u << kg_event_index(&kg_signal_lost_event);
+    if (triggers(self, &kg_motion_start_event))
+        stage->event_kinds |= 1u << kg_event_index(&kg_motion_end_event);
     stage->inputs[PICTURE].wants |= KG_WANT_COLOUR;
     stage->inputs[SOURCE].wants |= KG_WANT_SOUND;
     kg_will_write_numbered(stage, self->path);
@@ -107,19 +109,19 @@ static kg_status start_clip(kg_stage *stage, int64_t frame, double time) {
     return kg_writer_open(&self->writer, &settings, &info, stage->log);
 }
 
-static kg_status note_event(kg_stage *stage, const kg_record *event) {
+static kg_status note_event(kg_stage *stage, const kg_stage_event *event) {
     clips *self = stage->state;
-    kg_event_kind kind = kg_event_kind_of(event);
-    double time = kg_record_find(event, "time")->number;
-    bool in_passage = triggers(self, KG_EVENT_MOTION_START) && kind <= KG_EVENT_MOTION_END;
+    const kg_event_type *kind = event->type;
+    bool in_passage = triggers(self, &kg_motion_start_event) &&
+                      (kind == &kg_motion_start_event || kind == &kg_motion_end_event);
     if (in_passage)
-        self->passages += kind == KG_EVENT_MOTION_START ? 1 : -1;
+        self->passages += kind == &kg_motion_start_event ? 1 : -1;
     if (in_passage || triggers(self, kind))
-        self->until = fmax(self->until, time + self->lead_out);
+        self->until = fmax(self->until, event->time + self->lead_out);
     kg_status status = KG_OK;
     if (triggers(self, kind) && !self->writer)
-        status = start_clip(stage, (int64_t)kg_record_find(event, "frame")->number, time);
-    return !status && kind == KG_EVENT_SIGNAL_LOST ? end_clip(self) : status;
+        status = start_clip(stage, event->frame, event->time);
+    return !status && kind == &kg_signal_lost_event ? end_clip(self) : status;
 }
 
 static kg_status process_clips(kg_stage *stage) {
@@ -149,7 +151,8 @@ const kg_stage_type kg_clips_stage = {
     .state_size = sizeof(clips),
     .options = options,
     .flags = flags,
-    .inputs = {KG_EVENT_INPUTS, [PICTURE] = {&kg_picture_product}, [SOURCE] = {&kg_source_product}},
+    .inputs = {[PICTURE] = {&kg_picture_product}, [SOURCE] = {&kg_source_product}},
+    .reads_events = true,
     .plan = plan_clips,
     .event = note_event,
     .process = process_clips,

@@ -1,6 +1,6 @@
 // Runs a program for each event, with the record on its standard input.
 #include "io/system/launcher.h"
-#include "pipeline/run/event_kinds.h"
+#include "pipeline/stage.h"
 
 typedef struct {
     kg_texts run;
@@ -31,7 +31,7 @@ static const kg_flag flags[] = {
 
 static kg_status plan_command(kg_stage *stage) {
     const command *self = stage->state;
-    kg_need_events(stage, self->types);
+    stage->event_kinds = self->types;
     if (!self->run.count || !*self->run.values[0])
         return kg_fail(stage->log, KG_INVALID, "stage '%s' names no program to run", stage->name);
     return KG_OK;
@@ -43,11 +43,9 @@ static kg_status open_command(kg_stage *stage) {
     return kg_launcher_open(&self->launcher, &settings, stage->log);
 }
 
-static kg_status offer_event(kg_stage *stage, const kg_record *event) {
+static kg_status offer_event(kg_stage *stage, const kg_stage_event *event) {
     const command *self = stage->state;
-    if (!(self->types >> kg_event_kind_of(event) & 1))
-        return KG_OK;
-    char *record = kg_record_json(event);
+    char *record = kg_record_json(&event->record);
     if (!record)
         return kg_out_of_memory(stage->log);
     kg_launcher_offer(self->launcher, record);
@@ -64,7 +62,7 @@ const kg_stage_type kg_command_stage = {
     .state_size = sizeof(command),
     .options = options,
     .flags = flags,
-    .inputs = {KG_EVENT_INPUTS},
+    .reads_events = true,
     .frameless = true,
     .plan = plan_command,
     .open = open_command,

@@ -5,11 +5,13 @@
 #include "pipeline/draw/legend.h"
 #include "pipeline/draw/marks.h"
 #include "pipeline/draw/timeline.h"
-#include "pipeline/run/event_kinds.h"
+#include "pipeline/stages/analysis/cfgrbm.h"
+#include "pipeline/stages/analysis/hgae.h"
+#include "pipeline/stages/analysis/zones.h"
 
 #include <stdio.h>
 
-enum { BACKGROUND = KG_EVENT_SOURCES, LEAST_WIDTH = 640 };
+enum { BACKGROUND, LEAST_WIDTH = 640 };
 
 typedef struct {
     const char *path;
@@ -35,7 +37,7 @@ static kg_status plan_summary(kg_stage *stage) {
     if (!kg_path_ends_with(self->path, ".png"))
         return kg_fail(stage->log, KG_INVALID, "cannot write a summary to '%s': use .png",
                        self->path);
-    kg_need_events(stage, ~0u);
+    stage->event_kinds = ~0u;
     kg_will_write(stage, self->path);
     return KG_OK;
 }
@@ -54,11 +56,9 @@ static kg_status open_summary(kg_stage *stage) {
     return KG_OK;
 }
 
-static kg_status note_event(kg_stage *stage, const kg_record *event) {
+static kg_status note_event(kg_stage *stage, const kg_stage_event *event) {
     const summary *self = stage->state;
-    kg_event_kind kind = kg_event_kind_of(event);
-    if (kind < KG_EVENT_KINDS)
-        kg_timeline_add_event(self->timeline, kg_record_find(event, "time")->number, kind);
+    kg_timeline_add_event(self->timeline, event->time, kg_event_index(event->type));
     return KG_OK;
 }
 
@@ -76,9 +76,9 @@ static void consider_backdrop(summary *self, const kg_frame *frame, const kg_fie
 static kg_status process_summary(kg_stage *stage) {
     summary *self = stage->state;
     const kg_background *background = stage->inputs[BACKGROUND].product;
-    const kg_prediction *prediction = stage->inputs[KG_FROM_PREDICTION].product;
-    const kg_motion *motion = stage->inputs[KG_FROM_MOTION].product;
-    KG_HOLD(self->watched, stage->inputs[KG_FROM_ZONES].product);
+    const kg_prediction *prediction = kg_input_of(stage, &kg_prediction_product)->product;
+    const kg_motion *motion = kg_input_of(stage, &kg_motion_product)->product;
+    KG_HOLD(self->watched, kg_input_of(stage, &kg_watch_product)->product);
     consider_backdrop(self, stage->frame, &motion->field);
     if (background->transition == KG_TRANSITION_DUPLICATE)
         return KG_OK;
@@ -144,7 +144,8 @@ const kg_stage_type kg_summary_stage = {
     .state_size = sizeof(summary),
     .options = options,
     .flags = flags,
-    .inputs = {KG_EVENT_INPUTS, [BACKGROUND] = {&kg_background_product}},
+    .inputs = {[BACKGROUND] = {&kg_background_product}},
+    .reads_events = true,
     .plan = plan_summary,
     .open = open_summary,
     .event = note_event,

@@ -1,7 +1,6 @@
 #include "config/text.h"
 #include "io/system/path.h"
 #include "io/write/writer.h"
-#include "pipeline/run/event_kinds.h"
 #include "pipeline/stages/analysis/source.h"
 
 #include <stdio.h>
@@ -77,8 +76,8 @@ static kg_status process(kg_stage *stage) {
                            kg_video_frame_of(stage->frame));
 }
 
-static kg_status event(kg_stage *stage, const kg_record *record) {
-    bool is_loss = kg_event_kind_of(record) == KG_EVENT_SIGNAL_LOST;
+static kg_status event(kg_stage *stage, const kg_stage_event *emitted) {
+    bool is_loss = emitted->type == &kg_signal_lost_event;
     return is_loss ? kg_writer_flush(((video *)stage->state)->writer) : KG_OK;
 }
 
