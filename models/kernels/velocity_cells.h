@@ -8,6 +8,8 @@
     for (unsigned rest = (mask), lane; rest && ((lane) = __builtin_ctz(rest), 1); rest &= rest - 1)
 
 static const float AT_REST = 0.5f;       // Pixels.
+static const float CREEP = 0.15f;        // Pixels at full size.
+static const float IDENTICAL = 0.01f;    // A mean squared difference: not one pixel has changed.
 static const float FLAT_VARIANCE = 0.5f; // Below this a patch holds only rounding.
 static const float FAINT_PATCH = 30.0f;  // A variance.
 static const float COST_FLOOR = 2.5f;    // Keeps noise in a flat patch from counting as a mismatch.
@@ -140,11 +142,18 @@ KERNEL ints is_at_rest(vectors flow) {
     return lanes_less(squared_distance(flow, (vectors){0}), lanes_all(AT_REST * AT_REST));
 }
 
+KERNEL ints is_identical(const kg_grid *grid, int at, vectors flow) {
+    return is_at_rest(flow) & lanes_less(lanes_load(grid->change + at), lanes_all(IDENTICAL));
+}
+
 // A faint patch changes little even when it moves, so it must have changed less.
 KERNEL ints is_unchanged(const kg_grid *grid, int at, vectors flow) {
     floats variance = lanes_load(grid->variance + at);
     floats limit = grid->unchanged * variance * lanes_reciprocal(variance + FAINT_PATCH);
-    return is_at_rest(flow) & lanes_less(lanes_load(grid->change + at), limit);
+    float creep = CREEP / (float)(1 << grid->level);
+    return is_identical(grid, at, flow) |
+           (lanes_less(squared_distance(flow, (vectors){0}), lanes_all(creep * creep)) &
+            lanes_less(lanes_load(grid->change + at), limit));
 }
 
 KERNEL ints is_flat(const kg_grid *grid, int at) {

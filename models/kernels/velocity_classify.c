@@ -9,6 +9,7 @@ static const float HALF_TRUST_DEPTH = 1.5f; // Pixels beyond the frame.
 static const float HALF_CERTAINTY = 2.0f;   // A precision.
 static const float STILL_PRECISION = 5.0f;  // Of an unchanged patch, halved at the variance below.
 static const float STILL_VARIANCE = 30.0f;
+static const float SLOW = 0.25f, DITHER = 0.15f; // Pixels.
 
 enum { CENTRE = KG_LABELS / 2, PAIRS_BETWEEN_RESCALES = 4 };
 
@@ -165,7 +166,19 @@ KERNEL floats snap(floats value) {
     return (value + rounder) - rounder;
 }
 
-// A patch that has not changed is at rest, and a flat one says nothing. Neither needs the model.
+// The posterior's mean leans towards the place that was tried, and rounding to 8 bits loses a very
+// small shift of the sample. Neither biases slow motion if neighbours try places all around it.
+KERNEL vectors place_to_try(vectors start, int column, int row) {
+    ints columns = lanes_truncate(lanes_index()) + column;
+    ints slow = lanes_less(squared_distance(start, (vectors){0}), lanes_all(SLOW * SLOW));
+    floats across = (lanes_to_floats((5 * columns + 3 * row) & 7) - 3.5f) * (DITHER / 3.5f);
+    across = lanes_select(slow, across, lanes_all(0));
+    floats down = lanes_select(-(((columns >> 1) + row) & 1), across, -across);
+    return (vectors){snap(start.u + across), snap(start.v + down)};
+}
+
+// A patch that has not changed keeps its start, and a flat one says nothing. Neither needs the
+// model.
 KERNEL ints settle_idle_cells(const kg_grid *grid, int at, vectors start) {
     ints flat = is_flat(grid, at), still = is_unchanged(grid, at, start) & ~flat;
     ints idle = flat | still;
@@ -174,7 +187,7 @@ KERNEL ints settle_idle_cells(const kg_grid *grid, int at, vectors start) {
     floats zero = {0}, variance = lanes_load(grid->variance + at);
     floats sure = lanes_select(
         still, STILL_PRECISION * variance * lanes_reciprocal(variance + STILL_VARIANCE), zero);
-    start = vectors_select(still, (vectors){0}, start);
+    start = vectors_select(still & is_identical(grid, at, start), (vectors){0}, start);
     vectors_store(grid->next, at, start);
     store_where(idle, grid->measured.u + at, start.u);
     store_where(idle, grid->measured.v + at, start.v);
@@ -201,7 +214,7 @@ static void enqueue_cells(const kg_grid *grid, const kg_folded_cfgrbm *model, qu
     unsigned lanes = lanes_signs(moved) & lanes_in_row(grid->columns - column);
     if (!lanes)
         return;
-    tried = vectors_select(moved, (vectors){snap(start.u), snap(start.v)}, tried);
+    tried = vectors_select(moved, place_to_try(start, column, row), tried);
     vectors_store(grid->tried, at, tried);
     vectors corners = corners_of(grid, column, row);
     places where = places_of(grid->second, corners, tried);

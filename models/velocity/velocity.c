@@ -8,9 +8,9 @@
 
 #include <string.h>
 
-// The mean squared difference up to which a patch has not changed. Finer levels mend coarser ones.
-static const float FINE_UNCHANGED = 0.1f, COARSE_UNCHANGED = 0.25f;
-// Once most cells are within this many pixels of rest, a little more change is taken for noise.
+// Once most cells are within this many pixels of rest, a patch of a coarse level that has changed
+// by less than this mean square keeps the coarser level's vector. The finest level is always
+// measured.
 static const float STILL_CAMERA = 0.06f, STILL_UNCHANGED = 1.5f;
 enum { HIGHEST_STILL_LEVEL = 2 }; // Coarser levels cannot see a slow pan.
 
@@ -161,9 +161,7 @@ static void refine_level(const kg_velocity *velocity, kg_grid *grid) {
     int probes = coarseness == COARSEST ? settings->probes : settings->probes / 2;
     bool still = is_camera_still(velocity, grid);
     int sweeps = still ? (settings->sweeps + 1) / 2 : settings->sweeps;
-    grid->unchanged = grid->level == settings->finest_level ? FINE_UNCHANGED
-                      : still                               ? STILL_UNCHANGED
-                                                            : COARSE_UNCHANGED;
+    grid->unchanged = still && grid->level > settings->finest_level ? STILL_UNCHANGED : 0;
     grid_job job = {.velocity = velocity, .grid = grid, .fewest_shared = FEWEST_SHARED_CELLS};
     over_rows(&job, start_rows);
     for (int pass = 0; pass < settings->passes + coarseness; pass++) {

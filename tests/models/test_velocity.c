@@ -225,6 +225,26 @@ static void small_slow_and_faint_movers_show_on_a_still_camera(void **state) {
     }
 }
 
+static void a_very_slow_drift_is_not_pulled_towards_zero(void **state) {
+    (void)state;
+    enum { STEPS = 40 };
+    const float speed = 0.03f, noises[] = {0, 1, 4};
+    for (int i = 0; i < KG_COUNT(noises); i++) {
+        watch w = watch_with("balanced", WIDTH, HEIGHT);
+        w.scene.layers[0].contrast = 0.3f;
+        w.scene.noise = noises[i];
+        look(&w);
+        const kg_field *field = &w.motion.field;
+        double sum = 0;
+        for (int step = 0; step < STEPS; step++) {
+            move(&w, 0, speed, 0);
+            for (int cell = 0; cell < field->columns * field->rows; cell++)
+                sum += field->u[cell];
+        }
+        assert_near(sum / (field->columns * field->rows) / (STEPS * speed), 1, 0.05);
+    }
+}
+
 static void cuts_and_duplicates_are_told_from_motion(void **state) {
     (void)state;
     watch w = watch_with("balanced", WIDTH, HEIGHT);
@@ -271,6 +291,7 @@ int main(void) {
         cmocka_unit_test(a_change_of_light_is_neither_motion_nor_a_cut),
         cmocka_unit_test(flat_and_noisy_walls_get_little_confidence),
         cmocka_unit_test(small_slow_and_faint_movers_show_on_a_still_camera),
+        cmocka_unit_test(a_very_slow_drift_is_not_pulled_towards_zero),
         cmocka_unit_test(cuts_and_duplicates_are_told_from_motion),
         cmocka_unit_test(frames_of_any_size_give_finite_fields),
     };
