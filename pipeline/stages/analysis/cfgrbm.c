@@ -14,6 +14,7 @@ typedef struct {
     kg_motion_history history;
     const kg_patches *previous;
     kg_pacing pacing;
+    bool warmed_up; // The frames before --start are over.
     long cuts;
 } cfgrbm;
 
@@ -41,8 +42,7 @@ const kg_option kg_velocity_options[] = {
      .help = "The level at which a dense field's edges are found"},
     {0}};
 
-static void record(const void *product, kg_record *fields) {
-    const kg_motion *motion = product;
+kg_vectors_result kg_motion_summary(const kg_motion *motion) {
     const kg_field *field = &motion->field;
     double u = 0, v = 0, weight = 0;
     for (int i = 0; i < field->columns * field->rows; i++) {
@@ -51,17 +51,27 @@ static void record(const void *product, kg_record *fields) {
         weight += field->confidence[i];
     }
     weight = kg_has_vectors(motion->transition) ? fmax(weight, 1e-9) : NAN;
+    return (kg_vectors_result){.columns = field->columns,
+                               .rows = field->rows,
+                               .mean_u = u / weight,
+                               .mean_v = v / weight,
+                               .interval = isnan(weight) ? NAN : motion->interval};
+}
+
+static void record(const void *product, kg_record *fields) {
+    const kg_motion *motion = product;
+    kg_vectors_result summary = kg_motion_summary(motion);
     kg_record_bool(fields, "cut", motion->transition == KG_TRANSITION_CUT);
     kg_record_bool(fields, "duplicate", motion->transition == KG_TRANSITION_DUPLICATE);
     kg_record_group(fields, "motion", true);
-    kg_record_number(fields, "u", u / weight);
-    kg_record_number(fields, "v", v / weight);
-    kg_record_precise(fields, "interval", isnan(weight) ? NAN : motion->interval, KG_TIME_DECIMALS);
+    kg_record_number(fields, "u", summary.mean_u);
+    kg_record_number(fields, "v", summary.mean_v);
+    kg_record_precise(fields, "interval", summary.interval, KG_TIME_DECIMALS);
     kg_record_end(fields);
 }
 
 const kg_product_type kg_motion_product = {
-    .name = "motion", .size = sizeof(kg_motion), .record = record};
+    .name = "motion", .size = sizeof(kg_motion_and_flow), .record = record};
 
 static const kg_event_type CUT = {.name = "cut"};
 
@@ -86,8 +96,36 @@ static kg_status open_cfgrbm(kg_stage *stage) {
     return KG_OK;
 }
 
+static kg_flow make_flow(kg_stage *stage, unsigned direction) {
+    size_t pixels = (size_t)stage->width * stage->height;
+    kg_flow flow = {0};
+    if (stage->wanted & direction)
+        flow.vectors = kg_arena_floats(stage->arena, 2 * pixels);
+    if (stage->wanted & direction && stage->wanted & KG_WANT_FLOW_CONFIDENCE)
+        flow.confidence = kg_arena_floats(stage->arena, pixels);
+    return flow;
+}
+
 static void make_product(kg_stage *stage, void *product) {
-    ((kg_motion *)product)->field = kg_field_alloc(stage->arena, stage->width, stage->height);
+    *(kg_motion_and_flow *)product = (kg_motion_and_flow){
+        .motion.field = kg_field_alloc(stage->arena, stage->width, stage->height),
+        .forward = make_flow(stage, KG_WANT_FLOW),
+        .backward = make_flow(stage, KG_WANT_BACKWARD_FLOW)};
+}
+
+// The estimator still holds the estimate that gave the cells.
+static void measure_flow(const kg_stage *stage, const kg_pyramid *now) {
+    const cfgrbm *self = stage->state;
+    const kg_motion_and_flow *product = stage->product;
+    if (product->motion.transition == KG_TRANSITION_MEASURED) {
+        kg_flow_take(&product->backward, self->velocity);
+        kg_flow_measure(&product->forward, self->velocity, &self->previous->pyramid, now);
+        return;
+    }
+    bool repeats = product->motion.transition == KG_TRANSITION_DUPLICATE;
+    size_t pixels = (size_t)stage->width * stage->height;
+    kg_flow_fill(&product->backward, pixels, repeats ? 0 : NAN, repeats);
+    kg_flow_fill(&product->forward, pixels, repeats ? 0 : NAN, repeats);
 }
 
 static kg_status process(kg_stage *stage) {
@@ -105,6 +143,9 @@ static kg_status process(kg_stage *stage) {
         kg_emit(stage, &CUT);
         self->cuts += !stage->frame->is_margin;
     }
+    self->warmed_up |= !stage->frame->is_margin;
+    if (self->warmed_up)
+        measure_flow(stage, &patches->pyramid);
     KG_HOLD(self->previous, patches);
     return KG_OK;
 }

@@ -1,12 +1,26 @@
 #pragma once
 
-#include "models/velocity/velocity.h"
+#include "models/velocity/flow.h"
 #include "pipeline/stage.h"
 
 #include <string.h>
 
-// A kg_motion.
+// The dense flow is null unless a reader wants it. It is NaN at a start or a cut, and 0 for a
+// duplicate.
+typedef struct {
+    kg_motion motion;
+    kg_flow forward;  // From the previous frame to this one, on the previous frame's pixels.
+    kg_flow backward; // From this frame to the previous one, on this frame's pixels.
+} kg_motion_and_flow;
+
+// A kg_motion_and_flow, which most readers take as the kg_motion that it starts with.
 extern const kg_product_type kg_motion_product;
+// For `wants`. The cells are measured backwards, so only the forward flow costs another estimate.
+enum { KG_WANT_FLOW = 2, KG_WANT_BACKWARD_FLOW = 4, KG_WANT_FLOW_CONFIDENCE = 8 };
+
+// As the records show it: the mean vector, weighted by confidence, and the interval. It sets no
+// pointer.
+kg_vectors_result kg_motion_summary(const kg_motion *motion);
 
 // The stage's options, and the `info` that it gives its readers.
 typedef struct {

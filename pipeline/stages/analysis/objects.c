@@ -29,21 +29,34 @@ static const kg_flag flags[] = {{.name = "ignore",
                                  .help = "A polygon in which motion is ignored"},
                                 {0}};
 
-static void record_object(const kg_object *object, const kg_objects_info *info, kg_record *record) {
-    const kg_units *units = info->units;
+kg_object_result kg_object_result_of(const kg_object *object, const kg_units *units) {
     kg_point velocity = object->unseen > 0 ? (kg_point){NAN, NAN} : object->velocity;
+    return (kg_object_result){.id = object->id,
+                              .seen = object->unseen == 0,
+                              .x = object->box.left + 0.5,
+                              .y = object->box.top + 0.5,
+                              .width = object->box.right - object->box.left,
+                              .height = object->box.bottom - object->box.top,
+                              .u = velocity.x * units->pixel_width / units->second,
+                              .v = velocity.y * units->pixel_height / units->second,
+                              .speed = kg_units_speed(units, velocity.x, velocity.y, 1),
+                              .direction = kg_units_direction(units, velocity.x, velocity.y)};
+}
+
+static void record_object(const kg_object *tracked, const kg_objects_info *info,
+                          kg_record *record) {
+    kg_object_result object = kg_object_result_of(tracked, info->units);
     kg_record_group(record, NULL, true);
-    kg_record_integer(record, "id", object->id);
-    kg_record_bool(record, "seen", object->unseen == 0);
-    kg_record_precise(record, "x", object->box.left + 0.5, 1);
-    kg_record_precise(record, "y", object->box.top + 0.5, 1);
-    kg_record_precise(record, "width", object->box.right - object->box.left, 1);
-    kg_record_precise(record, "height", object->box.bottom - object->box.top, 1);
-    kg_record_speed(record, info->u_column, velocity.x * units->pixel_width / units->second);
-    kg_record_speed(record, info->v_column, velocity.y * units->pixel_height / units->second);
-    kg_record_speed(record, info->speed_column, kg_units_speed(units, velocity.x, velocity.y, 1));
-    kg_record_precise(record, "direction_deg", kg_units_direction(units, velocity.x, velocity.y),
-                      1);
+    kg_record_integer(record, "id", object.id);
+    kg_record_bool(record, "seen", object.seen);
+    kg_record_precise(record, "x", object.x, 1);
+    kg_record_precise(record, "y", object.y, 1);
+    kg_record_precise(record, "width", object.width, 1);
+    kg_record_precise(record, "height", object.height, 1);
+    kg_record_speed(record, info->u_column, object.u);
+    kg_record_speed(record, info->v_column, object.v);
+    kg_record_speed(record, info->speed_column, object.speed);
+    kg_record_precise(record, "direction_deg", object.direction, 1);
     kg_record_end(record);
 }
 

@@ -20,6 +20,9 @@ typedef struct {
 // A kg_tracked.
 extern const kg_product_type kg_objects_product;
 
+// As the library gives it and the records show it.
+kg_object_result kg_object_result_of(const kg_object *object, const kg_units *units);
+
 // Against the background, in real units.
 static inline double kg_object_speed(const kg_object *object, const kg_units *units) {
     return kg_units_speed(units, object->velocity.x, object->velocity.y, 1);
