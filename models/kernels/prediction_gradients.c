@@ -104,10 +104,10 @@ static void paint(const kg_canvas *canvas, const kg_band *band, kg_splat *splat_
         landing x = land(cell % canvas->columns, splat.x),
                 y = land(cell / canvas->columns, splat.y);
         splat_gradients[cell] = (kg_splat){0};
-        if (splat.weight == 0 || x.target <= -KG_WINDOW || x.target >= canvas->source.width ||
+        if (splat.importance == 0 || x.target <= -KG_WINDOW || x.target >= canvas->source.width ||
             y.target <= -KG_WINDOW || y.target >= canvas->source.height)
             continue;
-        splat_gradients[cell] = window_gradients(canvas, band, x, y, splat.weight, &spread);
+        splat_gradients[cell] = window_gradients(canvas, band, x, y, splat.importance, &spread);
         add_source_gradients(&spread, x, y, retouched_gradient);
     }
     stay_gradients(canvas, band, splat_gradients);

@@ -119,18 +119,18 @@ static void roll(const kg_mapping_job *job, int at, group *cells) {
         cells->x += cells->outputs[KG_CONTROL_NUDGE_X];
         cells->y += cells->outputs[KG_CONTROL_NUDGE_Y];
         for (int i = 0; i < fused->vectors; i++) {
-            floats share = cells->outputs[KG_CONTROL_VECTORS + i] * job->pace;
+            floats share = cells->outputs[KG_CONTROL_VECTORS + i] * job->time_scale;
             cells->x += share * observed(job, KG_FEATURE_VECTORS + 2 * i, at);
             cells->y += share * observed(job, KG_FEATURE_VECTORS + 2 * i + 1, at);
         }
     }
 }
 
-KERNEL floats weights_of(floats controls) {
-    floats weights;
+KERNEL floats importances_of(floats controls) {
+    floats importances;
     for (int lane = 0; lane < LANES; lane++)
-        weights[lane] = kg_weight_of(controls[lane]);
-    return weights;
+        importances[lane] = kg_importance_of(controls[lane]);
+    return importances;
 }
 
 KERNEL void rest(const kg_mapping_job *job, int cell) {
@@ -177,8 +177,8 @@ static void decode(const kg_mapping_job *job, int at, int count, group *cells) {
         gated[f] *= cells->patch_factors[f] * contrast;
     floats x = lanes_clamp(cells->x, -KG_LARGEST_SIDE, KG_LARGEST_SIDE);
     floats y = lanes_clamp(cells->y, -KG_LARGEST_SIDE, KG_LARGEST_SIDE);
-    floats weight = weights_of(cells->outputs[KG_CONTROL_WEIGHT]);
-    floats stay = KG_STAY_SCALE * weights_of(cells->outputs[KG_CONTROL_STAY]);
+    floats importance = importances_of(cells->outputs[KG_CONTROL_IMPORTANCE]);
+    floats stay = KG_STAY_SCALE * importances_of(cells->outputs[KG_CONTROL_STAY]);
     for (int lane = 0; lane < count; lane++) {
         fetch_next_group(job, at, lane);
         if (!job->seen->active[at + lane]) {
@@ -189,7 +189,7 @@ static void decode(const kg_mapping_job *job, int at, int count, group *cells) {
         correct(job->fused, (const float *)gated + lane, correction);
         job->painting->retouch(job->canvas, job->seen, at + lane,
                                (const float *)cells->outputs + lane, LANES, correction);
-        job->canvas->splats[at + lane] = (kg_splat){x[lane], y[lane], weight[lane], stay[lane]};
+        job->canvas->splats[at + lane] = (kg_splat){x[lane], y[lane], importance[lane], stay[lane]};
     }
 }
 

@@ -15,14 +15,14 @@ KERNEL void blur_row(uint8_t *restrict out, const uint8_t *before, const uint8_t
         out[x] = mean_rounded(mean_rounded(before[x], after[x], !up), middle[x], up);
 }
 
-static void blur(const kg_plane *in, const kg_plane *out, uint8_t *row, int step) {
+static void blur(const kg_plane *in, const kg_plane *out, uint8_t *row, int spacing) {
     int width = in->width, last = in->height - 1;
     for (int y = 0; y <= last; y++) {
-        blur_row(row, kg_plane_row(in, kg_max(y - step, 0)), kg_plane_row(in, y),
-                 kg_plane_row(in, kg_min(y + step, last)), width, false);
+        blur_row(row, kg_plane_row(in, kg_max(y - spacing, 0)), kg_plane_row(in, y),
+                 kg_plane_row(in, kg_min(y + spacing, last)), width, false);
         memset(row - KG_CELL, row[0], KG_CELL);
         memset(row + width, row[width - 1], KG_CELL);
-        blur_row(kg_plane_row(out, y), row - step, row, row + step, width, true);
+        blur_row(kg_plane_row(out, y), row - spacing, row, row + spacing, width, true);
     }
 }
 
@@ -153,13 +153,13 @@ static void splat_row(const kg_canvas *canvas, const kg_band *band, int row) {
         return;
     for (int column = 0; column < canvas->columns; column++) {
         kg_splat splat = splats[column];
-        if (distance > fabsf(splat.y) || splat.weight == 0)
+        if (distance > fabsf(splat.y) || splat.importance == 0)
             continue;
         landing x = land(column, splat.x), y = land(row, splat.y);
         int first = kg_max(band->top - y.target, 0);
         int last = kg_min(band->bottom - y.target, KG_WINDOW);
         if (first < last && x.target > -KG_WINDOW && x.target < canvas->source.width)
-            add_window(canvas, band, x, y, splat.weight, first, last);
+            add_window(canvas, band, x, y, splat.importance, first, last);
     }
 }
 

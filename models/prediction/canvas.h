@@ -1,7 +1,8 @@
 // Paints a prediction: each cell is retouched where it lies, then splatted to where it is going.
 //
-// A cell lands as a 16x16 window that fades towards its edges. Windows are averaged by weight, so
-// a heavy one hides what it lands on. Each cell also leaves a share of the old pixels in place.
+// A cell lands as a 16x16 window that fades towards its edges. Windows are averaged by their
+// importance, so that of a near thing hides what it lands on. Each cell also leaves a share of the
+// old pixels in place.
 #pragma once
 
 #include "models/prediction/observation.h"
@@ -9,7 +10,7 @@
 #include <math.h>
 
 enum {
-    KG_BLURS = 4, // Each blurs the one before, by steps of 1, 2, 4 and 8 pixels.
+    KG_BLURS = 4, // Each blurs the one before, with taps 1, 2, 4 and 8 pixels apart.
     KG_WINDOW = 2 * KG_CELL,
     KG_CANVAS_MARGIN = KG_WINDOW,
 };
@@ -17,19 +18,19 @@ enum {
 // What the mapping units decide for a cell. Their order and meaning are part of the model file's
 // format.
 enum {
-    KG_CONTROL_VECTORS,                                   // The share of each vector in its step.
+    KG_CONTROL_VECTORS, // The share of each vector in its displacement.
     KG_CONTROL_NUDGE_X = KG_CONTROL_VECTORS + KG_VECTORS, // Pixels that the vectors missed.
     KG_CONTROL_NUDGE_Y,
     KG_CONTROL_BLURS,                                // How much of each band to take out.
     KG_CONTROL_CHANGE = KG_CONTROL_BLURS + KG_BLURS, // How much of its last change recurs.
     KG_CONTROL_MEAN_CHANGE,
-    KG_CONTROL_WEIGHT,
+    KG_CONTROL_IMPORTANCE,
     KG_CONTROL_STAY,
     KG_CONTROLS,
 };
 
-// A positive weight from a control. Opposite controls give reciprocal weights.
-static inline float kg_weight_of(float control) {
+// A positive importance from a control. Opposite controls give reciprocal ones.
+static inline float kg_importance_of(float control) {
     float root = fabsf(control) + sqrtf(1 + control * control);
     return control < 0 ? 1 / (root * root) : root * root;
 }
@@ -37,13 +38,13 @@ static inline float kg_weight_of(float control) {
 // This puts the backdrop within a stay's reach, so a cell can leave a blur instead of its pixels.
 #define KG_STAY_SCALE 0.01f
 
-static inline float kg_weight_derivative(float control, float weight) {
-    return 2 * weight / sqrtf(1 + control * control);
+static inline float kg_importance_derivative(float control, float importance) {
+    return 2 * importance / sqrtf(1 + control * control);
 }
 
 typedef struct {
-    float x, y;         // Pixels.
-    float weight, stay; // Of its window, and of the pixels that it leaves.
+    float x, y;             // Pixels.
+    float importance, stay; // The weights of its window, and of the pixels that it leaves.
 } kg_splat;
 
 #define KG_RESTING ((kg_splat){.stay = 1})

@@ -34,7 +34,7 @@ typedef struct {
     const kg_observation *seen;
     kg_mappings earlier, latest; // Of the observation before, and to fill for this one.
     int steps;
-    float pace; // Of each step.
+    float time_scale; // Of each step.
     const kg_canvas *canvas;
     const kg_painting_kernels *painting;
 } kg_mapping_job;

@@ -26,8 +26,8 @@ struct kg_learner {
     kg_band band;
     kg_sheet retouched_gradient;
     kg_splat *splat_gradients;
-    float *step_gradients;     // x and y: a step moves every later picture too.
-    float *emphasis, *squares; // For each column.
+    float *displacement_gradients; // x and y: a step moves every later picture too.
+    float *emphasis, *squares;     // For each column.
 };
 
 kg_learner *kg_learner_alloc(kg_arena *arena, const kg_predictor_model *model, int width,
@@ -56,7 +56,7 @@ kg_learner *kg_learner_alloc(kg_arena *arena, const kg_predictor_model *model, i
         .band = kg_band_alloc(arena, columns, rows * KG_CELL),
         .retouched_gradient = kg_sheet_alloc(arena, columns * KG_CELL, rows * KG_CELL),
         .splat_gradients = kg_arena_alloc(arena, cells, sizeof(kg_splat)),
-        .step_gradients = kg_arena_floats(arena, (size_t)cells * 2),
+        .displacement_gradients = kg_arena_floats(arena, (size_t)cells * 2),
         .emphasis = kg_arena_floats(arena, width),
         .squares = kg_arena_floats(arena, width)};
     for (int step = 0; step < horizon; step++)
@@ -178,12 +178,12 @@ static void find_controls(kg_learner *learner, const kg_example *example) {
 
 static kg_splat aim(const kg_learner *learner, const kg_example *example, int last_step, int n) {
     const float *controls = learner->controls[last_step] + n * KG_CONTROLS;
-    kg_splat splat = {.weight = kg_weight_of(controls[KG_CONTROL_WEIGHT]),
-                      .stay = KG_STAY_SCALE * kg_weight_of(controls[KG_CONTROL_STAY])};
+    kg_splat splat = {.importance = kg_importance_of(controls[KG_CONTROL_IMPORTANCE]),
+                      .stay = KG_STAY_SCALE * kg_importance_of(controls[KG_CONTROL_STAY])};
     for (int i = 0; i < kg_predictor_vectors(learner->model); i++) {
         float share = 0;
         for (int step = 0; step <= last_step; step++)
-            share += example->paces[step] *
+            share += example->time_scales[step] *
                      learner->controls[step][n * KG_CONTROLS + KG_CONTROL_VECTORS + i];
         const float *u =
             kg_observed(example->latest, KG_FEATURE_VECTORS + 2 * i, learner->cells[n]);
@@ -283,18 +283,19 @@ static void aim_backward(const kg_learner *learner, const kg_example *example, i
     const float *controls = learner->controls[step] + n * KG_CONTROLS;
     float *gradients = learner->control_gradients + n * KG_CONTROLS;
     kg_splat splat = learner->canvas.splats[cell], pull = learner->splat_gradients[cell];
-    gradients[KG_CONTROL_WEIGHT] =
-        pull.weight * kg_weight_derivative(controls[KG_CONTROL_WEIGHT], splat.weight);
+    gradients[KG_CONTROL_IMPORTANCE] =
+        pull.importance *
+        kg_importance_derivative(controls[KG_CONTROL_IMPORTANCE], splat.importance);
     gradients[KG_CONTROL_STAY] =
-        pull.stay * kg_weight_derivative(controls[KG_CONTROL_STAY], splat.stay);
-    float by_x = learner->step_gradients[2 * n] += pull.x;
-    float by_y = learner->step_gradients[2 * n + 1] += pull.y;
+        pull.stay * kg_importance_derivative(controls[KG_CONTROL_STAY], splat.stay);
+    float by_x = learner->displacement_gradients[2 * n] += pull.x;
+    float by_y = learner->displacement_gradients[2 * n + 1] += pull.y;
     gradients[KG_CONTROL_NUDGE_X] = by_x;
     gradients[KG_CONTROL_NUDGE_Y] = by_y;
     for (int i = 0; i < kg_predictor_vectors(learner->model); i++) {
         const float *u = kg_observed(example->latest, KG_FEATURE_VECTORS + 2 * i, cell);
         gradients[KG_CONTROL_VECTORS + i] =
-            example->paces[step] * (by_x * u[0] + by_y * u[KG_CELL_GROUP]);
+            example->time_scales[step] * (by_x * u[0] + by_y * u[KG_CELL_GROUP]);
     }
 }
 
@@ -336,7 +337,7 @@ float kg_learner_predict(kg_learner *learner, const kg_example *example, float l
     if (gradient)
         gradients = kg_predictor_view(learner->model, gradient);
     find_controls(learner, example);
-    memset(learner->step_gradients, 0, (size_t)learner->count * 2 * sizeof(float));
+    memset(learner->displacement_gradients, 0, (size_t)learner->count * 2 * sizeof(float));
     float loss = 0;
     for (int step = example->horizon - 1; step >= 0; step--) {
         paint_step(learner, example, step);

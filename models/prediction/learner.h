@@ -9,7 +9,7 @@ typedef struct {
     const kg_observation *earlier, *latest;
     int horizon;
     const kg_plane *targets[KG_LONGEST_HORIZON];
-    float paces[KG_LONGEST_HORIZON];
+    float time_scales[KG_LONGEST_HORIZON];
 } kg_example;
 
 typedef struct kg_learner kg_learner;

@@ -1,9 +1,9 @@
-#include "models/prediction/tracker.h"
+#include "models/prediction/observer.h"
 
 #include <math.h>
 #include <string.h>
 
-KG_KERNEL_CHOOSER(kg_tracking_kernels, kg_tracking_kernels_for)
+KG_KERNEL_CHOOSER(kg_observing_kernels, kg_observing_kernels_for)
 
 static int plane_stride(int cells) {
     // An odd number of cache lines keeps the planes from competing for the same sets.
@@ -28,17 +28,17 @@ kg_observation kg_observation_alloc(kg_arena *arena, int width, int height) {
         .origins = kg_arena_alloc(arena, stride, sizeof(int32_t))};
 }
 
-float kg_pace(const kg_observation *observation, double seconds) {
+float kg_time_scale(const kg_observation *observation, double seconds) {
     // Many containers round times to a millisecond, which makes even intervals look uneven.
     if (fabs(seconds - observation->interval) < fmin(0.0011, 0.2 * observation->interval))
         return 1;
     return kg_clampf((float)(seconds / observation->interval), 0.2f, 4);
 }
 
-void kg_observation_set_pace(const kg_observation *observation, float pace) {
-    float octaves = log2f(pace);
+void kg_observation_set_time_scale(const kg_observation *observation, float time_scale) {
+    float octaves = log2f(time_scale);
     for (int first = 0; first < observation->stride; first += KG_CELL_GROUP) {
-        float *group = kg_observed(observation, KG_FEATURE_PACE, first);
+        float *group = kg_observed(observation, KG_FEATURE_TIME_SCALE, first);
         for (int lane = 0; lane < KG_CELL_GROUP; lane++)
             group[lane] = octaves;
     }
@@ -56,31 +56,31 @@ static kg_weighted_field weighted_field(kg_arena *arena, int columns, int stride
                                guarded_plane(arena, columns, stride)};
 }
 
-kg_tracker *kg_tracker_alloc(kg_arena *arena, int width, int height) {
+kg_observer *kg_observer_alloc(kg_arena *arena, int width, int height) {
     int columns = kg_divide_up(width, KG_CELL), cells = columns * kg_divide_up(height, KG_CELL);
     int stride = plane_stride(cells);
-    kg_tracker *tracker = kg_arena_alloc(arena, 1, sizeof *tracker);
-    if (!tracker)
+    kg_observer *observer = kg_arena_alloc(arena, 1, sizeof *observer);
+    if (!observer)
         return NULL;
-    float **planes[] = {&tracker->column,     &tracker->row,        &tracker->inside,
-                        &tracker->across,     &tracker->down,       &tracker->variance,
-                        &tracker->mismatch,   &tracker->difference, &tracker->confidence,
-                        &tracker->mean_change};
+    float **planes[] = {&observer->column,     &observer->row,        &observer->inside,
+                        &observer->across,     &observer->down,       &observer->variance,
+                        &observer->mismatch,   &observer->difference, &observer->confidence,
+                        &observer->mean_change};
     for (int i = 0; i < KG_COUNT(planes); i++)
         *planes[i] = guarded_plane(arena, columns, stride);
     for (int range = 0; range < KG_RANGES; range++) {
-        tracker->velocity[range] = weighted_field(arena, columns, stride);
-        tracker->acceleration[range] = weighted_field(arena, columns, stride);
+        observer->velocity[range] = weighted_field(arena, columns, stride);
+        observer->acceleration[range] = weighted_field(arena, columns, stride);
     }
-    tracker->kept = kg_arena_floats(arena, (size_t)stride * KG_KEPT);
-    tracker->carried = kg_arena_floats(arena, (size_t)stride * KG_KEPT);
+    observer->kept = kg_arena_floats(arena, (size_t)stride * KG_KEPT);
+    observer->carried = kg_arena_floats(arena, (size_t)stride * KG_KEPT);
     for (int cell = 0; cell < cells && !arena->failed; cell++) {
         int row = cell / columns;
-        tracker->column[cell] = (float)(cell % columns);
-        tracker->row[cell] = (float)row;
-        tracker->inside[cell] = 1;
+        observer->column[cell] = (float)(cell % columns);
+        observer->row[cell] = (float)row;
+        observer->inside[cell] = 1;
     }
-    return tracker;
+    return observer;
 }
 
 kg_plane kg_observed_picture(const kg_observation *observation) {
@@ -95,15 +95,15 @@ void kg_observation_keep_luma(const kg_observation *observation, const kg_plane 
 }
 
 typedef struct {
-    const kg_tracking_kernels *kernels;
-    const kg_tracker *tracker;
+    const kg_observing_kernels *kernels;
+    const kg_observer *observer;
     const kg_observation *before, *now;
 } measuring;
 
 static void measure_row(void *context, int row, int worker) {
     (void)worker;
     const measuring *job = context;
-    job->kernels->measure(job->tracker, job->before, job->now, row);
+    job->kernels->measure(job->observer, job->before, job->now, row);
 }
 
 static void forget_resting_origins(const kg_observation *before, const kg_observation *now) {
@@ -112,21 +112,21 @@ static void forget_resting_origins(const kg_observation *before, const kg_observ
             now->origins[cell] = -1;
 }
 
-void kg_observe_start(kg_tracker *tracker, kg_observation *now) {
+void kg_observe_start(kg_observer *observer, kg_observation *now) {
     now->has_motion = now->any_active = false;
-    tracker->frame = (kg_frame_memory){0};
+    observer->frame = (kg_frame_memory){0};
 }
 
-void kg_observe(kg_tracker *tracker, const kg_observation *before, const kg_field *field,
+void kg_observe(kg_observer *observer, const kg_observation *before, const kg_field *field,
                 double interval, kg_compute compute, kg_observation *now) {
     now->interval = interval;
     now->has_motion = true;
     size_t size = now->cells * sizeof(float);
-    memcpy(tracker->velocity[0].u, field->u, size);
-    memcpy(tracker->velocity[0].v, field->v, size);
-    memcpy(tracker->confidence, field->confidence, size);
-    measuring job = {kg_tracking_kernels_for(compute.cpu), tracker, before, now};
+    memcpy(observer->velocity[0].u, field->u, size);
+    memcpy(observer->velocity[0].v, field->v, size);
+    memcpy(observer->confidence, field->confidence, size);
+    measuring job = {kg_observing_kernels_for(compute.cpu), observer, before, now};
     kg_pool_run(compute.pool, now->rows, measure_row, &job);
-    job.kernels->track(tracker, now, before->has_motion ? kg_pace(before, interval) : 1);
+    job.kernels->describe(observer, now, before->has_motion ? kg_time_scale(before, interval) : 1);
     forget_resting_origins(before, now);
 }

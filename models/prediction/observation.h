@@ -12,8 +12,8 @@ enum {
     KG_UNCHANGED_LEVEL = 128, // In `changes`.
 };
 
-// The vectors that a cell's next step is a weighted sum of. Near, mid and wide are edge-keeping
-// averages over 3, 7 and 15 cells, each given as its difference from the one before.
+// The vectors that a cell's next displacement is a weighted sum of. Near, mid and wide are
+// edge-keeping averages over 3, 7 and 15 cells, each given as its difference from the one before.
 enum {
     KG_VELOCITY,
     KG_VELOCITY_NEAR,
@@ -41,7 +41,7 @@ enum {
 enum {
     KG_FEATURE_FIRST_CONTEXT,
     KG_FEATURE_SECOND_CONTEXT = KG_FEATURE_FIRST_CONTEXT + KG_FIRST_CONTEXT,
-    KG_FEATURE_PACE = KG_FEATURE_SECOND_CONTEXT + KG_SECOND_CONTEXT - 1,
+    KG_FEATURE_TIME_SCALE = KG_FEATURE_SECOND_CONTEXT + KG_SECOND_CONTEXT - 1,
     KG_FEATURE_VECTORS,                                           // u, then v, of each.
     KG_FEATURE_PATCH_SCALE = KG_FEATURE_VECTORS + 2 * KG_VECTORS, // These normalise contrast.
     KG_FEATURE_CHANGE_SCALE,
@@ -59,7 +59,7 @@ typedef struct {
     double interval;  // Seconds since the frame before.
     uint8_t *changes; // [cells][64]: each cell less what its vector brought from the frame before.
     float *features;  // [stride / KG_CELL_GROUP][KG_FEATURES][KG_CELL_GROUP]
-    float *texture;   // The mean squared step between neighbouring pixels.
+    float *texture;   // The mean squared difference of neighbouring pixels.
     uint8_t *active;  // 0 where so little changed that the cell is simply repeated.
     int32_t *origins; // The cell that each one's content was in, or -1 if that was not active.
 } kg_observation;
@@ -82,17 +82,17 @@ kg_plane kg_observed_picture(const kg_observation *observation);
 void kg_observation_keep_luma(const kg_observation *observation, const kg_plane *luma);
 
 // How many of the observation's own intervals make `seconds`.
-float kg_pace(const kg_observation *observation, double seconds);
+float kg_time_scale(const kg_observation *observation, double seconds);
 // Tells the second layer how long the steps that it is to predict are.
-void kg_observation_set_pace(const kg_observation *observation, float pace);
+void kg_observation_set_time_scale(const kg_observation *observation, float time_scale);
 
 // Follows each cell's content from frame to frame.
-typedef struct kg_tracker kg_tracker;
+typedef struct kg_observer kg_observer;
 
 // Check `arena->failed`.
-kg_tracker *kg_tracker_alloc(kg_arena *arena, int width, int height);
+kg_observer *kg_observer_alloc(kg_arena *arena, int width, int height);
 // Begins a scene.
-void kg_observe_start(kg_tracker *tracker, kg_observation *now);
-// Fills `now`, which has its luma. `before` is the tracker's latest observation.
-void kg_observe(kg_tracker *tracker, const kg_observation *before, const kg_field *field,
+void kg_observe_start(kg_observer *observer, kg_observation *now);
+// Fills `now`, which has its luma. `before` is the observer's latest observation.
+void kg_observe(kg_observer *observer, const kg_observation *before, const kg_field *field,
                 double interval, kg_compute compute, kg_observation *now);

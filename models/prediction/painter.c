@@ -53,7 +53,7 @@ kg_painter *kg_painter_alloc(kg_arena *arena, const kg_predictor_model *model, i
     return painter;
 }
 
-void kg_painter_move_on(kg_painter *painter) {
+void kg_painter_advance(kg_painter *painter) {
     kg_mappings free_mappings = painter->job.earlier;
     painter->job.earlier = painter->job.latest;
     painter->job.latest = free_mappings;
@@ -88,13 +88,13 @@ static kg_splat follow_luma(const kg_canvas *luma, int column, int row) {
     for (int i = 0; i < 4; i++) {
         kg_splat part = luma->splats[kg_min(2 * row + i / 2, luma->rows - 1) * luma->columns +
                                      kg_min(2 * column + i % 2, luma->columns - 1)];
-        mean = (kg_splat){mean.x + part.weight * part.x, mean.y + part.weight * part.y,
-                          mean.weight + part.weight, mean.stay + part.stay};
+        mean = (kg_splat){mean.x + part.importance * part.x, mean.y + part.importance * part.y,
+                          mean.importance + part.importance, mean.stay + part.stay};
     }
-    float scale = 0.5f / (mean.weight + 1e-20f);
+    float scale = 0.5f / (mean.importance + 1e-20f);
     return (kg_splat){kg_clampf(mean.x * scale, -KG_LARGEST_SIDE, KG_LARGEST_SIDE),
-                      kg_clampf(mean.y * scale, -KG_LARGEST_SIDE, KG_LARGEST_SIDE), mean.weight / 4,
-                      mean.stay / 4};
+                      kg_clampf(mean.y * scale, -KG_LARGEST_SIDE, KG_LARGEST_SIDE),
+                      mean.importance / 4, mean.stay / 4};
 }
 
 static void paint_chroma(kg_painter *painter, const kg_plane chroma[2], const kg_picture *picture) {
@@ -115,11 +115,11 @@ static void paint_chroma(kg_painter *painter, const kg_plane chroma[2], const kg
 }
 
 void kg_painter_paint(kg_painter *painter, const kg_observation *seen, const kg_plane chroma[2],
-                      int steps, float pace, const kg_picture *picture) {
+                      int steps, float time_scale, const kg_picture *picture) {
     painter->job.seen = seen;
     painter->job.steps = steps;
-    painter->job.pace = pace;
-    kg_observation_set_pace(seen, pace);
+    painter->job.time_scale = time_scale;
+    kg_observation_set_time_scale(seen, time_scale);
     painter->luma.source = seen->luma;
     painter->job.painting->prime(&painter->luma);
     kg_pool_run(painter->compute.pool, kg_divide_up(seen->cells, CELLS_A_TASK), map_cells, painter);

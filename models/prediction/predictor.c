@@ -17,17 +17,17 @@ typedef struct {
     bool duplicate;
     float change;     // The mean squared difference from the frame before.
     unsigned pattern; // Of still frames, up to this one.
-} moment;
+} past_frame;
 
 struct kg_predictor {
     kg_predictor_settings settings;
     const kg_painting_kernels *painting;
-    moment moments[LONGEST_MEMORY];
+    past_frame frames[LONGEST_MEMORY];
     int64_t count;   // Frames so far.
     int64_t scene;   // The first frame since the last cut.
     float speed;     // The mean over the latest measured frame, in pixels a second.
     bool catches_up; // Whether the last duplicate stood in for a lost frame.
-    kg_tracker *tracker;
+    kg_observer *observer;
     kg_painter *painter;
     kg_surprise *surprise;
     kg_cadence cadence;
@@ -38,8 +38,8 @@ static int plane_count(const kg_predictor *predictor) {
     return predictor->settings.colour ? 3 : 1;
 }
 
-static moment moment_alloc(kg_arena *arena, const kg_predictor_settings *settings) {
-    moment made = {.seen = kg_observation_alloc(arena, settings->width, settings->height)};
+static past_frame past_frame_alloc(kg_arena *arena, const kg_predictor_settings *settings) {
+    past_frame made = {.seen = kg_observation_alloc(arena, settings->width, settings->height)};
     made.picture.planes[0] = kg_observed_picture(&made.seen);
     for (int i = 1; i < 3 && settings->colour; i++)
         made.picture.planes[i] = kg_painter_chroma_alloc(arena, settings->width, settings->height);
@@ -54,29 +54,29 @@ kg_predictor *kg_predictor_alloc(kg_arena *arena, const kg_predictor_settings *s
         return NULL;
     *predictor = (kg_predictor){.settings = *settings,
                                 .painting = kg_painting_kernels_for(settings->compute.cpu),
-                                .tracker = kg_tracker_alloc(arena, width, height),
+                                .observer = kg_observer_alloc(arena, width, height),
                                 .painter = kg_painter_alloc(arena, settings->model, width, height,
                                                             settings->colour, settings->compute),
                                 .surprise = kg_surprise_alloc(arena, columns, rows),
                                 .model_errors = kg_arena_floats(arena, (size_t)columns * rows),
                                 .repeat_errors = kg_arena_floats(arena, (size_t)columns * rows)};
     for (int i = 0; i < settings->horizon + 2; i++)
-        predictor->moments[i] = moment_alloc(arena, settings);
+        predictor->frames[i] = past_frame_alloc(arena, settings);
     // One frame ahead, an observation is used up before the next is made. Sharing saves cache.
     for (int i = 1; i < 3 && settings->horizon == 1; i++) {
-        predictor->moments[i].seen.features = predictor->moments[0].seen.features;
-        predictor->moments[i].seen.changes = predictor->moments[0].seen.changes;
+        predictor->frames[i].seen.features = predictor->frames[0].seen.features;
+        predictor->frames[i].seen.changes = predictor->frames[0].seen.changes;
     }
     return predictor;
 }
 
-static moment *moment_at(kg_predictor *predictor, int64_t frame) {
-    return &predictor->moments[frame % (predictor->settings.horizon + 2)];
+static past_frame *frame_at(kg_predictor *predictor, int64_t frame) {
+    return &predictor->frames[frame % (predictor->settings.horizon + 2)];
 }
 
 // The frame itself, or the one that it duplicates.
-static moment *original_of(kg_predictor *predictor, int64_t frame) {
-    return moment_at(predictor, frame - moment_at(predictor, frame)->duplicate);
+static past_frame *original_of(kg_predictor *predictor, int64_t frame) {
+    return frame_at(predictor, frame - frame_at(predictor, frame)->duplicate);
 }
 
 // ---- Predicting, which is not given the frame ----
@@ -91,15 +91,16 @@ static forecast predict(kg_predictor *predictor, double time, const kg_picture *
     int horizon = predictor->settings.horizon;
     if (predictor->count < horizon)
         return (forecast){.repeats = true};
-    const moment *latest = moment_at(predictor, predictor->count - horizon);
-    const moment *original = original_of(predictor, predictor->count - horizon);
+    const past_frame *latest = frame_at(predictor, predictor->count - horizon);
+    const past_frame *original = original_of(predictor, predictor->count - horizon);
     if (!latest->duplicate)
-        kg_painter_move_on(predictor->painter);
+        kg_painter_advance(predictor->painter);
     if (!original->seen.any_active)
         return (forecast){&latest->picture, false, true};
-    float pace = kg_pace(&original->seen, (time - original->time - latest->held) / horizon);
+    float time_scale =
+        kg_time_scale(&original->seen, (time - original->time - latest->held) / horizon);
     kg_painter_paint(predictor->painter, &original->seen, original->picture.planes + 1, horizon,
-                     pace, picture);
+                     time_scale, picture);
     return (forecast){&latest->picture, true,
                       kg_cadence_expects_repeat(&predictor->cadence, latest->pattern)};
 }
@@ -118,7 +119,7 @@ static void show(const kg_predictor *predictor, const kg_picture *picture, kg_pi
 
 // A duplicate either pads the rate, or stands in for a lost frame and is followed by a long step.
 static double time_taken(kg_predictor *predictor, const kg_motion *motion, double time) {
-    const moment *last = moment_at(predictor, predictor->count - 1);
+    const past_frame *last = frame_at(predictor, predictor->count - 1);
     double brief = time - last->time,
            whole = time - original_of(predictor, predictor->count - 1)->time;
     float distance = kg_field_distance(&motion->field);
@@ -129,10 +130,10 @@ static double time_taken(kg_predictor *predictor, const kg_motion *motion, doubl
     return taken;
 }
 
-static moment *remember(kg_predictor *predictor, const kg_picture *frame, const kg_motion *motion,
-                        double time) {
-    moment *now = moment_at(predictor, predictor->count);
-    const moment *last = predictor->count ? moment_at(predictor, predictor->count - 1) : NULL;
+static past_frame *remember(kg_predictor *predictor, const kg_picture *frame,
+                            const kg_motion *motion, double time) {
+    past_frame *now = frame_at(predictor, predictor->count);
+    const past_frame *last = predictor->count ? frame_at(predictor, predictor->count - 1) : NULL;
     bool continues = last && kg_has_vectors(motion->transition);
     now->time = time;
     now->duplicate = continues && motion->transition == KG_TRANSITION_DUPLICATE && !last->duplicate;
@@ -143,11 +144,11 @@ static moment *remember(kg_predictor *predictor, const kg_picture *frame, const 
         kg_plane_extend(&now->picture.planes[i], KG_OBSERVED_MARGIN);
     }
     if (!continues) {
-        kg_observe_start(predictor->tracker, &now->seen);
+        kg_observe_start(predictor->observer, &now->seen);
         kg_surprise_forget(predictor->surprise);
         predictor->scene = predictor->count;
     } else if (!now->duplicate) {
-        kg_observe(predictor->tracker, &original_of(predictor, predictor->count - 1)->seen,
+        kg_observe(predictor->observer, &original_of(predictor, predictor->count - 1)->seen,
                    &motion->field, time_taken(predictor, motion, time), predictor->settings.compute,
                    &now->seen);
     }
@@ -179,7 +180,7 @@ static void report_acceleration(const kg_observation *seen, kg_prediction *predi
     }
 }
 
-static void score(kg_predictor *predictor, const forecast *made, const moment *now,
+static void score(kg_predictor *predictor, const forecast *made, const past_frame *now,
                   kg_prediction *prediction) {
     int64_t latest = predictor->count - predictor->settings.horizon;
     const kg_plane *truth = &now->picture.planes[0];
@@ -198,7 +199,7 @@ static void score(kg_predictor *predictor, const forecast *made, const moment *n
     if (latest < predictor->scene)
         return;
     if (made->painted)
-        kg_cadence_learn(&predictor->cadence, moment_at(predictor, latest)->pattern,
+        kg_cadence_learn(&predictor->cadence, frame_at(predictor, latest)->pattern,
                          model_psnr - repeat_psnr);
     if (now->duplicate)
         return;
@@ -214,7 +215,7 @@ static void clear(kg_prediction *prediction) {
     prediction->psnr = prediction->psnr_repeat = prediction->surprise = 0;
 }
 
-void kg_predictor_step(kg_predictor *predictor, const kg_picture *frame, const kg_motion *motion,
+void kg_predictor_push(kg_predictor *predictor, const kg_picture *frame, const kg_motion *motion,
                        double time, kg_prediction *prediction) {
     int64_t latest = predictor->count - predictor->settings.horizon;
     clear(prediction);
@@ -222,7 +223,7 @@ void kg_predictor_step(kg_predictor *predictor, const kg_picture *frame, const k
     prediction->picture.bt709 = frame->bt709;
     prediction->scored = latest >= 0 && original_of(predictor, latest)->seen.has_motion;
     forecast made = predict(predictor, time, &prediction->picture);
-    const moment *now = remember(predictor, frame, motion, time);
+    const past_frame *now = remember(predictor, frame, motion, time);
     if (prediction->scored)
         score(predictor, &made, now, prediction);
     if (made.repeats)

@@ -19,5 +19,5 @@ kg_predictor *kg_predictor_alloc(kg_arena *arena, const kg_predictor_settings *s
 
 // Takes the next frame with its motion and its time in seconds, which must advance. Fills
 // `prediction`, whose picture has planes from kg_plane_alloc: all three with `colour`.
-void kg_predictor_step(kg_predictor *predictor, const kg_picture *frame, const kg_motion *motion,
+void kg_predictor_push(kg_predictor *predictor, const kg_picture *frame, const kg_motion *motion,
                        double time, kg_prediction *prediction);

@@ -34,7 +34,7 @@ static void draw_frame(rig *r, footage kind, const kg_plane *texture, int frame)
 static void observe_frames(rig *r, footage kind, kg_cpu cpu) {
     kg_plane texture = kg_plane_alloc(&r->arena, r->width + FRAMES, r->height, 0);
     kg_scene_paint_texture(&texture, &r->random);
-    kg_tracker *tracker = kg_tracker_alloc(&r->arena, r->width, r->height);
+    kg_observer *observer = kg_observer_alloc(&r->arena, r->width, r->height);
     kg_field field = kg_field_alloc(&r->arena, r->width, r->height);
     for (int frame = 0; frame < FRAMES; frame++) {
         kg_observation *now = &r->frames[frame];
@@ -48,9 +48,9 @@ static void observe_frames(rig *r, footage kind, kg_cpu cpu) {
             field.confidence[cell] = kg_random_between(&r->random, 0, 1);
         }
         if (frame)
-            kg_observe(tracker, now - 1, &field, 1, (kg_compute){cpu, NULL}, now);
+            kg_observe(observer, now - 1, &field, 1, (kg_compute){cpu, NULL}, now);
         else
-            kg_observe_start(tracker, now);
+            kg_observe_start(observer, now);
     }
 }
 
@@ -124,7 +124,7 @@ static kg_plane paint_fused(rig *r, kg_cpu cpu) {
         kg_painter_alloc(&r->arena, &r->model, r->width, r->height, false, (kg_compute){cpu, NULL});
     kg_picture picture = kg_picture_alloc(&r->arena, r->width, r->height);
     for (int frame = LATEST - 1; frame <= LATEST; frame++) {
-        kg_painter_move_on(painter);
+        kg_painter_advance(painter);
         kg_painter_paint(painter, &r->frames[frame], NULL, r->example.horizon, 1, &picture);
     }
     return picture.planes[0];
@@ -169,7 +169,7 @@ static void tuned_path_matches_on_black_and_white_noise_splatted_far(void **stat
     }
 }
 
-// The sanitizers check that no throw, infinite or not a number, is followed outside the canvas.
+// The sanitizers check that no splat, infinite or not a number, is followed outside the canvas.
 static void huge_weights_leave_resting_cells_alone(void **state) {
     (void)state;
     for (kg_cpu cap = KG_CPU_C; cap < KG_CPU_BEST; cap++) {

@@ -54,7 +54,7 @@ static const kg_event_type SURPRISE = {"surprise", {KG_EVENT_MEMBER(surprise)}};
 static kg_status plan(kg_stage *stage) {
     const hgae *self = stage->state;
     kg_will_read_model(stage, self->model);
-    stage->history = self->horizon + 11; // What its tracker remembers has faded by then.
+    stage->history = self->horizon + 11; // What its observer remembers has faded by then.
     return KG_OK;
 }
 
@@ -97,7 +97,7 @@ static kg_status process(kg_stage *stage) {
     const kg_motion *motion = stage->inputs[MOTION].product;
     kg_picture frame = stage->frame->picture;
     frame.planes[0] = patches->pyramid.levels[0];
-    kg_predictor_step(self->predictor, &frame, motion, stage->frame->time, prediction);
+    kg_predictor_push(self->predictor, &frame, motion, stage->frame->time, prediction);
     if (!stage->frame->is_margin) {
         self->scored += prediction->scored;
         self->psnr_sum += prediction->psnr;

@@ -138,20 +138,20 @@ typedef struct {
     kg_arena arena;
     kg_learner **learners; // One for each worker.
     objective goal;
-} classroom;
+} fit_state;
 
-static kg_status open_classroom(classroom *room, const kg_hgae_fitting *fitting) {
+static kg_status open_fit_state(fit_state *state, const kg_hgae_fitting *fitting) {
     int workers = kg_pool_size(compute_of(fitting).pool);
-    *room = (classroom){.fitting = fitting};
-    room->learners = kg_arena_alloc(&room->arena, workers, sizeof(kg_learner *));
-    for (int i = 0; room->learners && i < workers; i++)
-        room->learners[i] = kg_learner_alloc(&room->arena, fitting->model, fitting->clips->width,
-                                             fitting->clips->height, fitting->schedule.horizon,
-                                             compute_of(fitting).cpu);
-    return room->arena.failed ? kg_out_of_memory(fitting->clips->training->log) : KG_OK;
+    *state = (fit_state){.fitting = fitting};
+    state->learners = kg_arena_alloc(&state->arena, workers, sizeof(kg_learner *));
+    for (int i = 0; state->learners && i < workers; i++)
+        state->learners[i] = kg_learner_alloc(&state->arena, fitting->model, fitting->clips->width,
+                                              fitting->clips->height, fitting->schedule.horizon,
+                                              compute_of(fitting).cpu);
+    return state->arena.failed ? kg_out_of_memory(fitting->clips->training->log) : KG_OK;
 }
 
-// A baseline's mappings are all zero, so only its defaults have any slope.
+// A baseline's mappings are all zero, so only its defaults have any gradient.
 static void restrict_to_warp(const kg_predictor_model *model, float *gradient) {
     float *defaults = kg_predictor_view(model, gradient).defaults;
     memset(defaults + KG_VECTORS, 0, (KG_CONTROLS - KG_VECTORS) * sizeof(float));
@@ -163,15 +163,15 @@ static int horizon_at(const kg_hgae_schedule *schedule, float progress) {
                      : kg_min(2 + (int)(grown * (float)(schedule->horizon - 2)), schedule->horizon);
 }
 
-static float learn_example(const classroom *room, kg_shard *shard, float *gradient) {
-    const kg_hgae_schedule *schedule = &room->fitting->schedule;
-    kg_learner *learner = room->learners[shard->worker];
+static float learn_example(const fit_state *state, kg_shard *shard, float *gradient) {
+    const kg_hgae_schedule *schedule = &state->fitting->schedule;
+    kg_learner *learner = state->learners[shard->worker];
     int horizon = 1;
-    if (room->goal == PREDICTION && kg_random_below(&shard->random, LONG_EVERY) == 0)
+    if (state->goal == PREDICTION && kg_random_below(&shard->random, LONG_EVERY) == 0)
         horizon += kg_random_below(&shard->random, horizon_at(schedule, shard->progress));
-    kg_example example = draw_example(room->fitting->clips, horizon, &shard->random);
-    if (room->goal != PREDICTION)
-        return kg_learner_reconstruct(learner, &example, room->goal, gradient);
+    kg_example example = draw_example(state->fitting->clips, horizon, &shard->random);
+    if (state->goal != PREDICTION)
+        return kg_learner_reconstruct(learner, &example, state->goal, gradient);
     // As a weighted mean over its frames, so that long and short examples are shown alike.
     return kg_learner_predict(learner, &example, schedule->later, gradient) /
            (example.horizon > 1 ? 1 + schedule->later : 1);
@@ -179,10 +179,10 @@ static float learn_example(const classroom *room, kg_shard *shard, float *gradie
 
 // A shard is one example. Clipping it by itself keeps one wild clip from steering the step.
 static float compute_gradient(void *context, kg_shard *shard, float *gradient) {
-    const classroom *room = context;
-    const kg_hgae_fitting *fitting = room->fitting;
+    const fit_state *state = context;
+    const kg_hgae_fitting *fitting = state->fitting;
     int count = fitting->model->parameter_count;
-    float loss = learn_example(room, shard, gradient);
+    float loss = learn_example(state, shard, gradient);
     float length = cblas_snrm2(count, gradient, 1);
     if (length > LONGEST_GRADIENT)
         cblas_sscal(count, LONGEST_GRADIENT / length, gradient, 1);
@@ -192,16 +192,16 @@ static float compute_gradient(void *context, kg_shard *shard, float *gradient) {
 }
 
 static kg_status save(void *context) {
-    const classroom *room = context;
-    return room->fitting->save(room->fitting);
+    const fit_state *state = context;
+    return state->fitting->save(state->fitting);
 }
 
 // `phase` brings its name, rate, steps and end.
-static kg_status run_phase(classroom *room, objective goal, kg_phase phase) {
-    const kg_hgae_fitting *fitting = room->fitting;
+static kg_status run_phase(fit_state *state, objective goal, kg_phase phase) {
+    const kg_hgae_fitting *fitting = state->fitting;
     kg_tensor kept[KG_PREDICTOR_INPUT_TENSORS];
     kg_predictor_input_tensors(fitting->model, kept);
-    room->goal = goal;
+    state->goal = goal;
     phase.descent = (kg_descent){{KG_ADAM, .momentum = 0.9f}, KG_ONE_CYCLE};
     phase.seed = fitting->seed;
     phase.shards = fitting->schedule.batch;
@@ -209,20 +209,20 @@ static kg_status run_phase(classroom *room, objective goal, kg_phase phase) {
     phase.parameter_count = fitting->model->parameter_count;
     phase.kept = kept;
     phase.kept_count = KG_COUNT(kept);
-    phase.context = room;
+    phase.context = state;
     phase.compute_gradient = compute_gradient;
     phase.save = save;
     return kg_descend(fitting->clips->training, &phase);
 }
 
-static kg_status pretrain(classroom *room, objective layer, const kg_gae *gae) {
-    const kg_hgae_schedule *schedule = &room->fitting->schedule;
+static kg_status pretrain(fit_state *state, objective layer, const kg_gae *gae) {
+    const kg_hgae_schedule *schedule = &state->fitting->schedule;
     if (schedule->learn != KG_LEARN_ALL || !schedule->pretraining || !gae->gate.units)
         return KG_OK;
-    const kg_training *training = room->fitting->clips->training;
+    const kg_training *training = state->fitting->clips->training;
     double start = fmax(training->done, kg_training_time_used(training));
     kg_status status = run_phase(
-        room, layer,
+        state, layer,
         (kg_phase){.name = layer == FIRST_LAYER ? "pre-training layer 1" : "pre-training layer 2",
                    .rate = PRETRAINING_RATE,
                    .steps = schedule->pretraining,
@@ -234,28 +234,28 @@ static kg_status pretrain(classroom *room, objective layer, const kg_gae *gae) {
 
 kg_status kg_hgae_fit(const kg_hgae_fitting *fitting) {
     const kg_hgae *hgae = &fitting->model->weights.hgae;
-    classroom room;
-    kg_status status = open_classroom(&room, fitting);
+    fit_state state;
+    kg_status status = open_fit_state(&state, fitting);
     if (!status)
         status = check_examples(fitting->clips);
     if (!status)
-        status = pretrain(&room, FIRST_LAYER, &hgae->first);
+        status = pretrain(&state, FIRST_LAYER, &hgae->first);
     if (!status)
-        status = pretrain(&room, SECOND_LAYER, &hgae->second);
+        status = pretrain(&state, SECOND_LAYER, &hgae->second);
     if (!status)
-        status = run_phase(&room, PREDICTION,
+        status = run_phase(&state, PREDICTION,
                            (kg_phase){.name = "training",
                                       .rate = fitting->schedule.rate,
                                       .steps = fitting->schedule.steps,
                                       .until = 1 - CLOSING_SHARE});
-    kg_arena_free(&room.arena);
+    kg_arena_free(&state.arena);
     return status;
 }
 
 kg_status kg_hgae_validate(const kg_hgae_fitting *fitting, const char *source, double *psnr) {
     const kg_training_clips *clips = fitting->clips;
-    classroom room;
-    kg_status status = open_classroom(&room, fitting);
+    fit_state state;
+    kg_status status = open_fit_state(&state, fitting);
     double sum = 0;
     int count = 0;
     for (int i = 0; status == KG_OK && i < clips->count; i++) {
@@ -266,11 +266,11 @@ kg_status kg_hgae_validate(const kg_hgae_fitting *fitting, const char *source, d
             kg_example example;
             if (!kg_training_clip_example(clip, frame, 1, &example))
                 continue;
-            sum -= kg_learner_predict(room.learners[0], &example, 0, NULL);
+            sum -= kg_learner_predict(state.learners[0], &example, 0, NULL);
             count++;
         }
     }
     *psnr = count ? sum / count : NAN;
-    kg_arena_free(&room.arena);
+    kg_arena_free(&state.arena);
     return status;
 }

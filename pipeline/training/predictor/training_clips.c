@@ -24,25 +24,25 @@ typedef struct {
     kg_pyramid pyramids[2];
     kg_motion motion;
     kg_motion_history history;
-    kg_tracker *tracker;
-} observer;
+    kg_observer *observer;
+} analysis;
 
-static void find_motion(observer *eye, const kg_plane *picture, int frame) {
-    kg_pyramid_build(&eye->pyramids[frame % 2], picture, &eye->compute);
-    kg_motion_measure(&eye->motion, eye->velocity, &eye->history, &eye->pyramids[frame % 2],
-                      frame ? &eye->pyramids[(frame + 1) % 2] : NULL);
+static void find_motion(analysis *self, const kg_plane *picture, int frame) {
+    kg_pyramid_build(&self->pyramids[frame % 2], picture, &self->compute);
+    kg_motion_measure(&self->motion, self->velocity, &self->history, &self->pyramids[frame % 2],
+                      frame ? &self->pyramids[(frame + 1) % 2] : NULL);
 }
 
-static void observe_clip(observer *eye, kg_training_clip *clip) {
+static void observe_clip(analysis *self, kg_training_clip *clip) {
     int kept = 0;
-    eye->history = (kg_motion_history){0};
+    self->history = (kg_motion_history){0};
     double padding = 0; // The time that duplicates took up.
     for (int frame = 0; frame < clip->length; frame++) {
         kg_observation spare = clip->frames[kept];
         kg_plane picture = kg_observed_picture(&clip->frames[frame]);
         kg_plane_extend(&picture, KG_OBSERVED_MARGIN);
-        find_motion(eye, &picture, frame);
-        if (eye->motion.transition == KG_TRANSITION_DUPLICATE) {
+        find_motion(self, &picture, frame);
+        if (self->motion.transition == KG_TRANSITION_DUPLICATE) {
             padding = clip->times[frame] - clip->times[kept - 1];
             continue;
         }
@@ -50,13 +50,13 @@ static void observe_clip(observer *eye, kg_training_clip *clip) {
         clip->frames[frame] = spare;
         clip->times[kept] = clip->times[frame] - padding;
         kg_observation *now = &clip->frames[kept];
-        if (eye->motion.transition == KG_TRANSITION_MEASURED)
-            kg_observe(eye->tracker, now - 1, &eye->motion.field,
-                       clip->times[kept] - clip->times[kept - 1], eye->compute, now);
+        if (self->motion.transition == KG_TRANSITION_MEASURED)
+            kg_observe(self->observer, now - 1, &self->motion.field,
+                       clip->times[kept] - clip->times[kept - 1], self->compute, now);
         else
-            kg_observe_start(eye->tracker, now);
+            kg_observe_start(self->observer, now);
         if (kept && now[-1].has_motion && now->has_motion)
-            kg_observation_set_pace(now - 1, kg_pace(now - 1, now->interval));
+            kg_observation_set_time_scale(now - 1, kg_time_scale(now - 1, now->interval));
         kept++;
     }
     clip->length = kept;
@@ -66,16 +66,16 @@ static kg_status observe_all(kg_training_clips *clips, kg_velocity_setup *setup)
     kg_training *training = clips->training;
     kg_arena *arena = &training->arena;
     int width = clips->width, height = clips->height;
-    observer eye = {.compute = {training->request->compute.cpu, NULL},
-                    .pyramids = {kg_pyramid_alloc(arena, width, height),
-                                 kg_pyramid_alloc(arena, width, height)},
-                    .motion.field = kg_field_alloc(arena, width, height),
-                    .tracker = kg_tracker_alloc(arena, width, height)};
-    eye.velocity =
-        kg_velocity_alloc(arena, &setup->weights, &setup->settings, width, height, eye.compute);
+    analysis self = {.compute = {training->request->compute.cpu, NULL},
+                     .pyramids = {kg_pyramid_alloc(arena, width, height),
+                                  kg_pyramid_alloc(arena, width, height)},
+                     .motion.field = kg_field_alloc(arena, width, height),
+                     .observer = kg_observer_alloc(arena, width, height)};
+    self.velocity =
+        kg_velocity_alloc(arena, &setup->weights, &setup->settings, width, height, self.compute);
     kg_status status = arena->failed ? kg_out_of_memory(training->log) : KG_OK;
     for (int i = 0; i < clips->count && !status; i++) {
-        observe_clip(&eye, &clips->clips[i]);
+        observe_clip(&self, &clips->clips[i]);
         status = kg_training_clips_progress(clips);
     }
     return status;
@@ -103,7 +103,7 @@ bool kg_training_clip_example(const kg_training_clip *clip, int frame, int horiz
         if (!latest[step].has_motion)
             break;
         example->targets[example->horizon] = &latest[step].luma;
-        example->paces[example->horizon++] = kg_pace(latest, latest[step].interval);
+        example->time_scales[example->horizon++] = kg_time_scale(latest, latest[step].interval);
     }
     return example->horizon > 0;
 }

@@ -44,7 +44,7 @@ kg_status kg_training_clips_film(kg_training_clips *clips, const char *path, kg_
 kg_status kg_training_clips_render(kg_training_clips *clips, const kg_plane *textures,
                                    int texture_count, int count);
 
-// Runs the velocity model and the tracker over every clip, and leaves out duplicate frames.
+// Runs the velocity model and the observer over every clip, and leaves out duplicate frames.
 kg_status kg_training_clips_observe(kg_training_clips *clips, const char *velocity_model);
 
 // The example whose latest frame is `frame`, as far as `horizon` if the clip allows. False if it

@@ -12,23 +12,23 @@ typedef struct {
     int64_t numbers[KG_TRAINING_CLIP_FRAMES],
         next; // Of frames: those taken, and the next one wanted.
     int x, y, scale, skip;
-    bool rolling, mirrored, flipped, transposed, reversed, uneven;
+    bool growing, mirrored, flipped, transposed, reversed, uneven;
     bool moving; // Through `scene`, whose only layer is the video.
     kg_wander wander;
     kg_scene scene;
     float drift_x, drift_y;
-} camera;
+} crop_path;
 
 typedef struct {
     kg_training_clips *clips;
     kg_filming filming;
     kg_training_clip *slots;
-    camera *cameras;
+    crop_path *crops;
     int64_t offered;
-} crew;
+} sampler;
 
-static bool chance(const crew *film, float probability) {
-    return film->filming.augment && kg_random_chance(&film->clips->random, probability);
+static bool chance(const sampler *self, float probability) {
+    return self->filming.augment && kg_random_chance(&self->clips->random, probability);
 }
 
 static float activity(const kg_plane *now, const kg_plane *before, int left, int top, int width,
@@ -43,11 +43,11 @@ static float activity(const kg_plane *now, const kg_plane *before, int left, int
 }
 
 // A frame's error comes from where it changes, so places are drawn in proportion to that.
-static void choose_place(const crew *film, camera *shot, const kg_plane *now,
+static void choose_place(const sampler *self, crop_path *crop, const kg_plane *now,
                          const kg_plane *before) {
-    kg_training_clips *clips = film->clips;
-    int width = (shot->transposed ? clips->height : clips->width) * shot->scale;
-    int height = (shot->transposed ? clips->width : clips->height) * shot->scale;
+    kg_training_clips *clips = self->clips;
+    int width = (crop->transposed ? clips->height : clips->width) * crop->scale;
+    int height = (crop->transposed ? clips->width : clips->height) * crop->scale;
     float total = 0;
     for (int i = 0; i < PLACES_TRIED; i++) {
         // Whole cells keep the grid on the codec's blocks, as it is in use.
@@ -58,61 +58,62 @@ static void choose_place(const crew *film, camera *shot, const kg_plane *now,
         float weight = activity(now, before, x, y, width, height);
         total += weight;
         if (kg_random_chance(&clips->random, weight / total) || !i) {
-            shot->x = x;
-            shot->y = y;
+            crop->x = x;
+            crop->y = y;
         }
     }
 }
 
-static void set_moving(const crew *film, camera *shot) {
-    kg_random *random = &film->clips->random;
+static void set_moving(const sampler *self, crop_path *crop) {
+    kg_random *random = &self->clips->random;
     float speed = kg_random_scale(random, 0.3f, 16);
-    shot->drift_x = speed * kg_random_between(random, -1, 1);
-    shot->drift_y = speed * kg_random_between(random, -0.5f, 0.5f);
-    shot->wander =
-        kg_wander_start(random, kg_random_scale(random, 0.05f, 6), (float)film->clips->width);
-    float texels = shot->scale > 1 ? 2 : kg_random_between(random, 0.5f, 1.3f);
-    shot->scene = (kg_scene){
+    crop->drift_x = speed * kg_random_between(random, -1, 1);
+    crop->drift_y = speed * kg_random_between(random, -0.5f, 0.5f);
+    crop->wander =
+        kg_wander_start(random, kg_random_scale(random, 0.05f, 6), (float)self->clips->width);
+    float texels = crop->scale > 1 ? 2 : kg_random_between(random, 0.5f, 1.3f);
+    crop->scene = (kg_scene){
         .layer_count = 1,
-        .layers = {{.texture_x = (float)shot->x + (float)(film->clips->width * shot->scale) / 2,
-                    .texture_y = (float)shot->y + (float)(film->clips->height * shot->scale) / 2,
+        .layers = {{.texture_x = (float)crop->x + (float)(self->clips->width * crop->scale) / 2,
+                    .texture_y = (float)crop->y + (float)(self->clips->height * crop->scale) / 2,
                     .texels = texels,
                     .contrast = 1}},
-        .shutter = chance(film, 0.5f) ? kg_random_between(random, 0, 0.7f) : 0,
+        .shutter = chance(self, 0.5f) ? kg_random_between(random, 0, 0.7f) : 0,
         .gain = 1,
-        .quantiser = chance(film, 0.3f) ? kg_random_scale(random, 3, 12) : 0};
+        .quantiser = chance(self, 0.3f) ? kg_random_scale(random, 3, 12) : 0};
 }
 
-static camera aim(const crew *film, const kg_video_frame *frame, const kg_plane *before) {
+static crop_path choose_crop(const sampler *self, const kg_video_frame *frame,
+                             const kg_plane *before) {
     const kg_plane *now = &frame->picture.planes[0];
-    kg_training_clips *clips = film->clips;
-    camera shot = {.next = frame->number, .rolling = true, .scale = 1, .skip = 1};
-    shot.moving = chance(film, 0.3f);
-    shot.mirrored = chance(film, 0.5f);
-    shot.flipped = chance(film, 0.5f);
-    shot.transposed = !shot.moving && chance(film, 0.25f);
-    shot.reversed = chance(film, 0.3f);
-    shot.uneven = chance(film, 0.08f);
-    while (shot.skip < 3 && chance(film, 0.35f))
-        shot.skip++;
-    while (clips->height * (shot.scale + 1) <= now->height &&
-           clips->width * (shot.scale + 1) <= (shot.transposed ? now->height : now->width) &&
-           chance(film, 0.35f))
-        shot.scale++;
-    choose_place(film, &shot, now, before);
-    if (shot.moving)
-        set_moving(film, &shot);
-    return shot;
+    kg_training_clips *clips = self->clips;
+    crop_path crop = {.next = frame->number, .growing = true, .scale = 1, .skip = 1};
+    crop.moving = chance(self, 0.3f);
+    crop.mirrored = chance(self, 0.5f);
+    crop.flipped = chance(self, 0.5f);
+    crop.transposed = !crop.moving && chance(self, 0.25f);
+    crop.reversed = chance(self, 0.3f);
+    crop.uneven = chance(self, 0.08f);
+    while (crop.skip < 3 && chance(self, 0.35f))
+        crop.skip++;
+    while (clips->height * (crop.scale + 1) <= now->height &&
+           clips->width * (crop.scale + 1) <= (crop.transposed ? now->height : now->width) &&
+           chance(self, 0.35f))
+        crop.scale++;
+    choose_place(self, &crop, now, before);
+    if (crop.moving)
+        set_moving(self, &crop);
+    return crop;
 }
 
-static void offer_clip(crew *film, const kg_video_frame *frame, const kg_plane *before) {
-    int64_t slot = film->offered++;
-    if (slot >= film->filming.count)
-        slot = (int64_t)(kg_random_bits(&film->clips->random) % (uint64_t)film->offered);
-    if (slot >= film->filming.count)
+static void offer_clip(sampler *self, const kg_video_frame *frame, const kg_plane *before) {
+    int64_t slot = self->offered++;
+    if (slot >= self->filming.count)
+        slot = (int64_t)(kg_random_bits(&self->clips->random) % (uint64_t)self->offered);
+    if (slot >= self->filming.count)
         return;
-    film->cameras[slot] = aim(film, frame, before);
-    film->slots[slot].length = 0;
+    self->crops[slot] = choose_crop(self, frame, before);
+    self->slots[slot].length = 0;
 }
 
 static uint8_t mean_of_block(const kg_plane *luma, int left, int top, int size) {
@@ -123,74 +124,74 @@ static uint8_t mean_of_block(const kg_plane *luma, int left, int top, int size) 
     return (uint8_t)(size == 1 ? sum : (sum + size * size / 2) / (size * size));
 }
 
-static void crop(const camera *shot, const kg_plane *luma, const kg_plane *picture) {
+static void cut_crop(const crop_path *crop, const kg_plane *luma, const kg_plane *picture) {
     for (int y = 0; y < picture->height; y++) {
-        uint8_t *row = kg_plane_row(picture, shot->flipped ? picture->height - 1 - y : y);
+        uint8_t *row = kg_plane_row(picture, crop->flipped ? picture->height - 1 - y : y);
         for (int x = 0; x < picture->width; x++)
-            row[shot->mirrored ? picture->width - 1 - x : x] =
-                mean_of_block(luma, shot->x + (shot->transposed ? y : x) * shot->scale,
-                              shot->y + (shot->transposed ? x : y) * shot->scale, shot->scale);
+            row[crop->mirrored ? picture->width - 1 - x : x] =
+                mean_of_block(luma, crop->x + (crop->transposed ? y : x) * crop->scale,
+                              crop->y + (crop->transposed ? x : y) * crop->scale, crop->scale);
     }
 }
 
-static bool film_moving(const crew *film, camera *shot, int index, const kg_plane *luma,
+static bool film_moving(const sampler *self, crop_path *crop, int index, const kg_plane *luma,
                         const kg_plane *picture) {
-    kg_layer *layer = &shot->scene.layers[0];
+    kg_layer *layer = &crop->scene.layers[0];
     float x = (float)picture->width / 2, y = (float)picture->height / 2;
     float ticks = (float)index - KG_TRAINING_CLIP_FRAMES / 2.0f;
-    kg_pose steady = {.x = x + ticks * shot->drift_x,
-                      .y = y + ticks * shot->drift_y,
-                      .angle = shot->flipped ? (float)M_PI : 0,
+    kg_pose steady = {.x = x + ticks * crop->drift_x,
+                      .y = y + ticks * crop->drift_y,
+                      .angle = crop->flipped ? (float)M_PI : 0,
                       .zoom = 1};
-    kg_wander_step(&shot->wander, &film->clips->random);
-    kg_pose pose = kg_wander_apply(&shot->wander, steady, x, y);
+    kg_wander_step(&crop->wander, &self->clips->random);
+    kg_pose pose = kg_wander_apply(&crop->wander, steady, x, y);
     layer->texture = *luma;
     layer->previous = index ? layer->pose : pose;
     layer->pose = pose;
-    return kg_scene_render(&shot->scene, &film->clips->random, picture);
+    return kg_scene_render(&crop->scene, &self->clips->random, picture);
 }
 
-static bool shoot(const crew *film, int slot, const kg_video_frame *frame) {
-    camera *shot = &film->cameras[slot];
-    kg_training_clip *clip = &film->slots[slot];
-    if (!shot->rolling || frame->number < shot->next)
+static bool add_frame(const sampler *self, int slot, const kg_video_frame *frame) {
+    crop_path *crop = &self->crops[slot];
+    kg_training_clip *clip = &self->slots[slot];
+    if (!crop->growing || frame->number < crop->next)
         return true;
     int index = clip->length++;
     kg_plane picture = kg_observed_picture(&clip->frames[index]);
     clip->times[index] = frame->time;
-    shot->numbers[index] = frame->number;
-    shot->next = frame->number + shot->skip + (shot->uneven && !shot->moving && chance(film, 0.3f));
-    shot->rolling = clip->length < KG_TRAINING_CLIP_FRAMES;
-    if (shot->moving)
-        return film_moving(film, shot, index, &frame->picture.planes[0], &picture);
-    crop(shot, &frame->picture.planes[0], &picture);
+    crop->numbers[index] = frame->number;
+    crop->next = frame->number + crop->skip + (crop->uneven && !crop->moving && chance(self, 0.3f));
+    crop->growing = clip->length < KG_TRAINING_CLIP_FRAMES;
+    if (crop->moving)
+        return film_moving(self, crop, index, &frame->picture.planes[0], &picture);
+    cut_crop(crop, &frame->picture.planes[0], &picture);
     return true;
 }
 
-static kg_status film_frame(crew *film, const kg_video_frame *frame, const kg_plane *before) {
-    kg_training_clips *clips = film->clips;
+static kg_status film_frame(sampler *self, const kg_video_frame *frame, const kg_plane *before) {
+    kg_training_clips *clips = self->clips;
     clips->footage += (double)before->width * before->height / (clips->width * clips->height);
     // Even a short video is offered enough clips to fill the reservoir.
-    for (int i = 0; i < kg_divide_up(film->filming.count, FRAMES_A_ROUND); i++)
-        offer_clip(film, frame, before);
-    for (int slot = 0; slot < film->filming.count; slot++)
-        if (!shoot(film, slot, frame))
-            return kg_out_of_memory(film->clips->training->log);
-    return kg_training_clips_progress(film->clips);
+    for (int i = 0; i < kg_divide_up(self->filming.count, FRAMES_A_ROUND); i++)
+        offer_clip(self, frame, before);
+    for (int slot = 0; slot < self->filming.count; slot++)
+        if (!add_frame(self, slot, frame))
+            return kg_out_of_memory(self->clips->training->log);
+    return kg_training_clips_progress(self->clips);
 }
 
-static kg_status read_video(crew *film, const char *path) {
+static kg_status read_video(sampler *self, const char *path) {
     kg_reader *reader = NULL;
-    kg_reader_settings settings = {.input = path, .stop = film->clips->training->request->stop};
-    kg_status status = kg_reader_open(&reader, &settings, film->clips->training->log);
+    kg_reader_settings settings = {.input = path, .stop = self->clips->training->request->stop};
+    kg_status status = kg_reader_open(&reader, &settings, self->clips->training->log);
     kg_video_frame frame = {0}, before = {0};
     while (status == KG_OK && (status = kg_reader_next(reader, &frame)) == KG_OK) {
         if (frame.signal != KG_SIGNAL_LOST && before.picture.planes[0].pixels)
-            status = film_frame(film, &frame, &before.picture.planes[0]);
+            status = film_frame(self, &frame, &before.picture.planes[0]);
         kg_video_frame_release(&before);
         before = frame;
-        if (kg_training_time_used(film->clips->training) > film->filming.until) {
-            kg_log(film->clips->training->log, KG_LOG_INFO,
+        if (kg_training_time_used(self->clips->training) > self->filming.until) {
+            kg_log(self->clips->training->log, KG_LOG_INFO,
                    "%s: there was time to read only its first %.0f s", path, before.time);
             break;
         }
@@ -201,17 +202,17 @@ static kg_status read_video(crew *film, const char *path) {
 }
 
 // The first frame that is held back: about one clip in KG_HELD_BACK_EVERY starts there or later.
-static int64_t find_boundary(const crew *film) {
+static int64_t find_boundary(const sampler *self) {
     int usable = 0;
-    for (int slot = 0; slot < film->filming.count; slot++)
-        usable += film->slots[slot].length > KG_TRAINING_CLIP_FRAMES / 2;
+    for (int slot = 0; slot < self->filming.count; slot++)
+        usable += self->slots[slot].length > KG_TRAINING_CLIP_FRAMES / 2;
     int64_t boundary = 0;
-    for (int slot = 0; slot < film->filming.count; slot++) {
-        int64_t start = film->cameras[slot].numbers[0];
+    for (int slot = 0; slot < self->filming.count; slot++) {
+        int64_t start = self->crops[slot].numbers[0];
         int later = 0;
-        for (int other = 0; other < film->filming.count; other++)
-            later += film->slots[other].length > KG_TRAINING_CLIP_FRAMES / 2 &&
-                     film->cameras[other].numbers[0] >= start;
+        for (int other = 0; other < self->filming.count; other++)
+            later += self->slots[other].length > KG_TRAINING_CLIP_FRAMES / 2 &&
+                     self->crops[other].numbers[0] >= start;
         if (later * KG_HELD_BACK_EVERY >= usable && start > boundary)
             boundary = start;
     }
@@ -226,32 +227,32 @@ static void reverse(kg_training_clip *clip) {
     }
 }
 
-static void wrap_up(const crew *film, const char *path) {
-    int64_t boundary = find_boundary(film);
-    for (int slot = 0; slot < film->filming.count; slot++) {
-        const camera *shot = &film->cameras[slot];
-        kg_training_clip *clip = &film->slots[slot];
+static void finish_clips(const sampler *self, const char *path) {
+    int64_t boundary = find_boundary(self);
+    for (int slot = 0; slot < self->filming.count; slot++) {
+        const crop_path *crop = &self->crops[slot];
+        kg_training_clip *clip = &self->slots[slot];
         clip->source = path;
-        clip->held_back = shot->numbers[0] >= boundary;
-        while (!clip->held_back && clip->length && shot->numbers[clip->length - 1] >= boundary)
+        clip->held_back = crop->numbers[0] >= boundary;
+        while (!clip->held_back && clip->length && crop->numbers[clip->length - 1] >= boundary)
             clip->length--;
-        if (shot->reversed)
+        if (crop->reversed)
             reverse(clip);
     }
-    film->clips->count += film->filming.count;
+    self->clips->count += self->filming.count;
 }
 
 kg_status kg_training_clips_film(kg_training_clips *clips, const char *path, kg_filming filming) {
     filming.count = kg_min(filming.count, clips->capacity - clips->count);
     if (filming.count <= 0)
         return KG_OK;
-    crew film = {clips, filming, clips->clips + clips->count, calloc(filming.count, sizeof(camera)),
-                 0};
-    if (!film.cameras)
+    sampler self = {clips, filming, clips->clips + clips->count,
+                    calloc(filming.count, sizeof(crop_path)), 0};
+    if (!self.crops)
         return kg_out_of_memory(clips->training->log);
-    kg_status status = read_video(&film, path);
+    kg_status status = read_video(&self, path);
     if (status == KG_OK)
-        wrap_up(&film, path);
-    free(film.cameras);
+        finish_clips(&self, path);
+    free(self.crops);
     return status;
 }

@@ -8,7 +8,7 @@ typedef struct {
     kg_wander camera, layers[KG_SCENE_LAYERS];
     float fading, jump; // Of the light: each tick, and once.
     int jump_tick;
-} plot;
+} animation;
 
 static void calm_strain(kg_layer *layer, float share) {
     kg_pose *was = &layer->previous;
@@ -18,9 +18,9 @@ static void calm_strain(kg_layer *layer, float share) {
     was->ripple += (1 - share) * (layer->pose.ripple - was->ripple);
 }
 
-static plot compose(const kg_training_clips *clips, const kg_scene_recipe *recipe,
-                    kg_random *random) {
-    plot made = {.steady = kg_scene_compose(recipe, random)};
+static animation compose(const kg_training_clips *clips, const kg_scene_recipe *recipe,
+                         kg_random *random) {
+    animation made = {.steady = kg_scene_compose(recipe, random)};
     bool fixed_camera = kg_random_chance(random, 0.3f);
     float force = kg_random_scale(random, 0.05f, 4);
     if (fixed_camera)
@@ -42,32 +42,32 @@ static plot compose(const kg_training_clips *clips, const kg_scene_recipe *recip
     return made;
 }
 
-static void move(const kg_training_clips *clips, plot *story, int tick, kg_scene *scene,
+static void move(const kg_training_clips *clips, animation *script, int tick, kg_scene *scene,
                  kg_random *random) {
-    kg_wander_step(&story->camera, random);
+    kg_wander_step(&script->camera, random);
     for (int i = 0; i < scene->layer_count; i++) {
-        const kg_layer *steady = &story->steady.layers[i];
+        const kg_layer *steady = &script->steady.layers[i];
         kg_pose pose = kg_pose_between(&steady->previous, &steady->pose,
                                        (float)tick - KG_TRAINING_CLIP_FRAMES / 2.0f);
-        kg_wander_step(&story->layers[i], random);
-        pose = kg_wander_apply(&story->layers[i], pose, pose.x, pose.y);
+        kg_wander_step(&script->layers[i], random);
+        pose = kg_wander_apply(&script->layers[i], pose, pose.x, pose.y);
         scene->layers[i].previous = scene->layers[i].pose;
-        scene->layers[i].pose = kg_wander_apply(&story->camera, pose, (float)clips->width / 2,
+        scene->layers[i].pose = kg_wander_apply(&script->camera, pose, (float)clips->width / 2,
                                                 (float)clips->height / 2);
     }
-    scene->gain = 1 + story->fading * ((float)tick - KG_TRAINING_CLIP_FRAMES / 2.0f) +
-                  (tick > story->jump_tick ? story->jump : 0);
+    scene->gain = 1 + script->fading * ((float)tick - KG_TRAINING_CLIP_FRAMES / 2.0f) +
+                  (tick > script->jump_tick ? script->jump : 0);
 }
 
 static bool render_clip(kg_training_clips *clips, const kg_scene_recipe *recipe,
                         kg_training_clip *clip) {
     kg_random *random = &clips->random;
-    plot story = compose(clips, recipe, random);
-    kg_scene scene = story.steady;
+    animation script = compose(clips, recipe, random);
+    kg_scene scene = script.steady;
     float skipped = kg_random_chance(random, 0.1f) ? 0.25f : 0;
-    move(clips, &story, -1, &scene, random);
+    move(clips, &script, -1, &scene, random);
     for (int tick = 0; clip->length < KG_TRAINING_CLIP_FRAMES; tick++) {
-        move(clips, &story, tick, &scene, random);
+        move(clips, &script, tick, &scene, random);
         if (kg_random_chance(random, skipped))
             continue;
         kg_plane picture = kg_observed_picture(&clip->frames[clip->length]);

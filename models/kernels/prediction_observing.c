@@ -1,11 +1,11 @@
 // Measures each cell, follows its content through time, and describes both to the mapping units.
 #include "models/kernels/prediction_lanes.h"
-#include "models/prediction/tracker.h"
+#include "models/prediction/observer.h"
 
 #include <math.h>
 
 static const float PER_PIXEL = 1.0f / KG_CELL_PIXELS;
-// How much of a running average each step replaces.
+// How much of a running average each frame replaces.
 static const float CELL_RATE = 0.3f, FRAME_RATE = 0.15f, SLOW_RATE = 0.3f;
 // A neighbourhood rests if it changed by less than this share of the frame's mean.
 static const float RESTING_SHARE = 0.01f;
@@ -25,7 +25,7 @@ KERNEL void store_change(uint8_t *restrict change, const patch *now, const patch
     }
 }
 
-static void measure(const kg_tracker *tracker, const kg_observation *before,
+static void measure(const kg_observer *observer, const kg_observation *before,
                     const kg_observation *now, int row) {
     ptrdiff_t stride = now->luma.stride;
     int y = row * KG_CELL, cell = row * now->columns;
@@ -40,17 +40,17 @@ static void measure(const kg_tracker *tracker, const kg_observation *before,
         patch_copy(&below, corner + stride, stride);
         patch_copy(&same, kg_plane_row(&before->luma, y) + x, stride);
         patch_sample(&moved, &before->luma,
-                     source_position(x, tracker->velocity[0].u[cell], now->width),
-                     source_position(y, tracker->velocity[0].v[cell], now->height));
+                     source_position(x, observer->velocity[0].u[cell], now->width),
+                     source_position(y, observer->velocity[0].v[cell], now->height));
         patch_moments self = patch_compare(&own, &own), match = patch_compare(&own, &moved);
         int squares = self.bb;
-        tracker->variance[cell] =
+        observer->variance[cell] =
             (float)(KG_CELL_PIXELS * squares - self.b * self.b) * (PER_PIXEL * PER_PIXEL);
-        tracker->across[cell] = (float)patch_distance(&own, squares, &right) * PER_PIXEL;
-        tracker->down[cell] = (float)patch_distance(&own, squares, &below) * PER_PIXEL;
-        tracker->difference[cell] = (float)patch_distance(&own, squares, &same) * PER_PIXEL;
-        tracker->mismatch[cell] = (float)(squares - 2 * match.ab + match.bb) * PER_PIXEL;
-        tracker->mean_change[cell] = (float)(self.b - match.b) * PER_PIXEL;
+        observer->across[cell] = (float)patch_distance(&own, squares, &right) * PER_PIXEL;
+        observer->down[cell] = (float)patch_distance(&own, squares, &below) * PER_PIXEL;
+        observer->difference[cell] = (float)patch_distance(&own, squares, &same) * PER_PIXEL;
+        observer->mismatch[cell] = (float)(squares - 2 * match.ab + match.bb) * PER_PIXEL;
+        observer->mean_change[cell] = (float)(self.b - match.b) * PER_PIXEL;
         store_change(now->changes + (size_t)cell * KG_CELL_PIXELS, &own, &moved);
     }
 }
@@ -88,24 +88,24 @@ KERNEL floats fit(vectors a, vectors b) {
     return 2 * dot(a, b) * lanes_reciprocal(dot(a, a) + dot(b, b) + 0.004f);
 }
 
-// 1 where the cell `step` columns along is in the same row, else 0.
-KERNEL floats in_row(const kg_tracker *tracker, const kg_observation *now, int at, int step) {
-    floats column = lanes_load(tracker->column + at) + (float)step;
+// 1 where the cell `spacing` columns along is in the same row, else 0.
+KERNEL floats in_row(const kg_observer *observer, const kg_observation *now, int at, int spacing) {
+    floats column = lanes_load(observer->column + at) + (float)spacing;
     return lanes_clamp(lanes_min(column + 1, (float)now->columns - column), 0, 1);
 }
 
-// Averages nine cells `step` apart, heeding less those whose vectors differ from the centre's.
-static void smooth(const kg_tracker *tracker, const kg_observation *now,
-                   const kg_weighted_field *in, const kg_weighted_field *out, int step) {
+// Averages nine cells `spacing` apart, heeding less those whose vectors differ from the centre's.
+static void smooth(const kg_observer *observer, const kg_observation *now,
+                   const kg_weighted_field *in, const kg_weighted_field *out, int spacing) {
     for (int at = 0; at < now->stride; at += LANES) {
         vectors centre = field_at(in, at), sum = {{0}, {0}};
-        floats tolerance = (float)step + 0.02f * dot(centre, centre), total = lanes_all(1e-9f);
+        floats tolerance = (float)spacing + 0.02f * dot(centre, centre), total = lanes_all(1e-9f);
 #pragma GCC unroll 3
         for (int x = -1; x <= 1; x++) {
-            floats share = in_row(tracker, now, at, x * step) * tolerance * (x ? 0.25f : 0.5f);
+            floats share = in_row(observer, now, at, x * spacing) * tolerance * (x ? 0.25f : 0.5f);
 #pragma GCC unroll 3
             for (int y = -1; y <= 1; y++) {
-                int other = at + (y * now->columns + x) * step;
+                int other = at + (y * now->columns + x) * spacing;
                 vectors offset = minus(field_at(in, other), centre);
                 floats weight = lanes_load(in->weight + other) * share * (y ? 0.25f : 0.5f) *
                                 lanes_reciprocal(tolerance + dot(offset, offset));
@@ -113,17 +113,17 @@ static void smooth(const kg_tracker *tracker, const kg_observation *now,
                 total += weight;
             }
         }
-        floats inside = lanes_load(tracker->inside + at), scale = inside * lanes_reciprocal(total);
+        floats inside = lanes_load(observer->inside + at), scale = inside * lanes_reciprocal(total);
         field_store(out, at, (vectors){centre.u + sum.u * scale, centre.v + sum.v * scale},
                     total * inside);
     }
 }
 
 // Fills the wider ranges from the first, and gives the whole frame's vector.
-static vectors spread(const kg_tracker *tracker, const kg_observation *now,
+static vectors spread(const kg_observer *observer, const kg_observation *now,
                       const kg_weighted_field ranges[KG_RANGES]) {
     for (int range = 1; range < KG_RANGES; range++)
-        smooth(tracker, now, &ranges[range - 1], &ranges[range], 1 << (range - 1));
+        smooth(observer, now, &ranges[range - 1], &ranges[range], 1 << (range - 1));
     const kg_weighted_field *wide = &ranges[KG_RANGES - 1];
     vectors centre = {{0}, {0}};
     // Reweighting by distance takes the mean towards the median.
@@ -146,7 +146,7 @@ static vectors spread(const kg_tracker *tracker, const kg_observation *now,
 }
 
 // A weighted mean over each cell and the eight around it.
-KERNEL floats nearby(const kg_tracker *tracker, const kg_observation *now, const float *plane,
+KERNEL floats nearby(const kg_observer *observer, const kg_observation *now, const float *plane,
                      int at) {
     floats sum = {0};
 #pragma GCC unroll 3
@@ -154,26 +154,26 @@ KERNEL floats nearby(const kg_tracker *tracker, const kg_observation *now, const
         const float *middle = plane + at + x;
         sum += (lanes_load(middle - now->columns) + 2 * lanes_load(middle) +
                 lanes_load(middle + now->columns)) *
-               in_row(tracker, now, at, x) * (x ? 0.0625f : 0.125f);
+               in_row(observer, now, at, x) * (x ? 0.0625f : 0.125f);
     }
     return sum;
 }
 
 // ---- Through time ----
 
-KERNEL float *carried_at(const kg_tracker *tracker, int value, int at) {
+KERNEL float *carried_at(const kg_observer *observer, int value, int at) {
     size_t group = (size_t)at / KG_CELL_GROUP, lane = (size_t)at % KG_CELL_GROUP;
-    return tracker->carried + (group * KG_KEPT + value) * KG_CELL_GROUP + lane;
+    return observer->carried + (group * KG_KEPT + value) * KG_CELL_GROUP + lane;
 }
 
 // Reads what was kept where each cell's content came from, between the four nearest cells.
-static void carry(const kg_tracker *tracker, const kg_observation *now, float stretch) {
+static void carry(const kg_observer *observer, const kg_observation *now, float time_scale) {
     int right = now->columns > 1 ? KG_KEPT : 0, down = now->rows > 1 ? now->columns * KG_KEPT : 0;
     float last_x = (float)now->columns - 1, last_y = (float)now->rows - 1;
     for (int at = 0; at < now->stride; at += LANES) {
-        vectors moved = field_at(&tracker->velocity[0], at);
-        floats x = lanes_clamp(lanes_load(tracker->column + at) - moved.u / KG_CELL, 0, last_x);
-        floats y = lanes_clamp(lanes_load(tracker->row + at) - moved.v / KG_CELL, 0, last_y);
+        vectors moved = field_at(&observer->velocity[0], at);
+        floats x = lanes_clamp(lanes_load(observer->column + at) - moved.u / KG_CELL, 0, last_x);
+        floats y = lanes_clamp(lanes_load(observer->row + at) - moved.v / KG_CELL, 0, last_y);
         ints origins = lanes_truncate(y + 0.5f) * now->columns + lanes_truncate(x + 0.5f);
         memcpy(now->origins + at, &origins, sizeof origins);
         ints left = lanes_truncate(lanes_min(x, lanes_all(last_x - 0.5f)));
@@ -182,11 +182,11 @@ static void carry(const kg_tracker *tracker, const kg_observation *now, float st
         x -= lanes_to_floats(left);
         y -= lanes_to_floats(top);
         int ahead = kg_min(at + 2 * now->columns, now->stride - LANES);
-        fetch_ahead(tracker->kept + (size_t)ahead * KG_KEPT, sizeof(floats[KG_KEPT]));
+        fetch_ahead(observer->kept + (size_t)ahead * KG_KEPT, sizeof(floats[KG_KEPT]));
         for (int first = 0; first < KG_KEPT; first += LANES) {
             ints square[LANES];
             for (int lane = 0; lane < LANES; lane++) {
-                const float *kept = tracker->kept + corners[lane] + first;
+                const float *kept = observer->kept + corners[lane] + first;
                 floats upper = lanes_load(kept), lower = lanes_load(kept + down);
                 upper += (lanes_load(kept + right) - upper) * x[lane];
                 lower += (lanes_load(kept + down + right) - lower) * x[lane];
@@ -194,32 +194,33 @@ static void carry(const kg_tracker *tracker, const kg_observation *now, float st
             }
             lanes_transpose(square);
             for (int i = 0; i < LANES; i++)
-                lanes_store(carried_at(tracker, first + i, at),
-                            (floats)square[i] * (first + i < KG_KEPT_VECTOR_VALUES ? stretch : 1));
+                lanes_store(carried_at(observer, first + i, at),
+                            (floats)square[i] *
+                                (first + i < KG_KEPT_VECTOR_VALUES ? time_scale : 1));
         }
     }
 }
 
-// A scene's first step is taken to have been going on for ever.
-static void invent_past(const kg_tracker *tracker, const kg_observation *now) {
-    memset(tracker->carried, 0, (size_t)KG_KEPT * now->stride * sizeof(float));
+// A scene's first motion is taken to have been going on for ever.
+static void invent_past(const kg_observer *observer, const kg_observation *now) {
+    memset(observer->carried, 0, (size_t)KG_KEPT * now->stride * sizeof(float));
     memset(now->origins, 0, now->stride * sizeof(int32_t));
     const int velocities[] = {KG_KEPT_VELOCITY, KG_KEPT_SLOW_VELOCITY};
     for (int at = 0; at < now->stride; at += LANES) {
         for (int i = 0; i < KG_COUNT(velocities); i++) {
-            vectors velocity = field_at(&tracker->velocity[i], at);
-            lanes_store(carried_at(tracker, velocities[i], at), velocity.u);
-            lanes_store(carried_at(tracker, velocities[i] + 1, at), velocity.v);
+            vectors velocity = field_at(&observer->velocity[i], at);
+            lanes_store(carried_at(observer, velocities[i], at), velocity.u);
+            lanes_store(carried_at(observer, velocities[i] + 1, at), velocity.v);
         }
     }
 }
 
-KERNEL vectors carried_vectors(const kg_tracker *tracker, int value, int at) {
-    return (vectors){lanes_load(carried_at(tracker, value, at)),
-                     lanes_load(carried_at(tracker, value + 1, at))};
+KERNEL vectors carried_vectors(const kg_observer *observer, int value, int at) {
+    return (vectors){lanes_load(carried_at(observer, value, at)),
+                     lanes_load(carried_at(observer, value + 1, at))};
 }
 
-KERNEL void keep(const kg_tracker *tracker, int at, const floats values[KG_KEPT]) {
+KERNEL void keep(const kg_observer *observer, int at, const floats values[KG_KEPT]) {
     for (int first = 0; first < KG_KEPT; first += LANES) {
         ints square[LANES];
         // Adding and taking away a little stops a fading value from becoming a slow denormal.
@@ -227,7 +228,7 @@ KERNEL void keep(const kg_tracker *tracker, int at, const floats values[KG_KEPT]
             square[i] = (ints)(values[first + i] + 1e-6f - 1e-6f);
         lanes_transpose(square);
         for (int lane = 0; lane < LANES; lane++)
-            lanes_store(tracker->kept + (size_t)(at + lane) * KG_KEPT + first,
+            lanes_store(observer->kept + (size_t)(at + lane) * KG_KEPT + first,
                         (floats)square[lane]);
     }
 }
@@ -240,18 +241,18 @@ typedef struct {
     float difference, mismatch, speed;
 } overview;
 
-static overview weigh_cells(const kg_tracker *tracker, const kg_observation *now) {
+static overview weigh_cells(const kg_observer *observer, const kg_observation *now) {
     floats differences = {0}, mismatches = {0}, speeds = {0};
     for (int at = 0; at < now->stride; at += LANES) {
-        floats texture = lanes_load(tracker->across + at) + lanes_load(tracker->down + at);
-        floats mismatch = lanes_load(tracker->mismatch + at);
-        floats difference = lanes_load(tracker->difference + at);
+        floats texture = lanes_load(observer->across + at) + lanes_load(observer->down + at);
+        floats mismatch = lanes_load(observer->mismatch + at);
+        floats difference = lanes_load(observer->difference + at);
         floats trust = texture * lanes_reciprocal(texture + 2 * mismatch + 16) + 0.01f;
-        lanes_store(tracker->velocity[0].weight + at, trust * lanes_load(tracker->inside + at));
+        lanes_store(observer->velocity[0].weight + at, trust * lanes_load(observer->inside + at));
         lanes_store(now->texture + at, texture / 2);
         differences += difference;
         mismatches += mismatch;
-        speeds += difference * size_of(field_at(&tracker->velocity[0], at));
+        speeds += difference * size_of(field_at(&observer->velocity[0], at));
     }
     float difference = lanes_total(differences);
     return (overview){.difference = difference / (float)now->cells,
@@ -275,17 +276,17 @@ KERNEL floats level_of(floats energy) {
 }
 
 // How the flow changes along the cell's own direction: negative where it runs into slower cells.
-KERNEL floats stretching(const kg_tracker *tracker, const kg_observation *now, int at, int side) {
-    const kg_weighted_field *near = &tracker->velocity[1];
+KERNEL floats stretching(const kg_observer *observer, const kg_observation *now, int at, int side) {
+    const kg_weighted_field *near = &observer->velocity[1];
     vectors own = field_at(near, at);
     floats sum = {0}, scale = lanes_reciprocal(dot(own, own) + 0.1f);
     for (int sign = -1; sign <= 1; sign += 2) {
         int along = at + sign, beyond = at + sign * now->columns;
         floats rightwards = lanes_max(own.u * (float)(sign * side), lanes_all(0));
         floats downwards = lanes_max(own.v * (float)(sign * side), lanes_all(0));
-        sum += rightwards * in_row(tracker, now, at, sign) *
+        sum += rightwards * in_row(observer, now, at, sign) *
                    dot(minus(field_at(near, along), own), own) +
-               downwards * lanes_load(tracker->inside + beyond) *
+               downwards * lanes_load(observer->inside + beyond) *
                    dot(minus(field_at(near, beyond), own), own);
     }
     return lanes_clamp(sum * scale * lanes_reciprocal_root(dot(own, own) + 0.1f), -1, 1);
@@ -296,28 +297,28 @@ KERNEL floats off_grid(floats moved) {
     return part * (1 - part);
 }
 
-static void describe_step(const kg_tracker *tracker, kg_observation *now, const overview *frame) {
+static void describe_pair(const kg_observer *observer, kg_observation *now, const overview *frame) {
     floats any_active = {0};
     for (int at = 0; at < now->stride; at += LANES) {
-        vectors own = field_at(&tracker->velocity[0], at);
-        vectors near = field_at(&tracker->velocity[1], at);
-        vectors mid = field_at(&tracker->velocity[2], at);
-        vectors wide = field_at(&tracker->velocity[3], at);
-        floats mismatch = lanes_load(tracker->mismatch + at);
-        floats variance = lanes_load(tracker->variance + at);
-        floats mean_change = lanes_load(tracker->mean_change + at);
-        floats around = nearby(tracker, now, tracker->difference, at);
+        vectors own = field_at(&observer->velocity[0], at);
+        vectors near = field_at(&observer->velocity[1], at);
+        vectors mid = field_at(&observer->velocity[2], at);
+        vectors wide = field_at(&observer->velocity[3], at);
+        floats mismatch = lanes_load(observer->mismatch + at);
+        floats variance = lanes_load(observer->variance + at);
+        floats mean_change = lanes_load(observer->mean_change + at);
+        floats around = nearby(observer, now, observer->difference, at);
         const floats context[KG_FIRST_CONTEXT] = {
-            level_of(lanes_load(tracker->across + at)),
-            level_of(lanes_load(tracker->down + at)),
+            level_of(lanes_load(observer->across + at)),
+            level_of(lanes_load(observer->down + at)),
             level_of(variance),
             level_of(mismatch),
             level_of(mean_change * mean_change),
-            level_of(lanes_load(tracker->difference + at)),
-            level_of(nearby(tracker, now, tracker->mismatch, at)),
+            level_of(lanes_load(observer->difference + at)),
+            level_of(nearby(observer, now, observer->mismatch, at)),
             level_of(around),
-            lanes_load(tracker->confidence + at),
-            lanes_octaves(lanes_load(tracker->velocity[2].weight + at) + 1e-3f),
+            lanes_load(observer->confidence + at),
+            lanes_octaves(lanes_load(observer->velocity[2].weight + at) + 1e-3f),
             lanes_octaves(own.u * own.u + 0.01f),
             lanes_octaves(own.v * own.v + 0.01f),
             size_of(minus(near, own)),
@@ -326,8 +327,8 @@ static void describe_step(const kg_tracker *tracker, kg_observation *now, const 
             size_of(minus(frame->velocity, own)),
             fit(own, wide),
             off_grid(near.u) + off_grid(near.v),
-            stretching(tracker, now, at, 1),
-            stretching(tracker, now, at, -1),
+            stretching(observer, now, at, 1),
+            stretching(observer, now, at, -1),
             level_of(lanes_all(frame->difference)),
             level_of(lanes_all(frame->mismatch)),
             lanes_all(frame->speed)};
@@ -338,7 +339,7 @@ static void describe_step(const kg_tracker *tracker, kg_observation *now, const 
         store_vector(now, KG_VELOCITY_WIDE, at, minus(wide, mid));
         floats active =
             lanes_select(lanes_less(lanes_all(RESTING_SHARE * frame->difference), around),
-                         lanes_load(tracker->inside + at), lanes_all(0));
+                         lanes_load(observer->inside + at), lanes_all(0));
         lanes_store_bytes(now->active + at, lanes_truncate(active));
         lanes_store(kg_observed(now, KG_FEATURE_MEAN_CHANGE, at), mean_change);
         lanes_store(kg_observed(now, KG_FEATURE_PATCH_SCALE, at),
@@ -350,44 +351,44 @@ static void describe_step(const kg_tracker *tracker, kg_observation *now, const 
     now->any_active = lanes_total(any_active) > 0;
 }
 
-static void accelerate(const kg_tracker *tracker, const kg_observation *now) {
-    const kg_weighted_field *velocity = &tracker->velocity[0];
+static void accelerate(const kg_observer *observer, const kg_observation *now) {
+    const kg_weighted_field *velocity = &observer->velocity[0];
     for (int at = 0; at < now->stride; at += LANES) {
-        vectors before = carried_vectors(tracker, KG_KEPT_VELOCITY, at);
-        floats inside = lanes_load(tracker->inside + at);
+        vectors before = carried_vectors(observer, KG_KEPT_VELOCITY, at);
+        floats inside = lanes_load(observer->inside + at);
         vectors change = minus(field_at(velocity, at), before);
-        field_store(&tracker->acceleration[0], at, (vectors){change.u * inside, change.v * inside},
+        field_store(&observer->acceleration[0], at, (vectors){change.u * inside, change.v * inside},
                     lanes_load(velocity->weight + at));
     }
 }
 
-// How well each way of guessing this step's change would have done.
-KERNEL void find_fits(const kg_tracker *tracker, int at, floats fits[KG_FITS]) {
-    vectors change = field_at(&tracker->acceleration[2], at);
-    vectors was = carried_vectors(tracker, KG_KEPT_VELOCITY, at);
-    fits[0] = fit(change, carried_vectors(tracker, KG_KEPT_ACCELERATION, at));
-    fits[1] = fit(change, carried_vectors(tracker, KG_KEPT_OLDER_ACCELERATION, at));
-    fits[2] = fit(field_at(&tracker->acceleration[1], at),
-                  minus(carried_vectors(tracker, KG_KEPT_SLOW_VELOCITY, at), was));
-    fits[3] = fit(field_at(&tracker->velocity[0], at), was);
+// How well each way of guessing this frame's acceleration would have done.
+KERNEL void find_fits(const kg_observer *observer, int at, floats fits[KG_FITS]) {
+    vectors change = field_at(&observer->acceleration[2], at);
+    vectors was = carried_vectors(observer, KG_KEPT_VELOCITY, at);
+    fits[0] = fit(change, carried_vectors(observer, KG_KEPT_ACCELERATION, at));
+    fits[1] = fit(change, carried_vectors(observer, KG_KEPT_OLDER_ACCELERATION, at));
+    fits[2] = fit(field_at(&observer->acceleration[1], at),
+                  minus(carried_vectors(observer, KG_KEPT_SLOW_VELOCITY, at), was));
+    fits[3] = fit(field_at(&observer->velocity[0], at), was);
 }
 
 KERNEL float running_rate(float rate, int age) {
     return fmaxf(rate, 1 / (float)kg_max(age, 1));
 }
 
-// Updates the frame's running averages, and gives its fits for this step alone.
-static void remember_frame(kg_tracker *tracker, const kg_observation *now, const overview *frame,
+// Updates the frame's running averages, and gives its fits for this frame alone.
+static void remember_frame(kg_observer *observer, const kg_observation *now, const overview *frame,
                            float latest[KG_FITS]) {
     floats sums[KG_FITS] = {{0}}, unrest = {0};
     for (int at = 0; at < now->stride; at += LANES) {
-        floats fits[KG_FITS], weight = lanes_load(tracker->difference + at);
-        find_fits(tracker, at, fits);
+        floats fits[KG_FITS], weight = lanes_load(observer->difference + at);
+        find_fits(observer, at, fits);
         for (int i = 0; i < KG_FITS; i++)
             sums[i] += weight * fits[i];
-        unrest += weight * size_of(field_at(&tracker->acceleration[1], at));
+        unrest += weight * size_of(field_at(&observer->acceleration[1], at));
     }
-    kg_frame_memory *memory = &tracker->frame;
+    kg_frame_memory *memory = &observer->frame;
     float scale = 1 / (frame->difference * (float)now->cells + 1e-6f);
     float rate = running_rate(FRAME_RATE, memory->age);
     for (int i = 0; i < KG_FITS; i++) {
@@ -399,39 +400,39 @@ static void remember_frame(kg_tracker *tracker, const kg_observation *now, const
     memory->camera_fit += rate * (fit(frame->acceleration, before)[0] - memory->camera_fit);
 }
 
-static void describe_history(const kg_tracker *tracker, const kg_observation *now,
+static void describe_history(const kg_observer *observer, const kg_observation *now,
                              const overview *frame, const float frame_fits[KG_FITS]) {
-    const kg_frame_memory *memory = &tracker->frame;
+    const kg_frame_memory *memory = &observer->frame;
     float rate = running_rate(CELL_RATE, memory->age);
     for (int at = 0; at < now->stride; at += LANES) {
-        vectors own = field_at(&tracker->acceleration[0], at);
-        vectors near = field_at(&tracker->acceleration[1], at);
-        vectors mid = field_at(&tracker->acceleration[2], at);
-        vectors wide = field_at(&tracker->acceleration[3], at);
-        vectors measured = field_at(&tracker->velocity[0], at);
-        vectors velocity = field_at(&tracker->velocity[1], at);
-        vectors before = carried_vectors(tracker, KG_KEPT_ACCELERATION, at);
-        vectors older = carried_vectors(tracker, KG_KEPT_OLDER_ACCELERATION, at);
-        vectors lag = minus(carried_vectors(tracker, KG_KEPT_SLOW_VELOCITY, at), velocity);
-        floats latest[KG_KEPT] = {measured.u,
-                                  measured.v,
-                                  mid.u,
-                                  mid.v,
-                                  before.u,
-                                  before.v,
-                                  velocity.u + (1 - SLOW_RATE) * lag.u,
-                                  velocity.v + (1 - SLOW_RATE) * lag.v,
-                                  [KG_KEPT_UNREST_U] = lanes_octaves(near.u * near.u + 0.002f),
-                                  [KG_KEPT_UNREST_V] = lanes_octaves(near.v * near.v + 0.002f),
-                                  [KG_KEPT_MISMATCH] = level_of(lanes_load(tracker->mismatch + at)),
-                                  [KG_KEPT_DIFFERENCE] =
-                                      level_of(lanes_load(tracker->difference + at))};
-        find_fits(tracker, at, latest + KG_KEPT_FIT_BEFORE);
+        vectors own = field_at(&observer->acceleration[0], at);
+        vectors near = field_at(&observer->acceleration[1], at);
+        vectors mid = field_at(&observer->acceleration[2], at);
+        vectors wide = field_at(&observer->acceleration[3], at);
+        vectors measured = field_at(&observer->velocity[0], at);
+        vectors velocity = field_at(&observer->velocity[1], at);
+        vectors before = carried_vectors(observer, KG_KEPT_ACCELERATION, at);
+        vectors older = carried_vectors(observer, KG_KEPT_OLDER_ACCELERATION, at);
+        vectors lag = minus(carried_vectors(observer, KG_KEPT_SLOW_VELOCITY, at), velocity);
+        floats latest[KG_KEPT] = {
+            measured.u,
+            measured.v,
+            mid.u,
+            mid.v,
+            before.u,
+            before.v,
+            velocity.u + (1 - SLOW_RATE) * lag.u,
+            velocity.v + (1 - SLOW_RATE) * lag.v,
+            [KG_KEPT_UNREST_U] = lanes_octaves(near.u * near.u + 0.002f),
+            [KG_KEPT_UNREST_V] = lanes_octaves(near.v * near.v + 0.002f),
+            [KG_KEPT_MISMATCH] = level_of(lanes_load(observer->mismatch + at)),
+            [KG_KEPT_DIFFERENCE] = level_of(lanes_load(observer->difference + at))};
+        find_fits(observer, at, latest + KG_KEPT_FIT_BEFORE);
         floats kept[KG_KEPT];
         memcpy(kept, latest, sizeof kept);
         for (int i = KG_KEPT_VECTOR_VALUES; i < KG_KEPT; i++)
-            kept[i] += (1 - rate) * (lanes_load(carried_at(tracker, i, at)) - latest[i]);
-        keep(tracker, at, kept);
+            kept[i] += (1 - rate) * (lanes_load(carried_at(observer, i, at)) - latest[i]);
+        keep(observer, at, kept);
         const floats context[KG_SECOND_CONTEXT - 1] = {
             size_of(own),
             size_of(minus(own, near)),
@@ -475,26 +476,26 @@ static void describe_history(const kg_tracker *tracker, const kg_observation *no
     }
 }
 
-static void track(kg_tracker *tracker, kg_observation *now, float stretch) {
-    kg_frame_memory *memory = &tracker->frame;
-    overview frame = weigh_cells(tracker, now);
-    frame.velocity = spread(tracker, now, tracker->velocity);
-    describe_step(tracker, now, &frame);
+static void describe(kg_observer *observer, kg_observation *now, float time_scale) {
+    kg_frame_memory *memory = &observer->frame;
+    overview frame = weigh_cells(observer, now);
+    frame.velocity = spread(observer, now, observer->velocity);
+    describe_pair(observer, now, &frame);
     if (memory->age) {
-        carry(tracker, now, stretch);
+        carry(observer, now, time_scale);
     } else {
-        invent_past(tracker, now);
+        invent_past(observer, now);
         memory->difference = frame.difference;
     }
-    accelerate(tracker, now);
-    frame.acceleration = spread(tracker, now, tracker->acceleration);
+    accelerate(observer, now);
+    frame.acceleration = spread(observer, now, observer->acceleration);
     float fits[KG_FITS];
-    remember_frame(tracker, now, &frame, fits);
-    describe_history(tracker, now, &frame, fits);
+    remember_frame(observer, now, &frame, fits);
+    describe_history(observer, now, &frame, fits);
     memory->acceleration_u = frame.acceleration.u[0];
     memory->acceleration_v = frame.acceleration.v[0];
     memory->difference = now->difference = frame.difference;
     memory->age = kg_min(memory->age + 1, 1000);
 }
 
-const kg_tracking_kernels KG_KERNEL_TABLE(kg_tracking_kernels_for) = {measure, track};
+const kg_observing_kernels KG_KERNEL_TABLE(kg_observing_kernels_for) = {measure, describe};

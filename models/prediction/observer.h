@@ -1,4 +1,4 @@
-// The tracker's state, shared with its kernels.
+// The observer's state, shared with its kernels.
 #pragma once
 
 #include "models/prediction/observation.h"
@@ -31,13 +31,13 @@ typedef struct {
 
 // What is remembered of whole frames.
 typedef struct {
-    int age; // Steps observed since the scene began.
+    int age; // Frames observed since the scene began.
     float fits[KG_FITS], camera_fit, unrest, acceleration_u, acceleration_v, difference;
 } kg_frame_memory;
 
-struct kg_tracker {
+struct kg_observer {
     float *column, *row, *inside; // Of each cell. `inside` is 0 for padding.
-    // Mean squares: of steps across and down, about the mean, of what the vector leaves
+    // Mean squares: of the gradients across and down, about the mean, of what the vector leaves
     // unexplained, and of the plain difference from the frame before.
     float *across, *down, *variance, *mismatch, *difference;
     float *mean_change, *confidence;
@@ -48,11 +48,11 @@ struct kg_tracker {
 };
 
 typedef struct {
-    // Fills one row of `changes`, and of the tracker's mean squares.
-    void (*measure)(const kg_tracker *tracker, const kg_observation *before,
+    // Fills one row of `changes`, and of the observer's mean squares.
+    void (*measure)(const kg_observer *observer, const kg_observation *before,
                     const kg_observation *now, int row);
-    // Fills the rest of `now`. `stretch` is this interval over the one before.
-    void (*track)(kg_tracker *tracker, kg_observation *now, float stretch);
-} kg_tracking_kernels;
+    // Fills the rest of `now`. `time_scale` is this interval over the one before.
+    void (*describe)(kg_observer *observer, kg_observation *now, float time_scale);
+} kg_observing_kernels;
 
-const kg_tracking_kernels *kg_tracking_kernels_for(kg_cpu cpu);
+const kg_observing_kernels *kg_observing_kernels_for(kg_cpu cpu);
