@@ -1,4 +1,4 @@
-// How the background moved, from a field in which other things move too.
+// The camera's lens, and the forms that its motion takes in the picture.
 #pragma once
 
 #include "models/velocity/field.h"
@@ -24,6 +24,12 @@ static inline float kg_least_speed(const kg_lens *lens) {
     return 0.2f * kg_coarseness(lens);
 }
 
+// Whether a place is in the middle of the frame, where a camera keeps a subject that it follows.
+static inline bool kg_is_central(const kg_lens *lens, kg_point at) {
+    return fabsf(at.x - lens->centre.x) < 0.55f * lens->centre.x &&
+           fabsf(at.y - lens->centre.y) < 0.5f * lens->centre.y;
+}
+
 // The background's motion as a field, in pixel heights. All zero is a still camera.
 typedef struct {
     float shift_x, shift_y, stretch, turn;
@@ -34,6 +40,13 @@ static inline kg_point kg_drift_centred(kg_drift drift, float curvature, float x
     float outwards = drift.stretch + curvature * (drift.shift_x * x + drift.shift_y * y);
     return (kg_point){drift.shift_x + outwards * x - drift.turn * y,
                       drift.shift_y + outwards * y + drift.turn * x};
+}
+
+// About the most that a drift moves any part of the frame, in pixels.
+static inline float kg_drift_reach(kg_drift drift, const kg_lens *lens) {
+    return kg_length(drift.shift_x, drift.shift_y) +
+           kg_length(drift.stretch, drift.turn) *
+               kg_length(lens->centre.x * lens->aspect, lens->centre.y);
 }
 
 // How far the background now at `at` has moved since the previous frame, in pixels.
@@ -63,18 +76,24 @@ typedef struct {
 #define KG_NO_MOVE ((kg_similarity){.zoom = 1})
 
 kg_similarity kg_drift_similarity(kg_drift drift, const kg_lens *lens);
+kg_drift kg_similarity_drift(kg_similarity move, const kg_lens *lens);
 kg_similarity kg_similarity_then(kg_similarity first, kg_similarity second, const kg_lens *lens);
+kg_similarity kg_similarity_inverse(kg_similarity move, const kg_lens *lens);
+
+// A similarity as a map of the frame's pixels: (X, Y) goes to (xx X + xy Y + x, yx X + yy Y + y).
+typedef struct {
+    double xx, xy, x, yx, yy, y;
+} kg_pixel_map;
+
+kg_pixel_map kg_similarity_map(kg_similarity move, const kg_lens *lens);
+
+static inline kg_point kg_pixel_map_at(const kg_pixel_map *map, kg_point at) {
+    return (kg_point){(float)(map->xx * at.x + map->xy * at.y + map->x),
+                      (float)(map->yx * at.x + map->yy * at.y + map->y)};
+}
 
 typedef struct {
     kg_drift drift; // Zero if lost.
     float quality;  // 0 to 1: how much of the measurable frame agrees, and how widely it is spread.
     bool lost;      // Too little agrees to tell the background from a mover.
 } kg_camera_fit;
-
-typedef struct kg_camera_fitter kg_camera_fitter;
-
-// Check `arena->failed`.
-kg_camera_fitter *kg_camera_fitter_alloc(kg_arena *arena, const kg_lens *lens);
-// `previous` is the last frame's drift, which wins a close contest. Deterministic.
-kg_camera_fit kg_camera_fit_field(kg_camera_fitter *fitter, const kg_field *field,
-                                  kg_drift previous);

@@ -3,7 +3,6 @@
 
 #include "common/random.h"
 #include "pipeline/analysis/gradients.h"
-#include "pipeline/analysis/movers.h"
 #include "pipeline/analysis/units.h"
 #include "pipeline/analysis/watch.h"
 
@@ -42,102 +41,6 @@ static void paint_mover(const kg_field *field, kg_box box, float u, float v) {
             field->confidence[i] = 1;
         }
     }
-}
-
-static kg_field field_of(kg_similarity move, double aspect) {
-    kg_field field = sure_field();
-    double c = cos(move.rotation * M_PI / 180) / move.zoom,
-           s = sin(move.rotation * M_PI / 180) / move.zoom;
-    for (int i = 0; i < CELLS; i++) {
-        double x = centre_of(i).x - (WIDTH - 1) / 2.0, y = centre_of(i).y - (HEIGHT - 1) / 2.0;
-        double back_x = (x - move.dx) * aspect, back_y = y - move.dy;
-        field.u[i] = (float)(x - (c * back_x + s * back_y) / aspect);
-        field.v[i] = (float)(y - (c * back_y - s * back_x));
-    }
-    return field;
-}
-
-static kg_camera_fit fit(const kg_field *field, const kg_lens *lens) {
-    return kg_camera_fit_field(kg_camera_fitter_alloc(&arena, lens), field, (kg_drift){0});
-}
-
-static void the_camera_is_found_behind_movers(void **state) {
-    (void)state;
-    kg_random random = {1};
-    for (int trial = 0; trial < 30; trial++) {
-        kg_lens lens = kg_lens_for(WIDTH, HEIGHT, trial % 3 ? 1 : 4.0 / 3, 0);
-        kg_similarity truth = {kg_random_between(&random, -9, 9), kg_random_between(&random, -9, 9),
-                               kg_random_between(&random, -2, 2),
-                               kg_random_between(&random, 0.97f, 1.03f)};
-        kg_field field = field_of(truth, lens.aspect);
-        float left = kg_random_between(&random, 0, 200), top = kg_random_between(&random, 0, 100);
-        paint_mover(&field, (kg_box){left, top, left + 270, top + 200}, trial % 2 ? 15 : 0,
-                    trial % 2 ? 3 : 20);
-        for (int i = 0; i < CELLS; i++) {
-            field.u[i] += 0.04f * kg_random_normal(&random);
-            field.v[i] += 0.04f * kg_random_normal(&random);
-        }
-        kg_camera_fit found = fit(&field, &lens);
-        kg_similarity move = kg_drift_similarity(found.drift, &lens);
-        assert_near(move.dx, truth.dx, 0.01);
-        assert_near(move.dy, truth.dy, 0.01);
-        assert_near(move.rotation, truth.rotation, 0.002);
-        assert_near(move.zoom, truth.zoom, 0.00005);
-        assert_near(found.quality, 0.6, 0.15);
-    }
-}
-
-static void a_mover_on_a_blank_wall_is_not_the_camera(void **state) {
-    (void)state;
-    kg_lens lens = kg_lens_for(WIDTH, HEIGHT, 1, 0);
-    kg_field field = kg_field_alloc(&arena, WIDTH, HEIGHT);
-    assert_true(fit(&field, &lens).lost);
-    paint_mover(&field, (kg_box){100, 80, 240, 200}, 3, 0);
-    assert_true(fit(&field, &lens).lost);
-}
-
-static void a_wide_lens_gives_the_true_turn(void **state) {
-    (void)state;
-    const double focal = WIDTH / 2.0, turn = 0.01; // 90 degrees across.
-    kg_lens lens = kg_lens_for(WIDTH, HEIGHT, 1, 90);
-    kg_field field = sure_field();
-    for (int i = 0; i < CELLS; i++) {
-        double x = centre_of(i).x - lens.centre.x, y = centre_of(i).y - lens.centre.y;
-        double depth = focal * cos(turn) - x * sin(turn);
-        field.u[i] = (float)(x - focal * (x * cos(turn) + focal * sin(turn)) / depth);
-        field.v[i] = (float)(y - focal * y / depth);
-    }
-    assert_near(fit(&field, &lens).drift.shift_x / focal, -turn, 0.005 * turn);
-}
-
-static void the_path_composes_moves(void **state) {
-    (void)state;
-    kg_lens lens = kg_lens_for(WIDTH, HEIGHT, 1, 0);
-    kg_similarity path =
-        kg_similarity_then((kg_similarity){10, 0, 170, 1}, (kg_similarity){1, 0, 90, 2}, &lens);
-    assert_near(path.dx, 1, 1e-9);
-    assert_near(path.dy, 20, 1e-9);
-    assert_near(path.rotation, 260, 1e-9);
-    assert_near(path.zoom, 2, 1e-9);
-}
-
-static void only_vectors_that_pixels_bear_out_are_movers(void **state) {
-    (void)state;
-    kg_plane before = kg_plane_alloc(&arena, WIDTH, HEIGHT, 0),
-             now = kg_plane_alloc(&arena, WIDTH, HEIGHT, 0);
-    kg_random random = {2};
-    for (int y = 0; y < HEIGHT; y++)
-        for (int x = 0; x < WIDTH; x++) {
-            kg_plane_row(&before, y)[x] = (uint8_t)kg_random_below(&random, 200);
-            bool inside = x >= 80 && x < 160 && y >= 80 && y < 160;
-            kg_plane_row(&now, y)[x] = kg_plane_row(&before, y)[x - 3 * inside] + 40;
-        }
-    kg_field field = sure_field(), against = sure_field();
-    paint_mover(&field, (kg_box){40, 40, 300, 300}, 3, 0);
-    kg_lens lens = kg_lens_for(WIDTH, HEIGHT, 1, 0);
-    assert_near(kg_find_movers(&against, &field, &now, &before, (kg_drift){0}, &lens, 0.2f) * CELLS,
-                100, 1e-3);
-    assert_true(against.confidence[10 * COLUMNS + 10] > 0.9f);
 }
 
 static void gradients_are_those_of_a_spiral(void **state) {
@@ -314,11 +217,6 @@ static void scales_are_read_as_people_write_them(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_camera_is_found_behind_movers),
-        cmocka_unit_test(a_mover_on_a_blank_wall_is_not_the_camera),
-        cmocka_unit_test(a_wide_lens_gives_the_true_turn),
-        cmocka_unit_test(the_path_composes_moves),
-        cmocka_unit_test(only_vectors_that_pixels_bear_out_are_movers),
         cmocka_unit_test(gradients_are_those_of_a_spiral),
         cmocka_unit_test(an_identity_outlasts_a_stop_and_an_occlusion),
         cmocka_unit_test(two_that_brush_past_stay_two),

@@ -1,11 +1,17 @@
 // How the camera moved, and what moves against the background.
 #include "pipeline/stages/analysis/camera.h"
 
-#include "pipeline/analysis/movers.h"
+#include "pipeline/analysis/background/captions.h"
+#include "pipeline/analysis/background/election.h"
+#include "pipeline/analysis/background/movers.h"
+#include "pipeline/analysis/background/path.h"
 
 #include <string.h>
 
 enum { FRAME, MOTION };
+
+// A path that has moved no part of the frame by this many pixels is at rest.
+static const float LEAST_STEP = 0.1f;
 
 typedef struct {
     bool fixed;
@@ -14,7 +20,10 @@ typedef struct {
     kg_lens lens;
     kg_camera_fitter *fitter;
     kg_camera_fit fit;
-    kg_similarity path;
+    float parallax;
+    kg_captions captions;
+    kg_camera_path *path;
+    kg_similarity registered; // The sum of the `anchored` steps given so far.
     const kg_frame *previous;
 } camera;
 
@@ -25,31 +34,51 @@ static const kg_option options[] = {
      .help = "Pixels a frame below which a cell is still; 0 suits the frame's size"},
     {0}};
 
-static void record_similarity(kg_record *record, kg_similarity move, bool known) {
-    kg_record_number(record, "dx", known ? move.dx : NAN);
-    kg_record_number(record, "dy", known ? move.dy : NAN);
-    kg_record_precise(record, "rotation", known ? move.rotation : NAN, 5);
-    kg_record_precise(record, "zoom", known ? move.zoom : NAN, 7);
+kg_camera_result kg_camera_result_of(const kg_background *background) {
+    bool measured = kg_has_vectors(background->transition),
+         known = measured && !background->fit.lost;
+    bool has_angles = known && background->has_angles;
+    kg_similarity move = known ? background->move : (kg_similarity){NAN, NAN, NAN, NAN};
+    return (kg_camera_result){.dx = move.dx,
+                              .dy = move.dy,
+                              .rotation = move.rotation,
+                              .zoom = move.zoom,
+                              .path_dx = background->path.dx,
+                              .path_dy = background->path.dy,
+                              .path_rotation = background->path.rotation,
+                              .path_zoom = background->path.zoom,
+                              .yaw = has_angles ? background->yaw : NAN,
+                              .pitch = has_angles ? background->pitch : NAN,
+                              .roll = has_angles ? background->roll : NAN,
+                              .quality = background->fit.quality,
+                              .moving = background->moving,
+                              .lost = measured && !known};
+}
+
+static void record_similarity(kg_record *record, kg_similarity move) {
+    kg_record_number(record, "dx", move.dx);
+    kg_record_number(record, "dy", move.dy);
+    kg_record_precise(record, "rotation", move.rotation, 5);
+    kg_record_precise(record, "zoom", move.zoom, 7);
 }
 
 static void record_background(const void *product, kg_record *record) {
     const kg_background *background = product;
-    bool measured = kg_has_vectors(background->transition),
-         known = measured && !background->fit.lost;
+    kg_camera_result result = kg_camera_result_of(background);
     kg_record_group(record, "motion", true);
-    kg_record_number(record, "moving", background->moving);
+    kg_record_number(record, "moving", result.moving);
     kg_record_end(record);
     kg_record_group(record, "camera", true);
-    record_similarity(record, background->move, known);
-    kg_record_number(record, "quality", background->fit.quality);
-    kg_record_bool(record, "lost", measured && !known);
+    record_similarity(record, (kg_similarity){result.dx, result.dy, result.rotation, result.zoom});
+    kg_record_number(record, "quality", result.quality);
+    kg_record_bool(record, "lost", result.lost);
     if (background->has_angles) {
-        kg_record_number(record, "yaw_deg_s", known ? background->yaw : NAN);
-        kg_record_number(record, "pitch_deg_s", known ? background->pitch : NAN);
-        kg_record_number(record, "roll_deg_s", known ? background->roll : NAN);
+        kg_record_number(record, "yaw_deg_s", result.yaw);
+        kg_record_number(record, "pitch_deg_s", result.pitch);
+        kg_record_number(record, "roll_deg_s", result.roll);
     }
     kg_record_group(record, "path", true);
-    record_similarity(record, background->path, true);
+    record_similarity(record, background->path);
     kg_record_end(record);
     kg_record_end(record);
 }
@@ -68,43 +97,103 @@ static kg_status open_camera(kg_stage *stage) {
     self->lens =
         kg_lens_for(source->width, source->height, source->pixel_aspect, source->units.fov);
     self->fitter = kg_camera_fitter_alloc(stage->arena, &self->lens);
-    self->path = KG_NO_MOVE;
+    self->captions =
+        kg_captions_alloc(stage->arena, &self->lens, kg_divide_up(stage->width, KG_CELL),
+                          kg_divide_up(stage->height, KG_CELL));
+    self->path = kg_camera_path_alloc(stage->arena, &self->lens);
+    self->registered = KG_NO_MOVE;
     if (self->least_speed == 0)
         self->least_speed = kg_least_speed(&self->lens);
     stage->info = &self->lens;
     return KG_OK;
 }
 
+static int cell_count(const kg_background *background) {
+    return background->against.columns * background->against.rows;
+}
+
 static void make_background(kg_stage *stage, void *product) {
     kg_background *background = product;
     background->against = kg_field_alloc(stage->arena, stage->width, stage->height);
+    background->fixed_to_frame = kg_arena_alloc(stage->arena, cell_count(background), sizeof(bool));
+}
+
+static void clear_background(void *product) {
+    KG_HOLD(((kg_background *)product)->motion, NULL);
+}
+
+static void follow_camera(camera *self, const kg_field *field, const kg_plane *now,
+                          const kg_plane *before, kg_background *background) {
+    kg_bounds picture = kg_within_bars(now);
+    self->fit =
+        kg_camera_fit_field(self->fitter, field, picture, self->captions.fixed, self->fit.drift);
+    const kg_samples *voters = kg_camera_voters(self->fitter);
+    kg_rigid_scene scene = kg_rigid_scene_fit(voters, self->fit, &self->lens);
+    kg_find_movers(&background->against, field, now, before, &scene, self->least_speed);
+    if (kg_drift_reach(self->fit.drift, &self->lens) > kg_least_speed(&self->lens))
+        kg_captions_learn(&self->captions, field, &background->against, picture);
+    // A scene with depth soon looks unlike any key frame.
+    kg_camera_path_step(self->path, self->fit.drift,
+                        self->fit.lost || scene.has_depth ? NULL : voters, now, before);
+    self->parallax = scene.parallax;
 }
 
 static void measure(camera *self, const kg_field *field, const kg_frame *frame,
                     kg_background *background) {
-    self->fit = self->fixed ? (kg_camera_fit){.quality = 1}
-                            : kg_camera_fit_field(self->fitter, field, self->fit.drift);
-    background->moving = kg_find_movers(&background->against, field, &frame->picture.planes[0],
-                                        &self->previous->picture.planes[0], self->fit.drift,
-                                        &self->lens, self->least_speed);
+    const kg_plane *now = frame->picture.planes, *before = self->previous->picture.planes;
+    if (self->fixed) {
+        self->fit = (kg_camera_fit){.quality = 1};
+        kg_find_movers(&background->against, field, now, before, &(kg_rigid_scene){0},
+                       self->least_speed);
+    } else {
+        follow_camera(self, field, now, before, background);
+    }
     background->fit = self->fit;
     background->move = kg_drift_similarity(self->fit.drift, &self->lens);
-    self->path = kg_similarity_then(self->path, background->move, &self->lens);
+}
+
+static void restart_path(camera *self) {
+    kg_camera_path_restart(self->path);
+    self->registered = KG_NO_MOVE;
 }
 
 static void stand_still(camera *self, kg_background *background) {
     const kg_field *against = &background->against;
-    size_t size = sizeof(float) * against->columns * against->rows;
+    size_t size = sizeof(float) * cell_count(background);
     memset(against->u, 0, size);
     memset(against->v, 0, size);
     memset(against->confidence, 0, size);
     if (!kg_has_vectors(background->transition)) {
         self->fit = (kg_camera_fit){0};
-        self->path = KG_NO_MOVE;
+        self->parallax = 0;
+        restart_path(self);
+        kg_captions_forget(&self->captions);
     }
-    background->moving = 0;
     background->fit = (kg_camera_fit){.quality = self->fit.quality, .lost = self->fit.lost};
     background->move = KG_NO_MOVE;
+}
+
+static void report_movers(const camera *self, kg_background *background) {
+    float *confidence = background->against.confidence;
+    int cells = cell_count(background), moving = 0;
+    memcpy(background->fixed_to_frame, self->captions.fixed, cells);
+    for (int i = 0; i < cells; i++) {
+        confidence[i] = background->fixed_to_frame[i] ? 0 : confidence[i];
+        moving += confidence[i] > 0;
+    }
+    background->moving = (float)moving / (float)cells;
+}
+
+static void report_path(camera *self, kg_background *background) {
+    const kg_lens *lens = &self->lens;
+    background->path = kg_camera_path_total(self->path);
+    kg_similarity step =
+        kg_similarity_then(kg_similarity_inverse(self->registered, lens), background->path, lens);
+    background->anchored = kg_similarity_drift(step, lens);
+    if (kg_drift_reach(background->anchored, lens) < LEAST_STEP)
+        background->anchored = (kg_drift){0};
+    else
+        self->registered = background->path;
 }
 
 // The picture moves against the way that the camera turns.
@@ -122,6 +211,7 @@ static kg_status process_camera(kg_stage *stage) {
     camera *self = stage->state;
     const kg_motion *motion = stage->inputs[MOTION].product;
     kg_background *background = stage->product;
+    KG_HOLD(background->motion, motion);
     background->transition = motion->transition;
     background->interval = motion->interval;
     if (motion->transition == KG_TRANSITION_MEASURED && self->previous)
@@ -129,8 +219,10 @@ static kg_status process_camera(kg_stage *stage) {
     else
         stand_still(self, background);
     if (stage->frame->is_margin)
-        self->path = KG_NO_MOVE;
-    background->path = self->path;
+        restart_path(self);
+    report_movers(self, background);
+    report_path(self, background);
+    background->parallax = self->parallax;
     find_angles(self, &stage->source->units, background);
     KG_HOLD(self->previous, stage->frame);
     return KG_OK;
@@ -146,5 +238,6 @@ const kg_stage_type kg_camera_stage = {
     .plan = plan_camera,
     .open = open_camera,
     .make_product = make_background,
+    .clear_product = clear_background,
     .process = process_camera,
 };

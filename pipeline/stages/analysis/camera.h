@@ -1,19 +1,29 @@
 #pragma once
 
 #include "pipeline/analysis/camera.h"
+#include "pipeline/kinegate.h"
 #include "pipeline/stages/analysis/cfgrbm.h"
 
 typedef struct {
+    const kg_motion *motion; // What all this was found from.
     kg_transition transition;
     double interval;
     kg_camera_fit fit;
     kg_similarity move; // Since the previous frame.
-    kg_similarity path; // Since the start or the last cut.
+    kg_similarity path; // Since the start or the last cut, anchored on key frames.
+    // The step by which to keep a picture in register. Its sum follows `path`, so does not wander,
+    // and it is exactly zero while the camera is still.
+    kg_drift anchored;
+    float parallax; // 0 if one drift moves the whole scene, up to 1 for a camera that travels.
     bool has_angles;
     double yaw, pitch, roll; // Of the camera, in degrees a real second: right, up and clockwise.
-    kg_field against;        // As kg_find_movers leaves it.
+    kg_field against;        // As kg_find_movers leaves it, with no confidence where it is fixed.
+    bool *fixed_to_frame;    // For each cell: part of a clock, a caption or a black bar.
     float moving;            // The share of cells that move against the background.
 } kg_background;
 
 // A kg_background. The stage's `info` is a kg_lens.
 extern const kg_product_type kg_background_product;
+
+// What the record and the library both report.
+kg_camera_result kg_camera_result_of(const kg_background *background);

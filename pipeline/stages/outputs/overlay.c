@@ -1,7 +1,7 @@
 // Draws views of the results onto each frame, or side by side.
 #include "pipeline/stages/outputs/overlay.h"
 
-#include "pipeline/analysis/movers.h"
+#include "pipeline/analysis/background/movers.h"
 #include "pipeline/draw/palette.h"
 #include "pipeline/draw/views.h"
 #include "pipeline/stages/analysis/hgae.h"
@@ -143,7 +143,7 @@ static const kg_field *verified(kg_stage *stage, const kg_motion *motion) {
         return field;
     kg_lens lens = kg_lens_for(stage->source->width, stage->source->height, 1, 0);
     kg_find_movers(&self->movers, field, &stage->frame->picture.planes[0],
-                   &self->previous->picture.planes[0], (kg_drift){0}, &lens, kg_least_speed(&lens));
+                   &self->previous->picture.planes[0], &(kg_rigid_scene){0}, kg_least_speed(&lens));
     float *sure = self->movers.confidence;
     for (int i = 0; i < field->columns * field->rows; i++)
         sure[i] = sure[i] > 0 ? (sure[i] + field->confidence[i]) / 2 : 0;

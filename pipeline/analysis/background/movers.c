@@ -1,4 +1,4 @@
-#include "pipeline/analysis/movers.h"
+#include "pipeline/analysis/background/movers.h"
 
 #include <string.h>
 
@@ -77,23 +77,16 @@ static float evidence(const kg_plane *now, const kg_plane *before, int column, i
     return 1 - (as_mover + CLEAR_LEVELS / CLEAR_RATIO) / as_background;
 }
 
-// Also marks with a confidence of 1 the cells that are worth testing.
-static void subtract_row(const kg_field *against, const kg_field *field, int row, kg_drift drift,
-                         kg_lens lens, float least_speed) {
-    int start = row * field->columns;
+// Gives a confidence of 1 to the cells that are worth testing.
+static void mark_row(const kg_field *against, const kg_field *field, int row, float least_speed) {
 #pragma omp simd
-    for (int x = 0; x < field->columns; x++) {
-        float drift_u = kg_drift_at(drift, &lens, kg_cell_centre(x, row)).x;
-        float drift_v = kg_drift_at(drift, &lens, kg_cell_centre(x, row)).y;
-        float u = field->u[start + x] - drift_u, v = field->v[start + x] - drift_v;
-        float least = least_speed + DEPTH_ALLOWANCE * kg_length(drift_u, drift_v);
-        against->u[start + x] = u;
-        against->v[start + x] = v;
+    for (int i = row * field->columns; i < (row + 1) * field->columns; i++) {
+        float u = against->u[i], v = against->v[i];
+        float least = least_speed + DEPTH_ALLOWANCE * kg_length(field->u[i] - u, field->v[i] - v);
         // A shift changes a cell by about its contrast a pixel at most, which must exceed its
         // noise.
-        float speed = kg_length(u, v), effect = field->contrast[start + x] * kg_smaller(speed, 1);
-        against->confidence[start + x] =
-            (speed > least) & (effect > field->mismatch[start + x] + 0.5f) ? 1 : 0;
+        float speed = kg_length(u, v), effect = field->contrast[i] * kg_smaller(speed, 1);
+        against->confidence[i] = (speed > least) & (effect > field->mismatch[i] + 0.5f) ? 1 : 0;
     }
 }
 
@@ -117,12 +110,12 @@ static float evidence_around(const kg_field *against, int column, int row) {
 }
 
 // A quarter of the cells are tested first. What lies between movers among those needs no test.
-float kg_find_movers(const kg_field *against, const kg_field *field, const kg_plane *now,
-                     const kg_plane *before, kg_drift drift, const kg_lens *lens,
-                     float least_speed) {
-    int columns = field->columns, moving = 0;
+void kg_find_movers(const kg_field *against, const kg_field *field, const kg_plane *now,
+                    const kg_plane *before, const kg_rigid_scene *scene, float least_speed) {
+    int columns = field->columns;
     for (int row = 0; row < field->rows; row++) {
-        subtract_row(against, field, row, drift, *lens, least_speed);
+        kg_rigid_scene_subtract(scene, field, row, against);
+        mark_row(against, field, row, least_speed + scene->slack);
         for (int column = 0; row % 2 == 0 && column < columns; column += 2)
             if (against->confidence[row * columns + column] > 0)
                 test_cell(against, field, now, before, column, row);
@@ -133,7 +126,4 @@ float kg_find_movers(const kg_field *against, const kg_field *field, const kg_pl
             if (sure[column] > 0 && (sure[column] = evidence_around(against, column, row)) == 0)
                 test_cell(against, field, now, before, column, row);
     }
-    for (int i = 0; i < columns * field->rows; i++)
-        moving += against->confidence[i] > 0;
-    return (float)moving / (float)(columns * field->rows);
 }
