@@ -1,7 +1,16 @@
 #!/usr/bin/python3
-"""Each command, view, export and library call beside its floor. docs/speed.md has the method.
+"""Each command, view, export and library call beside its floor.
 
 tests/bench/interfaces.py BUILD DATA [PART...] [--write]
+
+Times are of the whole process, start-up included, with the default threads. In the tables:
+
+Floor     The same reading and writing with no analysis. ffmpeg decodes the input, or transcodes it
+          with the same encoder settings, and dd writes as many bytes as an export has. A view that
+          colours every cell is harder to encode, so its floor encodes those same pictures.
+Analysis  The CPU time of the stages that the row needs, from --timings --threads 1.
+Waste     CPU time less the floor's and the analysis, so drawing and formatting count here. It is
+          bold where it exceeds the analysis. A small one can come out negative.
 """
 
 import argparse
@@ -46,7 +55,7 @@ OBJECTS = (*VELOCITY, "camera", "objects")
 PREDICTION = (*VELOCITY, "next")
 EVERYTHING = (*OBJECTS, "next")
 
-VELOCITY_ALONE = "--frames /dev/null --set frames.from=velocity"
+VELOCITY_ALONE = "--frames x.jsonl --set frames.from=velocity"
 
 
 @dataclass
@@ -69,7 +78,7 @@ class Floor(NamedTuple):
 
 CASES = [
     Case(VELOCITY_ALONE, VELOCITY, name="Velocity alone"),
-    Case("--frames /dev/null --set frames.from=next", PREDICTION, name="Both models alone"),
+    Case("--frames x.jsonl --set frames.from=next", PREDICTION, name="Both models alone"),
     Case("--vectors x.npy", VELOCITY),
     Case("--vectors x.csv", VELOCITY),
     Case("--gradients x.npy", VELOCITY),
@@ -281,7 +290,7 @@ def push_row(bench: Bench, video: Path, results: str, analysis: float) -> list[s
 
 
 def interfaces(bench: Bench, video: Path) -> str:
-    stages = bench.analysis(video, "--frames /dev/null")
+    stages = bench.analysis(video, "--frames x.jsonl")
     rows = [bench.row(case, ("run", video), ("-i", video), stages) for case in CASES]
     rows += flow_rows(bench, video, stages)
     for results, used in {"vectors": VELOCITY, "all": EVERYTHING}.items():
@@ -333,6 +342,28 @@ def peer(bench: Bench) -> str:
     )
 
 
+def jobs(bench: Bench) -> str:
+    """The common jobs, each beside FFmpeg doing only their reading and writing."""
+    dog, small, large = bench.data / "clips/test/dog.mp4", bench.small(), bench.large()
+    asked = [
+        ("720p", dog, "--vectors x.npy", "decode"),
+        ("720p", dog, "--flow %06d.flo", "decode"),
+        ("720p", dog, "--frames x.csv", "decode"),
+        ("720p", dog, "--events x.jsonl", "decode"),
+        ("720p", dog, "--summary x.png", "decode, PNG"),
+        ("240p", small, "--vectors x.npy", "decode"),
+        ("240p", small, "-o x.mp4", "H.264"),
+        ("4K", large, "--vectors x.npy", "decode"),
+        ("4K", large, "-o x.mp4", "H.264"),
+    ]
+    rows = []
+    for size, video, options, floor_name in asked:
+        cost, written = bench.result(bench.build / "kinegate", "run", video, *options.split())
+        floor = bench.floor(("-i", video), floor_name, written)
+        rows.append([size, f"`{options}`", *figures(cost), milliseconds(floor.cost.seconds)])
+    return table(("Input", "Output", *COLUMNS, "FFmpeg alone, ms"), rows)
+
+
 def length(bench: Bench) -> str:
     walkers = bench.data / "clips/test/vtest.avi"
     piece = bench.make("piece.mp4", "-r", 15, "-i", walkers, "-t", 30, "-s", "640x480", *X264)
@@ -364,8 +395,9 @@ def caption(rounds: int) -> str:
 
 def rewrite_page(part: str, text: str) -> None:
     start, end = f"<!-- {part} -->\n", f"<!-- /{part} -->\n"
-    before, rest = PAGE.read_text().split(start)
-    PAGE.write_text(f"{before}{start}{text}{end}{rest.split(end)[1]}")
+    before, found, rest = PAGE.read_text().partition(start)
+    if found:
+        PAGE.write_text(f"{before}{start}{text}{end}{rest.split(end)[1]}")
 
 
 # Each with the seconds within which its rounds must end. The first round always runs.
@@ -376,6 +408,7 @@ PARTS: dict[str, tuple[Callable[[Bench], str], float]] = {
     "inputs": (inputs, 20),
     "archive": (archive, 5),
     "peer": (peer, 45),
+    "jobs": (jobs, 90),
     "length": (length, 0),
     "training": (training, 0),
 }
@@ -396,7 +429,9 @@ def main() -> None:
     parser.add_argument("build", type=Path)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", default=list(PARTS), help=", ".join(PARTS))
-    parser.add_argument("--write", action="store_true", help="put the tables in docs/speed.md")
+    parser.add_argument(
+        "--write", action="store_true", help="update the tables that docs/speed.md shows"
+    )
     parser.add_argument("--minutes", type=float, default=60, help="of the longest video")
     parser.add_argument("--patience", type=float, default=1, help="scales the time for rounds")
     given = parser.parse_args()
