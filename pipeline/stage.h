@@ -9,6 +9,7 @@
 
 #include "common/plane.h"
 #include "config/option.h"
+#include "io/system/path.h"
 #include "models/core/cpu.h"
 #include "pipeline/analysis/units.h"
 #include "pipeline/kinegate.h"
@@ -127,7 +128,6 @@ typedef struct {
     // From `open` on.
     kg_compute compute;
     int threads;             // The run's cap, for codecs. At least 1.
-    bool overwrite;          // Whether files that are named only during the run may replace others.
     const atomic_bool *stop; // Set when the run is to end. Anything that blocks must poll it.
     kg_source_info *source;  // The source fills it in `open`. Others only read it.
     unsigned wanted;         // The `wants` of every stage that reads this one, or-ed.
@@ -142,10 +142,14 @@ typedef struct {
 
 // For `plan`. The pipeline refuses an output that exists (unless told to overwrite), that cannot
 // be written, that another output shares, or that is read. "-" and URLs are understood.
-// Writing makes the stage an output.
+// Writing makes the stage an output. `path` is the value of one of its KG_TEXT options. From `open`
+// on, that option says where to create the file, which may be a draft: see io/data/destination.h.
 void kg_will_write(kg_stage *stage, const char *path);
 // The same for a pattern with one %d or %06d, and %% for a percent sign. Its folder is created.
 void kg_will_write_numbered(kg_stage *stage, const char *pattern);
+// The name of that pattern's file for a frame.
+kg_status kg_numbered_name(const kg_stage *stage, char name[KG_PATH_SIZE], const char *pattern,
+                           int64_t frame);
 void kg_will_read(kg_stage *stage, const char *path); // A file, folder or numbered pattern.
 
 // The input of exactly this type, whether it is in the type's `inputs` or there for its events.

@@ -21,8 +21,9 @@ kg_status kg_flo_write(const char *path, const float *flow, int width, int heigh
         int32_t width, height;
     } header = {{'P', 'I', 'E', 'H'}, width, height};
     kg_output *output;
-    if (kg_output_open(&output, path, log) != KG_OK)
-        return KG_FAILED;
+    kg_status status = kg_output_open(&output, path, log);
+    if (status)
+        return status;
     float piece[PIECE];
     memcpy(piece, &header, sizeof header);
     size_t left = (size_t)width * height * 2;

@@ -1,4 +1,4 @@
-// Arrays of floats in files. These replace an existing file: call kg_path_check first.
+// Arrays of floats in files. These never replace a file: see destination.h.
 #pragma once
 
 #include "common/status.h"

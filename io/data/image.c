@@ -5,6 +5,7 @@
 #include "io/data/output.h"
 #include "io/read/decoder.h"
 #include "io/system/path.h"
+#include "io/system/redact.h"
 
 static int copy_out(kg_converter *converter, kg_arena *arena, kg_picture *picture) {
     AVFrame *frame = kg_converter_pop(converter);
@@ -37,7 +38,7 @@ kg_status kg_image_read(const char *path, kg_arena *arena, kg_picture *picture,
     if (error >= 0)
         return KG_OK;
     char shown[KG_PATH_SIZE];
-    kg_redact(shown, sizeof shown, path);
+    kg_redact_name(shown, sizeof shown, path);
     return kg_fail(log, KG_FAILED, "cannot read %s: %s", shown, kg_av_reason(error));
 }
 

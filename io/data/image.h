@@ -9,7 +9,7 @@
 kg_status kg_image_read(const char *path, kg_arena *arena, kg_picture *picture,
                         const kg_logger *log);
 
-// These write a PNG, and replace an existing file: call kg_path_check first.
+// These write a PNG, and never replace a file: see destination.h.
 kg_status kg_png_write_grey(const char *path, const kg_plane *plane, const kg_logger *log);
 // Each row of `plane` holds `width` pixels of three bytes.
 kg_status kg_png_write_rgb(const char *path, const kg_plane *plane, const kg_logger *log);

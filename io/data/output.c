@@ -1,7 +1,7 @@
 #include "io/data/output.h"
 
+#include "io/data/destination.h"
 #include "io/system/descriptor.h"
-#include "io/system/path.h"
 
 #include <errno.h>
 #include <libavutil/bprint.h>
@@ -12,17 +12,16 @@ struct kg_output {
     kg_descriptor file;
     AVBPrint record;
     const kg_logger *log;
-    bool failed;
+    kg_status status;
     char name[KG_PATH_SIZE];
 };
 
 static kg_status check(kg_output *output, int error) {
-    if (error < 0 && !output->failed) {
-        output->failed = true;
+    if (error < 0 && !output->status) {
         kg_descriptor_cut_back(&output->file);
-        kg_log(output->log, KG_LOG_ERROR, "cannot write %s: %s", output->name, kg_av_reason(error));
+        output->status = kg_write_failure(output->name, error, output->log);
     }
-    return output->failed ? KG_FAILED : KG_OK;
+    return output->status;
 }
 
 kg_status kg_output_open(kg_output **output, const char *path, const kg_logger *log) {
@@ -31,13 +30,13 @@ kg_status kg_output_open(kg_output **output, const char *path, const kg_logger *
         return kg_out_of_memory(log);
     self->log = log;
     av_bprint_init(&self->record, 0, AV_BPRINT_SIZE_UNLIMITED);
-    kg_redact(self->name, sizeof self->name, kg_output_name(path));
-    int error = kg_path_is_url(path) ? AVERROR_PROTOCOL_NOT_FOUND
-                                     : kg_descriptor_create(&self->file, path, true);
-    if (check(self, error) == KG_OK)
-        return KG_OK;
-    kg_output_close(output);
-    return KG_FAILED;
+    kg_output_name(self->name, path);
+    int error =
+        kg_path_is_url(path) ? AVERROR_PROTOCOL_NOT_FOUND : kg_descriptor_create(&self->file, path);
+    kg_status status = check(self, error);
+    if (status)
+        kg_output_close(output);
+    return status;
 }
 
 void kg_output_add(kg_output *output, const void *bytes, size_t size) {
@@ -52,7 +51,7 @@ void kg_output_print(kg_output *output, const char *format, ...) {
 }
 
 kg_status kg_output_write(kg_output *output, const void *bytes, size_t size) {
-    if (!output->failed && check(output, kg_descriptor_write(&output->file, bytes, size)) == KG_OK)
+    if (!output->status && check(output, kg_descriptor_write(&output->file, bytes, size)) == KG_OK)
         kg_descriptor_mark_whole(&output->file);
     return check(output, 0);
 }
@@ -93,8 +92,9 @@ kg_status kg_output_close_whole(kg_output **output, const char *path) {
 
 kg_status kg_file_write(const char *path, const void *bytes, size_t size, const kg_logger *log) {
     kg_output *output;
-    if (kg_output_open(&output, path, log) != KG_OK)
-        return KG_FAILED;
+    kg_status status = kg_output_open(&output, path, log);
+    if (status)
+        return status;
     kg_output_write(output, bytes, size);
     return kg_output_close_whole(&output, path);
 }

@@ -10,7 +10,7 @@
 
 typedef struct kg_output kg_output;
 
-// "-" is standard output. Replaces an existing file: call kg_path_check first.
+// "-" is standard output. It never replaces a file: see destination.h.
 kg_status kg_output_open(kg_output **output, const char *path, const kg_logger *log);
 
 // A failure here is reported by the next commit.
@@ -31,5 +31,5 @@ kg_status kg_output_close(kg_output **output);
 // The same, but after a failure it removes the file at `path`, so that none is left in part.
 kg_status kg_output_close_whole(kg_output **output, const char *path);
 
-// Writes a whole file, or leaves none.
+// Creates a whole file, or leaves none.
 kg_status kg_file_write(const char *path, const void *bytes, size_t size, const kg_logger *log);

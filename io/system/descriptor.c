@@ -1,7 +1,10 @@
 #include "io/system/descriptor.h"
 
+#include "io/system/path.h"
+
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -26,35 +29,90 @@ int kg_descriptor_open(kg_descriptor *file, const char *path, const atomic_bool 
     return adopt(file, open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC));
 }
 
-int kg_descriptor_create(kg_descriptor *file, const char *path, bool overwrite) {
-    // Linux would open such a path anew, which waits for ever if the pipe's reader has gone.
-    const char *number = "1";
-    if (strcmp(path, "-") == 0 || av_strstart(path, "/dev/fd/", &number)) {
-        int error = adopt(file, fcntl((int)strtol(number, NULL, 10), F_DUPFD_CLOEXEC, 0));
-        file->is_regular = false; // It may be appending to a file that is not ours to cut.
-        return error;
+static _Thread_local const atomic_bool *heeded;
+
+const atomic_bool *kg_descriptor_heed(const atomic_bool *stop) {
+    const atomic_bool *before = heeded;
+    heeded = stop;
+    return before;
+}
+
+// Call after each poll that finds a pipe stalled.
+static bool gives_up(int *polls_since_stop) {
+    return kg_is_stopped(heeded) && ++*polls_since_stop >= 1000 / POLL_MILLISECONDS;
+}
+
+// The flags of an inherited pipe are shared with other programs. Linux gives us one of our own.
+static int adopt_inherited(kg_descriptor *file, int number) {
+    char path[32];
+    struct stat status;
+    if (fstat(number, &status) != 0)
+        return AVERROR(errno);
+    snprintf(path, sizeof path, "/proc/self/fd/%d", number);
+    bool is_pipe = S_ISFIFO(status.st_mode) && (fcntl(number, F_GETFL) & O_ACCMODE) != O_RDONLY;
+    int own = is_pipe ? open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+    int error = adopt(file, own >= 0 ? own : fcntl(number, F_DUPFD_CLOEXEC, 0));
+    file->may_block = own < 0 && !file->is_regular;
+    file->is_regular = false; // It may be appending to a file that is not ours to cut.
+    return error;
+}
+
+static int open_special(kg_descriptor *file, const char *path, bool is_pipe) {
+    int number, polls = 0;
+    while ((number = open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC)) < 0 && is_pipe &&
+           errno == ENXIO) {
+        poll(NULL, 0, POLL_MILLISECONDS);
+        if (gives_up(&polls))
+            return KG_ERROR_STALLED;
+    }
+    return adopt(file, number);
+}
+
+int kg_descriptor_create(kg_descriptor *file, const char *path) {
+    if (kg_path_is_descriptor(path)) {
+        const char *name = av_basename(path);
+        return adopt_inherited(file, av_isdigit(*name)             ? (int)strtol(name, NULL, 10)
+                                     : strcmp(name, "stderr") == 0 ? STDERR_FILENO
+                                                                   : STDOUT_FILENO);
     }
     struct stat status;
-    bool is_special = stat(path, &status) == 0 && !S_ISREG(status.st_mode);
-    int existing = overwrite || is_special ? O_TRUNC : O_EXCL;
-    return adopt(file, open(path, O_WRONLY | O_CREAT | O_CLOEXEC | existing, 0666));
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return open_special(file, path, S_ISFIFO(status.st_mode));
+    char place[KG_PATH_SIZE];
+    kg_path_follow(place, path);
+    return adopt(file, open(place, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
 }
 
 static bool is_ready(const kg_descriptor *file, short event) {
     return poll(&(struct pollfd){.fd = file->number, .events = event}, 1, POLL_MILLISECONDS) > 0;
 }
 
+// As write, but it never waits for long.
+static ssize_t write_some(const kg_descriptor *file, const char *bytes, size_t size) {
+    if (file->is_regular || is_ready(file, POLLOUT))
+        return write(file->number, bytes, file->may_block ? FFMIN(size, PIPE_BUF) : size);
+    return 0;
+}
+
 int kg_descriptor_write(kg_descriptor *file, const void *bytes, size_t size) {
+    int polls = 0;
     for (size_t done = 0; done < size;) {
-        ssize_t written = write(file->number, (const char *)bytes + done, size - done);
-        if (written >= 0)
-            done += written;
-        else if (errno == EAGAIN)
-            is_ready(file, POLLOUT);
-        else if (errno != EINTR)
+        ssize_t written = write_some(file, (const char *)bytes + done, size - done);
+        if (written < 0 && errno != EAGAIN && errno != EINTR)
             return AVERROR(errno);
+        if (written == 0 && gives_up(&polls))
+            return KG_ERROR_STALLED;
+        done += FFMAX(written, 0);
     }
     return 0;
+}
+
+kg_status kg_write_failure(const char *name, int error, const kg_logger *log) {
+    if (error != KG_ERROR_STALLED)
+        return kg_fail(log, KG_FAILED, "cannot write %s: %s", name, kg_av_reason(error));
+    kg_log(log, KG_LOG_WARNING, "%s is cut short: nothing was reading it when the run stopped",
+           name);
+    return KG_INTERRUPTED;
 }
 
 static int read_bytes(void *context, uint8_t *bytes, int size) {
@@ -71,13 +129,7 @@ static int read_bytes(void *context, uint8_t *bytes, int size) {
     return AVERROR_EXIT;
 }
 
-#if LIBAVFORMAT_VERSION_MAJOR >= 61
-typedef const uint8_t written_byte;
-#else
-typedef uint8_t written_byte;
-#endif
-
-static int write_bytes(void *context, written_byte *bytes, int size) {
+static int write_bytes(void *context, kg_written_byte *bytes, int size) {
     int error = kg_descriptor_write(context, bytes, size);
     return error < 0 ? error : size;
 }

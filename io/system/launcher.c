@@ -1,23 +1,19 @@
 #include "io/system/launcher.h"
 
 #include "common/clock.h"
-#include "io/system/path.h"
+#include "io/system/process.h"
+#include "io/system/wait.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <math.h>
 #include <pthread.h>
 #include <signal.h>
-#include <spawn.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/uio.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 enum { MOST_WAITING = 1024 };
+// It polls, because SIGCHLD belongs to the program that links the library.
+static const double POLL_SECONDS = 0.002;
 
 typedef struct {
     pid_t id; // 0 if the place is free.
@@ -36,65 +32,9 @@ struct kg_launcher {
     pthread_cond_t changed;
     char *waiting[MOST_WAITING]; // A ring.
     int first_waiting, waiting_count, skipped;
-    double latest; // When everything must have ended. Infinite until closing.
+    atomic_int unfinished; // Waiting or running.
+    double latest;         // When everything must have ended. Infinite until closing.
 };
-
-static bool is_program(const char *path) {
-    struct stat file;
-    return !stat(path, &file) && S_ISREG(file.st_mode) && !access(path, X_OK);
-}
-
-static bool can_run(const char *program) {
-    const char *folders = getenv("PATH");
-    if (strchr(program, '/'))
-        return is_program(program);
-    for (folders = folders ? folders : "/bin:/usr/bin"; *folders; folders += *folders == ':') {
-        int length = (int)strcspn(folders, ":");
-        char path[KG_PATH_SIZE];
-        snprintf(path, sizeof path, "%.*s/%s", length, folders, program);
-        if (is_program(path))
-            return true;
-        folders += length;
-    }
-    return false;
-}
-
-// Its output goes to standard error, clear of our data. In a process group of its own it is spared
-// a Ctrl-C, and can be killed with all that it started. Gives an errno value.
-static int spawn_reading(pid_t *id, const char *const *arguments, int input) {
-    posix_spawn_file_actions_t files;
-    posix_spawnattr_t attributes;
-    sigset_t none, all;
-    sigemptyset(&none);
-    sigfillset(&all);
-    posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_adddup2(&files, input, STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, STDOUT_FILENO);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK |
-                                              POSIX_SPAWN_SETSIGDEF);
-    int error =
-        posix_spawnp(id, arguments[0], &files, &attributes, (char *const *)arguments, environ);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&files);
-    return error;
-}
-
-// The line is in the pipe before the program starts, so one that never reads blocks nothing.
-static int spawn_with(pid_t *id, const char *const *arguments, char *line) {
-    int ends[2];
-    char newline = '\n';
-    if (pipe2(ends, O_CLOEXEC | O_NONBLOCK))
-        return errno;
-    struct iovec parts[] = {{line, strlen(line)}, {&newline, 1}};
-    bool whole = writev(ends[1], parts, 2) == (ssize_t)parts[0].iov_len + 1;
-    close(ends[1]);
-    int error = whole ? spawn_reading(id, arguments, ends[0]) : EMSGSIZE;
-    close(ends[0]);
-    return error;
-}
 
 // Only the first is told at once. The rest are counted.
 static void note_failure(kg_launcher *self, const char *why) {
@@ -110,6 +50,7 @@ static void check_on(kg_launcher *self, child *running) {
             note_failure(self,
                          running->killed ? "it ran past its timeout" : "its status was not 0");
         *running = (child){0};
+        self->unfinished--;
     } else if (kg_seconds() > running->deadline) {
         kill(-running->id, SIGKILL);
         running->killed = true;
@@ -131,9 +72,12 @@ static void start_next(kg_launcher *self, child *place) {
     if (!line)
         return;
     pid_t id = 0;
-    int error = spawn_with(&id, self->settings.arguments, line);
+    int error = kg_process_start(
+        &id, NULL,
+        &(kg_process_settings){self->settings.arguments, .has_own_group = true, .line = line});
     free(line);
     self->runs++;
+    self->unfinished -= error != 0;
     if (error)
         note_failure(self, strerror(error));
     else
@@ -163,11 +107,10 @@ static bool await_line(kg_launcher *self) {
     return has_line;
 }
 
-// It polls, because SIGCHLD belongs to the program that links the library.
 static void *supervise(void *launcher) {
     while (await_line(launcher))
         while (tend(launcher))
-            nanosleep(&(struct timespec){.tv_nsec = 2000000}, NULL);
+            kg_wait_until(kg_seconds() + POLL_SECONDS, NULL);
     return NULL;
 }
 
@@ -181,7 +124,7 @@ static void free_launcher(kg_launcher **launcher) {
 kg_status kg_launcher_open(kg_launcher **launcher, const kg_launcher_settings *settings,
                            const kg_logger *log) {
     const char *program = settings->arguments[0];
-    if (!can_run(program))
+    if (!kg_process_can_start(program))
         return kg_fail(log, KG_INVALID, "cannot run '%s': there is no such executable%s", program,
                        strchr(program, ' ') ? "; give arguments as a list, [program, argument]"
                                             : "");
@@ -201,12 +144,27 @@ void kg_launcher_offer(kg_launcher *self, char *line) {
     pthread_mutex_lock(&self->lock);
     if (self->waiting_count < MOST_WAITING) {
         self->waiting[(self->first_waiting + self->waiting_count++) % MOST_WAITING] = line;
+        self->unfinished++;
     } else {
         self->skipped++;
         free(line);
     }
     pthread_cond_signal(&self->changed);
     pthread_mutex_unlock(&self->lock);
+}
+
+static bool wait_for_fewer(const kg_launcher *self, int count, const atomic_bool *stop) {
+    while (self->unfinished >= count && kg_wait_until(kg_seconds() + POLL_SECONDS, stop))
+        continue;
+    return self->unfinished < count;
+}
+
+bool kg_launcher_await_room(const kg_launcher *launcher, const atomic_bool *stop) {
+    return wait_for_fewer(launcher, MOST_WAITING, stop);
+}
+
+bool kg_launcher_await_all(const kg_launcher *launcher, const atomic_bool *stop) {
+    return wait_for_fewer(launcher, 1, stop);
 }
 
 void kg_launcher_close(kg_launcher **launcher) {

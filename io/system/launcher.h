@@ -1,8 +1,11 @@
 // Runs a program once for each line of text, with that line on its standard input. No shell is
-// involved. A thread of its own starts, watches and kills the programs, so the caller never waits.
+// involved. A thread of its own starts, watches and kills the programs.
 #pragma once
 
 #include "common/status.h"
+
+#include <stdatomic.h>
+#include <stdbool.h>
 
 enum { KG_MOST_LAUNCHED = 64 };
 
@@ -19,5 +22,8 @@ kg_status kg_launcher_open(kg_launcher **launcher, const kg_launcher_settings *s
                            const kg_logger *log);
 // Takes `line` over, and frees it. It is skipped if too many wait already.
 void kg_launcher_offer(kg_launcher *launcher, char *line);
+// For a caller that can wait, so that no line is skipped. False if `stop` cut the wait short.
+bool kg_launcher_await_room(const kg_launcher *launcher, const atomic_bool *stop);
+bool kg_launcher_await_all(const kg_launcher *launcher, const atomic_bool *stop);
 // Waits for one timeout at most, and warns of failures and skipped lines.
 void kg_launcher_close(kg_launcher **launcher);

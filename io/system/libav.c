@@ -28,6 +28,7 @@ static const struct {
      "this MP4 has its index at the end, so it cannot be streamed; name the file instead"},
     {KG_ERROR_CAMERA_MODE, NULL,
      "it is not a camera, or does not offer that size, rate or pixel format"},
+    {KG_ERROR_NOT_TAKEN, NULL, "the server did not answer that it had taken it"},
     {AVERROR_INVALIDDATA, NULL, "it is not a video or an image, or it is damaged"},
     {AVERROR_DECODER_NOT_FOUND, NULL, "this FFmpeg has no decoder for its video"},
     {AVERROR_DEMUXER_NOT_FOUND, NULL, "this FFmpeg has no such format"},

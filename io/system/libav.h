@@ -23,6 +23,7 @@
 #define KG_ERROR_FORBIDDEN_LINK FFERRTAG('K', 'L', 'N', 'K')
 #define KG_ERROR_NO_INDEX FFERRTAG('K', 'I', 'D', 'X')
 #define KG_ERROR_CAMERA_MODE FFERRTAG('K', 'M', 'O', 'D')
+#define KG_ERROR_NOT_TAKEN FFERRTAG('K', 'U', 'P', 'L')
 #define KG_ERROR_UNSEEKABLE FFERRTAG('K', 'S', 'E', 'K')
 
 // Call before an operation that may fail. FFmpeg's own log quotes URLs with their passwords, so
@@ -37,6 +38,13 @@ int kg_av_cause(int error);
 bool kg_av_take_early_end(void);
 // Valid until this thread's next call.
 const char *kg_av_reason(int error);
+
+// What the callback of an AVIOContext is given to write.
+#if LIBAVFORMAT_VERSION_MAJOR >= 61
+typedef const uint8_t kg_written_byte;
+#else
+typedef uint8_t kg_written_byte;
+#endif
 
 // Breaks off FFmpeg's blocking calls.
 typedef struct {

@@ -23,6 +23,11 @@ bool kg_path_is_url(const char *path) {
     return scheme > 0 && av_strstart(path + scheme, "://", NULL);
 }
 
+bool kg_path_is_descriptor(const char *path) {
+    return strcmp(path, "-") == 0 || av_strstart(path, "/dev/std", NULL) ||
+           av_strstart(path, "/dev/fd/", NULL) || av_strstart(path, "/proc/self/fd/", NULL);
+}
+
 static bool is_stream(const char *path) {
     return strcmp(path, "-") == 0 || kg_path_is_url(path);
 }
@@ -60,6 +65,17 @@ bool kg_path_same(const char *first, const char *second) {
            stat(folders[1], &other) == 0 && same_node(&one, &other);
 }
 
+void kg_path_follow(char place[KG_PATH_SIZE], const char *path) {
+    enum { MOST_LINKS = 40 };
+    char target[KG_PATH_SIZE];
+    ssize_t size;
+    av_strlcpy(place, path, KG_PATH_SIZE);
+    for (int i = 0; i < MOST_LINKS && (size = readlink(place, target, sizeof target)) > 0; i++) {
+        char *slash = strrchr(place, '/'), *name = slash && *target != '/' ? slash + 1 : place;
+        snprintf(name, place + KG_PATH_SIZE - name, "%.*s", (int)size, target);
+    }
+}
+
 static kg_status refuse(const char *path, int error, const kg_logger *log) {
     return kg_fail(log, KG_FAILED, "cannot write %s: %s", path, strerror(error));
 }
@@ -88,39 +104,19 @@ kg_status kg_path_check(const char *path, bool overwrite, const kg_logger *log) 
     return KG_OK;
 }
 
-static void keep_name(void *name, const char *found) {
-    av_strlcpy(name, found, KG_PATH_SIZE);
-}
-
-kg_status kg_pattern_check(const char *pattern, bool overwrite, const kg_logger *log) {
-    char name[KG_PATH_SIZE], folder[KG_PATH_SIZE];
-    if (!kg_path_numbered(name, pattern, 0))
-        return kg_fail(log, KG_INVALID, "%s needs one %%d or %%06d, for the number", pattern);
-    if (kg_path_is_url(pattern))
-        return kg_fail(log, KG_INVALID, "numbered files cannot be written to a URL");
-    if (!kg_path_is_pattern(av_basename(pattern)))
-        return kg_fail(log, KG_INVALID, "%s needs its number in the file's name, not a folder's",
-                       pattern);
-    if (kg_pattern_find(pattern, keep_name, name) >= 0)
-        return kg_path_check(name, overwrite, log);
-    // Check the outermost folder that would have to be made.
-    for (find_folder(folder, name); access(folder, F_OK) != 0 && errno == ENOENT;
-         find_folder(folder, name)) {
-        if (strcmp(name, folder) == 0)
-            break;
-        av_strlcpy(name, folder, sizeof name);
-    }
-    return kg_path_check(name, overwrite, log);
-}
-
-kg_status kg_path_make_folders(const char *path, const kg_logger *log) {
+int kg_path_try_folders(const char *path) {
     char folder[KG_PATH_SIZE];
     av_strlcpy(folder, path, sizeof folder);
     for (char *slash = strchr(folder, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
         if (*folder && mkdir(folder, 0777) != 0 && errno != EEXIST)
-            return refuse(path, errno, log);
+            return errno;
         *slash = '/';
     }
-    return KG_OK;
+    return 0;
+}
+
+kg_status kg_path_make_folders(const char *path, const kg_logger *log) {
+    int error = kg_path_try_folders(path);
+    return error ? refuse(path, error, log) : KG_OK;
 }

@@ -1,11 +1,13 @@
-#include "io/system/path.h"
+#include "io/system/pattern.h"
 
+#include <errno.h>
 #include <glob.h>
 #include <inttypes.h>
 #include <libavutil/avstring.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 typedef struct {
     char before[KG_PATH_SIZE], after[KG_PATH_SIZE];
@@ -70,11 +72,27 @@ bool kg_pattern_beside(char pattern[KG_PATH_SIZE], const char *path, const char 
     return snprintf(pattern, KG_PATH_SIZE, "%s-%%06d%s", stem, ending) < KG_PATH_SIZE;
 }
 
+static int64_t number_in(const pattern_parts *parts, const char *name) {
+    char digits[19], again[KG_PATH_SIZE]; // Too few digits to overflow.
+    size_t start = strlen(parts->before), around = start + strlen(parts->after);
+    if (strlen(name) <= around)
+        return -1;
+    size_t length = strlen(name) - around;
+    av_strlcpy(digits, name + start, length < sizeof digits ? length + 1 : sizeof digits);
+    int64_t number = av_isdigit(*digits) ? strtoll(digits, NULL, 10) : -1;
+    return join(again, parts, number) && strcmp(again, name) == 0 ? number : -1;
+}
+
+int64_t kg_pattern_number(const char *pattern, const char *name) {
+    pattern_parts parts;
+    return split(&parts, pattern) ? number_in(&parts, name) : -1;
+}
+
 int64_t kg_pattern_find(const char *pattern, kg_path_found *found, void *user) {
     pattern_parts parts;
     if (!split(&parts, pattern))
         return -1;
-    char wildcard[2 * KG_PATH_SIZE + 8], name[KG_PATH_SIZE];
+    char wildcard[2 * KG_PATH_SIZE + 8];
     size_t start = strlen(parts.before);
     char *end = stpcpy(escape(wildcard, parts.before, start, "*?[\\", '\\'), "[0-9]*");
     escape(end, parts.after, strlen(parts.after), "*?[\\", '\\');
@@ -84,16 +102,47 @@ int64_t kg_pattern_find(const char *pattern, kg_path_found *found, void *user) {
     glob(wildcard, GLOB_NOSORT, NULL, &matches);
     for (size_t i = 0; i < matches.gl_pathc; i++) {
         const char *match = matches.gl_pathv[i];
-        char digits[19]; // Too few to overflow.
-        size_t length = strlen(match) - start - strlen(parts.after);
-        av_strlcpy(digits, match + start, length < sizeof digits ? length + 1 : sizeof digits);
-        int64_t number = strtoll(digits, NULL, 10);
-        if (!join(name, &parts, number) || strcmp(name, match) != 0)
-            continue;
+        int64_t number = number_in(&parts, match);
         highest = number > highest ? number : highest;
-        if (found)
+        if (found && number >= 0)
             found(user, match);
     }
     globfree(&matches);
     return highest;
+}
+
+kg_status kg_pattern_check_form(const char *pattern, const kg_logger *log) {
+    char name[KG_PATH_SIZE];
+    if (!kg_path_numbered(name, pattern, 0))
+        return kg_fail(log, KG_INVALID, "%s needs one %%d or %%06d, for the number", pattern);
+    if (kg_path_is_url(pattern))
+        return kg_fail(log, KG_INVALID, "numbered files cannot be written to a URL");
+    if (!kg_path_is_pattern(av_basename(pattern)))
+        return kg_fail(log, KG_INVALID, "%s needs its number in the file's name, not a folder's",
+                       pattern);
+    return KG_OK;
+}
+
+static void keep_name(void *name, const char *found) {
+    av_strlcpy(name, found, KG_PATH_SIZE);
+}
+
+// Shortens `name` to the outermost folder that would have to be made for it, if any would.
+static void find_first_missing(char *name) {
+    for (char *slash = strchr(name + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (access(name, F_OK) != 0 && errno == ENOENT)
+            return;
+        *slash = '/';
+    }
+}
+
+kg_status kg_pattern_check(const char *pattern, bool overwrite, const kg_logger *log) {
+    char name[KG_PATH_SIZE];
+    kg_status status = kg_pattern_check_form(pattern, log);
+    if (status)
+        return status;
+    if (kg_pattern_find(pattern, keep_name, name) < 0 && kg_path_numbered(name, pattern, 0))
+        find_first_missing(name);
+    return kg_path_check(name, overwrite, log);
 }

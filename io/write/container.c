@@ -1,6 +1,7 @@
 #include "io/write/container.h"
 
 #include "common/numbers.h"
+#include "io/data/destination.h"
 #include "io/system/network.h"
 #include "io/system/path.h"
 
@@ -66,7 +67,7 @@ static bool holds_video(const kg_container *container) {
 kg_status kg_container_choose(kg_container *container, const kg_writer_settings *settings,
                               const kg_logger *log) {
     char shown[KG_PATH_SIZE];
-    kg_redact(shown, sizeof shown, settings->path);
+    kg_output_name(shown, settings->path);
     kg_av_begin();
     *container = (kg_container){find_muxer(settings), .is_url = kg_path_is_url(settings->path)};
     if (!holds_video(container) && kg_is_set(settings->format))

@@ -1,9 +1,16 @@
 #include "io/write/muxer.h"
 
 #include "common/clock.h"
+#include "io/system/wait.h"
 #include "io/write/remux.h"
+#include "io/write/upload.h"
 
+#include <libavutil/parseutils.h>
+#include <stdlib.h>
 #include <unistd.h>
+
+// Seconds that a server may take.
+static const double PATIENCE = 5, PATIENCE_FOR_ANSWER = 30;
 
 static int add_streams(kg_muxer *muxer, const kg_writer_settings *settings,
                        const kg_video_info *info) {
@@ -22,7 +29,7 @@ static int add_streams(kg_muxer *muxer, const kg_writer_settings *settings,
 
     bool has_sound =
         !settings->mute && info->extras && container->muxer->audio_codec != AV_CODEC_ID_NONE;
-    int most = kg_container_is(container, "flv,hls,rtsp") ? 1 : KG_MOST_TRACKS;
+    int most = kg_container_is(container, "flv") ? 1 : KG_MOST_TRACKS;
     for (int i = 0; error >= 0 && has_sound && i < FFMIN(info->extras->track_count, most); i++) {
         muxer->last_stamps[muxer->track_count++] = INT64_MIN;
         error = kg_audio_track_open(&muxer->tracks[i], &info->extras->tracks[i], container,
@@ -31,13 +38,56 @@ static int add_streams(kg_muxer *muxer, const kg_writer_settings *settings,
     return error;
 }
 
+static void begin_call(kg_muxer *muxer, double patience) {
+    kg_av_begin();
+    muxer->watchdog.deadline = kg_seconds() + patience;
+}
+
+static bool is_upload(const kg_muxer *muxer) {
+    return muxer->container->is_url && kg_url_has_scheme(muxer->path, "http,https");
+}
+
+static int open_connection(kg_muxer *muxer, AVIOContext **io, const char *url,
+                           AVDictionary **options) {
+    AVDictionary *own = NULL;
+    options = options ? options : &own;
+    int error = is_upload(muxer)
+                    ? kg_upload_open(io, muxer->opener, url, options)
+                    : muxer->opener->io_open(muxer->opener, io, url, AVIO_FLAG_WRITE, options);
+    av_dict_free(&own);
+    return error;
+}
+
+// An SRT receiver holds packets back for the link's latency, and drops those that it holds when the
+// link closes. FFmpeg does not tell what latency was agreed, only what the URL asks for.
+static void outwait_latency(const char *url) {
+    const double margin = 1.5;
+    const char *query = strchr(url, '?');
+    char microseconds[32] = "";
+    if (query && !av_find_info_tag(microseconds, sizeof microseconds, "latency", query))
+        av_find_info_tag(microseconds, sizeof microseconds, "peerlatency", query);
+    kg_wait_until(kg_seconds() + margin + (double)strtol(microseconds, NULL, 10) / 1e6, NULL);
+}
+
+static int close_connection(kg_muxer *muxer, AVIOContext **io) {
+    if (is_upload(muxer)) {
+        begin_call(muxer, muxer->failure ? 0 : muxer->is_live ? PATIENCE : PATIENCE_FOR_ANSWER);
+        return kg_upload_close(io);
+    }
+    avio_flush(*io);
+    int error = (*io)->error;
+    if (!muxer->failure && muxer->encoder.next_stamp > 0 && kg_url_has_scheme(muxer->path, "srt"))
+        outwait_latency(muxer->path);
+    int closing = avio_closep(io);
+    return error < 0 ? error : FFMIN(closing, 0);
+}
+
 // The HLS muxer opens its own files, and ignores a failure to write one.
 static int close_part(AVFormatContext *format, AVIOContext *io) {
     kg_muxer *muxer = format->opaque;
-    avio_flush(io);
-    int error = io->error < 0 ? io->error : 0, closing = avio_close(io);
+    int error = close_connection(muxer, &io);
     if (!muxer->failure)
-        muxer->failure = error < 0 ? error : FFMIN(closing, 0);
+        muxer->failure = error;
     return muxer->failure;
 }
 
@@ -45,10 +95,24 @@ static int close_part(AVFormatContext *format, AVIOContext *io) {
 static int open_part(AVFormatContext *format, AVIOContext **io, const char *path, int flags,
                      AVDictionary **options) {
     kg_muxer *muxer = format->opaque;
-    int error = muxer->failure ? 0 : avio_open2(io, path, flags, NULL, options);
+    int error = muxer->failure  ? 0
+                : muxer->opener ? open_connection(muxer, io, path, options)
+                                : avio_open2(io, path, flags, NULL, options);
     if (error < 0)
         muxer->failure = error;
     return muxer->failure;
+}
+
+static int guard_network(kg_muxer *muxer) {
+    AVFormatContext *opener = muxer->opener = avformat_alloc_context();
+    if (!opener || !(opener->url = av_strdup(muxer->path)))
+        return AVERROR(ENOMEM);
+    opener->interrupt_callback = kg_watchdog_callback(&muxer->watchdog);
+    muxer->format->interrupt_callback = opener->interrupt_callback;
+    int error = kg_network_guard(&muxer->network, opener, muxer->path, &muxer->options);
+    return error < 0
+               ? error
+               : av_opt_set(muxer->format, "protocol_whitelist", opener->protocol_whitelist, 0);
 }
 
 int kg_muxer_open(kg_muxer *muxer, const char *path, const kg_container *container,
@@ -64,10 +128,9 @@ int kg_muxer_open(kg_muxer *muxer, const char *path, const kg_container *contain
         return AVERROR(ENOMEM);
     muxer->watchdog.stop = settings->stop;
     muxer->network = (kg_network){.ca_file = settings->ca_file, .insecure = settings->insecure};
-    if (container->is_url) {
-        muxer->format->interrupt_callback = kg_watchdog_callback(&muxer->watchdog);
-        error = kg_network_guard(&muxer->network, muxer->format, path, &muxer->options);
-    } else if (kg_container_is(container, "hls")) {
+    if (container->is_url)
+        error = guard_network(muxer);
+    if (kg_container_is(container, "hls")) {
         muxer->format->opaque = muxer;
         muxer->format->io_open = open_part;
         muxer->format->io_close2 = close_part;
@@ -77,19 +140,13 @@ int kg_muxer_open(kg_muxer *muxer, const char *path, const kg_container *contain
     return error < 0 ? error : add_streams(muxer, settings, info);
 }
 
-static void begin_call(kg_muxer *muxer) {
-    const double patience = 5; // With a server.
-    kg_av_begin();
-    muxer->watchdog.deadline = kg_seconds() + patience;
-}
-
-static int open_target(kg_muxer *muxer, bool overwrite) {
+static int open_target(kg_muxer *muxer) {
     AVFormatContext *format = muxer->format;
     if (format->oformat->flags & AVFMT_NOFILE)
         return 0;
     if (muxer->container->is_url)
-        return format->io_open(format, &format->pb, muxer->path, AVIO_FLAG_WRITE, &muxer->options);
-    int error = kg_descriptor_create(&muxer->file, muxer->path, overwrite);
+        return open_connection(muxer, &format->pb, muxer->path, &muxer->options);
+    int error = kg_descriptor_create(&muxer->file, muxer->path);
     if (error >= 0)
         error = kg_descriptor_wrap(&muxer->file, true);
     format->pb = muxer->file.io;
@@ -110,9 +167,9 @@ static int settle(kg_muxer *muxer, int error) {
     return muxer->failure;
 }
 
-int kg_muxer_start(kg_muxer *muxer, bool overwrite) {
-    begin_call(muxer);
-    int error = open_target(muxer, overwrite);
+int kg_muxer_start(kg_muxer *muxer) {
+    begin_call(muxer, PATIENCE);
+    int error = open_target(muxer);
     if (error >= 0)
         error = avformat_write_header(muxer->format, &muxer->options);
     muxer->watchdog.stop = NULL; // From here on, a stop must let the last frames out.
@@ -128,7 +185,7 @@ static int put(kg_muxer *muxer, AVPacket *packet) {
     // Or a fragment's first frame would be moved to follow on from the one before it.
     if (kg_container_is_mp4(muxer->container) && avio_tell(muxer->format->pb) > 0)
         av_opt_set(muxer->format->priv_data, "movflags", "+frag_discont", 0);
-    begin_call(muxer);
+    begin_call(muxer, PATIENCE);
     int error = settle(muxer, av_write_frame(muxer->format, packet));
     av_packet_unref(muxer->packet);
     return error;
@@ -215,7 +272,7 @@ static int complete(kg_muxer *muxer, double end) {
         error = write_sound(muxer, end);
     for (int i = 0; error >= 0 && i < muxer->track_count; i++)
         error = send_audio(muxer, i, NULL);
-    begin_call(muxer);
+    begin_call(muxer, PATIENCE);
     muxer->needs_trailer = error < 0;
     return settle(muxer, error < 0 ? error : av_write_trailer(muxer->format));
 }
@@ -238,9 +295,8 @@ int kg_muxer_close(kg_muxer *muxer, double end) {
         abandon(muxer);
     bool tidies =
         muxer->file.is_regular && !muxer->is_live && kg_container_is_mp4(muxer->container);
-    if (muxer->format && muxer->container->is_url)
-        avio_closep(&muxer->format->pb);
-    int closing = kg_descriptor_close(&muxer->file);
+    int closing = muxer->opener && muxer->format->pb ? close_connection(muxer, &muxer->format->pb)
+                                                     : kg_descriptor_close(&muxer->file);
     int error = muxer->failure ? muxer->failure : closing;
     kg_encoder_close(&muxer->encoder);
     for (int i = 0; i < muxer->track_count; i++)
@@ -248,6 +304,7 @@ int kg_muxer_close(kg_muxer *muxer, double end) {
     if (error >= 0 && tidies)
         kg_remux(muxer->path, muxer->format, muxer->last_durations);
     avformat_free_context(muxer->format);
+    avformat_free_context(muxer->opener);
     av_dict_free(&muxer->options);
     av_packet_free(&muxer->packet);
     *muxer = (kg_muxer){0};

@@ -23,6 +23,7 @@ typedef struct {
     AVPacket *packet;
     kg_descriptor file;
     kg_network network;
+    AVFormatContext *opener; // Connects for `format`, if that is sent to a URL.
     kg_watchdog watchdog;
     kg_encoder encoder;
     kg_audio_track tracks[KG_MOST_TRACKS];
@@ -36,7 +37,7 @@ typedef struct {
 int kg_muxer_open(kg_muxer *muxer, const char *path, const kg_container *container,
                   const kg_writer_settings *settings, const kg_video_info *info);
 // Creates the file, or connects.
-int kg_muxer_start(kg_muxer *muxer, bool overwrite);
+int kg_muxer_start(kg_muxer *muxer);
 int kg_muxer_write(kg_muxer *muxer, const kg_picture *picture, double time, double interval);
 // Makes what has been encoded so far survive a crash.
 int kg_muxer_flush(kg_muxer *muxer);

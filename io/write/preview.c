@@ -3,19 +3,16 @@
 
 #include "common/clock.h"
 #include "io/system/libav.h"
+#include "io/system/process.h"
 #include "io/system/wait.h"
 #include "io/write/writer.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-extern char **environ; // NOLINT(readability-redundant-declaration): not every system declares it.
 
 typedef enum { WAITING, SENDING, ENDED } sender_state;
 
@@ -60,7 +57,7 @@ static char **player_environment(kg_arena *arena) {
 }
 
 // Gives an errno value.
-static int spawn_player(pid_t *player, int input, bool bt709, char **environment) {
+static int start_player(kg_preview *preview, bool bt709) {
     // With no times, each frame is shown as it comes. The pipe's format has no tag for the matrix.
     const char *filters =
         bt709 ? "setpts=0,setparams=colorspace=bt709" : "setpts=0,setparams=colorspace=smpte170m";
@@ -68,32 +65,10 @@ static int spawn_player(pid_t *player, int input, bool bt709, char **environment
         "ffplay", "-window_title", "kinegate", "-autoexit", "-nofind_stream_info",
         "-f",     "yuv4mpegpipe",  "-vf",      filters,     "-",
         NULL};
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-    posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-    int error =
-        posix_spawnp(player, *arguments, &actions, NULL, (char *const *)arguments, environment);
-    posix_spawn_file_actions_destroy(&actions);
-    return error;
-}
-
-static int start_player(kg_preview *preview, bool bt709) {
-    char **environment = player_environment(&preview->arena);
-    if (!environment)
-        return ENOMEM;
-    int ends[2];
-    if (pipe(ends) != 0)
-        return errno;
-    fcntl(ends[0], F_SETFD, FD_CLOEXEC);
-    fcntl(ends[1], F_SETFD, FD_CLOEXEC);
-    pid_t player;
-    int error = spawn_player(&player, ends[0], bt709, environment);
-    close(ends[0]);
-    preview->pipe = ends[1];
-    preview->player = error ? 0 : player;
-    return error;
+    kg_process_settings settings = {arguments, player_environment(&preview->arena),
+                                    .is_silent = true};
+    return settings.environment ? kg_process_start(&preview->player, &preview->pipe, &settings)
+                                : ENOMEM;
 }
 
 static void set_state(kg_preview *preview, sender_state state) {

@@ -1,6 +1,7 @@
 #include "io/write/writer.h"
 
 #include "common/clock.h"
+#include "io/data/destination.h"
 #include "io/frame_ref.h"
 #include "io/system/wait.h"
 #include "io/write/muxer.h"
@@ -22,7 +23,7 @@ struct kg_writer {
     kg_sound_link *sound; // The last link written.
     int64_t frames, last_number;
     double time, interval; // Of the latest frame.
-    bool failed;
+    kg_status status;
     kg_throttle throttle;
     double pause, retry_at; // While a live stream's server is away.
 };
@@ -62,19 +63,13 @@ static kg_status check_target(const kg_writer_settings *settings, const kg_logge
         status = find_segments(pattern, path, &container, log);
         return status == KG_OK ? kg_pattern_check(pattern, true, log) : status;
     }
-    status = kg_path_check(path, settings->overwrite, log);
-    if (status != KG_OK || !kg_writer_parts(settings, pattern))
-        return status;
-    return kg_pattern_check(pattern, settings->overwrite, log);
+    return KG_OK;
 }
 
 static kg_status check(kg_writer *writer, int error) {
-    if (error < 0 && !writer->failed) {
-        writer->failed = true;
-        kg_log(writer->log, KG_LOG_ERROR, "cannot write %s: %s", writer->shown,
-               kg_av_reason(error));
-    }
-    return writer->failed ? KG_FAILED : KG_OK;
+    if (error < 0 && !writer->status)
+        writer->status = kg_write_failure(writer->shown, error, writer->log);
+    return writer->status;
 }
 
 static int open_muxer(kg_writer *writer) {
@@ -83,10 +78,10 @@ static int open_muxer(kg_writer *writer) {
     if (writer->settings.segment > 0 &&
         !kg_path_numbered(name, writer->path, writer->segment_number++))
         return AVERROR(ENAMETOOLONG);
-    kg_redact(writer->shown, sizeof writer->shown, kg_output_name(name));
+    kg_output_name(writer->shown, name);
     int error =
         kg_muxer_open(&writer->muxer, name, &writer->container, &writer->settings, &writer->info);
-    return error >= 0 && writer->container.is_url ? kg_muxer_start(&writer->muxer, false) : error;
+    return error >= 0 && writer->container.is_url ? kg_muxer_start(&writer->muxer) : error;
 }
 
 static kg_status set_up(kg_writer *writer, const char *path) {
@@ -99,9 +94,12 @@ static kg_status set_up(kg_writer *writer, const char *path) {
     if (status == KG_OK && settings->segment > 0) {
         status = find_segments(writer->path, path, &writer->container, writer->log);
         writer->segment_number = kg_pattern_find(writer->path, NULL, NULL) + 1;
-        settings->overwrite = false;
     }
     int error = status == KG_OK ? open_muxer(writer) : 0;
+    int tracks = writer->info.extras && !settings->mute ? writer->info.extras->track_count : 0;
+    if (!status && error >= 0 && writer->muxer.track_count && writer->muxer.track_count < tracks)
+        kg_log(writer->log, KG_LOG_WARNING, "%s can hold only the first of the %d sound tracks",
+               writer->shown, tracks);
     if (error < 0 && kg_is_stopped(settings->stop))
         return KG_INTERRUPTED;
     return status == KG_OK ? check(writer, error) : status;
@@ -118,7 +116,7 @@ kg_status kg_writer_open(kg_writer **writer, const kg_writer_settings *settings,
     self->interval = info->rate.numerator ? 1 / av_q2d(kg_av_ratio(info->rate)) : 1 / 25.0;
     kg_status status = set_up(self, settings->path);
     if (status != KG_OK) {
-        self->failed = true;
+        self->status = status;
         kg_writer_close(writer);
     }
     return status;
@@ -140,8 +138,8 @@ static int begin_muxer(kg_writer *writer, const kg_video_frame *frame) {
     if (!writer->sound && frame->ref)
         kg_sound_ref(&writer->sound, frame->ref->sound);
     if (writer->settings.segment > 0 && kg_path_make_folders(muxer->path, writer->log) != KG_OK)
-        writer->failed = true;
-    return muxer->is_started ? 0 : kg_muxer_start(muxer, writer->settings.overwrite);
+        writer->status = KG_FAILED;
+    return muxer->is_started ? 0 : kg_muxer_start(muxer);
 }
 
 static int cut_segment(kg_writer *writer, double time) {
@@ -165,11 +163,19 @@ static int encode(kg_writer *writer, const kg_picture *picture, const kg_video_f
     return error < 0 ? error : kg_muxer_write(muxer, picture, frame->time, writer->interval);
 }
 
+static bool is_refusal(int error) {
+    return error == AVERROR_HTTP_BAD_REQUEST || error == AVERROR_HTTP_UNAUTHORIZED ||
+           error == AVERROR_HTTP_FORBIDDEN || error == AVERROR_HTTP_NOT_FOUND ||
+           error == AVERROR_HTTP_OTHER_4XX;
+}
+
 // A run on a camera outlives its stream's server. Frames are dropped until that is back.
 static void publish(kg_writer *writer, const kg_picture *picture, const kg_video_frame *frame) {
     if (kg_seconds() < writer->retry_at)
         return;
     int error = encode(writer, picture, frame);
+    if (is_refusal(error) && check(writer, error))
+        return;
     if (error >= 0 && writer->pause > 0)
         kg_log(writer->log, KG_LOG_INFO, "sending to %s again", writer->shown);
     if (error < 0 && writer->pause == 0)
@@ -185,8 +191,8 @@ static void publish(kg_writer *writer, const kg_picture *picture, const kg_video
 
 kg_status kg_writer_write(kg_writer *writer, const kg_picture *picture,
                           const kg_video_frame *frame) {
-    if (writer->failed)
-        return KG_FAILED;
+    if (writer->status)
+        return writer->status;
     if (writer->frames > 0 && frame->signal != KG_SIGNAL_BACK)
         writer->interval = frame->interval > 0 ? frame->interval : frame->time - writer->time;
     bool is_url = writer->container.is_url;
@@ -220,7 +226,9 @@ kg_status kg_writer_close(kg_writer **writer) {
     if (!self)
         return KG_OK;
     int error = kg_muxer_close(&self->muxer, find_end(self));
-    kg_status status = check(self, self->container.is_url && self->info.live ? 0 : error);
+    // A live stream's server may be away at the end too. But it may not refuse.
+    bool is_outage = self->container.is_url && self->info.live && !is_refusal(error);
+    kg_status status = check(self, is_outage ? 0 : error);
     kg_sound_ref(&self->sound, NULL);
     free(self);
     *writer = NULL;

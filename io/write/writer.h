@@ -13,8 +13,7 @@ typedef struct kg_writer kg_writer;
 // Zero is each field's default, and so is an empty string. Strings must outlive the writer,
 // except `path`.
 typedef struct {
-    const char *path;        // A file, a URL, or "-" for standard output.
-    bool overwrite;          // Otherwise an existing file is refused.
+    const char *path;        // A new file, a URL, or "-" for standard output.
     bool mute;               // Leave out the sound.
     const char *format;      // FFmpeg's name for the container. Default: from the path.
     const char *codec;       // FFmpeg's name for the encoder. Default: libx264.

@@ -140,6 +140,8 @@ static kg_status advance(kg_analyser *self, const kg_image *image, const kg_resu
     kg_results_clear(&self->results);
     sigset_t signals = kg_write_signals_block();
     self->status = kg_schedule_advance(self->schedule, &self->run.progress) ? KG_FAILED : KG_OK;
+    if (self->finished)
+        self->status = kg_run_settle(&self->run, self->status);
     kg_write_signals_restore(&signals);
     self->image = NULL;
     if (result)

@@ -2,8 +2,8 @@
 
 #include "config/presets.h"
 #include "io/data/arrays.h"
+#include "io/data/destination.h"
 #include "io/data/image.h"
-#include "io/system/path.h"
 #include "models/velocity/kernels.h"
 #include "pipeline/api/boundary.h"
 #include "pipeline/api/compute.h"
@@ -28,7 +28,7 @@ static kg_status check_output(const kg_flow_settings *settings, const kg_logger 
         return kg_fail(log, KG_INVALID, "%s: flow is written as .flo, .npy or .png", path);
     if (kg_path_same(path, settings->first) || kg_path_same(path, settings->second))
         return kg_fail(log, KG_INVALID, "%s is an input, and is never overwritten", path);
-    return kg_path_check(path, settings->overwrite, log);
+    return KG_OK;
 }
 
 static kg_status write_array(const char *path, const kg_dense *flow, const kg_logger *log) {
@@ -90,6 +90,7 @@ static kg_status make_flow(const kg_flow_settings *settings, const kg_logger *lo
     kg_compute compute = {0};
     kg_velocity_setup setup = {0};
     kg_dense flow = {0};
+    kg_destination to = {.path = settings->output, .overwrite = settings->overwrite, .log = log};
     kg_status status = kg_compute_open(&compute, settings->threads, settings->cpu, log);
     if (!status)
         status = kg_velocity_preset(&setup, settings->preset ? settings->preset : "balanced",
@@ -97,16 +98,18 @@ static kg_status make_flow(const kg_flow_settings *settings, const kg_logger *lo
     if (!status)
         status = check_output(settings, log);
     if (!status)
+        status = kg_destination_open(&to);
+    if (!status)
         status = kg_velocity_model_load(&setup.weights,
                                         settings->model ? settings->model : setup.model, log);
     if (!status)
         status = measure(settings, &setup, compute, &arena, &flow, log);
     if (!status)
-        status = write_flow(settings->output, &flow, &arena, log);
+        status = write_flow(to.write_to, &flow, &arena, log);
     kg_velocity_model_free(&setup.weights);
     kg_compute_close(&compute);
     kg_arena_free(&arena);
-    return status;
+    return kg_destination_close_after(&to, status);
 }
 
 kg_status kg_image_flow(const kg_flow_settings *given, const kg_logger *log) {

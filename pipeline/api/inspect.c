@@ -1,7 +1,7 @@
 // What a model file holds.
 #include "common/numbers.h"
+#include "io/data/destination.h"
 #include "io/data/image.h"
-#include "io/system/path.h"
 #include "pipeline/api/boundary.h"
 #include "pipeline/api/filter_sheet.h"
 #include "pipeline/kinegate.h"
@@ -92,13 +92,14 @@ static kg_status draw(const kg_model_file *file, const kg_inspect_settings *sett
         return kg_fail(log, KG_INVALID, "the filters can only be drawn to a .png file");
     kg_arena arena = {0};
     kg_plane sheet;
-    kg_status status = kg_path_check(settings->picture, settings->overwrite, log);
+    kg_destination to = {.path = settings->picture, .overwrite = settings->overwrite, .log = log};
+    kg_status status = kg_destination_open(&to);
     if (!status)
         status = kg_filter_sheet(&sheet, file, &arena, log);
     if (!status)
-        status = kg_png_write_grey(settings->picture, &sheet, log);
+        status = kg_png_write_grey(to.write_to, &sheet, log);
     kg_arena_free(&arena);
-    return status;
+    return kg_destination_close_after(&to, status);
 }
 
 static kg_status inspect(const kg_inspect_settings *settings, char **text, const kg_logger *log) {

@@ -1,5 +1,6 @@
 // A pipeline run on many inputs, one after the other.
 #include "io/system/path.h"
+#include "io/system/redact.h"
 #include "pipeline/batch/clashes.h"
 #include "pipeline/batch/template.h"
 #include "pipeline/graph/catalogue.h"
@@ -29,7 +30,7 @@ static bool has_template(const kg_pipeline *pipeline) {
 static void log_with_input(void *user, kg_log_level level, const char *message) {
     const batch_state *state = user;
     char shown[KG_PATH_SIZE];
-    kg_redact(shown, sizeof shown, state->input);
+    kg_redact_name(shown, sizeof shown, state->input);
     bool names_it = strstr(message, shown);
     kg_log(&state->pipeline->log, level, "%s%s%s", names_it ? "" : shown, names_it ? "" : ": ",
            message);
@@ -97,7 +98,7 @@ static kg_status run_planned(batch_state *state, const char *const *inputs, int 
     if (!status)
         status = run_inputs(state, inputs, count, clashes);
     state->plan = NULL;
-    kg_pipeline_close(&plan.pipeline);
+    kg_job_plan_free(&plan);
     free(clashes);
     return status;
 }

@@ -114,14 +114,17 @@ static void check_against_inputs(void *user, const char *path) {
 static void list_outputs(survey *all, const kg_job_plan *plan) {
     kg_arena arena = {0};
     for (int i = 0; i < plan->target_count; i++) {
-        kg_receipt output = kg_target_fill(&plan->targets[i], all->inputs[all->input], &arena);
+        kg_receipt output = {0};
+        const kg_destination *to = &output.destination;
+        arena.failed |= kg_target_fill(&output, plan, &plan->targets[i], all->inputs[all->input],
+                                       &arena) != KG_OK;
         all->is_ours = kg_receipt_vouches(&output);
-        if (kg_is_file_output(output.path))
-            check_against_inputs(all, output.path);
-        if (output.pattern)
-            kg_pattern_find(output.pattern, check_against_inputs, all);
-        if (strcmp(output.path, "/dev/null") != 0)
-            add(all, &all->written, output.path, false);
+        if (kg_is_file_output(to->path))
+            check_against_inputs(all, to->path);
+        kg_destination_find(to, check_against_inputs, all);
+        if (strcmp(to->path, "/dev/null") != 0)
+            add(all, &all->written, to->path, false);
+        kg_receipt_release(&output);
     }
     all->arena.failed |= arena.failed;
     kg_arena_free(&arena);

@@ -1,32 +1,24 @@
 #include "pipeline/batch/fingerprint.h"
 
+#include "common/fnv.h"
 #include "io/read/image_series.h"
 #include "io/read/playlist.h"
+#include "io/system/redact.h"
 
 #include <fcntl.h>
+#include <libavutil/sha.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-// FNV-1a. Receipts hold the results, so none of this may change.
-static const uint64_t EMPTY = 0xcbf29ce484222325;
-
-static uint64_t add_bytes(uint64_t hash, const void *bytes, size_t size) {
-    for (size_t i = 0; i < size; i++)
-        hash = (hash ^ ((const uint8_t *)bytes)[i]) * 0x100000001b3;
-    return hash;
-}
-
-static uint64_t add_text(uint64_t hash, const char *text) {
-    return add_bytes(hash, text, strlen(text) + 1);
-}
+// Receipts hold the results, so none of this may change.
 
 static uint64_t add_number(uint64_t hash, uint64_t number) {
-    return add_bytes(hash, &number, sizeof number);
+    return kg_fnv_bytes(hash, &number, sizeof number);
 }
 
 uint64_t kg_text_fingerprint(const char *text) {
-    return add_text(EMPTY, text);
+    return kg_fnv_text(KG_FNV_EMPTY, text);
 }
 
 uint64_t kg_file_fingerprint(const char *path) {
@@ -44,25 +36,41 @@ uint64_t kg_middle_fingerprint(const char *path) {
         return 0;
     ssize_t size = pread(file, bytes, sizeof bytes, lseek(file, 0, SEEK_END) / 2);
     close(file);
-    return add_bytes(EMPTY, bytes, size > 0 ? size : 0);
+    return kg_fnv_bytes(KG_FNV_EMPTY, bytes, size > 0 ? size : 0);
 }
 
 static void add_file(void *sum, const char *path) {
     *(uint64_t *)sum += kg_file_fingerprint(path);
 }
 
-uint64_t kg_pattern_fingerprint(const char *pattern) {
-    uint64_t sum = 0;
-    kg_pattern_find(pattern, add_file, &sum);
-    return sum;
+// A token may be all that tells two videos apart. The hash is a slow one, so that a receipt is of
+// little use for guessing a password.
+static uint64_t url_fingerprint(const char *url) {
+    enum { ROUNDS = 10000 };
+    uint64_t digest[4] = {0};
+    struct AVSHA *hash = av_sha_alloc();
+    for (int i = 0; hash && i < ROUNDS; i++) {
+        av_sha_init(hash, 256);
+        av_sha_update(hash, (const uint8_t *)digest, sizeof digest);
+        av_sha_update(hash, (const uint8_t *)url, i ? 0 : strlen(url));
+        av_sha_final(hash, (uint8_t *)digest);
+    }
+    av_free(hash);
+    return *digest ? *digest : kg_text_fingerprint(url);
+}
+
+uint64_t kg_url_first_fingerprint(const char *url) {
+    char shown[KG_PATH_SIZE], start[KG_PATH_SIZE];
+    size_t length = strcspn(url, "?");
+    av_strlcpy(start, url, FFMIN(length + 1, sizeof start));
+    kg_redact(shown, sizeof shown, start);
+    av_strlcat(shown, url + length, sizeof shown);
+    return kg_text_fingerprint(shown);
 }
 
 uint64_t kg_input_fingerprint(const char *input) {
-    if (kg_path_is_url(input)) {
-        char shown[KG_PATH_SIZE];
-        kg_redact(shown, sizeof shown, input); // A token may be new for each run.
-        return kg_text_fingerprint(shown);
-    }
+    if (kg_path_is_url(input))
+        return url_fingerprint(input);
     uint64_t sum = 0;
     kg_image_series images = {0};
     if (kg_is_image_series(input) && !kg_is_stack(input) &&
@@ -78,10 +86,10 @@ uint64_t kg_input_fingerprint(const char *input) {
 }
 
 static uint64_t add_node(uint64_t hash, const kg_node *node) {
-    hash = add_text(add_text(hash, node->key ? node->key : ""), node->text);
+    hash = kg_fnv_text(kg_fnv_text(hash, node->key ? node->key : ""), node->text);
     for (const kg_node *child = node->first; child; child = child->next)
         hash = add_node(hash, child);
-    return add_text(hash, "");
+    return kg_fnv_text(hash, "");
 }
 
 static const kg_node *write_option(const kg_option *table, const void *state, kg_arena *arena) {
@@ -103,8 +111,8 @@ static uint64_t option_fingerprint(const kg_vertex *vertex, kg_option row, kg_ar
             return use->use == KG_USE_READ && vertex->place > 0 ? kg_input_fingerprint(use->path)
                                                                 : 0;
     const kg_node *usual = write_option(table, defaults, arena);
-    uint64_t hash = add_node(EMPTY, given);
-    return usual && add_node(EMPTY, usual) == hash ? 0 : hash;
+    uint64_t hash = add_node(KG_FNV_EMPTY, given);
+    return usual && add_node(KG_FNV_EMPTY, usual) == hash ? 0 : hash;
 }
 
 uint64_t kg_vertex_fingerprint(const kg_graph *graph, const kg_vertex *vertex, kg_arena *arena) {

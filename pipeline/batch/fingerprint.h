@@ -6,12 +6,13 @@
 uint64_t kg_text_fingerprint(const char *text);
 // Of a file's name, size and time of change. 0 if there is no such file.
 uint64_t kg_file_fingerprint(const char *path);
-// The sum of those, for the numbered files that exist.
-uint64_t kg_pattern_fingerprint(const char *pattern);
 // Of 4 KiB from a file's middle, to tell apart two of one size.
 uint64_t kg_middle_fingerprint(const char *path);
 // Of every file that the input stands for. It does not depend on the folder that they are in.
 uint64_t kg_input_fingerprint(const char *input);
+// What receipts of format 1 hold for a URL. One with a token in its query matches none of them,
+// since they cannot tell which token it was.
+uint64_t kg_url_first_fingerprint(const char *url);
 // Of a running stage's options and models, and those of the stages that it reads. The names of the
 // input and the outputs are no part of it.
 uint64_t kg_vertex_fingerprint(const kg_graph *graph, const kg_vertex *vertex, kg_arena *arena);

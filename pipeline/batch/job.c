@@ -4,6 +4,7 @@
 #include "io/system/path.h"
 #include "pipeline/batch/fingerprint.h"
 #include "pipeline/batch/template.h"
+#include "pipeline/run/outputs.h"
 #include "pipeline/run/paths.h"
 
 #include <errno.h>
@@ -24,6 +25,8 @@ static kg_status add_targets(kg_job_plan *plan, const kg_vertex *vertex) {
         if (is_numbered && kg_path_is_pattern(use->path) && kg_template_is_ambiguous(use->path))
             return kg_fail(log, KG_INVALID, "%s needs a - or a / between a field and its number",
                            use->path);
+        if (is_numbered && kg_pattern_check_form(use->path, log))
+            return KG_INVALID;
         if (is_numbered && !option)
             beside = kg_text_format(&plan->pipeline->arena, "%s", use->path);
         else if (use->use != KG_USE_READ && option)
@@ -57,9 +60,12 @@ kg_status kg_job_plan_make(kg_job_plan *plan, const kg_pipeline *pipeline) {
     for (int i = 0; i < graph.running; i++)
         for (const kg_path_use *use = graph.order[i]->paths; use; use = use->next)
             uses++;
-    if (!status &&
-        !(plan->targets = kg_arena_alloc(&plan->pipeline->arena, uses, sizeof(kg_target))))
-        status = kg_out_of_memory(graph.log);
+    if (!status) {
+        kg_arena *arena = &plan->pipeline->arena;
+        plan->targets = kg_arena_alloc(arena, uses, sizeof(kg_target));
+        plan->listings = kg_arena_alloc(arena, 1, sizeof(kg_listings));
+        status = arena->failed ? kg_out_of_memory(graph.log) : KG_OK;
+    }
     for (int i = 0; i < graph.running && !status; i++)
         status = add_targets(plan, graph.order[i]);
     if (!status)
@@ -68,25 +74,22 @@ kg_status kg_job_plan_make(kg_job_plan *plan, const kg_pipeline *pipeline) {
     return status;
 }
 
-kg_receipt kg_target_fill(const kg_target *target, const char *input, kg_arena *arena) {
-    kg_receipt made = {0};
+void kg_job_plan_free(kg_job_plan *plan) {
+    if (plan->listings)
+        kg_listings_free(plan->listings);
+    kg_pipeline_close(&plan->pipeline);
+}
+
+kg_status kg_target_fill(kg_receipt *output, const kg_job_plan *plan, const kg_target *target,
+                         const char *input, kg_arena *arena) {
+    kg_destination *to = &output->destination;
+    *to = (kg_destination){.listings = plan->listings, .log = &plan->pipeline->log};
     if (target->pattern)
-        made.pattern = kg_template_fill(target->pattern, input, true, arena);
-    made.path = target->pattern == target->template
-                    ? made.pattern
-                    : kg_template_fill(target->template, input, false, arena);
-    kg_receipt_locate(&made, arena);
-    return made;
-}
-
-static bool is_special(const char *path) {
-    struct stat file;
-    return kg_names_stream(path) ||
-           (!stat(path, &file) && !S_ISREG(file.st_mode) && !S_ISDIR(file.st_mode));
-}
-
-bool kg_is_file_output(const char *path) {
-    return !kg_path_is_url(path) && !is_special(path);
+        to->pattern = kg_template_fill(target->pattern, input, true, arena);
+    to->path = target->pattern == target->template
+                   ? to->pattern
+                   : kg_template_fill(target->template, input, false, arena);
+    return kg_destination_locate(to);
 }
 
 // ---- One input ----
@@ -117,32 +120,41 @@ static void set_path(job_state *job, const kg_target *target, const char *path) 
 static kg_status name_outputs(job_state *job, const kg_job_plan *plan, bool overwrite) {
     kg_pipeline *pipeline = job->pipeline;
     job->outputs = kg_arena_alloc(&pipeline->arena, plan->target_count + 1, sizeof(output));
-    for (; job->outputs && job->count < plan->target_count; job->count++) {
+    kg_status status = job->outputs ? KG_OK : kg_out_of_memory(&pipeline->log);
+    for (; !status && job->count < plan->target_count; job->count++) {
         output *each = &job->outputs[job->count];
+        kg_destination *to = &each->receipt.destination;
         each->target = &plan->targets[job->count];
-        each->receipt = kg_target_fill(each->target, job->input, &pipeline->arena);
-        each->receipt.overwrite = overwrite;
-        each->receipt.log = &pipeline->log;
-        set_path(job, each->target, each->receipt.path);
+        status = kg_target_fill(&each->receipt, plan, each->target, job->input, &pipeline->arena);
+        to->overwrite = overwrite;
+        to->log = &pipeline->log;
+        set_path(job, each->target, to->path);
     }
-    kg_status status = kg_pipeline_input(pipeline, job->input);
+    if (!status)
+        status = kg_pipeline_input(pipeline, job->input);
     return status ? status : kg_pipeline_resolve(pipeline, &job->graph);
 }
 
 // What a camera or a pipe gave cannot be had again, so its outputs are written in place.
 static kg_status take_fingerprints(job_state *job) {
     const kg_graph *graph = &job->graph;
-    if (graph->order[0]->stage.seems_live || is_special(job->input))
+    if (graph->order[0]->stage.seems_live ||
+        (!kg_path_is_url(job->input) && !kg_is_file_output(job->input)))
         return KG_OK;
     struct stat file;
     if (!kg_path_is_url(job->input) && !kg_path_is_pattern(job->input) && stat(job->input, &file))
         return kg_fail(graph->log, KG_FAILED, "cannot read %s: %s", job->input, strerror(errno));
     uint64_t input = kg_input_fingerprint(job->input);
+    bool is_url = kg_path_is_url(job->input);
+    uint64_t name = is_url ? input : kg_text_fingerprint(job->input);
+    uint64_t first_input = is_url ? kg_url_first_fingerprint(job->input) : input;
     FOR_EACH_OUTPUT(job, each) {
         int place = 0;
         while (strcmp(graph->order[place]->stage.name, each->target->stage) != 0)
             place++;
-        each->is_kept = kg_is_file_output(each->receipt.path);
+        each->is_kept = kg_is_file_output(each->receipt.destination.path);
+        each->receipt.name = name;
+        each->receipt.first_input = first_input;
         each->receipt.input = input;
         each->receipt.recipe =
             kg_vertex_fingerprint(graph, graph->order[place], &job->pipeline->arena);
@@ -163,17 +175,17 @@ static kg_status check_outputs(job_state *job) {
     return finished && finished == job->count ? KG_END : KG_OK;
 }
 
-static kg_status claim_outputs(job_state *job) {
-    kg_status status = KG_OK;
+static kg_status lock_outputs(job_state *job) {
+    // The run itself will see only the drafts.
+    kg_status status = kg_paths_check_clashes(&job->graph, job->pipeline->path);
     FOR_EACH_OUTPUT(job, each) {
-        if (!status && each->is_kept)
-            status = kg_receipt_lock(&each->receipt);
-        else if (!status && kg_is_file_output(each->receipt.path))
-            status = kg_path_make_folders(each->receipt.folder, job->graph.log);
+        kg_destination *to = &each->receipt.destination;
+        if (!status && kg_is_file_output(to->path))
+            status =
+                each->is_kept ? kg_destination_lock(to) : kg_path_make_folders(to->folder, to->log);
+        if (!status && each->is_kept && to->place)
+            status = kg_path_check(to->path, true, to->log);
     }
-    // The run itself will see only the hidden names.
-    if (!status)
-        status = kg_paths_check(&job->graph, job->pipeline->path, true);
     return status ? status : check_outputs(job); // Another run may have been at them meanwhile.
 }
 
@@ -205,23 +217,25 @@ static kg_status write_outputs(job_state *job, const kg_run_settings *settings) 
     FOR_EACH_OUTPUT(job, each) {
         if (status || !each->is_kept)
             continue;
-        status = kg_receipt_begin(&each->receipt);
-        set_path(job, each->target, each->receipt.work_path);
+        kg_destination *to = &each->receipt.destination;
+        status = kg_destination_begin(to);
+        set_path(job, each->target, kg_text_format(&pipeline->arena, "%s", to->draft));
     }
     drop_finished_stages(job);
     if (!status)
         status = kg_pipeline_run(pipeline, settings, NULL);
-    bool is_whole = !status;
+    bool has_whole_input = !status, is_written = !status || status == KG_INCOMPLETE;
+    kg_status moved = KG_OK;
     const char *names = "";
     FOR_EACH_OUTPUT(job, each) {
-        if (each->is_finished || (each->is_kept && !is_whole))
+        if (each->is_finished || (each->is_kept && !is_written))
             continue;
-        if (each->is_kept && !status)
-            status = kg_receipt_finish(&each->receipt);
-        names = kg_paths_append(names, each->receipt.path, &pipeline->arena);
+        if (each->is_kept && !moved)
+            moved = kg_receipt_finish(&each->receipt, has_whole_input);
+        names = kg_outputs_append(names, each->receipt.destination.path, &pipeline->arena);
     }
     pipeline->summary.outputs = names;
-    return status;
+    return moved ? moved : status;
 }
 
 kg_status kg_job_run(kg_pipeline *pipeline, const kg_job_plan *plan, const char *input,
@@ -233,7 +247,7 @@ kg_status kg_job_run(kg_pipeline *pipeline, const kg_job_plan *plan, const char 
     if (!status)
         status = check_outputs(&job); // First with no lock, so that skipping writes nothing.
     if (!status)
-        status = claim_outputs(&job);
+        status = lock_outputs(&job);
     kg_graph_free(&job.graph);
     if (!status)
         status = write_outputs(&job, settings);

@@ -16,14 +16,15 @@ typedef struct {
     kg_pipeline *pipeline; // Resolved, with templates for its outputs.
     kg_target *targets;
     int target_count;
+    kg_listings *listings;
 } kg_job_plan;
 
-// Checks the pipeline, once for all inputs. Close `plan->pipeline` even on failure.
+// Checks the pipeline, once for all inputs. Free the plan even on failure.
 kg_status kg_job_plan_make(kg_job_plan *plan, const kg_pipeline *pipeline);
-// The names that a target has for this input, located.
-kg_receipt kg_target_fill(const kg_target *target, const char *input, kg_arena *arena);
-// Not for a stream or a device, which can neither be moved into place nor found again.
-bool kg_is_file_output(const char *path);
+void kg_job_plan_free(kg_job_plan *plan);
+// Gives `output` the names that a target has for this input, and locates it. Release it later.
+kg_status kg_target_fill(kg_receipt *output, const kg_job_plan *plan, const kg_target *target,
+                         const char *input, kg_arena *arena);
 
 // `job` is a copy of the plan's pipeline. Gives KG_END if everything was finished already.
 kg_status kg_job_run(kg_pipeline *job, const kg_job_plan *plan, const char *input,

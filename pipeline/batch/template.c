@@ -2,6 +2,7 @@
 
 #include "config/text.h"
 #include "io/system/path.h"
+#include "io/system/redact.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -37,17 +38,18 @@ bool kg_template_is_ambiguous(const char *pattern) {
     return false;
 }
 
-// Less any slashes at its end. Of a URL, the host and the path.
+// Less any slashes at its end. Of a URL, mistyped or not, the host and the path, with no secret.
 static const char *path_of(const char *input, kg_arena *arena) {
-    bool is_url = kg_path_is_url(input);
-    if (is_url) {
-        input = strstr(input, "://") + 3;
-        input = strrchr(input, '@') ? strrchr(input, '@') + 1 : input;
-    }
-    size_t size = strcspn(input, is_url ? "?#" : "");
-    while (size && input[size - 1] == '/')
+    char shown[KG_PATH_SIZE];
+    kg_redact_name(shown, sizeof shown, input);
+    bool is_url = kg_path_is_url(input) || strcmp(shown, input) != 0;
+    const char *path = is_url && strstr(shown, "://") ? strstr(shown, "://") + 3 : shown;
+    if (is_url && strstr(path, "***@"))
+        path = strstr(path, "***@") + strlen("***@");
+    size_t size = strcspn(path, is_url ? "?#*" : "");
+    while (size && path[size - 1] == '/')
         size--;
-    return kg_text_copy(arena, input, size);
+    return kg_text_copy(arena, path, size);
 }
 
 // With each ".." as "__", so that it cannot lead out of the folder that it is put in.
@@ -80,8 +82,8 @@ const char *kg_template_fill(const char *template, const char *input, bool is_pa
     size_t fields = 0;
     for (const char *at = template; *at; at++)
         fields += field_at(at) < FIELDS;
-    char *filled =
-        kg_arena_alloc(arena, strlen(template) + fields * 2 * strlen(input) + 1, sizeof(char));
+    char *filled = kg_arena_alloc(arena, strlen(template) + fields * 2 * (strlen(input) + 8) + 1,
+                                  sizeof(char));
     if (!filled)
         return "";
     char *end = filled;

@@ -5,6 +5,7 @@
 
 #include <ctype.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdatomic.h>
@@ -28,10 +29,19 @@ void clear_progress(void) {
     funlockfile(stderr);
 }
 
+// False if a stop has come, and whatever reads standard error has stalled.
+static bool await_stderr(void) {
+    struct pollfd out = {.fd = STDERR_FILENO, .events = POLLOUT};
+    while (poll(&out, 1, 100) <= 0)
+        if (interrupted_at && kg_seconds() * 1000 > (double)interrupted_at + 1000)
+            return false;
+    return true;
+}
+
 static void write_line(void *user, kg_log_level level, const char *message) {
     static const char *const PREFIXES[] = {"kinegate: ", "kinegate: warning: ", ""};
     (void)user;
-    if (quiet && level == KG_LOG_INFO)
+    if ((quiet && level == KG_LOG_INFO) || !await_stderr())
         return;
     char shown[8192];
     kg_hide_passwords(shown, sizeof shown, message);

@@ -1,6 +1,7 @@
 // Prints a pipeline with every option and connection.
 #include "config/text.h"
 #include "io/system/path.h"
+#include "io/system/redact.h"
 #include "pipeline/graph/pipeline.h"
 
 #include <string.h>
@@ -10,10 +11,10 @@ static const char NO_INPUT[] = "INPUT";
 
 static void hide_passwords(kg_node *node, kg_arena *arena) {
     if (node->kind == KG_NODE_TEXT) {
-        size_t size = 2 * strlen(node->text) + 8;
+        size_t size = 3 * strlen(node->text) + 8;
         char *shown = kg_arena_alloc(arena, size, 1);
         if (shown)
-            kg_redact(shown, size, node->text);
+            kg_redact_name(shown, size, node->text);
         node->text = shown ? shown : "";
     }
     for (kg_node *child = node->first; child; child = child->next)

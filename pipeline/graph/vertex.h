@@ -11,7 +11,8 @@ typedef enum { KG_USE_READ, KG_USE_WRITE, KG_USE_WRITE_NUMBERED } kg_use;
 typedef struct kg_path_use {
     const char *path;
     kg_use use;
-    bool existed; // Before the run. For a pattern, its folder did.
+    bool is_derived;                    // No option holds it.
+    struct kg_destination *destination; // Of an output, while it runs.
     struct kg_path_use *next;
 } kg_path_use;
 

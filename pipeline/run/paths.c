@@ -1,28 +1,16 @@
 #include "pipeline/run/paths.h"
 
-#include "config/text.h"
 #include "io/read/playlist.h"
+#include "io/system/pattern.h"
 
 #include <ctype.h>
-#include <libgen.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define FOR_EACH_PATH(graph, use)                                                                  \
     for (int use##_vertex = 0; use##_vertex < (graph)->running; use##_vertex++)                    \
         for (kg_path_use * (use) = (graph)->order[use##_vertex]->paths; (use); (use) = (use)->next)
-
-static bool is_stream(const char *path) {
-    return !strcmp(path, "-") || kg_path_is_url(path);
-}
-
-static const char *folder_of(const char *path, char buffer[KG_PATH_SIZE]) {
-    snprintf(buffer, KG_PATH_SIZE, "%s", path);
-    return dirname(buffer);
-}
 
 // Standard input and output may have been redirected to files.
 static const char *file_behind(const kg_path_use *use) {
@@ -113,59 +101,23 @@ static kg_status check_sharing(const kg_graph *graph, const kg_path_use *output,
     return status;
 }
 
-kg_status kg_paths_check(kg_graph *graph, const char *document, bool overwrite) {
+kg_status kg_paths_check_clashes(const kg_graph *graph, const char *document) {
     kg_status status = KG_OK;
     FOR_EACH_PATH(graph, use) {
         if (!status)
             status = use->use == KG_USE_READ ? check_parts(graph, use->path)
                                              : check_sharing(graph, use, document);
     }
-    FOR_EACH_PATH(graph, use) {
-        if (status || use->use == KG_USE_READ)
-            continue;
-        char buffer[KG_PATH_SIZE];
-        struct stat ignored;
-        bool numbered = use->use == KG_USE_WRITE_NUMBERED;
-        status = (numbered ? kg_pattern_check : kg_path_check)(use->path, overwrite, graph->log);
-        use->existed = is_stream(use->path) ||
-                       !lstat(numbered ? folder_of(use->path, buffer) : use->path, &ignored);
-    }
     return status;
 }
 
-kg_status kg_paths_prepare(const kg_graph *graph) {
+kg_status kg_paths_check_outputs(const kg_graph *graph, bool overwrite) {
     kg_status status = KG_OK;
     FOR_EACH_PATH(graph, use) {
-        char first[KG_PATH_SIZE];
-        if (!status && use->use == KG_USE_WRITE_NUMBERED && kg_path_numbered(first, use->path, 0))
-            status = kg_path_make_folders(first, graph->log);
+        bool numbered = use->use == KG_USE_WRITE_NUMBERED;
+        if (!status && use->use != KG_USE_READ)
+            status =
+                (numbered ? kg_pattern_check : kg_path_check)(use->path, overwrite, graph->log);
     }
     return status;
-}
-
-void kg_paths_abandon(const kg_graph *graph) {
-    FOR_EACH_PATH(graph, use) {
-        char buffer[KG_PATH_SIZE];
-        if (use->use == KG_USE_WRITE && !use->existed)
-            unlink(use->path);
-        if (use->use == KG_USE_WRITE_NUMBERED && !use->existed)
-            rmdir(folder_of(use->path, buffer));
-    }
-}
-
-const char *kg_paths_append(const char *names, const char *path, kg_arena *arena) {
-    char shown[KG_PATH_SIZE];
-    kg_redact(shown, sizeof shown, path);
-    return strcmp(path, "-") != 0
-               ? kg_text_format(arena, "%s%s%s", names, *names ? ", " : "", shown)
-               : names;
-}
-
-const char *kg_paths_describe(const kg_graph *graph, kg_arena *arena) {
-    const char *names = "";
-    FOR_EACH_PATH(graph, use) {
-        if (use->use != KG_USE_READ)
-            names = kg_paths_append(names, use->path, arena);
-    }
-    return names;
 }

@@ -4,6 +4,7 @@
 #include "config/text.h"
 #include "pipeline/api/compute.h"
 #include "pipeline/run/events.h"
+#include "pipeline/run/outputs.h"
 #include "pipeline/run/paths.h"
 #include "pipeline/run/schedule.h"
 
@@ -14,7 +15,6 @@ static kg_status open_vertex(kg_run *run, kg_vertex *vertex) {
     vertex->run = run;
     stage->compute = run->compute;
     stage->threads = kg_pool_size(run->compute.pool);
-    stage->overwrite = run->settings.overwrite;
     stage->stop = run->pipeline->halt;
     stage->source = &run->source;
     stage->width = run->source.width;
@@ -31,7 +31,9 @@ static kg_status open_vertex(kg_run *run, kg_vertex *vertex) {
     kg_product_pool_open(&vertex->pool, vertex->type, stage);
     vertex->events = &run->events;
     vertex->opened = true;
-    kg_status status = kg_vertex_call(vertex, vertex->type->open);
+    kg_status status = kg_outputs_open(&run->graph, vertex, run->settings.overwrite);
+    if (!status)
+        status = kg_vertex_call(vertex, vertex->type->open);
     if (!stage->width) {
         stage->width = run->source.width;
         stage->height = run->source.height;
@@ -39,11 +41,18 @@ static kg_status open_vertex(kg_run *run, kg_vertex *vertex) {
     return status;
 }
 
+static kg_status start_vertex(kg_vertex *vertex) {
+    kg_status status = kg_vertex_call(vertex, vertex->type->start);
+    if (!status)
+        kg_outputs_note_started(vertex);
+    return status;
+}
+
 static kg_status announce_to(kg_run *run, kg_vertex *vertex, const kg_event_link *events) {
     kg_status status = open_vertex(run, vertex);
     vertex->announced = !status;
     if (!status)
-        status = kg_vertex_call(vertex, vertex->type->start);
+        status = start_vertex(vertex);
     return status ? status : kg_events_deliver(vertex, events);
 }
 
@@ -65,7 +74,9 @@ kg_status kg_run_open(kg_run *run) {
     kg_event_pool_open(graph->events = &run->events);
     kg_status status = kg_compute_open(&run->compute, settings->threads, settings->cpu, graph->log);
     if (!status)
-        status = kg_paths_check(graph, run->pipeline->path, settings->overwrite);
+        status = kg_paths_check_clashes(graph, run->pipeline->path);
+    if (!status)
+        status = kg_paths_check_outputs(graph, settings->overwrite);
     for (int i = 0; i < graph->running && !status; i++)
         status = open_vertex(run, graph->order[i]);
     return status;
@@ -73,12 +84,11 @@ kg_status kg_run_open(kg_run *run) {
 
 kg_status kg_run_start(kg_run *run) {
     kg_graph *graph = &run->graph;
-    run->starting = true;
-    kg_status status = kg_paths_prepare(graph);
+    kg_status status = KG_OK;
     int started = 0;
     for (; started < graph->running && !status; started++) {
         kg_vertex *vertex = graph->order[started];
-        status = vertex->announced ? KG_OK : kg_vertex_call(vertex, vertex->type->start);
+        status = vertex->announced ? KG_OK : start_vertex(vertex);
         vertex->announced = false;
     }
     for (int i = 0; status && i < started; i++)
@@ -103,14 +113,20 @@ static void close_vertices(kg_graph *graph) {
     }
 }
 
-void kg_run_close(kg_run *run, kg_status status) {
+kg_status kg_run_settle(kg_run *run, kg_status status) {
+    return kg_outputs_close(&run->graph, status, run->progress.frames > 0,
+                            &run->pipeline->summary.outputs, &run->pipeline->arena);
+}
+
+kg_status kg_run_close(kg_run *run, kg_status status) {
     close_vertices(&run->graph);
-    if (run->starting && status && !run->progress.frames)
-        kg_paths_abandon(&run->graph);
+    if (run->pipeline)
+        status = kg_run_settle(run, status);
     if (run->graph.events)
         kg_event_pool_close(run->graph.events);
     kg_compute_close(&run->compute);
     kg_graph_free(&run->graph);
+    return status;
 }
 
 static const char *gather_findings(const kg_graph *graph, kg_arena *arena) {
@@ -145,7 +161,6 @@ static kg_status move_frames(kg_run *run) {
         status = kg_schedule_run(schedule, &run->progress);
     if (run->progress.frames) {
         pipeline->summary.findings = gather_findings(graph, &pipeline->arena);
-        pipeline->summary.outputs = kg_paths_describe(graph, &pipeline->arena);
         gather_timings(graph, &pipeline->summary, &pipeline->arena);
     }
     return status;
@@ -163,7 +178,7 @@ static kg_status run_once(kg_pipeline *pipeline, const kg_run_settings *settings
     if (!status)
         status = move_frames(&run);
     bool live = run.source.live || (run.graph.running && run.graph.order[0]->stage.seems_live);
-    kg_run_close(&run, status);
+    status = kg_run_close(&run, status);
     pipeline->totals = run.progress;
     pipeline->totals.seconds = kg_seconds() - began;
     return status == KG_INTERRUPTED && live ? KG_OK : status;

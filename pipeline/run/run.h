@@ -12,12 +12,13 @@ typedef struct kg_run {
     kg_source_info source;
     kg_event_pool events;
     kg_progress progress; // For the schedule's totals.
-    bool starting;        // Outputs may exist.
 } kg_run;
 
 // Checks the paths and opens the stages, and creates no file.
 kg_status kg_run_open(kg_run *run);
 // Creates the outputs. After this succeeds, a schedule must finish the stages.
 kg_status kg_run_start(kg_run *run);
-// However far it got. A run that failed before its first frame leaves no outputs.
-void kg_run_close(kg_run *run, kg_status status);
+// Once the stages have finished, puts the outputs in place. Gives `status`, or a failure to do so.
+kg_status kg_run_settle(kg_run *run, kg_status status);
+// However far it got. A run that failed before its first frame leaves no outputs. It settles too.
+kg_status kg_run_close(kg_run *run, kg_status status);

@@ -8,6 +8,7 @@
 
 #include "common/clock.h"
 #include "common/numbers.h"
+#include "io/system/descriptor.h"
 #include "pipeline/run/events.h"
 
 #include <math.h>
@@ -73,7 +74,9 @@ static double thread_seconds(void) {
 }
 
 kg_status kg_vertex_call(kg_vertex *vertex, kg_status (*hook)(kg_stage *stage)) {
+    const atomic_bool *outer = kg_descriptor_heed(vertex->stage.stop);
     kg_status status = hook ? hook(&vertex->stage) : KG_OK;
+    kg_descriptor_heed(outer);
     if (status >= 0 && vertex->arena.failed)
         return kg_out_of_memory(vertex->stage.log);
     return kg_events_check(vertex) ? KG_FAILED : status;

@@ -2,7 +2,6 @@
 
 #include "common/clock.h"
 #include "config/text.h"
-#include "io/system/path.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -92,7 +91,7 @@ static void set_due(kg_checkpoint *self, double writing_seconds) {
 kg_status kg_checkpoint_open(kg_training *training) {
     const kg_training_request *request = training->request;
     kg_arena *arena = &training->arena;
-    const char *path = kg_text_format(arena, "%s.checkpoint", request->output);
+    const char *path = kg_text_format(arena, "%s.checkpoint", training->model_name);
     const char *data = kg_text_format(arena, "%016" PRIx64, training->data_mark);
     kg_checkpoint *self = kg_arena_alloc(arena, 1, sizeof *self);
     if (arena->failed)
@@ -100,7 +99,7 @@ kg_status kg_checkpoint_open(kg_training *training) {
     *self = (kg_checkpoint){.training = training, .path = path, .data = data};
     training->checkpoint = self;
     set_due(self, 0);
-    if (request->report && kg_path_same(path, request->report))
+    if (kg_training_writes(training, path))
         return kg_fail(training->log, KG_INVALID, "%s is the name of the run's checkpoint", path);
     if (access(path, F_OK))
         return KG_OK;

@@ -177,9 +177,9 @@ static kg_status stop_diverged(const descent *d) {
         return status;
     kg_checkpoint_close(training, true);
     return kg_fail(training->log, KG_FAILED,
-                   "%s diverged at step %d: lower the recipe's rate. %s holds the last good "
-                   "model, of step %d",
-                   phase->name, d->at.step, training->request->output, d->good_step);
+                   "%s diverged at step %d: lower the recipe's rate. The last good model, of step "
+                   "%d, is saved",
+                   phase->name, d->at.step, d->good_step);
 }
 
 static kg_status take_steps(descent *d, double from) {

@@ -5,8 +5,8 @@
 #include "common/random.h"
 #include "config/assign.h"
 #include "config/text.h"
+#include "io/data/destination.h"
 #include "io/data/output.h"
-#include "io/system/path.h"
 #include "pipeline/batch/fingerprint.h"
 #include "pipeline/training/checkpoint.h"
 
@@ -48,31 +48,75 @@ void kg_training_skip(kg_training *training, double done) {
     training->skipped_at = kg_seconds();
 }
 
-void kg_training_close(kg_training *training, kg_status status) {
+typedef struct kg_training_output {
+    kg_destination destination;
+    struct kg_training_output *next;
+} output;
+
+// Replaces `*path` with where to write.
+static kg_status open_output(kg_training *training, const char **path) {
+    output *added = kg_arena_alloc(&training->arena, 1, sizeof *added);
+    if (!added)
+        return kg_out_of_memory(training->log);
+    const char *recipe = training->request->recipe;
+    if (kg_training_writes(training, *path) || (recipe && kg_path_same(*path, recipe)))
+        return kg_fail(training->log, KG_INVALID, "%s is named twice, and would be overwritten",
+                       *path);
+    // A model is whole once it is saved, whatever fails later.
+    bool is_model = !training->outputs || kg_path_ends_with(*path, ".safetensors");
+    *added = (output){{*path, .overwrite = training->request->overwrite, .keeps_part = is_model,
+                       .log = training->log},
+                      training->outputs};
+    training->outputs = added;
+    kg_status status = kg_destination_open(&added->destination);
+    *path = added->destination.write_to;
+    return status;
+}
+
+kg_status kg_training_open_outputs(kg_training *training) {
+    kg_training_request *request = &training->redirected;
+    *request = *training->request;
+    training->request = request;
+    training->model_name = request->output;
+    if (request->report && kg_path_is_url(request->report))
+        return kg_fail(training->log, KG_INVALID,
+                       "a report can only be written to a file, or to -");
+    kg_status status = open_output(training, &request->output);
+    return status || !request->report ? status : open_output(training, &request->report);
+}
+
+bool kg_training_writes(const kg_training *training, const char *path) {
+    for (const output *each = training->outputs; each; each = each->next)
+        if (kg_path_same(path, each->destination.path))
+            return true;
+    return false;
+}
+
+kg_status kg_training_close(kg_training *training, kg_status status) {
+    kg_extent written = status ? KG_WROTE_PART : KG_WROTE_ALL;
+    for (output *each = training->outputs; each; each = each->next) {
+        kg_status closed = kg_destination_close(&each->destination, written);
+        status = status ? status : closed;
+    }
     kg_checkpoint_close(training, status == KG_OK);
     kg_record_free(&training->report);
     kg_arena_free(&training->arena);
+    return status;
 }
 
 kg_status kg_training_side_file(kg_training *training, const char *ending, const char **path) {
-    const kg_training_request *request = training->request;
-    int stem = (int)(kg_path_ending(request->output) - request->output);
-    *path = kg_text_format(&training->arena, "%.*s%s", stem, request->output, ending);
-    if (training->arena.failed)
-        return kg_out_of_memory(training->log);
-    if (kg_path_same(*path, request->recipe) ||
-        (request->report && kg_path_same(*path, request->report)))
-        return kg_fail(training->log, KG_INVALID, "%s is named twice, and would be overwritten",
-                       *path);
-    return kg_path_check(*path, request->overwrite, training->log);
+    const char *model = training->model_name;
+    *path = kg_text_format(&training->arena, "%.*s%s", (int)(kg_path_ending(model) - model), model,
+                           ending);
+    return training->arena.failed ? kg_out_of_memory(training->log) : open_output(training, path);
 }
 
-static kg_status keep_off(const char *output, const char *data, const kg_logger *log) {
-    if (output && kg_path_same(output, data))
-        return kg_fail(log, KG_INVALID, "%s is an input, and is never overwritten", output);
-    if (output && kg_path_is_in(output, data))
+static kg_status keep_off(const char *path, const char *data, const kg_logger *log) {
+    if (kg_path_same(path, data))
+        return kg_fail(log, KG_INVALID, "%s is an input, and is never overwritten", path);
+    if (kg_path_is_in(path, data))
         return kg_fail(log, KG_INVALID, "%s would be among the training data; write it elsewhere",
-                       output);
+                       path);
     return KG_OK;
 }
 
@@ -82,8 +126,10 @@ kg_status kg_training_uses(kg_training *training, const char *path) {
     if (stat(path, &file) == 0 && S_ISREG(file.st_mode))
         training->data_mark = kg_random_bits(
             &(kg_random){training->data_mark + file.st_size + kg_middle_fingerprint(path)});
-    kg_status status = keep_off(training->request->output, path, training->log);
-    return status ? status : keep_off(training->request->report, path, training->log);
+    kg_status status = KG_OK;
+    for (const output *each = training->outputs; each && !status; each = each->next)
+        status = keep_off(each->destination.path, path, training->log);
+    return status;
 }
 
 kg_status kg_training_path(kg_training *training, const char *name, const char **path) {
@@ -171,22 +217,6 @@ static kg_status read_recipe(kg_training *training, const kg_trainer **trainer, 
     return training->recipe ? KG_OK : kg_out_of_memory(training->log);
 }
 
-static kg_status check_outputs(const kg_training_request *request, const kg_logger *log) {
-    const char *paths[] = {request->recipe, request->output, request->report};
-    for (int i = 1; i < (request->report ? 3 : 2); i++) {
-        for (int earlier = 0; earlier < i; earlier++)
-            if (kg_path_same(paths[i], paths[earlier]))
-                return kg_fail(log, KG_INVALID, "%s is named twice, and would be overwritten",
-                               paths[i]);
-        kg_status status = kg_path_check(paths[i], request->overwrite, log);
-        if (status)
-            return status;
-    }
-    if (request->report && kg_path_is_url(request->report))
-        return kg_fail(log, KG_INVALID, "a report can only be written to a file, or to -");
-    return KG_OK;
-}
-
 static kg_status write_report(kg_training *training) {
     kg_record_number(&training->report, "seconds", kg_seconds() - training->started);
     char *json = kg_record_json(&training->report);
@@ -204,11 +234,10 @@ kg_status kg_recipe_train(const kg_training_request *request, const kg_logger *l
     void *options = NULL;
     kg_status status = read_recipe(&training, &trainer, &options);
     if (!status)
-        status = check_outputs(request, log);
+        status = kg_training_open_outputs(&training);
     if (!status)
         status = trainer->train(&training, options);
     if (!status && request->report)
         status = write_report(&training);
-    kg_training_close(&training, status);
-    return status;
+    return kg_training_close(&training, status);
 }

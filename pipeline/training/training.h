@@ -47,13 +47,17 @@ typedef struct {
     double skipped, skipped_at; // The share that a resumed run began with, and when.
     uint64_t data_mark;         // Tells a checkpoint's data from other data.
     kg_checkpoint *checkpoint;
+
+    const char *model_name;         // As the user gave it.
+    kg_training_request redirected; // To the outputs' drafts.
+    struct kg_training_output *outputs;
 } kg_training;
 
 typedef struct {
     const char *model; // As in recipes.
     const kg_option *options;
     size_t options_size;
-    // Writes the model to `request->output`, which has been checked.
+    // Writes the model to `request->output`, which is a draft until the run ends.
     kg_status (*train)(kg_training *training, const void *options);
 } kg_trainer;
 
@@ -63,10 +67,15 @@ double kg_training_time_used(const kg_training *training);
 kg_status kg_training_progress(kg_training *training, double done, double loss);
 // Takes the run up to `done` as finished earlier, so that it does not count towards its pace.
 void kg_training_skip(kg_training *training, double done);
-// Frees everything, and removes the checkpoint of a run that has succeeded.
-void kg_training_close(kg_training *training, kg_status status);
-// A further output, named as the model is but with this ending: ".hidden.npy". Fails if it may not
-// be written, so ask before training.
+// Locks the names of the model and the report, and points `request` at where to write them.
+kg_status kg_training_open_outputs(kg_training *training);
+// Whether `path` is one of its outputs.
+bool kg_training_writes(const kg_training *training, const char *path);
+// Puts the outputs in place, frees everything, and removes the checkpoint of a run that has
+// succeeded. Gives `status`, or a failure of its own.
+kg_status kg_training_close(kg_training *training, kg_status status);
+// A further output, named as the model is but with this ending: ".hidden.npy". Gives where to write
+// it. Fails if it may not be written, so ask before training.
 kg_status kg_training_side_file(kg_training *training, const char *ending, const char **path);
 // Makes a file of data part of what a checkpoint must match. Fails if an output is that file, or
 // lies in that folder. The two below do so themselves.

@@ -102,7 +102,7 @@ int main(int count, char **words) {
     kg_training_request request = {.output = "gae_step",
                                    .checkpoint_seconds = INFINITY,
                                    .compute = {kg_cpu_choose(KG_CPU_BEST), kg_pool_open(threads)}};
-    kg_training training = {.request = &request, .recipe = ""};
+    kg_training training = {.request = &request, .recipe = "", .model_name = request.output};
     double rate = sgemm ? sgemm_rate(&training.arena)
                         : step_rate(&training, bfloat ? kg_bfloat_multiplier(request.compute.cpu)
                                                       : kg_multiply_exactly);

@@ -32,11 +32,15 @@ static size_t frames_in(const char *video) {
            ((size_t)WIDTH * HEIGHT);
 }
 
+static void remove_outputs(void) {
+    expect_success(run("rm", "-f", "f.jsonl", "v.npy", "o.mp4"));
+}
+
 // The input is a pipe that stays open, so the signal always finds the run waiting for more.
 static outcome signal_a_run(int number, const char *last_flag) {
     int ends[2];
     open_pipe(ends);
-    unlink("f.jsonl");
+    remove_outputs();
     process child = start_with(ARGUMENTS(KINEGATE, "run", "-", "-y", "-o", "o.mp4", "--vectors",
                                          "v.npy", "--frames", "f.jsonl", last_flag),
                                ends[0], -1);
@@ -83,6 +87,7 @@ static void a_closed_pipe_fails_and_spares_the_other_outputs(void **state) {
     (void)state;
     int ends[2];
     open_pipe(ends);
+    remove_outputs();
     process reader = start_with(ARGUMENTS("head", "-n", "300"), ends[0], -1);
     process child = start_with(
         ARGUMENTS(KINEGATE, "run", "pan.y4m", "-y", "--vectors", "-", "-o", "o.mp4"), -1, ends[1]);
@@ -99,6 +104,7 @@ static void a_closed_pipe_fails_and_spares_the_other_outputs(void **state) {
 // A limit on the size of files fails a write part of the way through, as a full disk does.
 static void a_full_disk_fails_and_leaves_whole_records(void **state) {
     (void)state;
+    remove_outputs();
     const char *const outputs[] = {"--frames f.jsonl", "--vectors v.npy"};
     for (int i = 0; i < KG_COUNT(outputs); i++) {
         outcome result =

@@ -2,7 +2,6 @@
 #include "common/numbers.h"
 #include "common/random.h"
 #include "io/data/image.h"
-#include "io/data/output.h"
 #include "io/read/frame_clock.h"
 #include "tests/support/media.h"
 
@@ -273,7 +272,7 @@ static void write_stack(const char *path, bool is_little, uint32_t last_link) {
         memset(at, 10 * (page + 1), PIXELS);
         at += PIXELS;
     }
-    assert_int_equal(kg_file_write(path, file, sizeof file, &test_log), KG_OK);
+    write_bytes(path, file, sizeof file);
 }
 
 static void each_page_of_a_tiff_is_a_frame(void **state) {
@@ -298,7 +297,7 @@ static void a_damaged_tiff_gives_the_pages_that_it_has(void **state) {
     size_t size;
     const char *whole = read_file("stack.tif", &size);
     for (size_t cut = HEADER + PAGE; cut < size; cut += 5) {
-        kg_file_write("cut.tif", whole, cut, &test_log);
+        write_bytes("cut.tif", whole, cut);
         assert_int_equal(read_video("cut.tif").count, (cut - HEADER) / PAGE);
         assert_contains(take_log(), "left out page");
     }
@@ -306,7 +305,7 @@ static void a_damaged_tiff_gives_the_pages_that_it_has(void **state) {
         char damaged[HEADER + 3 * PAGE];
         memcpy(damaged, whole, sizeof damaged);
         damaged[HEADER + PAGE + place] ^= 0x7f;
-        kg_file_write("damaged.tif", damaged, sizeof damaged, &test_log);
+        write_bytes("damaged.tif", damaged, sizeof damaged);
         assert_int_equal(read_video("damaged.tif", .start = 0.08).first_number, 2);
     }
     take_log();
@@ -338,11 +337,11 @@ static void a_file_cut_short_gives_what_it_has(void **state) {
     ffmpeg("-i", "pan.mp4", "-c", "copy", "-movflags", "faststart", "front.mp4");
     size_t size;
     const char *bytes = read_file("front.mp4", &size);
-    kg_file_write("half.mp4", bytes, size * 3 / 4, &test_log);
+    write_bytes("half.mp4", bytes, size * 3 / 4);
     assert_in_range(read_video("half.mp4").count, 5, 24);
     assert_contains(take_log(), "damaged");
     bytes = read_file("pan.mp4", &size);
-    kg_file_write("half.mp4", bytes, size / 2, &test_log);
+    write_bytes("half.mp4", bytes, size / 2);
     assert_contains(refusal_of((kg_reader_settings){.input = "half.mp4"}), "index is missing");
 }
 

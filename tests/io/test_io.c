@@ -5,6 +5,8 @@
 #include "io/data/image.h"
 #include "io/data/output.h"
 #include "io/system/path.h"
+#include "io/system/pattern.h"
+#include "io/system/redact.h"
 #include "tests/support/media.h"
 
 #include <math.h>
@@ -21,14 +23,33 @@ static void secrets_in_urls_are_hidden(void **state) {
         {"rtsp://admin:p@ss/w#r d@cam/a", "rtsp://admin:***@cam/a"},
         {"rtsp:/admin:hunter2@cam/a", "rtsp:/admin:***@cam/a"},
         {"https://t0ken@cam/a", "https://***@cam/a"},
-        {"http://cam/v.cgi?user=me&pwd=x1&fps=5", "http://cam/v.cgi?user=me&pwd=***&fps=5"},
+        {"http://cam/v.cgi?user=me&pwd=x1&fps=5", "http://cam/v.cgi?user=***&pwd=***&fps=5"},
         {"rtsp://cam/user=me_password=x1_channel=1", "rtsp://cam/user=me_password=***"},
-        {"http://cam/a?loginuse=me&loginpas=x1", "http://cam/a?loginuse=me&loginpas=***"},
-        {"http://cam/a?u=me&p=x1&fps=5", "http://cam/a?u=me&p=***&fps=5"},
+        {"http://cam/a?loginuse=me&loginpas=x1", "http://cam/a?loginuse=***&loginpas=***"},
+        {"http://cam/a?u=me&p=x1&fps=5", "http://cam/a?u=***&p=***&fps=5"},
         {"srt://cam:9000?passphrase=a:b/c", "srt://cam:9000?passphrase=***"},
         {"rtmp://host/live/abcd-1234", "rtmp://host/live/***"},
         {"from rtsp://a:b@one to rtsp://c:d@two!", "from rtsp://a:***@one to rtsp://c:***@two!"},
-        {"http://relay/?src=rtsp://a:b@cam/", "http://relay/?src=rtsp://a:***@cam/"},
+        {"http://relay/?src=rtsp://a:b@cam/", "http://relay/?src=***"},
+        {"http://relay/to/rtsp://a:b@cam/", "http://relay/to/rtsp://a:***@cam/"},
+        {"http://cam/a?jwt=x1&md5=x1&k=x1&channel=2",
+         "http://cam/a?jwt=***&md5=***&k=***&channel=2"},
+        {"http://cam/a?x1&eDE=&eA==#x1", "http://cam/a?***&***&***"},
+        {"http://cam/a?fps=5;k=x1", "http://cam/a?fps=***"},
+        {"http://cam/a#access=x1", "http://cam/a#access=***"},
+        {"http://cam/a;jsessionid=x1", "http://cam/a;jsessionid=***"},
+        {"http://cam:80/a?k=x1@x1", "http://cam:***"},
+        {"http://cam?k=x1@x1", "http://cam?k=***"},
+        {"http://store/year=2024/a.mp4", "http://store/year=2024/a.mp4"},
+        {"cannot read http://cam/a?k=x1: it ended", "cannot read http://cam/a?k=***: it ended"},
+        {"rtsp//me:x1 x1@cam/s?k=x1", "rtsp//me:***@cam/s?k=***"},
+        {"rtsp;//me:x1@cam", "rtsp;//me:***@cam"},
+        {"rtsp:\\\\me:x1@cam", "rtsp:\\\\me:***@cam"},
+        {"rtsp:me:x1@cam/s", "rtsp:***@cam/s"},
+        {"rstp//me:x1@cam/s.mp4", "rstp//me:***@cam/s.mp4"},
+        {"me:x1@10.0.0.7", "me:***@10.0.0.7"},
+        {"cam/a?k=x1", "cam/a?k=***"},
+        {"out//a@2x.csv: what? no", "out//a@2x.csv: what? no"},
         {"http://host/@me/clip.mp4", "http://host/@me/clip.mp4"},
         {"me:you@12.mp4", "me:you@12.mp4"}};
     for (int i = 0; i < KG_COUNT(cases); i++) {
@@ -36,6 +57,12 @@ static void secrets_in_urls_are_hidden(void **state) {
         kg_redact(shown, sizeof shown, cases[i][0]);
         assert_string_equal(shown, cases[i][1]);
     }
+    char shown[128];
+    kg_redact_name(shown, sizeof shown, "srt://cam:9000?passphrase=two words&latency=5");
+    assert_string_equal(shown, "srt://cam:9000?passphrase=***&latency=5");
+    write_file("saved.mp4?id=5", "");
+    kg_redact_name(shown, sizeof shown, "saved.mp4?id=5");
+    assert_string_equal(shown, "saved.mp4?id=5");
 }
 
 static void any_password_is_hidden(void **state) {

@@ -286,10 +286,10 @@ static void a_playlist_fails_if_its_segments_would(void **state) {
     outcome result = try_kinegate("run", "pan.mp4", "-o", "50%.m3u8");
     assert_int_equal(result.status, 2);
     assert_contains(result.err, "cannot hold a %");
-    assert_int_equal(symlink("absent/part.ts", "broken-000001.ts"), 0);
+    assert_int_equal(mkdir("broken-000001.ts", 0700), 0);
     result = try_kinegate("run", "pan.mp4", "-y", "-c", copy_to("broken.m3u8", ""));
     assert_int_equal(result.status, 1);
-    assert_contains(result.err, "cannot write broken.m3u8");
+    assert_contains(result.err, "cannot write broken-000001.ts");
 }
 
 int main(void) {

@@ -111,6 +111,11 @@ const char *copy_to(const char *path, const char *options) {
     return name;
 }
 
+void write_bytes(const char *path, const void *bytes, size_t size) {
+    unlink(path);
+    assert_int_equal(kg_file_write(path, bytes, size, &test_log), KG_OK);
+}
+
 void write_turned(const char *path, const char *plain, const int abcd[4]) {
     enum { MATRIX_OFFSET = 44 };
     size_t size;
@@ -118,7 +123,7 @@ void write_turned(const char *path, const char *plain, const int abcd[4]) {
     assert_non_null(header);
     for (int i = 0; i < 4; i++)
         memcpy(header + MATRIX_OFFSET + 4 * (i + i / 2), &(uint32_t){htonl(abcd[i] * 65536)}, 4);
-    assert_int_equal(kg_file_write(path, bytes, size, &test_log), KG_OK);
+    write_bytes(path, bytes, size);
 }
 
 static pid_t running[16];

@@ -29,6 +29,8 @@ const char *text_at(const json_t *record, const char *path);
 // ffprobe gives most numbers as text.
 double figure_at(const json_t *record, const char *path);
 
+// Replaces the file, if there is one.
+void write_bytes(const char *path, const void *bytes, size_t size);
 // Copies an MP4, with a display matrix that shows (x, y) at (a x + c y, b x + d y).
 void write_turned(const char *path, const char *plain, const int abcd[4]);
 // A pipeline that only copies its input to a video, with further options for that stage.

@@ -73,7 +73,8 @@ static void divergence_stops_and_leaves_the_last_good_model(void **state) {
                                       "prediction.rate=1000");
         assert_int_equal(result.status, 1);
         assert_contains(result.err, "prediction diverged");
-        kinegate("inspect", "wild.st", "-o", text_of("wild%d.png", i));
+        // The second may not replace the first, since it failed.
+        kinegate("inspect", i ? "wild-000000.st" : "wild.st", "-o", text_of("wild%d.png", i));
     }
     kinegate("inspect", "pretrained.st", "-o", "pretrained.png");
     assert_true(same_files("wild1.png", "pretrained.png"));

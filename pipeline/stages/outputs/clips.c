@@ -97,12 +97,9 @@ static kg_status start_clip(kg_stage *stage, int64_t frame, double time) {
     while (oldest_is_before(self, time - self->lead_in))
         drop_oldest(self);
     char path[KG_PATH_SIZE];
-    if (!kg_path_numbered(path, self->path, frame))
-        return kg_fail(stage->log, KG_FAILED, "the path of clips is too long");
-    kg_writer_settings settings = {.path = path,
-                                   .overwrite = stage->overwrite,
-                                   .threads = stage->threads,
-                                   .stop = stage->stop};
+    if (kg_numbered_name(stage, path, self->path, frame))
+        return KG_FAILED;
+    kg_writer_settings settings = {.path = path, .threads = stage->threads, .stop = stage->stop};
     const kg_input *picture = &stage->inputs[PICTURE];
     kg_video_info info = kg_video_info_of(stage->source, picture->width, picture->height);
     self->saved++;

@@ -48,8 +48,17 @@ static kg_status offer_event(kg_stage *stage, const kg_stage_event *event) {
     char *record = kg_record_json(&event->record);
     if (!record)
         return kg_out_of_memory(stage->log);
+    if (!stage->source->live)
+        kg_launcher_await_room(self->launcher, stage->stop);
     kg_launcher_offer(self->launcher, record);
     return KG_OK;
+}
+
+// A file can wait for its commands, so none is skipped.
+static kg_status finish_command(kg_stage *stage) {
+    const command *self = stage->state;
+    bool is_done = stage->source->live || kg_launcher_await_all(self->launcher, stage->stop);
+    return is_done ? KG_OK : KG_INTERRUPTED;
 }
 
 static void close_command(kg_stage *stage) {
@@ -67,5 +76,6 @@ const kg_stage_type kg_command_stage = {
     .plan = plan_command,
     .open = open_command,
     .event = offer_event,
+    .finish = finish_command,
     .close = close_command,
 };

@@ -63,7 +63,6 @@ static kg_status open_video(kg_stage *stage) {
     video *self = stage->state;
     const kg_input *picture = &stage->inputs[PICTURE];
     self->settings.preset = presets[self->preset];
-    self->settings.overwrite = stage->overwrite;
     self->settings.threads = stage->threads;
     self->settings.stop = stage->stop;
     kg_video_info info = kg_video_info_of(stage->source, picture->width, picture->height);

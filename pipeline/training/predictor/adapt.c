@@ -32,7 +32,7 @@ static kg_status check_files(const kg_training_request *request, const kg_texts 
         if (kg_path_same(i < videos->count ? videos->values[i] : base, request->output))
             return kg_fail(log, KG_INVALID, "%s is an input, and would be overwritten",
                            request->output);
-    return kg_path_check(request->output, request->overwrite, log);
+    return KG_OK;
 }
 
 // Whether it can be opened only once.
@@ -146,11 +146,12 @@ kg_status kg_predictor_adapt(const kg_training_request *request, const kg_texts 
         .training = &training, .width = CLIP_WIDTH, .height = CLIP_HEIGHT, .capacity = CLIPS};
     kg_status status = check_files(request, videos, base, log);
     if (!status)
+        status = kg_training_open_outputs(&training);
+    if (!status)
         status = kg_predictor_model_load(&model, base, &training.arena, log);
     if (!status)
         status = gather(&clips, videos);
     if (!status)
         status = improve(&model, &clips);
-    kg_training_close(&training, status);
-    return status;
+    return kg_training_close(&training, status);
 }
