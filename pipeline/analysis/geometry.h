@@ -21,6 +21,26 @@ static inline float kg_length(float x, float y) {
     return sqrtf(x * x + y * y);
 }
 
+static inline kg_point kg_point_plus(kg_point a, kg_point b) {
+    return (kg_point){a.x + b.x, a.y + b.y};
+}
+
+static inline kg_point kg_point_minus(kg_point a, kg_point b) {
+    return (kg_point){a.x - b.x, a.y - b.y};
+}
+
+static inline kg_point kg_point_scaled(kg_point a, float factor) {
+    return (kg_point){a.x * factor, a.y * factor};
+}
+
+static inline kg_point kg_point_towards(kg_point from, kg_point to, float share) {
+    return kg_point_plus(from, kg_point_scaled(kg_point_minus(to, from), share));
+}
+
+static inline float kg_point_length(kg_point a) {
+    return kg_length(a.x, a.y);
+}
+
 static inline float kg_segment_distance(kg_point point, kg_point from, kg_point to) {
     float dx = to.x - from.x, dy = to.y - from.y, x = point.x - from.x, y = point.y - from.y;
     float along = (x * dx + y * dy) / (dx * dx + dy * dy + 1e-12f);
@@ -40,6 +60,15 @@ typedef struct {
 
 static inline kg_point kg_box_centre(kg_box box) {
     return (kg_point){(box.left + box.right) / 2, (box.top + box.bottom) / 2};
+}
+
+static inline kg_point kg_box_size(kg_box box) {
+    return (kg_point){box.right - box.left, box.bottom - box.top};
+}
+
+static inline kg_box kg_box_about(kg_point centre, kg_point size) {
+    return (kg_box){centre.x - size.x / 2, centre.y - size.y / 2, centre.x + size.x / 2,
+                    centre.y + size.y / 2};
 }
 
 static inline float kg_box_area(kg_box box) {
@@ -69,6 +98,10 @@ static inline kg_box kg_box_around(kg_box a, kg_box b) {
 static inline kg_box kg_box_common(kg_box a, kg_box b) {
     return (kg_box){kg_larger(a.left, b.left), kg_larger(a.top, b.top),
                     kg_smaller(a.right, b.right), kg_smaller(a.bottom, b.bottom)};
+}
+
+static inline float kg_box_share_inside(kg_box part, kg_box whole) {
+    return kg_box_area(kg_box_common(part, whole)) / (kg_box_area(part) + 1e-6f);
 }
 
 // Negative if they overlap.
