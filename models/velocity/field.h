@@ -48,8 +48,7 @@ static inline float kg_field_distance(const kg_field *field) {
 typedef enum {
     KG_TRANSITION_START,     // There is no previous frame. The field is zero, and outputs show NaN.
     KG_TRANSITION_CUT,       // The previous frame is of another scene. Likewise.
-    KG_TRANSITION_DUPLICATE, // A repeat straight after a moving frame. Zero, and no part of the
-                             // history.
+    KG_TRANSITION_DUPLICATE, // The picture before, shown again. Zero, and no part of the history.
     KG_TRANSITION_MEASURED,
 } kg_transition;
 
@@ -60,6 +59,7 @@ static inline bool kg_has_vectors(kg_transition transition) {
 // How far the content now in each cell has moved since the previous frame.
 typedef struct {
     kg_transition transition;
-    double interval; // The seconds that the movement took.
+    double interval;      // The seconds that the movement took.
+    double next_interval; // What the next step will take, or 0 if its timestamp is the best guide.
     kg_field field;
 } kg_motion;

@@ -4,20 +4,28 @@
 
 // A cell moves if its vector is this long, in pixels, and this sure.
 static const float LEAST_MOVEMENT = 0.25f, LEAST_CONFIDENCE = 0.5f;
-// A repeat that was compressed again differs by up to this share of the step before it.
-static const float REPEAT_SHARE = 0.05f;
 
 static void clear(float *values, const kg_field *field) {
     memset(values, 0, sizeof(float) * field->columns * field->rows);
 }
 
-static bool has_movement(const kg_field *field) {
-    int moving = 0;
-    for (int i = 0; i < field->columns * field->rows; i++)
-        moving |= (field->u[i] * field->u[i] + field->v[i] * field->v[i] >
-                   LEAST_MOVEMENT * LEAST_MOVEMENT) &
-                  (field->confidence[i] > LEAST_CONFIDENCE);
-    return moving;
+// How far the cells that move went, or 0 if none does. The fast ones count most, so that a noisy
+// background does not hide a small mover.
+static float distance_moved(const kg_field *field) {
+    enum { LANES = 8 };
+    float squares[LANES] = {0}, lengths[LANES] = {0};
+    for (int i = 0; i < field->columns * field->rows; i++) {
+        float u = field->u[i], v = field->v[i], length = fabsf(u) + fabsf(v);
+        bool moves = (u * u + v * v > LEAST_MOVEMENT * LEAST_MOVEMENT) &
+                     (field->confidence[i] > LEAST_CONFIDENCE);
+        lengths[i % LANES] += moves ? length : 0;
+        squares[i % LANES] += moves ? length * length : 0;
+    }
+    for (int i = 1; i < LANES; i++) {
+        lengths[0] += lengths[i];
+        squares[0] += squares[i];
+    }
+    return lengths[0] > 0 ? squares[0] / lengths[0] : 0;
 }
 
 // At a quarter of the size, where noise has mostly gone.
@@ -35,14 +43,6 @@ static float mean_squared_change(const kg_pyramid *now, const kg_pyramid *before
     return (float)(total / a->width / a->height);
 }
 
-static bool is_duplicate(kg_motion_history *history, const kg_field *field, float change) {
-    bool was_moving = history->moving;
-    float last_change = history->change;
-    history->moving = has_movement(field);
-    history->change = change;
-    return was_moving && !history->moving && change <= REPEAT_SHARE * last_change;
-}
-
 void kg_motion_measure(kg_motion *motion, kg_velocity *velocity, kg_motion_history *history,
                        const kg_pyramid *now, const kg_pyramid *before) {
     const kg_field *field = &motion->field;
@@ -50,23 +50,26 @@ void kg_motion_measure(kg_motion *motion, kg_velocity *velocity, kg_motion_histo
         kg_velocity_estimate(velocity, now, before);
         kg_velocity_report(velocity, field);
         kg_field_negate(field);
-        if (is_duplicate(history, field, mean_squared_change(now, before)))
+        history->distance = distance_moved(field);
+        if (kg_is_repeat(&history->repeats, history->distance, mean_squared_change(now, before)))
             motion->transition = KG_TRANSITION_DUPLICATE;
         else if (kg_is_cut(&history->cuts, velocity))
             motion->transition = KG_TRANSITION_CUT;
         else
             motion->transition = KG_TRANSITION_MEASURED;
-        history->moving &= kg_has_vectors(motion->transition);
     } else {
-        *history = (kg_motion_history){0};
+        *history = (kg_motion_history){.repeats = history->repeats};
         motion->transition = KG_TRANSITION_START;
         clear(field->contrast, field);
         clear(field->mismatch, field);
     }
     if (motion->transition != KG_TRANSITION_MEASURED) {
+        history->distance = 0;
         clear(field->u, field);
         clear(field->v, field);
     }
-    if (!kg_has_vectors(motion->transition))
+    if (!kg_has_vectors(motion->transition)) {
+        kg_repeats_forget(&history->repeats);
         clear(field->confidence, field);
+    }
 }

@@ -2,14 +2,15 @@
 #pragma once
 
 #include "models/velocity/cuts.h"
+#include "models/velocity/repeats.h"
 
 // Zero-initialise.
 typedef struct {
-    bool moving;  // Something moved in the last step.
-    float change; // The last step's mean squared difference.
+    float distance; // That the movers went in the latest step, in pixels. 0 if nothing moved.
+    kg_repeats repeats;
     kg_cut_history cuts;
 } kg_motion_history;
 
-// Sets `motion->transition` and the field, but not the interval. `before` is null at a start.
+// Sets `motion->transition` and the field, but not the intervals. `before` is null at a start.
 void kg_motion_measure(kg_motion *motion, kg_velocity *velocity, kg_motion_history *history,
                        const kg_pyramid *now, const kg_pyramid *before);

@@ -78,7 +78,7 @@ static const kg_event_type CUT = {.name = "cut"};
 static kg_status plan(kg_stage *stage) {
     const kg_velocity_setup *setup = stage->state;
     kg_will_read_model(stage, setup->model);
-    stage->history = 16; // Enough to judge cuts, and to see two repeats of 25 frames shown as 30.
+    stage->history = KG_PACING_FRAMES + 4; // That is enough to judge cuts too.
     if (setup->settings.finest_step % 4)
         return kg_fail(stage->log, KG_INVALID, "%s.finest_step must be 4 or 8", stage->name);
     return KG_OK;
@@ -92,6 +92,8 @@ static kg_status open_cfgrbm(kg_stage *stage) {
         return status;
     self->velocity = kg_velocity_alloc(stage->arena, &setup->weights, &setup->settings,
                                        stage->width, stage->height, stage->compute);
+    self->pacing.nominal = 1 / stage->source->rate;
+    self->history.repeats.first_limit = (int)fmin(stage->source->rate, KG_PACING_FRAMES / 2.0);
     stage->info = setup;
     return KG_OK;
 }
@@ -135,10 +137,7 @@ static kg_status process(kg_stage *stage) {
     bool follows = self->previous && !stage->frame->restart;
     kg_motion_measure(motion, self->velocity, &self->history, &patches->pyramid,
                       follows ? &self->previous->pyramid : NULL);
-    motion->interval =
-        kg_pacing_interval(&self->pacing, motion, self->history.moving, stage->frame->time);
-    if (!follows)
-        motion->interval = 1 / stage->source->rate;
+    kg_pacing_add(&self->pacing, motion, &self->history, stage->frame->number, stage->frame->time);
     if (motion->transition == KG_TRANSITION_CUT) {
         kg_emit(stage, &CUT);
         self->cuts += !stage->frame->is_margin;
