@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.18)
-project(kinegate VERSION 0.1.0 LANGUAGES C
+file(STRINGS pipeline/kinegate.h version REGEX "^#define KG_VERSION_STRING ")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(kinegate VERSION ${version} LANGUAGES C
   DESCRIPTION "Streaming video motion analyser")
 
 if(NOT CMAKE_BUILD_TYPE)

@@ -12,12 +12,13 @@ typedef struct {
 
 // Holds for every frame of a stream.
 typedef struct {
-    int width, height;      // After rotation.
-    kg_ratio pixel_aspect;  // A pixel's width over its height. Zero means square.
-    kg_ratio rate;          // Frames a second, nominally. Trust the frames' times instead.
-    kg_ratio tick;          // Times are whole multiples of this. Zero means 1/90000 s.
-    double duration;        // Seconds in the whole input, or 0 if not known.
-    bool live;              // Frames come at their own pace, like a camera's.
+    int width, height;     // After rotation.
+    kg_ratio pixel_aspect; // A pixel's width over its height. Zero means square.
+    kg_ratio rate;         // Frames a second, nominally. Trust the frames' times instead.
+    kg_ratio tick;         // Times are whole multiples of this. Zero means 1/90000 s.
+    double duration;       // Seconds in the whole input, or 0 if not known.
+    bool live;             // Frames come at their own pace, like a camera's.
+    bool pushed; // By a program, at its own pace. For a stream that is live, and for a file not.
     bool full_range, bt709; // As in each kg_picture.
     // Colour tags and sound tracks, for a writer. Null, or valid until the reader closes.
     const struct kg_video_extras *extras;

@@ -10,7 +10,6 @@ kg_embed(kg_pipeline kg_font_file ${KG_FONT})
 target_link_libraries(kg_pipeline PUBLIC kg_config kg_io kg_models PRIVATE PkgConfig::FREETYPE)
 # Lets marked loops reorder their sums, and so vectorise. It links no OpenMP.
 target_compile_options(kg_pipeline PRIVATE -fopenmp-simd)
-target_compile_definitions(kg_pipeline PRIVATE KG_VERSION="${PROJECT_VERSION}")
 
 # Each stages/KIND/NAME.c defines kg_NAME_stage.
 file(GLOB stages CONFIGURE_DEPENDS stages/*/*.c)

@@ -7,10 +7,12 @@
 //     if (!status) status = kg_pipeline_run(pipeline, NULL, NULL);
 //     kg_pipeline_close(&pipeline);
 //
-// or push frames of your own through it, with a kg_analyser. These hold throughout:
+// or take its results frame by frame with a kg_puller, or push frames of your own through it with a
+// kg_analyser. A kg_estimator gives the flow between two images. These hold throughout:
 //
-// Failure   One line to the logger, with passwords hidden, and a negative status. Nothing prints
-//           or exits. An `open` that fails leaves null, and a `close` accepts null and leaves it.
+// Failure   One line to the logger, with passwords hidden, and a negative status. The line is
+//           also kg_last_error's. Nothing prints or exits. An `open` that fails leaves null, and a
+//           `close` accepts null and leaves it.
 // Threads   Objects share nothing, so different threads may use different ones at once. Each is
 //           for one thread at a time, unless a function says otherwise.
 // Strings   Those passed in are not needed after the call.
@@ -18,12 +20,12 @@
 //           with `struct_size`: zero the struct, and set that to its sizeof. Zero is the default of
 //           every other member. A struct that the library fills is reached only by its pointer.
 // Process   During a call, SIGPIPE and SIGXFSZ are blocked on the calling thread, so that a closed
-//           pipe is an error. OpenBLAS is held to one thread while a call computes, unless it is
-//           a push. Both are put back. Signal handlers and the locale are left alone.
-//           See also kg_leave_ffmpeg_log.
+//           pipe is an error. Training holds OpenBLAS to one thread. Both are put back. Signal
+//           handlers and the locale are left alone. See also kg_share_ffmpeg_log.
 #ifndef KINEGATE_H
 #define KINEGATE_H
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -35,17 +37,33 @@ extern "C" {
 
 #include "common/public.h"
 
+// Of this header.
+#define KG_VERSION_MAJOR 0
+#define KG_VERSION_MINOR 1
+#define KG_VERSION_PATCH 0
+#define KG_VERSION_STRING "0.1.0"
+#define KG_VERSION_AT_LEAST(major, minor)                                                          \
+    (KG_VERSION_MAJOR * 1000 + KG_VERSION_MINOR >= (major)*1000 + (minor))
+
 enum { KG_MOST_THREADS = 256 }; // A larger count means this one.
 
 // Of the library that is running, as "0.1.0".
 const char *kg_version(void);
+// Why this thread's latest call with KG_FAILED or KG_INVALID failed, or "". It needs no logger, and
+// lasts until the thread's next call.
+const char *kg_last_error(void);
 // The names that a preset and a `cpu` setting take. Null-terminated.
 const char *const *kg_presets(void);
 const char *const *kg_cpu_levels(void);
 
-// FFmpeg has one log for the whole process, which prints URLs with their passwords. So the first
-// call that reads or writes a video or an image silences it for good, and picks the causes of
-// failures out of it. A program that wants that log for itself calls this first.
+// FFmpeg has one log for the whole process, which quotes URLs with their passwords. The library
+// keeps its own lines out of it, and picks the causes of failures from them. Other lines are
+// printed as ever. A program that wants those passes its callback here, and not to
+// av_log_set_callback. One that is set there also works, but gets the library's lines too, and is
+// replaced as soon as the library opens a URL with a secret.
+void kg_share_ffmpeg_log(void (*callback)(void *context, int level, const char *format,
+                                          va_list arguments));
+// Lets the library's lines through too, secrets and all, and never replaces a callback.
 void kg_leave_ffmpeg_log(void);
 
 // Copies `text`, with the passwords and tokens of any URLs as ***. It is cut to fit `size`.
@@ -126,6 +144,7 @@ typedef struct {
 
 // Runs until the input ends, something fails, or kg_pipeline_stop is called, and completes the
 // outputs in each case. A stop gives KG_INTERRUPTED, except that it is a live input's normal end.
+// KG_INCOMPLETE means that the input could be read only in part, and the outputs hold that part.
 // Mistakes are found before any output is created. A pipeline runs once, so copy it to run again.
 // `settings` and `summary` may be null. `*summary` is always set, and lives as long as `pipeline`.
 kg_status kg_pipeline_run(kg_pipeline *pipeline, const kg_run_settings *settings,
@@ -160,7 +179,8 @@ typedef struct {
 // `overwrite` is set. One input with no such field is a plain kg_pipeline_run.
 //
 // An input that fails does not stop the rest, and gives KG_FAILED in the end. KG_INVALID means that
-// nothing could be begun, as when two inputs would share an output.
+// nothing could be begun, as when two inputs would share an output. If none failed and one
+// could be read only in part, it gives KG_INCOMPLETE.
 kg_status kg_pipeline_run_each(kg_pipeline *pipeline, const kg_batch_settings *batch,
                                const kg_run_settings *settings);
 
@@ -185,6 +205,13 @@ enum {
     KG_GIVE_PREDICTED_COLOUR = 8, // The prediction, with chroma.
     KG_GIVE_OBJECTS = 16,
     KG_GIVE_EVENTS = 32, // Surprises are among them if there is a prediction.
+    KG_GIVE_FLOW = 64,
+    KG_GIVE_BACKWARD_FLOW = 128, // Cheaper than the forward flow, since the cells' estimate serves.
+    KG_GIVE_FLOW_CONFIDENCE = 256, // For whichever of those two is given.
+    KG_GIVE_OVERLAY = 512,         // The annotated picture. The flag "view" chooses what it shows.
+    KG_GIVE_IMAGE = 1024,          // The frame itself.
+    KG_GIVE_RGB = 2048,            // Each picture that has colour comes as RGB too.
+    KG_GIVE_JSON = 4096, // The frame's and each event's record, as the data files have them.
 };
 
 typedef struct {
@@ -198,7 +225,7 @@ typedef struct {
     double rate;         // Frames a second, nominally. Default 25.
     double pixel_aspect; // A pixel's width over its height. Default 1.
     int32_t ticks_per_second; // The unit of timestamps. Default 1000000.
-    unsigned give;            // KG_GIVE_ bits. Default: all above but the predicted colour.
+    unsigned give;            // KG_GIVE_ bits. Default: camera, prediction, objects, events.
     int threads;              // Counting the caller's. 1 starts none, and 0 is one for each core.
     bool overwrite;           // For outputs that the pipeline names.
     const char *cpu;          // As in kg_run_settings.
@@ -225,6 +252,7 @@ typedef struct {
     const float *confidence; // The chance that the cell's pixels fix its vector to within a pixel.
     double mean_u, mean_v;   // Weighted by confidence.
     double interval; // The seconds that the movement took. After a duplicate, more than a frame's.
+    const float *cells; // [rows][columns][3]: u, v and confidence, as in the file of "vectors".
 } kg_vectors_result;
 
 // How the background moved in the picture, about its centre.
@@ -245,7 +273,25 @@ typedef struct {
     double psnr,
         psnr_repeat; // Luma, in dB: of this, and of repeating. NaN with too little history.
     double surprise; // Near or below 1 in a steady scene.
+    // [rows][columns][2], and NaN with too little history. For each cell, the error in grey levels
+    // and the surprise; and the change of u and v, in pixels a frame a frame.
+    const float *cell_surprise, *acceleration;
+    const uint8_t *rgb; // As in a kg_picture_result.
 } kg_prediction_result;
+
+// From one frame to another, for each pixel of the first. NaN at the start and at a cut.
+typedef struct {
+    const float *vectors;    // [height][width][2]: pixels right and down.
+    const float *confidence; // [height][width], from 0 to 1. Null if not asked for.
+} kg_flow_result;
+
+typedef struct {
+    int width, height;
+    const uint8_t *planes[3]; // YUV 4:2:0.
+    ptrdiff_t strides[3];
+    bool full_range, bt709;
+    const uint8_t *rgb; // [height][width][3]. Null if not asked for.
+} kg_picture_result;
 
 typedef struct {
     int64_t id;
@@ -264,6 +310,7 @@ typedef struct {
     int64_t object; // Its id, or 0.
     const char *direction;
     double speed, duration, change, surprise;
+    const char *json; // Null if not asked for. It has any fields that are not above.
 } kg_event;
 
 typedef struct {
@@ -276,22 +323,75 @@ typedef struct {
     const kg_object_result *const *objects;
     const kg_event *const *events;
     int object_count, event_count;
+    int width, height;
+    // Each is null if not asked for.
+    const kg_flow_result *flow;          // From the previous frame to this one.
+    const kg_flow_result *backward_flow; // From this frame to the previous one.
+    const kg_picture_result *overlay, *image;
+    const char *json;
 } kg_result;
+
+// A result, and all that it points to, lasts until the next call on its analyser or puller. One
+// that is retained lasts until it is released, even if they are closed. Nothing is copied. Both
+// accept null, and are safe from any thread. Releasing leaves null.
+const kg_result *kg_result_retain(const kg_result *result);
+void kg_result_release(const kg_result **result);
 
 // Opens the pipeline's stages, with pushed frames in the place of its input. Results come from the
 // first stage of each type, and any outputs that it names are written too. The pipeline is copied,
 // so it can be closed, or open other analysers, on several threads at once.
 kg_status kg_analyser_open(kg_analyser **analyser, const kg_pipeline *pipeline,
                            const kg_analyser_settings *settings);
-// Analyses one frame and returns with its result, which lasts until the analyser's next call. It is
+// Analyses one frame and returns with its result, which is
 // null on failure. KG_INVALID refuses this image and changes nothing; after KG_FAILED, only close.
-// It allocates nothing, except in the pipeline's outputs, or for over 64 events in one frame.
+// It allocates nothing, except for the pipeline's outputs, the overlay, RGB, JSON, results that are
+// retained, and over 64 events in one frame.
 kg_status kg_analyser_push(kg_analyser *analyser, const kg_image *image, const kg_result **result);
 // Ends the stream, and completes the outputs. The result has only events, such as the motion_end of
 // a zone that is still busy, and no vectors. `result` may be null, here and for a push.
 kg_status kg_analyser_finish(kg_analyser *analyser, const kg_result **result);
+// Safe from any thread, and from a signal handler. It breaks off a push that is waiting for an
+// output, and later ones give KG_INTERRUPTED. Finishing or closing still completes the outputs.
+void kg_analyser_stop(kg_analyser *analyser);
 // Finishes first, if that has not been done.
 void kg_analyser_close(kg_analyser **analyser);
+
+// ---- Pulling results from a video or a camera ----
+//
+//     kg_puller *puller;
+//     kg_status status = kg_puller_open(&puller, pipeline, NULL);
+//     const kg_result *result;
+//     while (!status && !(status = kg_puller_next(puller, &result)))
+//         use(result);
+//     kg_puller_close(&puller);
+
+typedef struct kg_puller kg_puller;
+
+typedef struct {
+    size_t struct_size;
+    unsigned give; // As in kg_analyser_settings.
+    int threads;   // These three as in kg_run_settings.
+    bool overwrite;
+    const char *cpu;
+} kg_puller_settings;
+
+// Starts a copy of the pipeline on its own input, on other threads, and returns at once. So a
+// mistake in the pipeline, or an input that cannot be read, is told by kg_puller_next.
+kg_status kg_puller_open(kg_puller **puller, const kg_pipeline *pipeline,
+                         const kg_puller_settings *settings);
+// Waits for the next result. After the last it gives null, with KG_END or what else kg_pipeline_run
+// would give, and the outputs are complete.
+//
+// A file waits for its caller, and its last result has the events that its end brings. A live input
+// does not wait: a slow caller gets the newest frame, with every event since its last result. An
+// event that comes with no frame, such as signal_lost, may be in a result with null `vectors`.
+kg_status kg_puller_next(kg_puller *puller, const kg_result **result);
+// True as soon as kg_puller_next would not wait, or false after that many seconds.
+bool kg_puller_wait(kg_puller *puller, double seconds);
+// As kg_pipeline_stop. The few frames that are under way still give their results.
+void kg_puller_stop(kg_puller *puller);
+// Stops it, and waits until the outputs are complete.
+void kg_puller_close(kg_puller **puller);
 
 // ---- Flow between two images ----
 

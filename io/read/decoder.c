@@ -18,6 +18,7 @@ int kg_decoder_open(kg_decoder *decoder, const char *input, const kg_reader_sett
         return AVERROR(ENOMEM);
     if ((error = avcodec_parameters_to_context(codec, video->codecpar)) < 0)
         return error;
+    kg_ffmpeg_log_own_codec(codec);
     codec->pkt_timebase = video->time_base;
     codec->max_pixels = KG_MOST_PIXELS;
     codec->thread_count = av_clip(settings->threads, 1, 16);

@@ -88,6 +88,7 @@ kg_status kg_intake_open(kg_intake **intake, const kg_intake_settings *settings,
                                  .pixel_aspect = kg_ratio_of(av_d2q(settings->pixel_aspect, 65535)),
                                  .rate = kg_ratio_of(av_d2q(settings->rate, 1001000)),
                                  .tick = {1, settings->ticks_per_second},
+                                 .pushed = true,
                                  .full_range = self->target.full_range,
                                  .bt709 = self->target.matrix == AVCOL_SPC_BT709};
     return KG_OK;

@@ -3,8 +3,6 @@
 #include "common/clock.h"
 #include "common/numbers.h"
 
-#include <pthread.h>
-
 static const struct {
     int error;
     const char *logged; // Words in FFmpeg's log that give this cause away.
@@ -39,7 +37,7 @@ static const struct {
 };
 
 static _Thread_local int logged_cause;
-static _Thread_local bool logged_early_end;
+static _Thread_local bool logged_early_end, misses_tls_cause;
 
 __attribute__((format(printf, 3, 0))) static void
 find_cause(void *source, int level, const char *format, va_list arguments) {
@@ -57,20 +55,17 @@ find_cause(void *source, int level, const char *format, va_list arguments) {
             logged_cause = causes[i].error;
 }
 
-static void take_over_log(void) {
-    av_log_set_callback(find_cause);
+__attribute__((constructor)) static void listen_to_log(void) {
+    kg_ffmpeg_log_install(find_cause);
 }
 
-static pthread_once_t log_settled = PTHREAD_ONCE_INIT;
-
-static void do_nothing(void) {}
-
-void kg_av_leave_log(void) {
-    pthread_once(&log_settled, do_nothing);
+void kg_av_expect_tls(void) {
+    misses_tls_cause = !kg_ffmpeg_log_is_heard();
 }
 
 void kg_av_begin(void) {
-    pthread_once(&log_settled, take_over_log);
+    kg_ffmpeg_log_own_thread();
+    misses_tls_cause = false;
     logged_cause = 0;
     logged_early_end = false;
 }
@@ -82,6 +77,8 @@ bool kg_av_take_early_end(void) {
 }
 
 int kg_av_cause(int error) {
+    if (misses_tls_cause && error == AVERROR(EIO))
+        return KG_ERROR_CERTIFICATE;
     return error < 0 && logged_cause ? logged_cause : error;
 }
 

@@ -3,6 +3,7 @@
 // nothing.
 #pragma once
 
+#include "io/system/ffmpeg_log.h"
 #include "io/video.h"
 
 #include <libavcodec/avcodec.h>
@@ -26,11 +27,11 @@
 #define KG_ERROR_NOT_TAKEN FFERRTAG('K', 'U', 'P', 'L')
 #define KG_ERROR_UNSEEKABLE FFERRTAG('K', 'S', 'E', 'K')
 
-// Call before an operation that may fail. FFmpeg's own log quotes URLs with their passwords, so
-// this takes it over for the whole process, and only picks causes out of it.
+// Call before an operation that may fail. Causes are picked out of FFmpeg's log.
 void kg_av_begin(void);
-// Called first, this leaves the log alone, and some causes go unnamed.
-void kg_av_leave_log(void);
+// Only the log tells a bad certificate from other errors of input. If a host has it, this thread's
+// operation takes them all for that, so that it is not tried again for ever.
+void kg_av_expect_tls(void);
 // A more exact error, if FFmpeg's log has given this thread one since kg_av_begin.
 int kg_av_cause(int error);
 // Whether this thread has met the end of a Matroska file that is cut short, since it last asked.

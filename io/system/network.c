@@ -1,5 +1,8 @@
 #include "io/system/network.h"
 
+#include "io/system/path.h"
+#include "io/system/redact.h"
+
 #define SCHEMES "http,https,rtsp,rtsps,rtmp,rtmps,rtp,udp,tcp,tls,srt"
 
 bool kg_url_has_scheme(const char *url, const char *schemes) {
@@ -57,6 +60,15 @@ static void set_udp(const char *url, AVDictionary **options) {
     av_dict_set(options, "buffer_size", "4000000", 0); // Room for a key frame's burst.
 }
 
+static void prepare_log(const char *url) {
+    char shown[KG_PATH_SIZE];
+    kg_redact_name(shown, sizeof shown, url);
+    if (strcmp(shown, url) != 0)
+        kg_ffmpeg_log_guard_secrets();
+    if (kg_url_has_scheme(url, "https,rtsps,rtmps,tls"))
+        kg_av_expect_tls();
+}
+
 int kg_network_guard(kg_network *network, AVFormatContext *format, const char *url,
                      AVDictionary **options) {
     if (!kg_url_has_scheme(url, SCHEMES))
@@ -66,6 +78,7 @@ int kg_network_guard(kg_network *network, AVFormatContext *format, const char *u
     if (kg_url_has_scheme(url, "rtsps") &&
         !kg_network_trusts(network, av_find_input_format("rtsp"), url))
         return KG_ERROR_UNVERIFIABLE;
+    prepare_log(url);
     format->protocol_whitelist = av_strdup(SCHEMES ",crypto,data,httpproxy");
     if (!format->protocol_whitelist)
         return AVERROR(ENOMEM);

@@ -81,6 +81,7 @@ int kg_encoder_open(kg_encoder *encoder, const kg_container *container,
     AVCodecContext *codec = encoder->codec = avcodec_alloc_context3(container->encoder);
     if (!codec || !(encoder->frame = av_frame_alloc()) || set_size(encoder, info) < 0)
         return AVERROR(ENOMEM);
+    kg_ffmpeg_log_own_codec(codec);
     encoder->by_count = kg_container_is(container, "yuv4mpegpipe");
     codec->pix_fmt = choose_format(container->encoder);
     codec->framerate = info->rate.numerator ? kg_av_ratio(info->rate) : (AVRational){25, 1};

@@ -112,6 +112,7 @@ kg_status kg_writer_open(kg_writer **writer, const kg_writer_settings *settings,
         return kg_out_of_memory(log);
     self->settings = *settings;
     self->info = *info;
+    self->info.live |= info->pushed && kg_path_is_url(settings->path);
     self->log = log;
     self->interval = info->rate.numerator ? 1 / av_q2d(kg_av_ratio(info->rate)) : 1 / 25.0;
     kg_status status = set_up(self, settings->path);

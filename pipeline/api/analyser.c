@@ -10,10 +10,6 @@
 
 // A stage fills one product while the last frame's is held.
 enum { PRODUCTS_A_STAGE = 2 };
-enum {
-    GIVEN_BY_DEFAULT =
-        KG_GIVE_VECTORS | KG_GIVE_CAMERA | KG_GIVE_PREDICTION | KG_GIVE_OBJECTS | KG_GIVE_EVENTS
-};
 
 struct kg_analyser {
     kg_run run;
@@ -101,11 +97,8 @@ static kg_status start(kg_analyser *self, const kg_analyser_settings *given) {
     const kg_logger *log = &run->pipeline->log;
     kg_analyser_settings settings;
     kg_status status = kg_settings_read(&settings, given, log);
-    if (status)
+    if (status || (status = kg_results_choose(&self->results, settings.give, log)))
         return status;
-    if (settings.give & ~(GIVEN_BY_DEFAULT | KG_GIVE_PREDICTED_COLOUR))
-        return kg_fail(log, KG_INVALID, "'give' has a bit that this libkinegate does not know");
-    self->results.give = settings.give ? settings.give : GIVEN_BY_DEFAULT;
     run->settings = (kg_run_settings){
         .threads = settings.threads, .cpu = settings.cpu, .overwrite = settings.overwrite};
     if ((status = open_intake(self, &settings)) || (status = build_graph(self)) ||
@@ -134,19 +127,31 @@ kg_status kg_analyser_open(kg_analyser **analyser, const kg_pipeline *pipeline,
     return status;
 }
 
+// Lets go of the last result, whose frame and time the next has unless it brings a frame.
+static kg_status begin_result(kg_results *results, const kg_logger *log) {
+    kg_result last = results->filling ? results->filling->result : (kg_result){0};
+    kg_counted_release(&results->filling);
+    kg_status status = kg_results_begin(results, log);
+    if (!status)
+        results->filling->result = (kg_result){.frame = last.frame, .time = last.time};
+    return status;
+}
+
 static kg_status advance(kg_analyser *self, const kg_image *image, const kg_result **result) {
     self->image = image;
     self->finished = !image;
-    kg_results_clear(&self->results);
-    sigset_t signals = kg_write_signals_block();
-    self->status = kg_schedule_advance(self->schedule, &self->run.progress) ? KG_FAILED : KG_OK;
+    sigset_t signals = kg_call_enter();
+    kg_status begun = begin_result(&self->results, &self->run.pipeline->log);
+    kg_status status = kg_schedule_advance(self->schedule, &self->run.progress);
+    self->status = begun || (status && status != KG_INTERRUPTED) ? KG_FAILED : KG_OK;
     if (self->finished)
         self->status = kg_run_settle(&self->run, self->status);
-    kg_write_signals_restore(&signals);
+    kg_call_leave(&signals);
     self->image = NULL;
+    status = self->status || self->finished ? self->status : status;
     if (result)
-        *result = self->status ? NULL : &self->results.result;
-    return self->status;
+        *result = status ? NULL : &self->results.filling->result;
+    return status;
 }
 
 static kg_status check_running(const kg_analyser *self, const kg_result **result) {
@@ -164,6 +169,8 @@ kg_status kg_analyser_push(kg_analyser *analyser, const kg_image *given, const k
     kg_status status = check_running(analyser, result);
     if (status || (status = kg_settings_read(&image, given, &analyser->run.pipeline->log)))
         return status;
+    if (analyser->run.pipeline->stop)
+        return KG_INTERRUPTED;
     kg_pixels pixels = pixels_of(&image);
     status = kg_intake_check(analyser->intake, &pixels);
     return status ? status : advance(analyser, &image, result);
@@ -174,15 +181,19 @@ kg_status kg_analyser_finish(kg_analyser *analyser, const kg_result **result) {
     return status ? status : advance(analyser, NULL, result);
 }
 
+void kg_analyser_stop(kg_analyser *analyser) {
+    kg_pipeline_stop(analyser->run.pipeline);
+}
+
 void kg_analyser_close(kg_analyser **analyser) {
     kg_analyser *self = *analyser;
     if (!self)
         return;
     if (self->schedule && !self->finished)
         advance(self, NULL, NULL);
-    sigset_t signals = kg_write_signals_block();
+    sigset_t signals = kg_call_enter();
     kg_run_close(&self->run, self->status);
-    kg_write_signals_restore(&signals);
+    kg_call_leave(&signals);
     kg_intake_close(&self->intake);
     kg_pipeline_close(&self->run.pipeline);
     free(self);

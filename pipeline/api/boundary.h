@@ -3,6 +3,7 @@
 
 #include "common/status.h"
 
+#include <pthread.h>
 #include <signal.h>
 #include <stddef.h>
 
@@ -12,19 +13,22 @@
 kg_status kg_settings_copy(void *own, size_t size, const void *given, const kg_logger *log);
 #define kg_settings_read(own, given, log) kg_settings_copy(own, sizeof *(own), given, log)
 
-// Passes each line to the caller's logger with its passwords hidden. It must not move.
+enum { KG_ERROR_SIZE = 2048 };
+
+// Passes each line to the caller's logger with its passwords hidden, and keeps the latest error for
+// kg_last_error. It must not move.
 typedef struct {
     kg_logger log, caller;
+    pthread_mutex_t lock;
+    char error[KG_ERROR_SIZE];
 } kg_redactor;
 const kg_logger *kg_redactor_open(kg_redactor *redactor, const kg_logger *caller);
+// If `status` is a failure that any thread has logged, makes that this thread's last error.
+kg_status kg_redactor_report(kg_redactor *redactor, kg_status status);
 
-// Between these, a closed pipe or a file-size limit is an error of writing and does not end the
-// process, on this thread and on those that it starts.
-sigset_t kg_write_signals_block(void);
-void kg_write_signals_restore(const sigset_t *before);
-
-// The same, and OpenBLAS is held to one thread, because the pool does the sharing out. That count
-// is the whole process's, so it is put back when the last call leaves.
+// Between these, on this thread and on those that it starts, a closed pipe or a file-size limit is
+// an error of writing and does not end the process. And this thread's lines of FFmpeg's log are
+// ours.
 sigset_t kg_call_enter(void);
 void kg_call_leave(const sigset_t *before);
 
@@ -34,6 +38,7 @@ typedef struct {
     kg_redactor redactor;
     sigset_t signals;
 } kg_call;
+const kg_logger *kg_call_open(kg_call *call, const kg_logger *log); // For one with no settings.
 kg_status kg_call_begin(kg_call *call, void *own, size_t size, const void *given,
                         const kg_logger *log);
 kg_status kg_call_end(kg_call *call, kg_status status);

@@ -3,12 +3,13 @@
 
 #include "config/presets.h"
 #include "io/read/devices.h"
-#include "io/system/libav.h"
+#include "io/system/ffmpeg_log.h"
 #include "io/system/path.h"
 #include "models/core/cpu.h"
+#include "pipeline/api/boundary.h"
 
 const char *kg_version(void) {
-    return KG_VERSION;
+    return KG_VERSION_STRING;
 }
 
 const char *const *kg_presets(void) {
@@ -20,7 +21,11 @@ const char *const *kg_cpu_levels(void) {
 }
 
 void kg_leave_ffmpeg_log(void) {
-    kg_av_leave_log();
+    kg_ffmpeg_log_leave();
+}
+
+void kg_share_ffmpeg_log(kg_ffmpeg_logger *callback) {
+    kg_ffmpeg_log_share(callback);
 }
 
 void kg_hide_passwords(char *shown, size_t size, const char *text) {
@@ -28,5 +33,6 @@ void kg_hide_passwords(char *shown, size_t size, const char *text) {
 }
 
 kg_status kg_cameras_list(kg_device_found *found, void *user, const kg_logger *log) {
-    return kg_devices_list(found, user, log);
+    kg_call call;
+    return kg_call_end(&call, kg_devices_list(found, user, kg_call_open(&call, log)));
 }

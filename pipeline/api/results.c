@@ -1,114 +1,33 @@
-// Numbers are taken from the records that the data files are made of, so the two cannot disagree.
+// Numbers come from the same functions as the records' do, so that the two cannot disagree.
 #include "pipeline/api/results.h"
 
-#include "pipeline/stages/analysis/cfgrbm.h"
+#include "pipeline/graph/event_kinds.h"
 #include "pipeline/stages/analysis/hgae.h"
-#include "pipeline/stages/analysis/objects.h"
+#include "pipeline/stages/analysis/zones.h"
+#include "pipeline/stages/outputs/overlay.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
-enum { PREDICTION, MOTION, CAMERA, OBJECTS };
+enum { PREDICTION, MOTION, CAMERA, OBJECTS, OVERLAY, FRAME };
+enum {
+    GIVEN_BY_DEFAULT =
+        KG_GIVE_VECTORS | KG_GIVE_CAMERA | KG_GIVE_PREDICTION | KG_GIVE_OBJECTS | KG_GIVE_EVENTS,
+    ALL_THAT_IS_GIVEN = 2 * KG_GIVE_JSON - 1,
+};
 
-// Where a record's entry goes in a struct. A name that ends in _ is followed by a unit.
-typedef struct member {
-    const char *name;
-    kg_entry_kind kind;
-    size_t offset;
-    const struct member *inner; // For a group, whose members go to the same struct.
-} member;
-
-#define NUMBER(structure, name, field)                                                             \
-    { name, KG_ENTRY_NUMBER, offsetof(structure, field), NULL }
-#define SAME(structure, field, kind)                                                               \
-    { #field, KG_ENTRY_##kind, offsetof(structure, field), NULL }
-#define GROUP(name, ...)                                                                           \
-    {                                                                                              \
-        name, KG_ENTRY_GROUP, 0, (const member[]) {                                                \
-            __VA_ARGS__, {                                                                         \
-                0                                                                                  \
-            }                                                                                      \
-        }                                                                                          \
-    }
-
-static const member MEAN_MEMBERS[] = {GROUP("motion", NUMBER(kg_vectors_result, "u", mean_u),
-                                            NUMBER(kg_vectors_result, "v", mean_v),
-                                            SAME(kg_vectors_result, interval, NUMBER)),
-                                      {0}};
-
-static const member CAMERA_MEMBERS[] = {
-    GROUP("motion", SAME(kg_camera_result, moving, NUMBER)),
-    GROUP("camera", SAME(kg_camera_result, dx, NUMBER), SAME(kg_camera_result, dy, NUMBER),
-          SAME(kg_camera_result, rotation, NUMBER), SAME(kg_camera_result, zoom, NUMBER),
-          SAME(kg_camera_result, quality, NUMBER), SAME(kg_camera_result, lost, BOOL),
-          NUMBER(kg_camera_result, "yaw_", yaw), NUMBER(kg_camera_result, "pitch_", pitch),
-          NUMBER(kg_camera_result, "roll_", roll),
-          GROUP("path", NUMBER(kg_camera_result, "dx", path_dx),
-                NUMBER(kg_camera_result, "dy", path_dy),
-                NUMBER(kg_camera_result, "rotation", path_rotation),
-                NUMBER(kg_camera_result, "zoom", path_zoom))),
-    {0}};
-
-static const member PREDICTION_MEMBERS[] = {GROUP("prediction",
-                                                  SAME(kg_prediction_result, psnr, NUMBER),
-                                                  SAME(kg_prediction_result, psnr_repeat, NUMBER),
-                                                  SAME(kg_prediction_result, surprise, NUMBER)),
-                                            {0}};
-
-static const member OBJECT_MEMBERS[] = {SAME(kg_object_result, id, INTEGER),
-                                        SAME(kg_object_result, seen, BOOL),
-                                        SAME(kg_object_result, x, NUMBER),
-                                        SAME(kg_object_result, y, NUMBER),
-                                        SAME(kg_object_result, width, NUMBER),
-                                        SAME(kg_object_result, height, NUMBER),
-                                        NUMBER(kg_object_result, "u_", u),
-                                        NUMBER(kg_object_result, "v_", v),
-                                        NUMBER(kg_object_result, "speed_", speed),
-                                        NUMBER(kg_object_result, "direction_", direction),
-                                        {0}};
-
-static const member EVENT_MEMBERS[] = {
-    SAME(kg_event, type, TEXT),       SAME(kg_event, frame, INTEGER),
-    SAME(kg_event, time, NUMBER),     SAME(kg_event, zone, TEXT),
-    SAME(kg_event, line, TEXT),       SAME(kg_event, object, INTEGER),
-    SAME(kg_event, direction, TEXT),  NUMBER(kg_event, "speed_", speed),
-    SAME(kg_event, duration, NUMBER), SAME(kg_event, change, NUMBER),
-    SAME(kg_event, surprise, NUMBER), {0}};
-
-// The index of the entry for `wanted` among the members that start at `first`, or the record's end.
-static int find(const kg_record *record, int first, const member *wanted) {
-    size_t size = strlen(wanted->name);
-    size += wanted->name[size - 1] != '_';
-    for (int i = first; kg_record_continues(record, i); i = kg_record_next(record, i))
-        if (record->entries[i].kind == wanted->kind &&
-            !strncmp(record->entries[i].name, wanted->name, size))
-            return i;
-    return record->count;
+kg_status kg_results_choose(kg_results *results, unsigned give, const kg_logger *log) {
+    if (give & ~ALL_THAT_IS_GIVEN)
+        return kg_fail(log, KG_INVALID, "'give' has a bit that this libkinegate does not know");
+    results->give = give ? give : GIVEN_BY_DEFAULT;
+    return KG_OK;
 }
 
-static void copy_members(void *target, const member *members, const kg_record *record, int first) {
-    for (const member *each = members; each->name; each++) {
-        int index = find(record, first, each);
-        kg_entry entry = index < record->count ? record->entries[index] : (kg_entry){0};
-        void *field = (char *)target + each->offset;
-        if (each->kind == KG_ENTRY_GROUP)
-            copy_members(target, each->inner, record, entry.number ? index + 1 : record->count);
-        else if (each->kind == KG_ENTRY_NUMBER)
-            *(double *)field = entry.name ? entry.number : NAN;
-        else if (each->kind == KG_ENTRY_INTEGER)
-            *(int64_t *)field = (int64_t)entry.number;
-        else if (each->kind == KG_ENTRY_BOOL)
-            *(bool *)field = entry.number != 0;
-        else
-            *(const char **)field = entry.text;
-    }
-}
-
-static const kg_record *record_of(kg_stage *stage, int input) {
-    kg_record *record = &((kg_results *)stage->state)->record;
-    record->count = 0;
-    stage->inputs[input].type->record(stage->inputs[input].product, record);
-    return record;
+kg_status kg_results_begin(kg_results *results, const kg_logger *log) {
+    if (!results->filling)
+        results->filling = kg_result_store_take(&results->store);
+    return results->filling ? KG_OK : kg_out_of_memory(log);
 }
 
 static void ask_for(kg_input *input, bool needed) {
@@ -118,124 +37,242 @@ static void ask_for(kg_input *input, bool needed) {
 
 static kg_status plan(kg_stage *stage) {
     unsigned give = ((kg_results *)stage->state)->give;
+    kg_input *inputs = stage->inputs;
     stage->event_kinds = give & KG_GIVE_EVENTS ? ~0u : 0;
-    ask_for(&stage->inputs[MOTION], true);
-    ask_for(&stage->inputs[CAMERA], give & KG_GIVE_CAMERA);
-    ask_for(&stage->inputs[OBJECTS], give & KG_GIVE_OBJECTS);
-    ask_for(&stage->inputs[PREDICTION], give & (KG_GIVE_PREDICTION | KG_GIVE_PREDICTED_COLOUR));
-    stage->inputs[PREDICTION].wants = give & KG_GIVE_PREDICTED_COLOUR ? KG_WANT_COLOUR : 0;
+    ask_for(&inputs[CAMERA], give & KG_GIVE_CAMERA);
+    ask_for(&inputs[OBJECTS], give & KG_GIVE_OBJECTS);
+    ask_for(&inputs[OVERLAY], give & KG_GIVE_OVERLAY);
+    ask_for(&inputs[PREDICTION], give & (KG_GIVE_PREDICTION | KG_GIVE_PREDICTED_COLOUR));
+    inputs[PREDICTION].wants = give & KG_GIVE_PREDICTED_COLOUR ? KG_WANT_COLOUR : 0;
+    inputs[MOTION].wants = (give & KG_GIVE_FLOW ? KG_WANT_FLOW : 0) |
+                           (give & KG_GIVE_BACKWARD_FLOW ? KG_WANT_BACKWARD_FLOW : 0) |
+                           (give & KG_GIVE_FLOW_CONFIDENCE ? KG_WANT_FLOW_CONFIDENCE : 0);
     return KG_OK;
 }
 
-static void grow_events(kg_stage *stage, int capacity) {
-    kg_results *self = stage->state;
-    kg_event **list = kg_arena_alloc(stage->arena, capacity, sizeof(kg_event *));
-    kg_event *added = kg_arena_alloc(stage->arena, capacity - self->event_capacity, sizeof *added);
-    if (stage->arena->failed)
-        return;
-    for (int i = 0; i < capacity; i++)
-        list[i] = i < self->event_capacity ? self->events[i] : added++;
-    self->events = list;
-    self->event_capacity = capacity;
-}
-
+// Room for all that a frame can give, so that a push need not allocate.
 static kg_status open_results(kg_stage *stage) {
-    enum { ENTRIES_AN_OBJECT = 16 };
+    enum { FLOATS_A_CELL = 8, BYTES_AN_OBJECT = 128, BYTES_AN_EVENT = 256, BYTES_BESIDES = 2048 };
     kg_results *self = stage->state;
-    int cells = kg_divide_up(stage->width, KG_CELL) * kg_divide_up(stage->height, KG_CELL);
-    float *unknown = kg_arena_floats(stage->arena, cells);
-    for (int i = 0; unknown && i < cells; i++)
-        unknown[i] = NAN;
-    self->unknown = unknown;
-    self->zeros = kg_arena_floats(stage->arena, cells);
-    for (int i = 0; i < KG_MOST_OBJECTS; i++)
-        self->object_list[i] = &self->objects[i];
-    grow_events(stage, KG_RESERVED_EVENTS);
-    for (int i = 0; i < KG_MOST_OBJECTS * ENTRIES_AN_OBJECT; i++) // Only to make the room.
-        kg_record_end(&self->record);
-    return self->record.failed ? kg_out_of_memory(stage->log) : KG_OK;
+    size_t cells =
+        (size_t)kg_divide_up(stage->width, KG_CELL) * kg_divide_up(stage->height, KG_CELL);
+    self->store.block_size =
+        cells * FLOATS_A_CELL * sizeof(float) + BYTES_BESIDES +
+        (self->give & KG_GIVE_OBJECTS ? KG_MOST_OBJECTS * BYTES_AN_OBJECT : 0) +
+        (self->give & KG_GIVE_EVENTS ? KG_RESERVED_EVENTS * BYTES_AN_EVENT : 0);
+    return kg_results_begin(self, stage->log);
 }
 
-void kg_results_clear(kg_results *results) {
-    results->result = (kg_result){.frame = results->result.frame,
-                                  .time = results->result.time,
-                                  .objects = results->object_list,
-                                  .events = (const kg_event *const *)results->events};
+static void set_member(kg_event *event, const kg_event_field *field, const kg_entry *entry) {
+    void *member = (char *)event + field->member;
+    if (entry->kind == KG_ENTRY_TEXT)
+        *(const char **)member = entry->text;
+    else if (entry->kind == KG_ENTRY_INTEGER)
+        *(int64_t *)member = (int64_t)entry->number;
+    else
+        *(double *)member = entry->number;
+}
+
+kg_status kg_results_add_event(kg_stage *stage, kg_counted *target, const kg_stage_event *emitted) {
+    const kg_record *record = &emitted->record;
+    bool has_json = ((kg_results *)stage->state)->give & KG_GIVE_JSON;
+    char *json = has_json ? kg_record_json(record) : NULL;
+    kg_event event = {.type = emitted->type->name,
+                      .frame = emitted->frame,
+                      .time = emitted->time,
+                      .speed = NAN,
+                      .duration = NAN,
+                      .change = NAN,
+                      .surprise = NAN,
+                      .json = json};
+    for (int i = 0; kg_record_continues(record, i); i = kg_record_next(record, i)) {
+        const kg_event_field *field = kg_event_field_of(emitted->type, &record->entries[i]);
+        if (field && field->member)
+            set_member(&event, field, &record->entries[i]);
+    }
+    kg_counted_insert_event(target, target->result.event_count, &event);
+    bool failed = record->failed || target->overflow.failed || (has_json && !json);
+    free(json);
+    return failed ? kg_out_of_memory(stage->log) : KG_OK;
 }
 
 static kg_status take_event(kg_stage *stage, const kg_stage_event *event) {
     kg_results *self = stage->state;
-    if (self->result.event_count == self->event_capacity)
-        grow_events(stage, 2 * self->event_capacity);
-    if (stage->arena->failed || event->record.failed)
-        return kg_out_of_memory(stage->log);
-    self->result.events = (const kg_event *const *)self->events;
-    copy_members(self->events[self->result.event_count++], EVENT_MEMBERS, &event->record, 0);
-    return KG_OK;
+    kg_status status = kg_results_begin(self, stage->log);
+    return status ? status : kg_results_add_event(stage, self->filling, event);
 }
 
-static void take_vectors(kg_stage *stage) {
-    kg_results *self = stage->state;
-    const kg_motion *motion = stage->inputs[MOTION].product;
+#define KEEP(counted, value) kg_counted_copy(counted, &(value), sizeof(value))
+
+// Each cell's values side by side, as in a .npy file. A channel that is null gives NaN.
+static float *interleave(kg_counted *counted, int cells, const float *const *channels, int count) {
+    float *values = kg_counted_alloc(counted, sizeof(float) * cells * count);
+    for (int channel = 0; values && channel < count; channel++)
+        for (int i = 0; i < cells; i++)
+            values[i * count + channel] = channels[channel] ? channels[channel][i] : NAN;
+    return values;
+}
+
+static const kg_flow_result *flow_of(kg_counted *counted, const kg_flow *flow) {
+    kg_flow_result result = {flow->vectors, flow->confidence};
+    return flow->vectors ? KEEP(counted, result) : NULL;
+}
+
+static void take_motion(kg_results *self, const kg_motion_and_flow *product) {
+    kg_counted *counted = self->filling;
+    const kg_motion *motion = &product->motion;
     const kg_field *field = &motion->field;
-    bool known = kg_has_vectors(motion->transition);
-    kg_hold(&self->held_motion, motion);
-    self->vectors = (kg_vectors_result){.columns = field->columns,
-                                        .rows = field->rows,
-                                        .u = known ? field->u : self->unknown,
-                                        .v = known ? field->v : self->unknown,
-                                        .confidence = known ? field->confidence : self->zeros};
-    copy_members(&self->vectors, MEAN_MEMBERS, record_of(stage, MOTION), 0);
-    self->result.vectors = &self->vectors;
-    self->result.cut = motion->transition == KG_TRANSITION_CUT;
-    self->result.duplicate = motion->transition == KG_TRANSITION_DUPLICATE;
+    int cells = field->columns * field->rows;
+    kg_counted_borrow(counted, product);
+    kg_vectors_result vectors = kg_motion_summary(motion);
+    vectors.u = field->u;
+    vectors.v = field->v;
+    vectors.confidence = field->confidence;
+    if (!kg_has_vectors(motion->transition))
+        vectors.u = vectors.v = interleave(counted, cells, (const float *[]){NULL}, 1);
+    vectors.cells =
+        interleave(counted, cells, (const float *[]){vectors.u, vectors.v, vectors.confidence}, 3);
+    kg_result *result = &counted->result;
+    result->vectors = KEEP(counted, vectors);
+    result->cut = motion->transition == KG_TRANSITION_CUT;
+    result->duplicate = motion->transition == KG_TRANSITION_DUPLICATE;
+    if (self->give & KG_GIVE_FLOW)
+        result->flow = flow_of(counted, &product->forward);
+    if (self->give & KG_GIVE_BACKWARD_FLOW)
+        result->backward_flow = flow_of(counted, &product->backward);
 }
 
-static void take_prediction(kg_stage *stage) {
+static const uint8_t *rgb_of(kg_counted *counted, kg_scaler *scaler, const kg_picture *picture) {
+    enum { OVERSHOOT = 64 }; // libswscale may write past the last row's end.
+    int width = picture->planes[0].width, height = picture->planes[0].height;
+    AVFrame from = {0}, to = {.linesize = {3 * width}};
+    kg_av_view(&from, picture);
+    kg_layout layout = {width, height, AV_PIX_FMT_RGB24, true, AVCOL_SPC_UNSPECIFIED};
+    to.data[0] = kg_counted_alloc(counted, (size_t)3 * width * height + OVERSHOOT);
+    counted->overflow.failed |= !to.data[0] || kg_scaler_prepare(scaler, &from, &layout) < 0 ||
+                                kg_scale_into(scaler, &from, &to) < 0;
+    return to.data[0];
+}
+
+// The product of that input starts with a kg_picture.
+static kg_picture_result picture_of(kg_stage *stage, int input) {
     kg_results *self = stage->state;
-    const kg_prediction *prediction = stage->inputs[PREDICTION].product;
-    kg_hold(&self->held_prediction, prediction);
-    for (int i = 0; i < KG_COUNT(prediction->picture.planes); i++) {
-        self->prediction.planes[i] = prediction->picture.planes[i].pixels;
-        self->prediction.strides[i] = prediction->picture.planes[i].stride;
+    kg_picture picture = *(const kg_picture *)stage->inputs[input].product;
+    kg_counted_borrow(self->filling, stage->inputs[input].product);
+    picture.full_range = stage->source->full_range;
+    picture.bt709 = stage->source->bt709;
+    kg_picture_result result = {picture.planes[0].width, picture.planes[0].height,
+                                .full_range = picture.full_range, .bt709 = picture.bt709};
+    for (int i = 0; i < KG_COUNT(picture.planes); i++) {
+        result.planes[i] = picture.planes[i].pixels;
+        result.strides[i] = picture.planes[i].stride;
     }
-    copy_members(&self->prediction, PREDICTION_MEMBERS, record_of(stage, PREDICTION), 0);
-    self->result.prediction = &self->prediction;
+    if (self->give & KG_GIVE_RGB && picture.planes[1].pixels)
+        result.rgb = rgb_of(self->filling, &self->scalers[input], &picture);
+    return result;
 }
 
-static void take_objects(kg_stage *stage) {
-    kg_results *self = stage->state;
-    const kg_record *list = record_of(stage, OBJECTS);
-    for (int i = 1; kg_record_continues(list, i); i = kg_record_next(list, i))
-        copy_members(&self->objects[self->result.object_count++], OBJECT_MEMBERS, list, i + 1);
+static const kg_picture_result *take_picture(kg_stage *stage, int input) {
+    kg_picture_result picture = picture_of(stage, input);
+    return KEEP(((kg_results *)stage->state)->filling, picture);
+}
+
+static const float *pairs_of(kg_counted *counted, const kg_prediction *prediction,
+                             const float *first, const float *second) {
+    const float *channels[] = {prediction->scored ? first : NULL,
+                               prediction->scored ? second : NULL};
+    return interleave(counted, prediction->columns * prediction->rows, channels, 2);
+}
+
+static void take_prediction(kg_stage *stage, kg_counted *counted) {
+    const kg_prediction *made = stage->inputs[PREDICTION].product;
+    kg_picture_result picture = picture_of(stage, PREDICTION);
+    kg_prediction_result prediction = {
+        .psnr = made->scored ? made->psnr : NAN,
+        .psnr_repeat = made->scored ? made->psnr_repeat : NAN,
+        .surprise = made->scored ? made->surprise : NAN,
+        .cell_surprise = pairs_of(counted, made, made->cell_error, made->cell_surprise),
+        .acceleration = pairs_of(counted, made, made->acceleration_u, made->acceleration_v),
+        .rgb = picture.rgb};
+    memcpy(prediction.planes, picture.planes, sizeof picture.planes);
+    memcpy(prediction.strides, picture.strides, sizeof picture.strides);
+    counted->result.prediction = KEEP(counted, prediction);
+}
+
+static void take_objects(kg_counted *counted, const kg_tracked *tracked) {
+    int count = tracked->found.count;
+    const kg_object_result **list = kg_counted_alloc(counted, count * sizeof(kg_object_result *));
+    for (int i = 0; list && i < count; i++) {
+        kg_object_result object =
+            kg_object_result_of(&tracked->found.objects[i], tracked->info->units);
+        list[i] = KEEP(counted, object);
+    }
+    counted->result.objects = list;
+    counted->result.object_count = count;
+}
+
+static void take_json(kg_stage *stage, kg_counted *counted) {
+    kg_record *record = &((kg_results *)stage->state)->record;
+    const kg_input *inputs = stage->inputs;
+    const kg_input *reporters[] = {&inputs[MOTION], &inputs[PREDICTION], &inputs[CAMERA],
+                                   &inputs[OBJECTS], kg_input_of(stage, &kg_watch_product)};
+    record->count = 0;
+    kg_record_moment(record, stage->frame->number, stage->frame->time);
+    for (int i = 0; i < KG_COUNT(reporters); i++)
+        if (reporters[i]->product)
+            reporters[i]->type->record(reporters[i]->product, record);
+    char *json = kg_record_json(record);
+    counted->result.json = json ? kg_counted_copy(counted, json, strlen(json) + 1) : NULL;
+    counted->overflow.failed |= !json;
+    free(json);
 }
 
 static kg_status process(kg_stage *stage) {
     kg_results *self = stage->state;
-    self->result.frame = stage->frame->number;
-    self->result.time = stage->frame->time;
-    take_vectors(stage);
-    if (stage->inputs[CAMERA].product) {
-        copy_members(&self->camera, CAMERA_MEMBERS, record_of(stage, CAMERA), 0);
-        self->result.camera = &self->camera;
+    const kg_input *inputs = stage->inputs;
+    if (kg_results_begin(self, stage->log))
+        return KG_FAILED;
+    kg_counted *counted = self->filling;
+    kg_result *result = &counted->result;
+    result->frame = stage->frame->number;
+    result->time = stage->frame->time;
+    result->width = stage->source->width;
+    result->height = stage->source->height;
+    take_motion(self, inputs[MOTION].product);
+    if (inputs[CAMERA].product) {
+        kg_camera_result camera = kg_camera_result_of(inputs[CAMERA].product);
+        result->camera = KEEP(counted, camera);
     }
-    if (stage->inputs[PREDICTION].product)
-        take_prediction(stage);
-    if (stage->inputs[OBJECTS].product)
-        take_objects(stage);
-    return self->record.failed ? kg_out_of_memory(stage->log) : KG_OK;
+    if (inputs[PREDICTION].product)
+        take_prediction(stage, counted);
+    if (inputs[OBJECTS].product)
+        take_objects(counted, inputs[OBJECTS].product);
+    if (inputs[OVERLAY].product)
+        result->overlay = take_picture(stage, OVERLAY);
+    if (self->give & KG_GIVE_IMAGE)
+        result->image = take_picture(stage, FRAME);
+    if (self->give & KG_GIVE_JSON)
+        take_json(stage, counted);
+    return counted->overflow.failed ? kg_out_of_memory(stage->log) : KG_OK;
 }
 
 static void close_results(kg_stage *stage) {
-    kg_record_free(&((kg_results *)stage->state)->record);
+    kg_results *self = stage->state;
+    kg_counted_release(&self->filling);
+    kg_result_store_close(&self->store);
+    kg_record_free(&self->record);
+    for (int i = 0; i < KG_COUNT(self->scalers); i++)
+        kg_scaler_close(&self->scalers[i]);
 }
 
 const kg_stage_type kg_results_stage = {
     .name = "results",
-    .inputs = {{&kg_prediction_product, true},
-               {&kg_motion_product},
-               {&kg_background_product, true},
-               {&kg_objects_product, true}},
+    .inputs = {[PREDICTION] = {&kg_prediction_product, true},
+               [MOTION] = {&kg_motion_product},
+               [CAMERA] = {&kg_background_product, true},
+               [OBJECTS] = {&kg_objects_product, true},
+               [OVERLAY] = {&kg_overlay_product, true},
+               [FRAME] = {&kg_frame_product}},
     .reads_events = true,
     .plan = plan,
     .open = open_results,

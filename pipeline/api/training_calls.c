@@ -5,6 +5,7 @@
 #include "pipeline/kinegate.h"
 #include "pipeline/training/predictor/adapt.h"
 
+#include <cblas.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -36,6 +37,19 @@ static bool can_hold_model(const char *path) {
            (lstat(path, &file) != 0 || S_ISREG(file.st_mode));
 }
 
+// Training shares out its products among the pool's threads, and gives the same model on any number
+// of them only if OpenBLAS adds none. That count is the whole process's, so it is put back.
+static void hold_blas_threads(int change) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static int trainings, threads;
+    pthread_mutex_lock(&lock);
+    if (!trainings)
+        threads = openblas_get_num_threads();
+    trainings += change;
+    openblas_set_num_threads(trainings ? 1 : threads);
+    pthread_mutex_unlock(&lock);
+}
+
 // Trains from the recipe, or else adapts to the videos.
 static kg_status learn(const char *recipe, const kg_texts *videos,
                        const kg_training_settings *settings, const kg_logger *log) {
@@ -53,9 +67,11 @@ static kg_status learn(const char *recipe, const kg_texts *videos,
         request.minutes = ADAPTING_MINUTES;
     kg_status status = kg_compute_open(&request.compute, settings->threads, settings->cpu, log);
     const char *base = settings->model ? settings->model : "builtin";
+    hold_blas_threads(1);
     if (!status)
         status = recipe ? kg_recipe_train(&request, log)
                         : kg_predictor_adapt(&request, videos, base, log);
+    hold_blas_threads(-1);
     kg_compute_close(&request.compute);
     return status;
 }

@@ -114,8 +114,13 @@ kg_status kg_pipeline_run_each(kg_pipeline *pipeline, const kg_batch_settings *b
     state.run.struct_size = sizeof state.run;
     int count = state.batch.input_count;
     const char *only = count > 0 ? state.batch.inputs[0] : kg_pipeline_named_input(pipeline);
+    sigset_t signals = kg_call_enter();
     if (count > 1)
-        return run_planned(&state, state.batch.inputs, count);
-    return only && has_template(pipeline) ? run_planned(&state, &only, 1)
-                                          : run_input(&state, only, &(kg_clash){0});
+        status = run_planned(&state, state.batch.inputs, count);
+    else if (only && has_template(pipeline))
+        status = run_planned(&state, &only, 1);
+    else
+        status = run_input(&state, only, &(kg_clash){0});
+    kg_call_leave(&signals);
+    return status;
 }

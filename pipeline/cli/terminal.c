@@ -85,7 +85,13 @@ duration_text format_duration(double seconds) {
     return result;
 }
 
+// The library keeps quiet about its own work, but cannot tell whose FFmpeg's inner threads are.
+static void discard(void *context, int level, const char *format, va_list arguments) {
+    (void)context, (void)level, (void)format, (void)arguments;
+}
+
 void prepare_process(void) {
+    kg_share_ffmpeg_log(discard);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     for (int descriptor = 0; descriptor <= STDERR_FILENO; descriptor++)

@@ -4,7 +4,6 @@
 #include "config/text.h"
 #include "pipeline/graph/catalogue.h"
 
-#include <assert.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -32,9 +31,9 @@ static int place_in(const char *const *names, const char *name) {
     return place;
 }
 
+// A kind that finds no room has no index, and kg_events_check refuses it.
 static void add_name(const char **names, int most, const char *name) {
     int place = place_in(names, name);
-    assert(place < most);
     if (place < most)
         names[place] = name;
 }

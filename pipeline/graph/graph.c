@@ -136,8 +136,10 @@ kg_status kg_graph_build(kg_graph *graph, kg_node *stages, kg_sink sink, kg_aren
 }
 
 void kg_graph_free(kg_graph *graph) {
-    for (int i = 0; i < graph->count; i++)
+    for (int i = 0; i < graph->count; i++) {
+        kg_product_pool_free(&graph->vertices[i]->pool);
         kg_arena_free(&graph->vertices[i]->arena);
+    }
     kg_arena_free(&graph->arena);
     *graph = (kg_graph){0};
 }

@@ -58,7 +58,7 @@ static kg_status load(kg_pipeline **handle, const char *path, const char *text, 
                       const kg_logger *log) {
     kg_pipeline *pipeline = *handle = make_empty(log);
     if (!pipeline)
-        return kg_out_of_memory(log);
+        return kg_out_of_memory(kg_redactor_open(&(kg_redactor){0}, log));
     kg_arena *arena = &pipeline->arena;
     path = own_text(arena, path);
     pipeline->path = text ? NULL : path;

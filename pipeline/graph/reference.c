@@ -1,5 +1,6 @@
 // The option tables, as text or as the manual's reference page.
 #include "config/text.h"
+#include "pipeline/api/boundary.h"
 #include "pipeline/graph/catalogue.h"
 #include "pipeline/kinegate.h"
 
@@ -103,7 +104,10 @@ static kg_status print_types(FILE *out, const char *name, bool markdown, kg_aren
                            kg_guess_hint(&guess, arena));
 }
 
-kg_status kg_stages_describe(const char *type, bool markdown, char **text, const kg_logger *log) {
+kg_status kg_stages_describe(const char *type, bool markdown, char **text,
+                             const kg_logger *caller) {
+    kg_redactor redactor;
+    const kg_logger *log = kg_redactor_open(&redactor, caller);
     *text = NULL;
     size_t size;
     FILE *out = open_memstream(text, &size);

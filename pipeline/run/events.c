@@ -76,7 +76,7 @@ static const char *undeclared(const kg_stage_type *stage, const kg_stage_event *
     bool declared = false;
     for (int i = 0; i < KG_MOST_EVENT_TYPES; i++)
         declared |= stage->events[i] == event->type;
-    if (!declared)
+    if (!declared || kg_event_index(event->type) == KG_MOST_EVENT_KINDS)
         return event->type->name;
     const kg_record *record = &event->record;
     for (int i = COMMON_FIELDS; kg_record_continues(record, i); i = kg_record_next(record, i))

@@ -3,6 +3,9 @@
 // It comes just before its product, and keeps the arena's alignment.
 typedef struct kg_product_header {
     _Alignas(64) atomic_int holds;
+    atomic_int owners; // Of its memory: the pool, and each borrower.
+    kg_arena arena;    // Of this header, the product and its buffers.
+    void (*clear)(void *product);
     kg_product_pool *pool;
     struct kg_product_header *next, *next_idle;
 } header;
@@ -17,16 +20,22 @@ void kg_product_pool_open(kg_product_pool *pool, const kg_stage_type *type, kg_s
 }
 
 static header *grow(kg_product_pool *pool) {
-    kg_arena *arena = pool->stage->arena;
-    header *made = kg_arena_alloc(arena, 1, sizeof(header) + pool->type->product->size);
+    kg_stage *stage = pool->stage;
+    kg_arena arena = {0}, *stages_own = stage->arena;
+    header *made = kg_arena_alloc(&arena, 1, sizeof(header) + pool->type->product->size);
     if (!made)
         return NULL;
-    made->pool = pool;
-    made->next = pool->all;
+    *made = (header){.owners = 1,
+                     .arena = arena,
+                     .clear = pool->type->clear_product,
+                     .pool = pool,
+                     .next = pool->all};
     pool->all = made;
+    stage->arena = &made->arena;
     if (pool->type->make_product)
-        pool->type->make_product(pool->stage, made + 1);
-    return arena->failed ? NULL : made;
+        pool->type->make_product(stage, made + 1);
+    stage->arena = stages_own;
+    return made->arena.failed ? NULL : made;
 }
 
 static void set_aside(header *unheld) {
@@ -62,8 +71,8 @@ void *kg_product_take(kg_product_pool *pool) {
 }
 
 static void recycle(header *unheld) {
-    if (unheld->pool->type->clear_product)
-        unheld->pool->type->clear_product(unheld + 1);
+    if (unheld->clear)
+        unheld->clear(unheld + 1);
     set_aside(unheld);
 }
 
@@ -77,8 +86,10 @@ void kg_hold(const void **place, const void *product) {
 }
 
 void kg_product_pool_clear(kg_product_pool *pool) {
+    // A borrowed frame keeps the decoder's pixels. Other products may refer to what is closing.
+    bool is_source = pool->type->product && !pool->type->inputs[0].type;
     for (header *each = pool->all; each; each = each->next)
-        if (atomic_exchange(&each->holds, 0) > 0)
+        if (!(is_source && each->owners > 1) && atomic_exchange(&each->holds, 0) > 0)
             recycle(each);
 }
 
@@ -86,4 +97,28 @@ void kg_product_pool_close(kg_product_pool *pool) {
     for (header *each = pool->all; each && pool->type->free_product; each = each->next)
         pool->type->free_product(each + 1);
     pthread_mutex_destroy(&pool->lock);
+}
+
+void kg_product_borrow(const void *product) {
+    header *borrowed = (header *)product - 1;
+    borrowed->holds++;
+    borrowed->owners++;
+}
+
+void kg_product_give_back(const void *product) {
+    header *given = (header *)product - 1;
+    if (--given->owners)
+        return;
+    if (given->holds > 0 && given->clear)
+        given->clear(given + 1);
+    kg_arena arena = given->arena;
+    kg_arena_free(&arena);
+}
+
+void kg_product_pool_free(kg_product_pool *pool) {
+    while (pool->all) {
+        header *first = pool->all;
+        pool->all = first->next;
+        kg_product_give_back(first + 1);
+    }
 }

@@ -20,3 +20,11 @@ void *kg_product_take(kg_product_pool *pool);
 // Ends every hold. Products hold each other, so clear all pools before closing any.
 void kg_product_pool_clear(kg_product_pool *pool);
 void kg_product_pool_close(kg_product_pool *pool);
+// Once every stage has closed. It accepts a zeroed pool.
+void kg_product_pool_free(kg_product_pool *pool);
+
+// The memory of a borrowed product outlasts the run, so that a program can keep a result with no
+// copy. Borrowing holds it too: while the run lasts, end that hold before giving it back.
+void kg_product_borrow(const void *product);
+// From any thread, at any time.
+void kg_product_give_back(const void *product);

@@ -194,5 +194,5 @@ kg_status kg_pipeline_run(kg_pipeline *pipeline, const kg_run_settings *settings
     sigset_t signals = kg_call_enter();
     kg_status status = run_once(pipeline, settings);
     kg_call_leave(&signals);
-    return status;
+    return kg_redactor_report(&pipeline->redactor, status);
 }

@@ -9,6 +9,7 @@
 #include "common/clock.h"
 #include "common/numbers.h"
 #include "io/system/descriptor.h"
+#include "io/system/ffmpeg_log.h"
 #include "pipeline/run/events.h"
 
 #include <math.h>
@@ -150,6 +151,7 @@ static void run_source(schedule *run) {
 
 static void *read_live(void *argument) {
     schedule *run = argument;
+    kg_ffmpeg_log_own_thread();
     pthread_mutex_lock(&run->lock);
     while (!run->input_ended) {
         run_source(run);
@@ -292,6 +294,7 @@ static void report(schedule *run) {
 
 static void *work(void *argument) {
     schedule *run = argument;
+    kg_ffmpeg_log_own_thread();
     pthread_mutex_lock(&run->lock);
     while (!is_over(run)) {
         int ready = 0, index = choose(run, &ready);

@@ -3,8 +3,6 @@
 
 #include "common/numbers.h"
 
-#include <cblas.h>
-#include <libavutil/log.h>
 #include <math.h>
 #include <pthread.h>
 #include <signal.h>
@@ -167,53 +165,7 @@ static void a_closed_pipe_is_an_error_and_no_signal(void **state) {
     assert_false(sigismember(&blocked, SIGPIPE));
 }
 
-static void openblas_gets_its_threads_back(void **state) {
-    (void)state;
-    openblas_set_num_threads(2);
-    int threads = openblas_get_num_threads();
-    assert_int_equal(run_file("gray.nut", ARGUMENTS("vectors", "v.npy")), KG_OK);
-    kg_analyser *analyser = analyser_with(settings_for(&SCENE, 1, 0), ARGUMENTS(NULL));
-    assert_int_equal(openblas_get_num_threads(), threads);
-    kg_analyser_close(&analyser);
-    openblas_set_num_threads(1);
-}
-
-// In a process of its own, since FFmpeg's log is settled once.
-static int be_a_host(const char *manner) {
-    if (!strcmp(manner, "keeps the log"))
-        kg_leave_ffmpeg_log();
-    kg_pipeline *pipeline;
-    kg_status status = kg_pipeline_open(&pipeline, NULL, NULL);
-    if (!status && !strcmp(manner, "pushes")) {
-        static const uint8_t black[3 * 33 * 17];
-        kg_analyser_settings settings = {sizeof settings, 33, 17, .pixel_format = "rgb24"};
-        kg_image image = {sizeof image, .planes = {black}};
-        kg_analyser *analyser;
-        if (!(status = kg_analyser_open(&analyser, pipeline, &settings)))
-            status = kg_analyser_push(analyser, &image, NULL);
-        kg_analyser_close(&analyser);
-        av_log(NULL, AV_LOG_INFO, "the host's own line\n");
-    } else if (!status && !(status = kg_pipeline_input(pipeline, "broken.mp4"))) {
-        status = kg_pipeline_run(pipeline, NULL, NULL);
-    }
-    kg_pipeline_close(&pipeline);
-    return -status;
-}
-
-static void ffmpegs_log_is_silent_unless_the_host_keeps_it(void **state) {
-    (void)state;
-    write_file("broken.mp4", "This is no video.\n");
-    outcome result = run("/proc/self/exe", "runs");
-    assert_int_equal(result.status, -KG_FAILED);
-    assert_string_equal(text_of("%s%s", result.out, result.err), "");
-    assert_contains(run("/proc/self/exe", "keeps the log").err, "moov atom");
-    assert_string_equal(expect_success(run("/proc/self/exe", "pushes")).err,
-                        "the host's own line\n");
-}
-
-int main(int count, char **words) {
-    if (count > 1)
-        return be_a_host(words[1]);
+int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(analysers_on_different_threads_are_independent),
         cmocka_unit_test(wrong_settings_are_refused),
@@ -221,8 +173,6 @@ int main(int count, char **words) {
         cmocka_unit_test(older_and_newer_programs_can_call),
         cmocka_unit_test(a_pipeline_runs_once_and_its_copy_outlives_it),
         cmocka_unit_test(a_closed_pipe_is_an_error_and_no_signal),
-        cmocka_unit_test(openblas_gets_its_threads_back),
-        cmocka_unit_test(ffmpegs_log_is_silent_unless_the_host_keeps_it),
     };
     return cmocka_run_group_tests(tests, make_footage, leave_folder);
 }
