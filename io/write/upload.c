@@ -1,5 +1,7 @@
 #include "io/write/upload.h"
 
+#include "io/system/path.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -57,18 +59,52 @@ static int send_chunk(void *context, kg_written_byte *bytes, int size) {
     return self->answer;
 }
 
+enum { BOTH_WAYS = AVIO_FLAG_READ_WRITE | AVIO_FLAG_DIRECT };
+
+static bool may_use_proxy(const char *host) {
+    const char *exempt = getenv("no_proxy");
+    return kg_is_set(getenv("http_proxy")) && !(exempt && (strstr(exempt, host) || *exempt == '*'));
+}
+
+// FFmpeg's HTTP knows passwords and proxies, but lets an answer through only after it has had a
+// "100 Continue" or a challenge. Not every server sends one, so any other request is our own.
+static int send_request(AVIOContext **connection, AVFormatContext *opener, const char *url,
+                        AVDictionary **options) {
+    char scheme[8], login[2], host[256], path[KG_PATH_SIZE], address[300];
+    int port;
+    av_url_split(scheme, sizeof scheme, login, sizeof login, host, sizeof host, &port, path,
+                 sizeof path, url);
+    if (*login || may_use_proxy(host)) {
+        av_dict_parse_string(options, "chunked_post=0;send_expect_100=1", "=", ";", 0);
+        av_dict_set(options, "headers", "Transfer-Encoding: chunked\r\n", 0);
+        return opener->io_open(opener, connection, url, BOTH_WAYS, options);
+    }
+    bool is_secure = av_strcasecmp(scheme, "https") == 0;
+    const char *authority = strstr(url, "://") + 3;
+    int length = (int)strcspn(authority, "/?#");
+    snprintf(address, sizeof address, "%s://%.*s%s", is_secure ? "tls" : "tcp", length, authority,
+             port >= 0   ? ""
+             : is_secure ? ":443"
+                         : ":80");
+    int error = opener->io_open(opener, connection, address, BOTH_WAYS, options);
+    if (error < 0)
+        return error;
+    const AVDictionaryEntry *method = av_dict_get(*options, "method", NULL, 0);
+    path[strcspn(path, "#\r\n")] = '\0';
+    avio_printf(*connection,
+                "%s %s%s HTTP/1.1\r\nHost: %.*s\r\nUser-Agent: kinegate\r\n"
+                "Connection: close\r\nTransfer-Encoding: chunked\r\n\r\n",
+                method ? method->value : "POST", *path == '/' ? "" : "/", path, length, authority);
+    return 0;
+}
+
 int kg_upload_open(AVIOContext **io, AVFormatContext *opener, const char *url,
                    AVDictionary **options) {
-    // With its own chunks turned off, FFmpeg passes the bytes through, both ways.
-    av_dict_set(options, "chunked_post", "0", 0);
-    av_dict_set(options, "headers", "Transfer-Encoding: chunked\r\n", 0);
     upload *self = calloc(1, sizeof *self);
     uint8_t *buffer = av_malloc(BUFFER_SIZE);
     *io = self && buffer ? avio_alloc_context(buffer, BUFFER_SIZE, 1, self, NULL, send_chunk, NULL)
                          : NULL;
-    int error = *io ? opener->io_open(opener, &self->connection, url,
-                                      AVIO_FLAG_READ_WRITE | AVIO_FLAG_DIRECT, options)
-                    : AVERROR(ENOMEM);
+    int error = *io ? send_request(&self->connection, opener, url, options) : AVERROR(ENOMEM);
     if (error >= 0)
         return 0;
     avio_context_free(io);
