@@ -23,6 +23,7 @@ typedef struct {
     const kg_logger *log;
     anchor *anchors;
     int values;
+    size_t letters;
 } reader;
 
 static kg_status refuse(const reader *in, size_t line, const char *problem) {
@@ -85,6 +86,14 @@ static kg_status count_value(reader *in, int depth) {
     return KG_OK;
 }
 
+// Twice the file's limit, since UTF-16 and escapes can grow by half as UTF-8.
+static kg_status count_text(reader *in, const char *text) {
+    in->letters += text ? strlen(text) : 0;
+    if (in->letters > 2 * (size_t)KG_YAML_MOST_BYTES)
+        return refuse_here(in, "more text than the limit of 2 MiB, with aliases expanded");
+    return KG_OK;
+}
+
 static bool is_collection(const kg_node *node) {
     return node->kind == KG_NODE_LIST || node->kind == KG_NODE_MAP;
 }
@@ -92,8 +101,11 @@ static bool is_collection(const kg_node *node) {
 // Aliases count at their expanded size, or a few lines could stand for billions of values.
 static kg_status count_tree(reader *in, const kg_node *node, int depth) {
     kg_status status = count_value(in, depth + is_collection(node));
+    if (!status)
+        status = count_text(in, node->text);
     for (const kg_node *child = node->first; child && !status; child = child->next)
-        status = count_tree(in, child, depth + 1);
+        if (!(status = count_text(in, child->key)))
+            status = count_tree(in, child, depth + 1);
     return status;
 }
 
@@ -176,7 +188,7 @@ static kg_status read_scalar(reader *in, kg_node *node) {
     node->text = kg_text_copy(in->arena, text, size);
     if (in->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE && kg_node_means_null(text))
         node->kind = KG_NODE_NULL;
-    return KG_OK;
+    return count_text(in, text);
 }
 
 // Starts at the node's first event and stops at its last. `depth` counts the collections around it.

@@ -8,8 +8,11 @@
 #include <float.h>
 #include <limits.h>
 #include <math.h>
+#include <pwd.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 typedef struct {
     const kg_option *row;
@@ -39,6 +42,23 @@ static const char *trimmed(const char *text, size_t size, kg_arena *arena) {
     while (size && isspace((unsigned char)text[size - 1]))
         size--;
     return kg_text_copy(arena, text, size);
+}
+
+// ~/x and ~name/x, as a shell reads them. None has read what is in a file, or follows an `=`.
+static const char *with_home(const char *text, kg_arena *arena) {
+    const char *rest = strchr(text, '/');
+    if (*text != '~' || !rest)
+        return text;
+    const char *name = kg_text_copy(arena, text + 1, rest - text - 1);
+    const char *home = *name ? NULL : getenv("HOME");
+    struct passwd entry, *found = NULL;
+    char space[4096];
+    if (*name)
+        getpwnam_r(name, &entry, space, sizeof space, &found);
+    else if (!home)
+        getpwuid_r(getuid(), &entry, space, sizeof space, &found);
+    home = found ? found->pw_dir : home;
+    return home ? kg_text_format(arena, "%s%s", home, rest) : text;
 }
 
 static kg_status read_bool(const reading *in, const kg_node *node, bool *value) {
@@ -171,7 +191,7 @@ static kg_status read_texts(const reading *in, const kg_node *node, kg_texts *te
     for (const kg_node *item = items->first; item && values; item = item->next) {
         if (item->kind == KG_NODE_MAP)
             return refuse(in, item);
-        values[texts->count++] = item->text;
+        values[texts->count++] = with_home(item->text, in->arena);
     }
     return KG_OK;
 }
@@ -201,7 +221,7 @@ static kg_status read_scalar(const reading *in, const kg_node *node, void *field
     if (type == KG_CHOICE)
         return read_choice(in, node, field);
     if (type == KG_TEXT) {
-        *(const char **)field = node->text;
+        *(const char **)field = with_home(node->text, in->arena);
         return in->row->required && !*node->text ? refuse(in, node) : KG_OK;
     }
     double value;

@@ -3,10 +3,11 @@
 #include "config/text.h"
 
 #include <string.h>
+#include <strings.h>
 
 const kg_stage_type *kg_stage_type_named(const char *name) {
     const kg_stage_type *const *type = kg_stage_types;
-    while (*type && strcmp((*type)->name, name) != 0)
+    while (*type && strcasecmp((*type)->name, name) != 0)
         type++;
     return *type;
 }

@@ -172,6 +172,22 @@ static void limits_hold(void **state) {
     for (int i = 1; i < 30; i++)
         bomb = text_of("%sa%d: &a%d [*a%d, *a%d]\n", bomb, i, i, i - 1, i - 1);
     expect_refusal(bomb, "limit of 10000");
+    const char *text = repeated('x', 900000);
+    assert_int_equal(must_read(text_of("words: [&a %s, *a]", text)).words.count, 2);
+    expect_refusal(text_of("words: [&a %s, *a, *a]", text), "limit of 2 MiB");
+    expect_refusal(text_of("a: [&a {? %s : 1}, *a, *a]", text), "limit of 2 MiB");
+}
+
+static void a_tilde_is_the_home_folder(void **state) {
+    (void)state;
+    setenv("HOME", "/home/ada", 1);
+    settings read = must_read("{name: ~/a.csv, words: ['~/bin/b', ./~/c, ~d, ~no such user/e]}");
+    assert_string_equal(read.name, "/home/ada/a.csv");
+    const char *const words[] = {"/home/ada/bin/b", "./~/c", "~d", "~no such user/e"};
+    assert_non_null(read.words.values);
+    for (int i = 0; i < KG_COUNT(words); i++)
+        assert_string_equal(read.words.values[i], words[i]);
+    assert_string_equal(must_read("name: ~root/f").name, run("sh", "-c", "printf ~root/f").out);
 }
 
 static void what_is_printed_reads_back(void **state) {
@@ -241,6 +257,7 @@ int main(void) {
         cmocka_unit_test(files_read_the_same_however_they_are_saved),
         cmocka_unit_test(mistakes_name_their_line_and_the_fix),
         cmocka_unit_test(limits_hold),
+        cmocka_unit_test(a_tilde_is_the_home_folder),
         cmocka_unit_test(what_is_printed_reads_back),
         cmocka_unit_test(text_that_cannot_be_read_back_is_not_printed),
         cmocka_unit_test(decimals_are_rounded_and_short),
