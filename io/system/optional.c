@@ -10,16 +10,9 @@
 #define FILE_OF(name, major) name ".so." AV_STRINGIFY(major)
 #endif
 
-// Looks first beside the FFmpeg that was built against, which may not be the system's.
-#define OPEN_LIBRARY(name, major)                                                                  \
-    open_library(KG_LIBAV_FOLDER "/" FILE_OF(name, major), FILE_OF(name, major))
+#define OPEN_LIBRARY(name, major) dlopen(FILE_OF(name, major), RTLD_LAZY)
 
 #define LOOK_UP(name) *(void **)&table->name = look_up(&library, #name);
-
-static void *open_library(const char *path, const char *name) {
-    void *library = dlopen(path, RTLD_LAZY);
-    return library ? library : dlopen(name, RTLD_LAZY);
-}
 
 // Clears `*library` if the function is missing.
 static void *look_up(void **library, const char *name) {
