@@ -4,7 +4,7 @@
 # shellcheck disable=SC2034 # The scripts that source this file use it.
 build_packages="gcc libc6-dev cmake ninja-build pkg-config libavformat-dev libavcodec-dev
 libavfilter-dev libavdevice-dev libswscale-dev libswresample-dev libopenblas-dev libyaml-dev libjansson-dev
-libfreetype-dev zlib1g-dev fonts-dejavu-core ffmpeg"
+libtiff-dev libexpat1-dev libfreetype-dev zlib1g-dev fonts-dejavu-core ffmpeg"
 # shellcheck disable=SC2034
 test_packages="libcmocka-dev openssl g++ groff-base python3-numpy gnuplot-nox parallel"
 

@@ -10,6 +10,11 @@ typedef struct {
     int numerator, denominator;
 } kg_ratio;
 
+typedef struct {
+    double width, height;
+    const char *unit; // As --scale spells it. Null if the size is not known.
+} kg_pixel_size;
+
 // Holds for every frame of a stream.
 typedef struct {
     int width, height;     // After rotation.
@@ -19,7 +24,9 @@ typedef struct {
     double duration;       // Seconds in the whole input, or 0 if not known.
     bool live;             // Frames come at their own pace, like a camera's.
     bool pushed; // By a program, at its own pace. For a stream that is live, and for a file not.
-    bool full_range, bt709; // As in each kg_picture.
+    bool full_range, bt709;   // As in each kg_picture.
+    bool is_images;           // A folder or a stack.
+    kg_pixel_size pixel_size; // As the input states it.
     // Colour tags and sound tracks, for a writer. Null, or valid until the reader closes.
     const struct kg_video_extras *extras;
 } kg_video_info;

@@ -1,6 +1,7 @@
 #include "io/convert/converter.h"
 
 #include "common/numbers.h"
+#include "io/convert/combing.h"
 
 #include <stdlib.h>
 
@@ -52,6 +53,20 @@ static kg_layout choose_target(const kg_converter *converter, const AVFrame *fra
     return target;
 }
 
+static int remove_combs(kg_converter *converter, AVFrame **frame) {
+    if (!converter->before && !(converter->before = av_frame_alloc()))
+        return AVERROR(ENOMEM);
+    const AVFrame *before = converter->before->buf[0] ? converter->before : NULL;
+    AVFrame *blended = NULL;
+    if (kg_is_combed(*frame, before) && !(blended = kg_blend_fields(*frame, before)))
+        return AVERROR(ENOMEM);
+    av_frame_unref(converter->before);
+    int error = av_frame_ref(converter->before, *frame);
+    if (blended)
+        replace(frame, blended);
+    return error;
+}
+
 // Takes the frame's contents.
 static int finish(kg_converter *converter, AVFrame *upright) {
     AVFrame *frame = av_frame_alloc();
@@ -65,6 +80,8 @@ static int finish(kg_converter *converter, AVFrame *upright) {
         converter->target = choose_target(converter, frame);
     if (error >= 0)
         error = conform(&converter->scaler, &frame, &converter->target);
+    if (error >= 0 && !converter->from_images && !converter->plan.deinterlace)
+        error = remove_combs(converter, &frame);
     if (error < 0) {
         av_frame_free(&frame);
         return error;
@@ -89,11 +106,28 @@ static int close_filters(kg_converter *converter) {
     return error;
 }
 
-int kg_converter_push(kg_converter *converter, AVFrame *frame) {
-    if (!frame)
-        return close_filters(converter);
+static int scale_levels(kg_converter *converter, AVFrame *frame) {
+    if (!converter->has_begun)
+        kg_levels_measure(&converter->levels, frame);
+    bool is_yuv = av_pix_fmt_desc_get(frame->format)->nb_components >= 3 && !kg_is_rgb(frame);
+    if (is_yuv && kg_levels_are_full(&converter->levels, frame))
+        return 0; // Ordinary video, which keeps its colour.
+    AVFrame *scaled = kg_av_frame_new(kg_levels_format(frame), frame->width, frame->height);
+    int error = scaled ? av_frame_copy_props(scaled, frame) : AVERROR(ENOMEM);
+    if (error >= 0) {
+        kg_levels_apply(&converter->levels, frame, scaled);
+        av_frame_unref(frame);
+        av_frame_move_ref(frame, scaled);
+    }
+    av_frame_free(&scaled);
+    return error;
+}
+
+static int make_upright(kg_converter *converter, AVFrame *frame) {
     kg_filter_plan *plan = &converter->plan;
     kg_filters *filters = &converter->filters;
+    if (converter->has_own_turns)
+        *plan = (kg_filter_plan){.deinterlace = plan->deinterlace};
     kg_filter_plan_update(plan, frame);
     kg_layout layout = kg_layout_of(frame);
     bool fits = memcmp(plan, &filters->plan, sizeof *plan) == 0 &&
@@ -107,6 +141,17 @@ int kg_converter_push(kg_converter *converter, AVFrame *frame) {
         return error;
     frame->pts = converter->count++;
     return filter(converter, frame);
+}
+
+int kg_converter_push(kg_converter *converter, AVFrame *frame) {
+    if (!frame) {
+        int error = close_filters(converter);
+        av_frame_free(&converter->before);
+        return error;
+    }
+    int error = kg_levels_applies(frame) ? scale_levels(converter, frame) : 0;
+    converter->has_begun = true;
+    return error < 0 ? error : make_upright(converter, frame);
 }
 
 AVFrame *kg_converter_pop(kg_converter *converter) {
@@ -125,6 +170,7 @@ void kg_converter_close(kg_converter *converter) {
     kg_filters_close(&converter->filters);
     kg_scaler_close(&converter->scaler);
     kg_scaler_close(&converter->hdr_scaler);
+    av_frame_free(&converter->before);
     free(converter->tone_map);
     *converter = (kg_converter){0};
 }

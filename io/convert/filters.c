@@ -19,6 +19,21 @@ void kg_filter_plan_update(kg_filter_plan *plan, const AVFrame *frame) {
     plan->flip_y = m[plan->transpose ? 1 : 4] < 0;
 }
 
+int kg_set_orientation(AVFrame *frame, int orientation) {
+    enum { ONE = 1 << 16, LAST_ONE = 1 << 30 };
+    static const int8_t turns[8][4] = {{1, 0, 0, 1}, {-1, 0, 0, 1}, {-1, 0, 0, -1}, {1, 0, 0, -1},
+                                       {0, 1, 1, 0}, {0, 1, -1, 0}, {0, -1, -1, 0}, {0, -1, 1, 0}};
+    const int8_t *m = turns[orientation >= 1 && orientation <= 8 ? orientation - 1 : 0];
+    const int32_t matrix[9] = {m[0] * ONE, m[1] * ONE, 0, m[2] * ONE, m[3] * ONE,
+                               0,          0,          0, LAST_ONE};
+    AVFrameSideData *side =
+        av_frame_new_side_data(frame, AV_FRAME_DATA_DISPLAYMATRIX, sizeof matrix);
+    if (!side)
+        return AVERROR(ENOMEM);
+    memcpy(side->data, matrix, sizeof matrix);
+    return 0;
+}
+
 // Adds a filter to the end of the chain, unless `*error` is already set.
 static void append(kg_filters *filters, const char *name, const char *arguments, int *error) {
     const kg_filter_library *library = kg_load_filters();

@@ -20,6 +20,9 @@ typedef struct {
 // Adds what the frame needs. A plan only grows, because some streams mark only some frames.
 void kg_filter_plan_update(kg_filter_plan *plan, const AVFrame *frame);
 
+// Marks the frame with one of EXIF's and TIFF's orientations, from 1 to 8.
+int kg_set_orientation(AVFrame *frame, int orientation);
+
 int kg_filters_open(kg_filters *filters, const AVFrame *frame, const kg_filter_plan *plan);
 void kg_filters_close(kg_filters *filters);
 // Takes the frame's contents. Null gives up the frame that deinterlacing holds back.

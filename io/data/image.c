@@ -1,9 +1,9 @@
 #include "io/data/image.h"
 
 #include "io/convert/converter.h"
-#include "io/convert/depth.h"
 #include "io/data/output.h"
-#include "io/read/decoder.h"
+#include "io/read/image_file.h"
+#include "io/read/image_series.h"
 #include "io/system/path.h"
 #include "io/system/redact.h"
 
@@ -20,26 +20,63 @@ static int copy_out(kg_converter *converter, kg_arena *arena, kg_picture *pictur
     return arena->failed ? AVERROR(ENOMEM) : 0;
 }
 
-kg_status kg_image_read(const char *path, kg_arena *arena, kg_picture *picture,
+static kg_status fail_to_read(const char *path, int error, const kg_logger *log) {
+    char shown[KG_PATH_SIZE];
+    kg_redact_name(shown, sizeof shown, path);
+    return kg_fail(log, KG_FAILED, "cannot read %s: %s", shown, kg_av_reason(error));
+}
+
+static kg_status decode(const char *path, kg_image_choice *choice, AVFrame *frame,
                         const kg_logger *log) {
-    kg_converter converter = {.for_stills = true};
-    AVFrame *frame = av_frame_alloc();
-    int error = frame ? kg_decode_image(path, frame) : AVERROR(ENOMEM);
-    if (error >= 0)
-        error = kg_depth_stretch(&(kg_depth){0}, frame);
-    if (error >= 0)
-        error = kg_converter_push(&converter, frame);
+    kg_image_series series = {0};
+    kg_reader_settings settings = {path, .channel = choice->channel, .plane = choice->plane};
+    bool is_stack = kg_is_tiff(path) || choice->channel || choice->plane;
+    kg_status status = is_stack ? kg_image_series_open(&series, &settings, log) : KG_OK;
+    int error = status     ? 0
+                : is_stack ? kg_image_series_decode(&series, 0, frame)
+                           : kg_image_file_decode(path, frame);
+    if (!choice->pixel.unit)
+        choice->pixel = series.pixel;
+    kg_image_series_close(&series);
+    return error < 0 ? fail_to_read(path, error, log) : status;
+}
+
+static int convert(AVFrame *frame, const kg_levels *levels, kg_arena *arena, kg_picture *picture) {
+    kg_converter converter = {.for_stills = true, .from_images = true, .levels = *levels};
+    int error = kg_converter_push(&converter, frame);
     if (error >= 0)
         error = kg_converter_push(&converter, NULL);
     if (error >= 0)
         error = copy_out(&converter, arena, picture);
-    av_frame_free(&frame);
     kg_converter_close(&converter);
-    if (error >= 0)
-        return KG_OK;
-    char shown[KG_PATH_SIZE];
-    kg_redact_name(shown, sizeof shown, path);
-    return kg_fail(log, KG_FAILED, "cannot read %s: %s", shown, kg_av_reason(error));
+    return error;
+}
+
+kg_status kg_images_read(const char *const *paths, int count, kg_image_choice *choice,
+                         kg_arena *arena, kg_picture *pictures, const kg_logger *log) {
+    AVFrame **frames = kg_arena_alloc(arena, count, sizeof(AVFrame *));
+    if (!frames)
+        return kg_out_of_memory(log);
+    kg_levels levels = {0};
+    kg_status status = KG_OK;
+    for (int i = 0; i < count && !status; i++) {
+        frames[i] = av_frame_alloc();
+        status = frames[i] ? decode(paths[i], choice, frames[i], log) : kg_out_of_memory(log);
+        if (!status)
+            kg_levels_measure(&levels, frames[i]);
+    }
+    for (int i = 0; i < count; i++) {
+        int error = status ? 0 : convert(frames[i], &levels, arena, &pictures[i]);
+        if (error < 0)
+            status = fail_to_read(paths[i], error, log);
+        av_frame_free(&frames[i]);
+    }
+    return status;
+}
+
+kg_status kg_image_read(const char *path, kg_arena *arena, kg_picture *picture,
+                        const kg_logger *log) {
+    return kg_images_read(&path, 1, &(kg_image_choice){0}, arena, picture, log);
 }
 
 static int encode_png(const AVFrame *frame, AVPacket *packet) {

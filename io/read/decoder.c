@@ -10,6 +10,10 @@ int kg_decoder_open(kg_decoder *decoder, const char *input, const kg_reader_sett
         return kg_av_cause(error);
     decoder->ends_early = kg_av_take_early_end();
     const AVStream *video = decoder->demuxer.video;
+    // FFmpeg would give at best the first page, and a black one if it is tiled.
+    if (video->codecpar->codec_id == AV_CODEC_ID_TIFF && decoder->demuxer.is_image &&
+        decoder->demuxer.origin != KG_FROM_FILE)
+        return KG_ERROR_TIFF_STREAM;
     const AVCodec *type = avcodec_find_decoder(video->codecpar->codec_id);
     if (!type)
         return AVERROR_DECODER_NOT_FOUND;
@@ -168,13 +172,4 @@ int kg_decoder_next(kg_decoder *decoder, AVFrame *frame, kg_sound *sound) {
     }
     int ending = decoder->ending ? decoder->ending : AVERROR_EOF;
     return ending == AVERROR_EOF && !decoder->frames ? explain_emptiness(decoder) : ending;
-}
-
-int kg_decode_image(const char *path, AVFrame *frame) {
-    kg_decoder decoder = {.demuxer.is_still = true};
-    int error = kg_decoder_open(&decoder, path, &(kg_reader_settings){0});
-    if (error >= 0)
-        error = kg_decoder_next(&decoder, frame, NULL);
-    kg_decoder_close(&decoder);
-    return error;
 }

@@ -30,6 +30,3 @@ int kg_decoder_next(kg_decoder *decoder, AVFrame *frame, kg_sound *sound);
 
 // The next packet of video from the demuxer, undecoded.
 int kg_decoder_read(kg_decoder *decoder, AVPacket *packet, kg_sound *sound);
-
-// The first frame of an image file.
-int kg_decode_image(const char *path, AVFrame *frame);

@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "io/read/device_name.h"
+#include "io/system/redact.h"
 #include "io/system/wait.h"
 
 #include <unistd.h>
@@ -24,7 +25,8 @@ kg_status kg_feed_open(kg_feed *feed) {
     if (!(feed->frame = av_frame_alloc()))
         return kg_out_of_memory(feed->log);
     bool is_image_series = !kg_is_set(feed->settings.format) && kg_is_image_series(input);
-    return is_image_series ? kg_image_series_open(&feed->series, input, feed->log) : KG_OK;
+    return is_image_series ? kg_image_series_open(&feed->series, &feed->settings, feed->log)
+                           : KG_OK;
 }
 
 void kg_feed_close(kg_feed *feed) {

@@ -1,112 +1,192 @@
 #include "io/read/image_series.h"
 
+#include "io/read/image_file.h"
+#include "io/read/tiff/stack.h"
 #include "io/system/path.h"
+#include "io/system/pattern.h"
+#include "io/system/redact.h"
 
-#include <dirent.h>
-#include <errno.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 
-#define IMAGE_ENDINGS                                                                              \
-    "png,jpg,jpeg,tif,tiff,bmp,webp,pgm,ppm,pbm,pnm,pam,tga,exr,dpx,jp2,j2k,jxl,avif,gif,qoi"
+static const struct {
+    const char *name, *words; // The words that stand before its number in a file's name.
+} axes[KG_AXES] = {{"channel", "c,ch,chan,channel,w"}, {"plane", "z,plane"}};
+
+// What is known while the series opens.
+typedef struct {
+    const char *input;
+    const kg_logger *log;
+    int chosen[KG_AXES], sizes[KG_AXES];
+    bool must_choose[KG_AXES], has_warned;
+} survey;
 
 bool kg_is_image_series(const char *input) {
     struct stat file;
     if (stat(input, &file) == 0)
-        return S_ISDIR(file.st_mode) || kg_is_stack(input);
+        return S_ISDIR(file.st_mode) || kg_is_tiff(input);
     return !kg_path_is_url(input) && kg_path_is_pattern(input);
 }
 
-// Takes `name`, which may be null.
-static void add(kg_image_series *series, char *name) {
-    if (!name || av_dynarray_add_nofree(&series->names, &series->count, name) < 0) {
-        av_free(name);
-        series->incomplete = true;
+static int add_place(kg_image_series *series, kg_image_place place) {
+    return av_dynarray2_add((void **)&series->places, &series->count, sizeof place, (void *)&place)
+               ? 0
+               : AVERROR(ENOMEM);
+}
+
+static void warn_of_doubts(survey *found, const kg_stack *stack, const char *name, bool is_alone) {
+    const kg_stack_layout *layout = &stack->layout;
+    const kg_logger *log = found->has_warned ? NULL : found->log;
+    if (layout->has_other_series)
+        kg_log(log, KG_LOG_WARNING, "%s holds several series; only the first is read", name);
+    else if (layout->has_other_files && is_alone)
+        kg_log(log, KG_LOG_WARNING, "%s is one of several files; name their folder to read all",
+               name);
+    else if (stack->strays)
+        kg_log(log, KG_LOG_WARNING, "left out %d page%s of another size in %s", stack->strays,
+               stack->strays == 1 ? "" : "s", name);
+    else if (stack->axis_as_time < KG_AXES && !layout->has_plain_slices)
+        kg_log(log, KG_LOG_WARNING, "%s has no axis of time, so its %ss are taken as frames", name,
+               axes[stack->axis_as_time].name);
+    else
+        return;
+    found->has_warned = true;
+}
+
+static int add_stack(kg_image_series *series, survey *found, int file, const kg_stack *stack) {
+    const kg_stack_layout *layout = &stack->layout;
+    warn_of_doubts(found, stack, series->files.names[file], series->files.count == 1);
+    for (int axis = 0; axis < KG_AXES; axis++) {
+        found->sizes[axis] = FFMAX(found->sizes[axis], layout->sizes[axis]);
+        found->must_choose[axis] |=
+            layout->sizes[axis] > 1 && !(axis == KG_CHANNEL && stack->is_colour);
     }
+    if (series->interval == 0)
+        series->interval = layout->interval;
+    if (!series->pixel.unit)
+        series->pixel = layout->pixel;
+    int error = 0;
+    for (int i = 0; i < stack->count && error >= 0; i++)
+        error = add_place(series, (kg_image_place){file, true, stack->pages[i].page});
+    return error;
 }
 
-static void add_copy(void *series, const char *name) {
-    add(series, av_strdup(name));
+// Among other files, a TIFF that cannot be listed is one frame that cannot be read.
+static int add_file(kg_image_series *series, survey *found, int file) {
+    const char *name = series->files.names[file];
+    bool is_alone = series->files.count == 1;
+    if ((!is_alone && av_match_ext(name, "png,jpg,jpeg")) || !kg_is_tiff(name))
+        return add_place(series, (kg_image_place){.file = file});
+    kg_stack stack;
+    int error = kg_stack_open(&stack, name, found->chosen, is_alone);
+    if (error >= 0)
+        error = add_stack(series, found, file, &stack);
+    else if (error != AVERROR(ENOMEM) && !is_alone)
+        error = add_place(series, (kg_image_place){.file = file, .is_page = true});
+    kg_stack_close(&stack);
+    return error;
 }
 
-static int compare_naturally(const void *first, const void *second) {
-    const char *const whole[] = {*(char *const *)first, *(char *const *)second};
-    for (const char *one = whole[0], *other = whole[1]; *one || *other;) {
-        size_t length = 1;
-        if (av_isdigit(*one) && av_isdigit(*other)) {
-            one += strspn(one, "0");
-            other += strspn(other, "0");
-            length = strspn(one, "0123456789");
-            size_t other_length = strspn(other, "0123456789");
-            if (length != other_length)
-                return length < other_length ? -1 : 1;
-        }
-        int order = av_strncasecmp(one, other, length);
-        if (order != 0)
-            return order;
-        one += length;
-        other += length;
+static int number_at(const kg_image_series *series, int place, int axis) {
+    return kg_number_in_name(series->files.names[series->places[place].file], axes[axis].words);
+}
+
+// Microscopes also save a file for each channel and plane, as t01_c2.tif. Such a number is an axis
+// if every name has it, and each of its values has several frames.
+static void choose_by_names(kg_image_series *series, survey *found, int axis) {
+    enum { MOST_VALUES = 1024 };
+    int frames[MOST_VALUES] = {0}, values = 0, wanted = -1, kept = 0;
+    for (int i = 0; i < series->count; i++) {
+        int number = number_at(series, i, axis);
+        if (number < 0 || number >= MOST_VALUES)
+            return;
+        frames[number]++;
     }
-    return strcmp(whole[0], whole[1]);
-}
-
-static int list(kg_image_series *series, const char *input) {
-    DIR *folder = opendir(input);
-    if (folder) {
-        for (const struct dirent *entry; (entry = readdir(folder));)
-            if (entry->d_name[0] != '.' && av_match_ext(entry->d_name, IMAGE_ENDINGS))
-                add(series, av_append_path_component(input, entry->d_name));
-        closedir(folder);
-    } else if (errno == ENOENT) {
-        kg_pattern_find(input, add_copy, series);
-    } else {
-        return AVERROR(errno);
+    for (int number = 0; number < MOST_VALUES; number++) {
+        if (frames[number] == 1)
+            return;
+        if (frames[number] && ++values == FFMAX(found->chosen[axis], 1))
+            wanted = number;
     }
-    if (series->count)
-        qsort(series->names, series->count, sizeof *series->names, compare_naturally);
-    return series->incomplete ? AVERROR(ENOMEM) : 0;
+    if (values < 2)
+        return;
+    found->sizes[axis] = values;
+    found->must_choose[axis] = true;
+    for (int i = 0; i < series->count; i++)
+        if (number_at(series, i, axis) == wanted)
+            series->places[kept++] = series->places[i];
+    series->count = kept;
 }
 
-kg_status kg_image_series_open(kg_image_series *series, const char *input, const kg_logger *log) {
-    int error = kg_is_stack(input) ? kg_stack_open(&series->stack, input) : list(series, input);
-    series->count += series->stack.count;
-    if (error < 0 || series->count == 0)
-        return kg_fail(log, KG_FAILED, "cannot read %s: %s", input,
-                       error < 0 ? kg_av_reason(error) : "no images were found");
-    return KG_OK;
+static kg_status check_choices(const survey *found) {
+    char needed[KG_AXES][96] = {""};
+    for (int axis = 0; axis < KG_AXES; axis++) {
+        const char *name = axes[axis].name;
+        int size = found->sizes[axis];
+        if (found->chosen[axis] > size)
+            return kg_fail(found->log, KG_INVALID, "--%s is %d, and %s has only %d to choose from",
+                           name, found->chosen[axis], found->input, size);
+        if (found->must_choose[axis] && !found->chosen[axis])
+            snprintf(needed[axis], sizeof needed[axis], "%d %ss (choose one with --%s, from 1)",
+                     size, name, name);
+    }
+    if (!*needed[KG_CHANNEL] && !*needed[KG_PLANE])
+        return KG_OK;
+    return kg_fail(found->log, KG_INVALID, "%s has %s%s%s", found->input, needed[KG_CHANNEL],
+                   *needed[KG_CHANNEL] && *needed[KG_PLANE] ? " and " : "", needed[KG_PLANE]);
+}
+
+kg_status kg_image_series_open(kg_image_series *series, const kg_reader_settings *settings,
+                               const kg_logger *log) {
+    survey found = {settings->input, log, {settings->channel, settings->plane}, .sizes = {1, 1}};
+    int error = kg_image_list_open(&series->files, settings->input);
+    if (error >= 0)
+        error = kg_image_list_drop_strays(&series->files, log);
+    for (int file = 0; error >= 0 && file < series->files.count; file++)
+        error = add_file(series, &found, file);
+    for (int axis = 0; error >= 0 && axis < KG_AXES; axis++)
+        choose_by_names(series, &found, axis);
+    kg_status status = error < 0 ? KG_OK : check_choices(&found);
+    if (status || (error >= 0 && series->count))
+        return status;
+    char shown[KG_PATH_SIZE];
+    kg_redact_name(shown, sizeof shown, settings->input);
+    return kg_fail(log, KG_FAILED, "cannot read %s: %s", shown,
+                   error < 0 ? kg_av_reason(error) : "no images were found");
 }
 
 void kg_image_series_close(kg_image_series *series) {
-    for (int i = 0; series->names && i < series->count; i++)
-        av_free(series->names[i]);
-    av_free(series->names);
-    kg_stack_close(&series->stack);
+    kg_image_list_close(&series->files);
+    kg_tiff_close(&series->tiff);
+    av_free(series->places);
     *series = (kg_image_series){0};
 }
 
-static int decode(kg_image_series *series, int place, AVFrame *frame) {
-    return series->names ? kg_decode_image(series->names[place], frame)
-                         : kg_stack_decode(&series->stack, place, frame);
+int kg_image_series_decode(kg_image_series *series, int place, AVFrame *frame) {
+    const kg_image_place *at = &series->places[place];
+    const char *name = series->files.names[at->file];
+    av_frame_unref(frame);
+    if (!at->is_page)
+        return kg_image_file_decode(name, frame);
+    if (series->tiff_file != at->file)
+        kg_tiff_close(&series->tiff);
+    series->tiff_file = at->file;
+    int error = series->tiff ? 0 : kg_tiff_open(&series->tiff, name);
+    if (error >= 0)
+        error = kg_tiff_decode(series->tiff, &at->page, frame);
+    if (series->pixel.unit)
+        frame->sample_aspect_ratio = av_d2q(series->pixel.width / series->pixel.height, 1000);
+    return error;
 }
 
-// The first image may be a dark one, so this looks at some from all through the list.
-static void sample_depth(kg_image_series *series) {
-    enum { SAMPLES = 8 };
+int kg_image_series_measure(kg_image_series *series, kg_levels *levels) {
     AVFrame *frame = av_frame_alloc();
-    for (int i = series->count - 1; frame && i > 0; i -= series->count / SAMPLES + 1) {
-        if (decode(series, i, frame) >= 0)
-            kg_depth_measure(&series->depth, frame);
-        av_frame_unref(frame);
-    }
+    int error = frame ? 0 : AVERROR(ENOMEM);
+    for (int i = series->count - 1; error != AVERROR(ENOMEM) && i > 0;
+         i -= series->count / KG_LEVEL_SAMPLES + 1)
+        if ((error = kg_image_series_decode(series, i, frame)) >= 0)
+            kg_levels_measure(levels, frame);
     av_frame_free(&frame);
-}
-
-static int brighten(kg_image_series *series, AVFrame *frame) {
-    if (!series->depth.is_measured && kg_depth_applies(frame)) {
-        kg_depth_measure(&series->depth, frame);
-        sample_depth(series);
-    }
-    return kg_depth_stretch(&series->depth, frame);
+    return error == AVERROR(ENOMEM) ? error : 0;
 }
 
 void kg_image_series_approach(kg_image_series *series, int64_t distance, int warm_up) {
@@ -115,23 +195,30 @@ void kg_image_series_approach(kg_image_series *series, int64_t distance, int war
     series->next += distance > 0 ? FFMAX(left - warm_up - SPARE, 0) : 0;
 }
 
+static void report_missing(kg_image_series *series, int place, int error, const kg_logger *log) {
+    enum { MOST_NAMED = 3 };
+    if (++series->missing > MOST_NAMED || series->count == 1)
+        return;
+    kg_log(log, KG_LOG_WARNING, "left out frame %d, in %s: %s%s", place,
+           series->files.names[series->places[place].file], kg_av_reason(error),
+           series->missing == MOST_NAMED ? "; no more will be named" : "");
+}
+
 int kg_image_series_next(kg_image_series *series, AVFrame *frame, const kg_logger *log) {
+    int error = AVERROR_EOF;
     while (series->next < series->count) {
         int place = series->next++;
-        int error = decode(series, place, frame);
-        if (error >= 0) {
+        if ((error = kg_image_series_decode(series, place, frame)) >= 0) {
             series->has_read = true;
             frame->best_effort_timestamp = place;
-            return brighten(series, frame);
+            return 0;
         }
-        if (error == AVERROR(ENOMEM) || (error == KG_ERROR_TOO_LARGE && !series->has_read))
-            return error;
         av_frame_unref(frame);
-        char page[64];
-        snprintf(page, sizeof page, "page %d%s", place + 1,
-                 place + 1 == series->count ? " and any after it" : "");
-        kg_log(log, KG_LOG_WARNING, "left out %s: %s", series->names ? series->names[place] : page,
-               kg_av_reason(error));
+        bool holds_for_all = error == KG_ERROR_TOO_LARGE || error == KG_ERROR_TIFF_KIND;
+        if (error == AVERROR(ENOMEM) || error == AVERROR(EIO) ||
+            (holds_for_all && !series->has_read))
+            return error;
+        report_missing(series, place, error, log);
     }
-    return AVERROR_EOF;
+    return series->has_read ? AVERROR_EOF : error;
 }

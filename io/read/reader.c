@@ -4,6 +4,7 @@
 #include "io/convert/converter.h"
 #include "io/frame_ref.h"
 #include "io/read/feed.h"
+#include "io/read/level_samples.h"
 #include "io/system/wait.h"
 
 #include <libavutil/fifo.h>
@@ -20,7 +21,7 @@ struct kg_reader {
     kg_video_frame loss;     // Likewise, if its signal is set.
     kg_video_frame first;    // Read by kg_reader_open, and not yet given out.
     AVFifo *waiting;         // Frames to convert. Until the start, the latest few, to warm up on.
-    bool has_started;
+    bool has_taken, has_started;
 };
 
 // Sound may lie later in a file than the frames that it goes with.
@@ -79,19 +80,31 @@ static int queue_frame(kg_reader *reader, const kg_video_frame *stamp) {
     return 0;
 }
 
+static int take_first(kg_reader *reader) {
+    kg_feed *feed = &reader->feed;
+    reader->has_taken = true;
+    reader->pixel_aspect = feed->frame->sample_aspect_ratio;
+    enum AVCodecID codec = feed->series.count ? AV_CODEC_ID_NONE : feed->decoder.codec->codec_id;
+    reader->converter.from_images = feed->series.count;
+    reader->converter.has_own_turns = feed->series.count || codec == AV_CODEC_ID_MJPEG;
+    return kg_levels_applies(feed->frame) ? kg_sample_levels(feed, &reader->converter.levels) : 0;
+}
+
 static int take_frame(kg_reader *reader, kg_video_frame *stamp) {
     kg_feed *feed = &reader->feed;
     reader->has_started = has_reached(stamp->time, feed->settings.start);
     stamp->is_margin = !reader->has_started || is_past_end(feed, stamp->time);
-    if (stamp->number == 0)
-        reader->pixel_aspect = feed->frame->sample_aspect_ratio;
+    bool is_first = !reader->has_taken;
+    int error = is_first ? take_first(reader) : 0;
+    if (error < 0)
+        return error;
     if (reader->has_started)
         return queue_frame(reader, stamp);
     if (feed->sound)
         kg_sound_before(feed->sound, stamp->time); // Frees the sound that is skipped.
     // With the one that is added, there is one to spare for the deinterlacer to look back at.
     keep_latest(reader->waiting, warm_up_of(feed));
-    int error = stamp->number == 0 ? set_up_converter(&reader->converter, feed->frame) : 0;
+    error = is_first ? set_up_converter(&reader->converter, feed->frame) : 0;
     return error < 0 || !feed->frame->buf[0] ? error : queue_frame(reader, stamp);
 }
 
@@ -177,7 +190,11 @@ static void describe(kg_reader *reader) {
         .live = feed->is_live,
         .full_range = reader->first.picture.full_range,
         .bt709 = reader->first.picture.bt709,
+        .is_images = feed->series.count,
+        .pixel_size = feed->series.pixel,
         .extras = &feed->extras};
+    if (reader->converter.plan.transpose)
+        FFSWAP(double, reader->info.pixel_size.width, reader->info.pixel_size.height);
     feed->extras.matrix = first->colorspace;
     feed->extras.primaries = first->color_primaries;
     feed->extras.transfer = first->color_trc;
@@ -214,6 +231,10 @@ static kg_status begin(kg_reader *reader, const kg_reader_settings *settings, bo
     *reader = (kg_reader){.feed = {*settings, log, seeks},
                           .waiting = av_fifo_alloc2(settings->warm_up + 2, sizeof(AVFrame *), 0)};
     kg_status status = reader->waiting ? kg_feed_open(&reader->feed) : kg_out_of_memory(log);
+    if (status == KG_OK && !reader->feed.series.count &&
+        FFMAX(settings->channel, settings->plane) > 1)
+        return kg_fail(log, KG_INVALID, "%s is no stack of images, so it has no --%s to choose",
+                       reader->feed.name, settings->channel > 1 ? "channel" : "plane");
     return status == KG_OK ? read_first(reader) : status;
 }
 

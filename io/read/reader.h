@@ -25,6 +25,7 @@ typedef struct {
     bool sound;               // Keep the sound for a writer.
     int threads;              // For decoding. 0 is one.
     double rate;              // Of images (default 25), or to ask of a camera.
+    int channel, plane;       // Of a stack of images that has several, from 1.
     const char *size;         // "1280x720", to ask of a camera.
     const char *pixel_format; // "mjpeg" or "yuyv422", to ask of a camera.
     const char *format;       // FFmpeg's name for the container or the driver. Default: detected.

@@ -25,6 +25,9 @@
 #define KG_ERROR_NO_INDEX FFERRTAG('K', 'I', 'D', 'X')
 #define KG_ERROR_CAMERA_MODE FFERRTAG('K', 'M', 'O', 'D')
 #define KG_ERROR_NOT_TAKEN FFERRTAG('K', 'U', 'P', 'L')
+#define KG_ERROR_TIFF_KIND FFERRTAG('K', 'T', 'I', 'F')
+#define KG_ERROR_TIFF_STREAM FFERRTAG('K', 'T', 'I', 'S')
+#define KG_ERROR_OME FFERRTAG('K', 'O', 'M', 'E')
 #define KG_ERROR_UNSEEKABLE FFERRTAG('K', 'S', 'E', 'K')
 
 // Call before an operation that may fail. Causes are picked out of FFmpeg's log.

@@ -6,10 +6,11 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 const kg_option kg_unit_options[] = {
     {KG_OPTION(kg_unit_settings, scale, KG_TEXT),
-     .help = "The size of a pixel, such as 0.2 mm/px or 5 px/mm, for real speeds"},
+     .help = "The size of a pixel, such as 0.2 mm/px or 5 px/mm, or auto for a TIFF's own"},
     {KG_OPTION(kg_unit_settings, capture_rate, KG_DOUBLE), .fallback = "0", .max = 1e9,
      .help = "Frames a real second, for slow motion or time lapse; 0 trusts the timestamps"},
     {KG_OPTION(kg_unit_settings, fov, KG_DOUBLE), .fallback = "0", .max = 170,
@@ -45,12 +46,29 @@ static bool read_scale(kg_units *units, const char *text) {
     return false;
 }
 
+static bool is_automatic(const kg_unit_settings *settings) {
+    return settings->scale && !strcasecmp(settings->scale, "auto");
+}
+
+kg_status kg_units_take_scale(kg_unit_settings *settings, kg_pixel_size stated, kg_arena *arena,
+                              const kg_logger *log) {
+    if (!is_automatic(settings))
+        return KG_OK;
+    if (!stated.unit)
+        return kg_fail(log, KG_INVALID,
+                       "the input states no pixel size; in place of auto, give a "
+                       "scale such as '0.2 mm/px'");
+    settings->scale =
+        kg_text_format(arena, "%s %s", kg_text_of_number(arena, stated.height, true), stated.unit);
+    return KG_OK;
+}
+
 kg_status kg_units_resolve(kg_units *units, const kg_unit_settings *settings, double rate,
                            double pixel_aspect, const kg_logger *log) {
     *units = (kg_units){"px", "px", 1, 1, pixel_aspect > 0 ? pixel_aspect : 1, 1, settings->fov};
     if (settings->capture_rate > 0 && rate > 0)
         units->second = rate / settings->capture_rate;
-    if (!settings->scale || !*settings->scale)
+    if (!settings->scale || !*settings->scale || is_automatic(settings))
         return KG_OK;
     if (!read_scale(units, settings->scale))
         return kg_fail(log, KG_INVALID,

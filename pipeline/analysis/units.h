@@ -2,6 +2,7 @@
 #pragma once
 
 #include "config/option.h"
+#include "io/video.h"
 #include "pipeline/records/record.h"
 
 // As the user gives them, among the source's options.
@@ -22,6 +23,9 @@ typedef struct {
     double fov;                       // Degrees across the frame's width, or 0 if unknown.
 } kg_units;
 
+// Replaces a scale of "auto" by what the input states, before the units are resolved.
+kg_status kg_units_take_scale(kg_unit_settings *settings, kg_pixel_size stated, kg_arena *arena,
+                              const kg_logger *log);
 // KG_INVALID if the scale cannot be read. To check it before a clip is open, pass 1 and 1.
 kg_status kg_units_resolve(kg_units *units, const kg_unit_settings *settings, double rate,
                            double pixel_aspect, const kg_logger *log);

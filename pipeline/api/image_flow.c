@@ -53,10 +53,12 @@ static kg_status write_picture(const char *path, const kg_dense *flow, kg_arena 
 static kg_status measure(const kg_flow_settings *settings, const kg_velocity_setup *setup,
                          kg_compute compute, kg_arena *arena, kg_dense *flow,
                          const kg_logger *log) {
-    kg_picture first, second;
-    kg_status status = kg_image_read(settings->first, arena, &first, log);
-    if (status || (status = kg_image_read(settings->second, arena, &second, log)))
+    kg_picture pictures[2];
+    kg_status status = kg_images_read((const char *[]){settings->first, settings->second}, 2,
+                                      &(kg_image_choice){0}, arena, pictures, log);
+    if (status)
         return status;
+    kg_picture first = pictures[0], second = pictures[1];
     int width = first.planes->width, height = first.planes->height;
     if (second.planes->width != width || second.planes->height != height)
         return kg_fail(log, KG_FAILED, "the images differ in size: %s is %dx%d, and %s is %dx%d",

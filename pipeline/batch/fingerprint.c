@@ -1,8 +1,9 @@
 #include "pipeline/batch/fingerprint.h"
 
 #include "common/fnv.h"
-#include "io/read/image_series.h"
+#include "io/read/image_list.h"
 #include "io/read/playlist.h"
+#include "io/system/libav.h"
 #include "io/system/redact.h"
 
 #include <fcntl.h>
@@ -72,16 +73,16 @@ uint64_t kg_input_fingerprint(const char *input) {
     if (kg_path_is_url(input))
         return url_fingerprint(input);
     uint64_t sum = 0;
-    kg_image_series images = {0};
-    if (kg_is_image_series(input) && !kg_is_stack(input) &&
-        !kg_image_series_open(&images, input, NULL)) {
+    kg_image_list images = {0};
+    if (kg_image_list_open(&images, input) >= 0 && images.count &&
+        strcmp(*images.names, input) != 0) {
         for (int i = 0; i < images.count; i++)
             add_file(&sum, images.names[i]);
         input = images.names[images.count / 2];
     }
     kg_playlist_find(input, add_file, &sum);
     sum += kg_file_fingerprint(input) + kg_middle_fingerprint(input);
-    kg_image_series_close(&images);
+    kg_image_list_close(&images);
     return sum;
 }
 

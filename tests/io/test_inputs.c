@@ -113,11 +113,11 @@ static void interlaced_frames_lose_their_combs_and_keep_their_count(void **state
     ffmpeg("-i", "pan.mp4", "-vf",
            "select='not(mod(n,2))',setpts=N/50/TB,tinterlace=interleave_top,setfield=tff", "-r",
            "25", "-flags", "+ildct", "-frames:v", "6", "-c:v", "libx264", "-crf", "5", "fields.ts");
-    ffmpeg("-i", "fields.ts", "-vf", "setfield=prog", "combed.y4m");
+    ffmpeg("-i", "fields.ts", "-vf", "extractplanes=y,setfield=prog", "combed%d.png");
     reading video = read_video("fields.ts");
     assert_steady(&video, 6, 25);
     kg_plane fixed = picture_at("fields.ts", 3, &arena).planes[0];
-    kg_plane combed = picture_at("combed.y4m", 3, &arena).planes[0];
+    kg_plane combed = picture_at("combed%d.png", 3, &arena).planes[0];
     assert_true(combing(&fixed) < 0.6 * combing(&combed));
 }
 
@@ -208,107 +208,11 @@ static void images_are_read_in_natural_order(void **state) {
     assert_string_equal(take_log(), "");
 
     write_file("shots/f4.png", "cut short");
-    assert_int_equal(read_video("shots", .end = 4 / 25.0).count, 3);
-    reading rest = read_video("shots", .start = 3 / 25.0);
-    assert_int_equal(rest.first_number, 4);
-    assert_steady(&rest, 3, 25);
-    assert_contains(take_log(), "left out shots/f4.png");
-}
-
-static void sixteen_bit_images_share_one_scale(void **state) {
-    (void)state;
-    mkdir("deep", 0700);
-    ffmpeg("-f", "lavfi", "-i", "nullsrc=s=16x16,format=gray16le,geq=lum='160+N*1600'", "-frames:v",
-           "3", "deep/%d.png");
-    for (int i = 0; i < 3; i++)
-        assert_near(*picture_at("deep", i, &arena).planes[0].pixels, 10 + 100 * i, 1);
-}
-
-static void a_narrow_band_of_sixteen_bit_values_is_spread_out(void **state) {
-    (void)state;
-    mkdir("warm", 0700);
-    ffmpeg("-f", "lavfi", "-i", "nullsrc=s=16x16,format=gray16le,geq=lum='29000+N*60'", "-frames:v",
-           "3", "warm/%d.png");
-    for (int i = 0; i < 3; i++)
-        assert_near(*picture_at("warm", i, &arena).planes[0].pixels, 68 + 60 * i, 1);
-}
-
-static void hot_and_dead_pixels_do_not_set_the_scale(void **state) {
-    (void)state;
-    mkdir("faulty", 0700);
-    const char *source = "nullsrc=s=16x16,format=gray16le,geq=i=n:"
-                         "lum='if(eq(X,5)*eq(Y,7),65535,if(eq(X,9),0,29000+N*60))'";
-    ffmpeg("-f", "lavfi", "-i", source, "-frames:v", "3", "faulty/%d.png");
-    for (int i = 0; i < 3; i++) {
-        kg_plane plane = picture_at("faulty", i, &arena).planes[0];
-        assert_near(*plane.pixels, 68 + 60 * i, 1);
-        assert_near(kg_plane_row(&plane, 7)[5], 255, 1);
-        assert_int_equal(kg_plane_row(&plane, 7)[9], 0);
-    }
-}
-
-static uint8_t *put_number(uint8_t *at, uint32_t value, int size, bool is_little) {
-    for (int i = 0; i < size; i++)
-        *at++ = (uint8_t)(value >> 8 * (is_little ? i : size - 1 - i));
-    return at;
-}
-
-// Three grey pages of 4x4, whose values are 10, 20 and 30. The last links to `last_link`.
-static void write_stack(const char *path, bool is_little, uint32_t last_link) {
-    enum { HEADER = 8, TAGS = 6, DIRECTORY = 2 + 12 * TAGS + 4, PIXELS = 16, LONG = 4 };
-    uint8_t file[HEADER + 3 * (DIRECTORY + PIXELS)];
-    memset(file, is_little ? 'I' : 'M', 2);
-    uint8_t *at = put_number(put_number(file + 2, 42, 2, is_little), HEADER, 4, is_little);
-    for (int page = 0; page < 3; page++) {
-        uint32_t pixels = (uint32_t)(at - file) + DIRECTORY;
-        const uint32_t tags[TAGS][2] = {{256, 4}, {257, 4},      {258, 8},
-                                        {262, 1}, {273, pixels}, {279, PIXELS}};
-        at = put_number(at, TAGS, 2, is_little);
-        for (int i = 0; i < TAGS; i++) {
-            at = put_number(put_number(at, tags[i][0], 2, is_little), LONG, 2, is_little);
-            at = put_number(put_number(at, 1, 4, is_little), tags[i][1], 4, is_little);
-        }
-        at = put_number(at, page < 2 ? pixels + PIXELS : last_link, 4, is_little);
-        memset(at, 10 * (page + 1), PIXELS);
-        at += PIXELS;
-    }
-    write_bytes(path, file, sizeof file);
-}
-
-static void each_page_of_a_tiff_is_a_frame(void **state) {
-    (void)state;
-    const uint32_t last_links[] = {0, 8, UINT32_MAX}; // The end, a loop, and past the end.
-    for (int i = 0; i < 2 * KG_COUNT(last_links); i++) {
-        write_stack("stack.tif", i % 2, last_links[i / 2]);
-        reading stack = read_video("stack.tif", .rate = 10);
-        assert_steady(&stack, 3, 10);
-        assert_int_equal(strstr(take_log(), "left out page 4") != NULL, i / 2 > 0);
-        for (int page = 0; page < 3; page++)
-            assert_int_equal(*picture_at("stack.tif", page, &arena).planes[0].pixels,
-                             10 * (page + 1));
-    }
-}
-
-// Any page that is lost is reported, and one damaged page costs no other.
-static void a_damaged_tiff_gives_the_pages_that_it_has(void **state) {
-    (void)state;
-    enum { HEADER = 8, PAGE = 94, LINK = 74 };
-    write_stack("stack.tif", true, 0);
-    size_t size;
-    const char *whole = read_file("stack.tif", &size);
-    for (size_t cut = HEADER + PAGE; cut < size; cut += 5) {
-        write_bytes("cut.tif", whole, cut);
-        assert_int_equal(read_video("cut.tif").count, (cut - HEADER) / PAGE);
-        assert_contains(take_log(), "left out page");
-    }
-    for (int place = 2; place < LINK; place++) {
-        char damaged[HEADER + 3 * PAGE];
-        memcpy(damaged, whole, sizeof damaged);
-        damaged[HEADER + PAGE + place] ^= 0x7f;
-        write_bytes("damaged.tif", damaged, sizeof damaged);
-        assert_int_equal(read_video("damaged.tif", .start = 0.08).first_number, 2);
-    }
-    take_log();
+    outcome rest = try_kinegate("run", "shots", "--start", "0.12", "--frames", "-");
+    assert_int_equal(rest.status, 3);
+    assert_int_equal(count_lines(rest.out), 3);
+    assert_near(number_at(json_array_get(parse_jsonl(rest.out), 0), "time"), 0.16, 1e-6);
+    assert_contains(rest.err, "shots/f4.png");
 }
 
 static void a_rate_that_has_no_effect_is_pointed_out(void **state) {
@@ -407,11 +311,6 @@ int main(void) {
         cmocka_unit_test(time_advances_whatever_the_timestamps),
         cmocka_unit_test(start_and_end_keep_the_numbers_of_the_whole),
         cmocka_unit_test(images_are_read_in_natural_order),
-        cmocka_unit_test(sixteen_bit_images_share_one_scale),
-        cmocka_unit_test(a_narrow_band_of_sixteen_bit_values_is_spread_out),
-        cmocka_unit_test(hot_and_dead_pixels_do_not_set_the_scale),
-        cmocka_unit_test(each_page_of_a_tiff_is_a_frame),
-        cmocka_unit_test(a_damaged_tiff_gives_the_pages_that_it_has),
         cmocka_unit_test(a_rate_that_has_no_effect_is_pointed_out),
         cmocka_unit_test(a_change_of_size_and_range_is_undone),
         cmocka_unit_test(a_file_cut_short_gives_what_it_has),

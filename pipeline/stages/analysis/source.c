@@ -18,7 +18,10 @@ static const kg_option reader_options[] = {
     {SETTING(end, KG_TIME), .min = 1e-6, .max = 1e9, .help = "Stop before this time"},
     {SETTING(live, KG_BOOL), .fallback = "false", .help = "Treat a file or a pipe as a camera"},
     {SETTING(rate, KG_DOUBLE), .fallback = "0", .max = 1e6,
-     .help = "Frames a second, of images or to ask of a camera; 0 is 25, or the camera's own"},
+     .help = "Frames a second, of images or to ask of a camera; 0 is their own, or 25"},
+    {SETTING(channel, KG_INT), .min = 1, .max = 1e9,
+     .help = "The channel to analyse, from 1, of a stack of images that has several"},
+    {SETTING(plane, KG_INT), .min = 1, .max = 1e9, .help = "Likewise its plane of focus"},
     {SETTING(size, KG_TEXT), .help = "The frame size to ask of a camera, such as 1280x720"},
     {SETTING(pixel_format, KG_TEXT),
      .help = "The format to ask of a camera, such as mjpeg or yuyv422"},
@@ -39,6 +42,8 @@ static const kg_flag flags[] = {{"start", .value = "TIME", .option = "start"},
                                 {"end", .value = "TIME", .option = "end"},
                                 {"live", .option = "live"},
                                 {"rate", .value = "FPS", .option = "rate"},
+                                {"channel", .value = "N", .option = "channel"},
+                                {"plane", .value = "N", .option = "plane"},
                                 {"size", .value = "WxH", .option = "size"},
                                 {"pixel-format", .value = "NAME", .option = "pixel_format"},
                                 {"scale", .value = "SIZE", .option = "scale"},
@@ -82,7 +87,11 @@ kg_status kg_source_describe(kg_stage *stage, const kg_video_info *info,
                                .end = info->duration,
                                .live = info->live,
                                .media = info};
-    return kg_units_resolve(&source->units, units, source->rate, source->pixel_aspect, stage->log);
+    kg_unit_settings stated = *units;
+    kg_status status = kg_units_take_scale(&stated, info->pixel_size, stage->arena, stage->log);
+    return status ? status
+                  : kg_units_resolve(&source->units, &stated, source->rate, source->pixel_aspect,
+                                     stage->log);
 }
 
 static kg_status report_down(void *user) {
