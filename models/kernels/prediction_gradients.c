@@ -1,4 +1,5 @@
 // The backward passes of prediction_painting.c.
+#include "models/kernels/prediction_lags.h"
 #include "models/kernels/prediction_window.h"
 
 enum { PARTS = KG_CELL_PIXELS / LANES, SPAN = KG_WINDOW + TAPS - 1 };
@@ -121,8 +122,27 @@ KERNEL float correlate(const float *gradients, const uint8_t *pixels) {
     return lanes_total(sum);
 }
 
+KERNEL float correlate_cell(const float *gradients, const kg_plane *plane, int x, int y) {
+    patch pixels;
+    load_cell(plane, x, y, &pixels);
+    return correlate(gradients, pixels.pixels);
+}
+
+KERNEL void lag_gradients(const kg_observation *seen, int cell, const float *gradients,
+                          float *control_gradients) {
+    lag_window window;
+    float sums[KG_LAG_PRODUCTS];
+    load_lag_window(&seen->change, cell % seen->columns * KG_CELL, cell / seen->columns * KG_CELL,
+                    &window);
+    correlate_lags(&window, gradients, sums);
+    for (int lag = 0; lag < KG_LAGS; lag++)
+        control_gradients[KG_CONTROL_LAGS + lag] = LAG_GAIN * sums[lag];
+    control_gradients[KG_CONTROL_EARLIER_CHANGE] =
+        correlate(gradients, seen->earlier_changes + (size_t)cell * KG_CELL_PIXELS);
+}
+
 static void retouch(const kg_canvas *canvas, const kg_observation *seen, int cell,
-                    const kg_sheet *retouched_gradient, float control_gradients[KG_CONTROLS],
+                    const kg_sheet *retouched_gradient, float *control_gradients,
                     float correction_gradient[KG_CELL_PIXELS]) {
     int x = cell % canvas->columns * KG_CELL, y = cell / canvas->columns * KG_CELL;
     for (int row = 0; row < KG_CELL; row++)
@@ -130,15 +150,18 @@ static void retouch(const kg_canvas *canvas, const kg_observation *seen, int cel
                KG_CELL * sizeof(float));
     float finer = 0;
     for (int i = 0; i <= KG_BLURS; i++) {
-        patch level;
-        load_cell(i ? &canvas->blurred[i - 1] : &canvas->source, x, y, &level);
-        float coarser = correlate(correction_gradient, level.pixels);
+        float coarser = correlate_cell(correction_gradient,
+                                       i ? &canvas->blurred[i - 1] : &canvas->source, x, y);
+        if (!canvas->basic && i < KG_BLURS)
+            control_gradients[KG_CONTROL_COLUMN_BLURS + i] =
+                correlate_cell(correction_gradient, &canvas->column_blurred[i], x, y) - coarser;
         if (i)
             control_gradients[KG_CONTROL_BLURS + i - 1] = coarser - finer;
         finer = coarser;
     }
-    control_gradients[KG_CONTROL_CHANGE] =
-        correlate(correction_gradient, seen->changes + (size_t)cell * KG_CELL_PIXELS);
+    control_gradients[KG_CONTROL_CHANGE] = correlate_cell(correction_gradient, &seen->change, x, y);
+    if (!canvas->basic)
+        lag_gradients(seen, cell, correction_gradient, control_gradients);
     floats sum = {0};
     for (int i = 0; i < PARTS; i++)
         sum += lanes_load(correction_gradient + i * LANES);

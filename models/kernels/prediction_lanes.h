@@ -16,6 +16,11 @@ KERNEL floats lanes_octaves(floats values) {
     return lanes_to_floats((ints)values) * 0x1p-23f - 127 + 0.346f * fraction * (1 - fraction);
 }
 
+KERNEL floats lanes_octaves_derivative(floats values) {
+    floats mantissa = (floats)(((ints)values & 0x7fffff) | 0x3f800000);
+    return (1 + 0.346f * (3 - 2 * mantissa)) * mantissa / values;
+}
+
 KERNEL floats lanes_load_pixels(const uint8_t *pixels) {
     return lanes_to_floats(lanes_load_bytes(pixels));
 }

@@ -1,14 +1,19 @@
 // The whole HGAE for LANES cells at a time, from pixels to controls, without leaving the cache.
-#include "models/kernels/prediction_lanes.h"
+#include "models/kernels/prediction_vector_factors.h"
 #include "models/prediction/fused.h"
 
-enum { WIDEST = KG_WIDEST_LAYER };
+enum {
+    WIDEST = KG_WIDEST_LAYER,
+    MOST_POOLED =
+        WIDEST + KG_VECTOR_PRODUCTS * KG_MOST_VECTOR_FACTORS + KG_LAG_PRODUCTS + KG_FEATURES + 1
+};
 
 typedef struct {
     floats patch_factors[WIDEST]; // U x, contrast-normalised.
     floats drives[WIDEST], mapping[WIDEST + 1];
     floats second_factors[WIDEST], second_gates[WIDEST];
     floats outputs[KG_CONTROLS + WIDEST + KG_LAYER_BLOCK];
+    cell_vectors vectors;
     floats x, y;
 } group;
 
@@ -21,40 +26,60 @@ KERNEL void squash(const floats *drives, int count, floats *mapping) {
         mapping[i] = drives[i] * lanes_reciprocal(1 + lanes_abs(drives[i]));
 }
 
-// `inputs` starts with the factors' products.
-KERNEL void pool(const kg_mapping_job *job, int at, const float *weights, floats *inputs,
-                 int factors, int first_feature, int context, int units, floats *drives) {
-    for (int i = 0; i < context; i++)
-        inputs[factors + i] = observed(job, first_feature + i, at);
-    inputs[factors + context] = lanes_all(1);
-    layer_dense(weights, units, factors + context + 1, inputs, drives);
+KERNEL void load_lag_products(const kg_observation *seen, int at, floats *products) {
+    for (int first = 0; first < KG_LAG_PRODUCTS; first += LANES) {
+        ints square[LANES];
+        for (int lane = 0; lane < LANES; lane++)
+            square[lane] = (ints)lanes_load(seen->lag_products +
+                                            (size_t)(at + lane) * KG_LAG_PRODUCTS + first);
+        lanes_transpose(square);
+        memcpy(products + first, square, sizeof square);
+    }
+}
+
+// Adds a layer's side inputs and a constant after the `count` products of its gate. Gives the new
+// count.
+static int add_side_inputs(const kg_mapping_job *job, int at, const group *cells, int layer,
+                           floats *inputs, int count) {
+    const kg_side_inputs *side = &job->fused->sides[layer];
+    multiply_vectors(&job->fused->vector_factors[layer], &cells->vectors, inputs + count);
+    count += side->vector_products;
+    if (side->lag_products)
+        load_lag_products(job->seen, at, inputs + count);
+    count += side->lag_products;
+    for (int i = 0; i < side->feature_count; i++)
+        inputs[count++] = observed(job, side->features[i], at);
+    inputs[count++] = lanes_all(1);
+    return count;
 }
 
 static void encode_first(const kg_mapping_job *job, int at, group *cells) {
     const kg_observation *seen = job->seen;
     const kg_fused *fused = job->fused;
-    patch patches[LANES];
+    patch patches[LANES], changes[LANES];
     int x = at % seen->columns, y = at / seen->columns;
     for (int lane = 0; lane < LANES; lane++) {
         // Padding lanes read the margin under the last row.
-        const uint8_t *row = kg_plane_row(&seen->luma, kg_min(y, seen->rows) * KG_CELL);
-        patch_copy(&patches[lane], row + x * KG_CELL, seen->luma.stride);
+        int top = kg_min(y, seen->rows) * KG_CELL;
+        patch_copy(&patches[lane], kg_plane_row(&seen->luma, top) + x * KG_CELL, seen->luma.stride);
+        patch_copy(&changes[lane], kg_plane_row(&seen->change, top) + x * KG_CELL,
+                   seen->change.stride);
         if (++x == seen->columns) {
             x = 0;
             y++;
         }
     }
-    floats inputs[WIDEST + KG_FIRST_CONTEXT + 1];
+    floats inputs[MOST_POOLED];
     layer_filter(&fused->patch_filters, patches, cells->patch_factors);
-    layer_filter(&fused->change_filters, seen->changes + (size_t)at * KG_CELL_PIXELS, inputs);
+    layer_filter(&fused->change_filters, changes, inputs);
     floats patch_scale = observed(job, KG_FEATURE_PATCH_SCALE, at);
     floats change_scale = observed(job, KG_FEATURE_CHANGE_SCALE, at);
     for (int f = 0; f < fused->sizes.factors; f++) {
         cells->patch_factors[f] *= patch_scale;
         inputs[f] *= change_scale * cells->patch_factors[f];
     }
-    pool(job, at, fused->first, inputs, fused->sizes.factors, KG_FEATURE_FIRST_CONTEXT,
-         KG_FIRST_CONTEXT, fused->sizes.units, cells->drives);
+    int count = add_side_inputs(job, at, cells, 0, inputs, fused->sizes.factors);
+    layer_dense(fused->first, fused->sizes.units, count, inputs, cells->drives);
     squash(cells->drives, fused->sizes.units, cells->mapping);
 }
 
@@ -82,14 +107,14 @@ static void encode_second(const kg_mapping_job *job, int at, group *cells) {
     const kg_fused *fused = job->fused;
     int inputs = fused->sizes.units, factors = fused->sizes.second_factors;
     int units = fused->sizes.second_units;
-    floats change[WIDEST], products[WIDEST + KG_SECOND_CONTEXT + 1], mapping[WIDEST];
+    floats change[WIDEST], products[MOST_POOLED], mapping[WIDEST];
     exchange_mappings(job, at, cells->mapping, change);
     layer_dense(fused->second_u, factors, inputs, cells->mapping, cells->second_factors);
     layer_dense(fused->second_v, factors, inputs, change, products);
     for (int f = 0; f < factors; f++)
         products[f] *= cells->second_factors[f];
-    pool(job, at, fused->second, products, factors, KG_FEATURE_SECOND_CONTEXT, KG_SECOND_CONTEXT,
-         units, mapping);
+    layer_dense(fused->second, units, add_side_inputs(job, at, cells, 1, products, factors),
+                products, mapping);
     squash(mapping, units, mapping);
     layer_dense(fused->second_gating, factors, units, mapping, cells->second_gates);
 }
@@ -107,21 +132,22 @@ static void advance_mapping(const kg_fused *fused, int step, group *cells) {
     squash(cells->drives, units, cells->mapping);
 }
 
-static void roll(const kg_mapping_job *job, int at, group *cells) {
+static void roll(const kg_mapping_job *job, group *cells) {
     const kg_fused *fused = job->fused;
     cells->x = cells->y = (floats){0};
     cells->mapping[fused->sizes.units] = lanes_all(1);
     for (int step = 0; step < job->steps; step++) {
         if (fused->sizes.second_units)
             advance_mapping(fused, step, cells);
-        layer_dense(fused->readout, kg_round_up(KG_CONTROLS + fused->sizes.factors, KG_LAYER_BLOCK),
+        layer_dense(fused->readout,
+                    kg_round_up(fused->controls + fused->sizes.factors, KG_LAYER_BLOCK),
                     fused->sizes.units + 1, cells->mapping, cells->outputs);
         cells->x += cells->outputs[KG_CONTROL_NUDGE_X];
         cells->y += cells->outputs[KG_CONTROL_NUDGE_Y];
         for (int i = 0; i < fused->vectors; i++) {
             floats share = cells->outputs[KG_CONTROL_VECTORS + i] * job->time_scale;
-            cells->x += share * observed(job, KG_FEATURE_VECTORS + 2 * i, at);
-            cells->y += share * observed(job, KG_FEATURE_VECTORS + 2 * i + 1, at);
+            cells->x += share * cells->vectors.u[i];
+            cells->y += share * cells->vectors.v[i];
         }
     }
 }
@@ -164,14 +190,18 @@ KERNEL void fetch_next_group(const kg_mapping_job *job, int at, int lane) {
     ptrdiff_t pitch = job->latest.pitch;
     int place = cell % KG_CELL_GROUP;
     fetch_ahead(kg_observed(seen, 0, cell - place) + place * SHARE, SHARE * sizeof(float));
-    fetch_ahead(seen->changes + (size_t)cell * KG_CELL_PIXELS, KG_CELL_PIXELS);
+    if (seen->lag_products) {
+        fetch_ahead(seen->earlier_changes + (size_t)cell * KG_CELL_PIXELS, KG_CELL_PIXELS);
+        fetch_ahead(seen->lag_products + (size_t)cell * KG_LAG_PRODUCTS,
+                    sizeof(float[KG_LAG_PRODUCTS]));
+    }
     fetch_ahead(job->earlier.values + seen->origins[cell] * pitch, pitch * sizeof(float));
     fetch_ahead(job->latest.values + cell * pitch, pitch * sizeof(float));
 }
 
 static void decode(const kg_mapping_job *job, int at, int count, group *cells) {
     int factors = job->fused->sizes.factors;
-    floats *gated = cells->outputs + KG_CONTROLS;
+    floats *gated = cells->outputs + job->fused->controls;
     floats contrast = lanes_reciprocal(observed(job, KG_FEATURE_CHANGE_SCALE, at) + 1e-9f);
     for (int f = 0; f < factors; f++)
         gated[f] *= cells->patch_factors[f] * contrast;
@@ -203,10 +233,14 @@ static void map(const kg_mapping_job *job, int first, int last) {
                 rest(job, at + lane);
             continue;
         }
+        for (int i = 0; i < KG_VECTORS; i++) {
+            cells.vectors.u[i] = observed(job, KG_FEATURE_VECTORS + 2 * i, at);
+            cells.vectors.v[i] = observed(job, KG_FEATURE_VECTORS + 2 * i + 1, at);
+        }
         encode_first(job, at, &cells);
         if (job->fused->sizes.second_units)
             encode_second(job, at, &cells);
-        roll(job, at, &cells);
+        roll(job, &cells);
         decode(job, at, count, &cells);
     }
 }

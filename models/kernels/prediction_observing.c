@@ -17,12 +17,27 @@ KERNEL int source_position(int corner, float moved, int size) {
     return (int)((position + KG_CELL) * KG_SUBPIXELS + 0.5f) - KG_CELL * KG_SUBPIXELS;
 }
 
-KERNEL void store_change(uint8_t *restrict change, const patch *now, const patch *before) {
+KERNEL void store_change(const kg_plane *plane, int x, int y, const patch *now,
+                         const patch *before) {
+    uint8_t change[KG_CELL_PIXELS];
     for (int i = 0; i < KG_CELL_PIXELS; i++) {
         int16_t level = (int16_t)(now->pixels[i] - before->pixels[i] + KG_UNCHANGED_LEVEL);
         level = (int16_t)(level < 0 ? 0 : level);
         change[i] = (uint8_t)(level > 255 ? 255 : level);
     }
+#pragma GCC unroll 8
+    for (int row = 0; row < KG_CELL; row++)
+        memcpy(kg_plane_row(plane, y + row) + x, change + row * KG_CELL, KG_CELL);
+}
+
+// The position is in steps of 1 / KG_SUBPIXELS.
+KERNEL void carry_change(const kg_observation *before, int x, int y, uint8_t *change) {
+    patch earlier;
+    if (before->has_motion)
+        patch_sample(&earlier, &before->change, x, y);
+    else
+        memset(&earlier, KG_UNCHANGED_LEVEL, sizeof earlier);
+    memcpy(change, &earlier, sizeof earlier);
 }
 
 static void measure(const kg_observer *observer, const kg_observation *before,
@@ -39,9 +54,12 @@ static void measure(const kg_observer *observer, const kg_observation *before,
         patch_copy(&right, corner + 1, stride);
         patch_copy(&below, corner + stride, stride);
         patch_copy(&same, kg_plane_row(&before->luma, y) + x, stride);
-        patch_sample(&moved, &before->luma,
-                     source_position(x, observer->velocity[0].u[cell], now->width),
-                     source_position(y, observer->velocity[0].v[cell], now->height));
+        int from_x = source_position(x, observer->velocity[0].u[cell], now->width);
+        int from_y = source_position(y, observer->velocity[0].v[cell], now->height);
+        patch_sample(&moved, &before->luma, from_x, from_y);
+        if (now->earlier_changes)
+            carry_change(before, from_x, from_y,
+                         now->earlier_changes + (size_t)cell * KG_CELL_PIXELS);
         patch_moments self = patch_compare(&own, &own), match = patch_compare(&own, &moved);
         int squares = self.bb;
         observer->variance[cell] =
@@ -51,7 +69,7 @@ static void measure(const kg_observer *observer, const kg_observation *before,
         observer->difference[cell] = (float)patch_distance(&own, squares, &same) * PER_PIXEL;
         observer->mismatch[cell] = (float)(squares - 2 * match.ab + match.bb) * PER_PIXEL;
         observer->mean_change[cell] = (float)(self.b - match.b) * PER_PIXEL;
-        store_change(now->changes + (size_t)cell * KG_CELL_PIXELS, &own, &moved);
+        store_change(&now->change, x, y, &own, &moved);
     }
 }
 

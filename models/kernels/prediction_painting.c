@@ -1,3 +1,4 @@
+#include "models/kernels/prediction_lags.h"
 #include "models/kernels/prediction_window.h"
 
 enum { PARTS = KG_CELL_PIXELS / LANES };
@@ -15,9 +16,10 @@ KERNEL void blur_row(uint8_t *restrict out, const uint8_t *before, const uint8_t
         out[x] = mean_rounded(mean_rounded(before[x], after[x], !up), middle[x], up);
 }
 
-static void blur(const kg_plane *in, const kg_plane *out, uint8_t *row, int spacing) {
+static void blur(const kg_plane *in, const kg_plane *out, const kg_plane *half_way, int spacing) {
     int width = in->width, last = in->height - 1;
     for (int y = 0; y <= last; y++) {
+        uint8_t *row = kg_plane_row(half_way, y);
         blur_row(row, kg_plane_row(in, kg_max(y - spacing, 0)), kg_plane_row(in, y),
                  kg_plane_row(in, kg_min(y + spacing, last)), width, false);
         memset(row - KG_CELL, row[0], KG_CELL);
@@ -36,7 +38,7 @@ KERNEL void copy_span(const kg_canvas *canvas, int y, int from, int to) {
 static void prime(const kg_canvas *canvas) {
     const kg_plane *blurred = canvas->blurred;
     for (int i = 0; i < KG_BLURS; i++)
-        blur(i ? &blurred[i - 1] : &canvas->source, &blurred[i], canvas->column_blur.pixels,
+        blur(i ? &blurred[i - 1] : &canvas->source, &blurred[i], &canvas->column_blurred[i],
              1 << i);
     int width = canvas->source.width, height = canvas->source.height;
     for (int y = -KG_CELL; y < height + KG_CELL; y++) {
@@ -72,33 +74,51 @@ KERNEL void fetch_further_cells(const kg_canvas *canvas, int x, int y) {
     if (x >= canvas->source.width || y >= canvas->source.height)
         return;
     __builtin_prefetch(kg_plane_row(&canvas->source, y + turn) + x);
-    for (int i = 0; i < KG_BLURS; i++)
+    for (int i = 0; i < KG_BLURS; i++) {
         __builtin_prefetch(kg_plane_row(&canvas->blurred[i], y + turn) + x);
+        __builtin_prefetch(kg_plane_row(&canvas->column_blurred[i], y + turn) + x);
+    }
     for (int row = turn % 2; row < KG_CELL; row += 2)
         __builtin_prefetch(kg_sheet_row(&canvas->retouched, y + row) + x);
+}
+
+KERNEL void add_cell(floats values[PARTS], const kg_plane *plane, int x, int y, float gain) {
+    patch pixels;
+    load_cell(plane, x, y, &pixels);
+    add_pixels(values, pixels.pixels, gain);
 }
 
 static void retouch(const kg_canvas *canvas, const kg_observation *seen, int cell,
                     const float *controls, int pitch, const float correction[KG_CELL_PIXELS]) {
     int x = cell % canvas->columns * KG_CELL, y = cell / canvas->columns * KG_CELL;
     fetch_further_cells(canvas, x, y);
-    patch levels[KG_BLURS + 1];
-    load_cell(&canvas->source, x, y, &levels[0]);
-    for (int i = 0; i < KG_BLURS; i++)
-        load_cell(&canvas->blurred[i], x, y, &levels[i + 1]);
-    float recurring = controls[KG_CONTROL_CHANGE * pitch];
+    float recurring = controls[KG_CONTROL_CHANGE * pitch], with_lags[KG_CELL_PIXELS];
+    float earlier = canvas->basic ? 0 : controls[KG_CONTROL_EARLIER_CHANGE * pitch];
     float offset = controls[KG_CONTROL_MEAN_CHANGE * pitch] *
                        *kg_observed(seen, KG_FEATURE_MEAN_CHANGE, cell) -
-                   recurring * KG_UNCHANGED_LEVEL;
+                   (recurring + earlier) * KG_UNCHANGED_LEVEL;
+    if (!canvas->basic) {
+        lag_window window;
+        load_lag_window(&seen->change, x, y, &window);
+        add_lags(&window, controls + KG_CONTROL_LAGS * pitch, pitch, correction, with_lags);
+        correction = with_lags;
+    }
     floats values[PARTS];
     for (int i = 0; i < PARTS; i++)
         values[i] = lanes_load(correction + i * LANES) + offset;
-    add_pixels(values, seen->changes + (size_t)cell * KG_CELL_PIXELS, recurring);
+    add_cell(values, &seen->change, x, y, recurring);
+    if (!canvas->basic)
+        add_pixels(values, seen->earlier_changes + (size_t)cell * KG_CELL_PIXELS, earlier);
     // A band is one level less the next, so each level gets the difference of two controls.
     float finer = 1;
     for (int i = 0; i <= KG_BLURS; i++) {
-        float coarser = i < KG_BLURS ? controls[(KG_CONTROL_BLURS + i) * pitch] : 0;
-        add_pixels(values, levels[i].pixels, finer - coarser);
+        float coarser = i < KG_BLURS ? controls[(KG_CONTROL_BLURS + i) * pitch] : 0, vertical = 0;
+        if (!canvas->basic && i < KG_BLURS) {
+            vertical = controls[(KG_CONTROL_COLUMN_BLURS + i) * pitch];
+            add_cell(values, &canvas->column_blurred[i], x, y, vertical);
+        }
+        add_cell(values, i ? &canvas->blurred[i - 1] : &canvas->source, x, y,
+                 finer - coarser - vertical);
         finer = coarser;
     }
     store_cell(canvas, x, y, values);

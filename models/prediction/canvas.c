@@ -9,16 +9,20 @@ kg_sheet kg_sheet_alloc(kg_arena *arena, int width, int height) {
     return (kg_sheet){values ? values + (stride + 1) * KG_CANVAS_MARGIN : NULL, stride};
 }
 
-kg_canvas kg_canvas_alloc(kg_arena *arena, int columns, int rows) {
+kg_canvas kg_canvas_alloc(kg_arena *arena, int columns, int rows, bool basic) {
     int width = columns * KG_CELL, height = rows * KG_CELL;
     kg_canvas canvas = {.columns = columns,
                         .rows = rows,
                         .reaches = kg_arena_floats(arena, rows),
-                        .column_blur = kg_plane_alloc(arena, width, 1, KG_CELL),
+                        .basic = basic,
                         .retouched = kg_sheet_alloc(arena, width, height),
                         .splats = kg_arena_alloc(arena, (size_t)columns * rows, sizeof(kg_splat))};
-    for (int i = 0; i < KG_BLURS; i++)
+    for (int i = 0; i < KG_BLURS; i++) {
         canvas.blurred[i] = kg_plane_alloc(arena, width, height, KG_OBSERVED_MARGIN);
+        canvas.column_blurred[i] = kg_plane_alloc(arena, width, basic ? 1 : height, KG_CELL);
+        if (basic)
+            canvas.column_blurred[i].stride = 0;
+    }
     return canvas;
 }
 

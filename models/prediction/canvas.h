@@ -26,7 +26,11 @@ enum {
     KG_CONTROL_MEAN_CHANGE,
     KG_CONTROL_IMPORTANCE,
     KG_CONTROL_STAY,
-    KG_CONTROLS,
+    KG_BASIC_CONTROLS,                   // The rest are for a model with lags.
+    KG_CONTROL_LAGS = KG_BASIC_CONTROLS, // How much of the last change recurs at each lag.
+    KG_CONTROL_EARLIER_CHANGE = KG_CONTROL_LAGS + KG_LAGS,
+    KG_CONTROL_COLUMN_BLURS, // How much more of each band to take out vertically.
+    KG_CONTROLS = KG_CONTROL_COLUMN_BLURS + KG_BLURS,
 };
 
 // A positive importance from a control. Opposite controls give reciprocal ones.
@@ -63,7 +67,9 @@ typedef struct {
     int columns, rows;
     kg_plane source;            // Of whole cells, with a margin.
     kg_plane blurred[KG_BLURS]; // The last shows through where nothing lands.
-    kg_plane column_blur;       // One row of scratch.
+    // Half way to each of those: blurred only vertically. With basic controls, one row of scratch.
+    kg_plane column_blurred[KG_BLURS];
+    bool basic; // It is retouched by the basic controls alone.
     kg_sheet retouched;
     kg_splat *splats;
     float *reaches; // How far up or down each row of cells is splatted.
@@ -78,7 +84,7 @@ typedef struct {
 
 // Check `arena->failed`.
 kg_sheet kg_sheet_alloc(kg_arena *arena, int width, int height);
-kg_canvas kg_canvas_alloc(kg_arena *arena, int columns, int rows);
+kg_canvas kg_canvas_alloc(kg_arena *arena, int columns, int rows, bool basic);
 kg_band kg_band_alloc(kg_arena *arena, int columns, int height);
 
 // Call between setting the splats and painting.
@@ -107,7 +113,7 @@ typedef struct {
     void (*paint)(const kg_canvas *canvas, const kg_band *band, kg_splat *splat_gradients,
                   const kg_sheet *retouched_gradient);
     void (*retouch)(const kg_canvas *canvas, const kg_observation *seen, int cell,
-                    const kg_sheet *retouched_gradient, float control_gradients[KG_CONTROLS],
+                    const kg_sheet *retouched_gradient, float *control_gradients,
                     float correction_gradient[KG_CELL_PIXELS]);
 } kg_painting_gradient_kernels;
 

@@ -13,16 +13,18 @@ static kg_filter_bank fold_whitening(const kg_whitening *whitening, const float 
     return kg_filter_bank_make(arena, on_pixels, count, KG_CELL_PIXELS);
 }
 
-static float *fold_context(const kg_gae *gae, const float *mean, const float *scale,
-                           kg_arena *arena) {
+static float *fold_context(const kg_gae *gae, kg_side_inputs side, kg_arena *arena) {
     int factors = gae->gate.factors, inputs = factors + gae->context + 1;
     float *matrix = kg_arena_floats(arena, (size_t)gae->gate.units * inputs);
     for (int unit = 0; matrix && unit < gae->gate.units; unit++) {
         float *row = matrix + unit * inputs, bias = gae->gate.bias[unit];
         memcpy(row, gae->gate.w + unit * factors, factors * sizeof(float));
-        for (int i = 0; i < gae->context; i++) {
-            row[factors + i] = gae->conditioning[unit * gae->context + i] * scale[i];
-            bias -= row[factors + i] * mean[i];
+        memcpy(row + factors, gae->conditioning + unit * gae->context,
+               gae->context * sizeof(float));
+        float *features = row + factors + side.vector_products + side.lag_products;
+        for (int i = 0; i < side.feature_count; i++) {
+            features[i] *= side.scale[i];
+            bias -= features[i] * side.mean[i];
         }
         row[inputs - 1] = bias;
     }
@@ -44,15 +46,15 @@ static float *transposed(const float *matrix, int rows, int columns, kg_arena *a
 
 static float *join_readout(const kg_predictor_model *model, kg_arena *arena) {
     int units = model->sizes.units, factors = model->sizes.factors, pitch = units + 1;
-    float *matrix =
-        kg_arena_floats(arena, (size_t)kg_round_up(KG_CONTROLS + factors, KG_LAYER_BLOCK) * pitch);
+    float *matrix = kg_arena_floats(
+        arena, (size_t)kg_round_up(model->controls + factors, KG_LAYER_BLOCK) * pitch);
     if (!matrix)
         return NULL;
-    for (int i = 0; i < KG_CONTROLS; i++) {
+    for (int i = 0; i < model->controls; i++) {
         memcpy(matrix + i * pitch, model->weights.readout + i * units, units * sizeof(float));
         matrix[i * pitch + units] = model->weights.defaults[i];
     }
-    transpose(matrix + KG_CONTROLS * pitch, pitch, model->weights.hgae.first.gating, units,
+    transpose(matrix + model->controls * pitch, pitch, model->weights.hgae.first.gating, units,
               factors);
     return matrix;
 }
@@ -63,13 +65,15 @@ kg_fused kg_fuse(const kg_predictor_model *model, kg_arena *arena) {
     kg_fused fused = {
         .sizes = sizes,
         .vectors = kg_predictor_vectors(model),
+        .controls = model->controls,
+        .sides = {kg_predictor_side_inputs(model, 0), kg_predictor_side_inputs(model, 1)},
+        .vector_factors = {model->weights.vector_factors[0], model->weights.vector_factors[1]},
         .patch_filters = fold_whitening(&model->patches, first->gate.u, sizes.factors, arena),
         .change_filters = fold_whitening(&model->changes, first->gate.v, sizes.factors, arena),
-        .first = fold_context(first, model->context_mean, model->context_scale, arena),
+        .first = fold_context(first, kg_predictor_side_inputs(model, 0), arena),
         .second_u = second->gate.u,
         .second_v = second->gate.v,
-        .second = fold_context(second, model->context_mean + KG_FIRST_CONTEXT,
-                               model->context_scale + KG_FIRST_CONTEXT, arena),
+        .second = fold_context(second, kg_predictor_side_inputs(model, 1), arena),
         .second_gating =
             transposed(second->gating, sizes.second_units, sizes.second_factors, arena),
         .second_decoding = transposed(second->gate.v, sizes.second_factors, sizes.units, arena),

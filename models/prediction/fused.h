@@ -7,7 +7,9 @@
 // Each dense matrix is [outputs][inputs], and a bias is a last input of 1.
 typedef struct {
     kg_predictor_sizes sizes;
-    int vectors;
+    int vectors, controls;
+    kg_side_inputs sides[KG_LAYERS];
+    kg_vector_factors vector_factors[KG_LAYERS];
     kg_filter_bank patch_filters, change_filters;
     float *first;               // From the factors' products and the context, to the drives.
     float *second_u, *second_v; // From a mapping, and from its change, to factors.
@@ -18,7 +20,7 @@ typedef struct {
     float *corrections;         // [factors][64]: each gated factor's pixels.
 } kg_fused;
 
-// Check `arena->failed`.
+// The model must outlive the result. Check `arena->failed`.
 kg_fused kg_fuse(const kg_predictor_model *model, kg_arena *arena);
 
 // The first layer's mapping for each cell. Cell -1 is all zero.

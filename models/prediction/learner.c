@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+KG_KERNEL_CHOOSER(kg_vector_row_kernels, kg_vector_row_kernels_for)
+
 // Examples are crops, where far more of the picture is near an edge than in a whole frame.
 enum { EDGE = 16 };
 static const float EDGE_WEIGHT = 0.25f;
@@ -15,13 +17,15 @@ struct kg_learner {
     const kg_predictor_model *model;
     const kg_painting_kernels *painting;
     const kg_painting_gradient_kernels *gradients;
+    const kg_vector_row_kernels *vectors;
+    int control_count;
     int count, *cells, *origins; // The active cells, one for each row of the arrays below.
     bool *has_earlier;
     kg_rollout rollout;
     kg_decoding decoding;
     kg_reconstruction reconstructions[2];
     float *patches, *changes, *whitened;
-    float *controls[KG_LONGEST_HORIZON], *control_gradients;
+    float *controls[KG_LONGEST_HORIZON], *control_gradients, *product_gradients;
     kg_canvas canvas;
     kg_band band;
     kg_sheet retouched_gradient;
@@ -39,8 +43,12 @@ kg_learner *kg_learner_alloc(kg_arena *arena, const kg_predictor_model *model, i
         return NULL;
     *learner = (kg_learner){
         .model = model,
+        .control_count = model->controls,
         .painting = kg_painting_kernels_for(cpu),
         .gradients = kg_painting_gradient_kernels_for(cpu),
+        .vectors = kg_vector_row_kernels_for(cpu),
+        .product_gradients =
+            kg_arena_floats(arena, (size_t)cells * KG_VECTOR_PRODUCTS * KG_MOST_VECTOR_FACTORS),
         .cells = kg_arena_alloc(arena, cells, sizeof(int)),
         .origins = kg_arena_alloc(arena, cells, sizeof(int)),
         .has_earlier = kg_arena_alloc(arena, cells, sizeof(bool)),
@@ -51,8 +59,8 @@ kg_learner *kg_learner_alloc(kg_arena *arena, const kg_predictor_model *model, i
         .patches = kg_arena_floats(arena, (size_t)cells * KG_CELL_PIXELS),
         .changes = kg_arena_floats(arena, (size_t)cells * KG_CELL_PIXELS),
         .whitened = kg_arena_floats(arena, (size_t)cells * model->sizes.components),
-        .control_gradients = kg_arena_floats(arena, (size_t)cells * KG_CONTROLS),
-        .canvas = kg_canvas_alloc(arena, columns, rows),
+        .control_gradients = kg_arena_floats(arena, (size_t)cells * model->controls),
+        .canvas = kg_canvas_alloc(arena, columns, rows, !model->sizes.lags),
         .band = kg_band_alloc(arena, columns, rows * KG_CELL),
         .retouched_gradient = kg_sheet_alloc(arena, columns * KG_CELL, rows * KG_CELL),
         .splat_gradients = kg_arena_alloc(arena, cells, sizeof(kg_splat)),
@@ -60,7 +68,7 @@ kg_learner *kg_learner_alloc(kg_arena *arena, const kg_predictor_model *model, i
         .emphasis = kg_arena_floats(arena, width),
         .squares = kg_arena_floats(arena, width)};
     for (int step = 0; step < horizon; step++)
-        learner->controls[step] = kg_arena_floats(arena, (size_t)cells * KG_CONTROLS);
+        learner->controls[step] = kg_arena_floats(arena, (size_t)cells * model->controls);
     for (int x = 0; learner->emphasis && x < width; x++)
         learner->emphasis[x] = x < EDGE || x >= width - EDGE ? EDGE_WEIGHT : 1;
     return learner;
@@ -72,9 +80,11 @@ void kg_normalised_patches(const kg_observation *seen, int cell, float patch[KG_
                            float change[KG_CELL_PIXELS]) {
     uint8_t pixels[KG_CELL_PIXELS], changes[KG_CELL_PIXELS];
     const uint8_t *corner = kg_cell_corner(&seen->luma, seen->columns, cell);
-    for (int y = 0; y < KG_CELL; y++)
+    const uint8_t *changed = kg_cell_corner(&seen->change, seen->columns, cell);
+    for (int y = 0; y < KG_CELL; y++) {
         memcpy(pixels + y * KG_CELL, corner + y * seen->luma.stride, KG_CELL);
-    memcpy(changes, seen->changes + (size_t)cell * KG_CELL_PIXELS, sizeof changes);
+        memcpy(changes + y * KG_CELL, changed + y * seen->change.stride, KG_CELL);
+    }
     float patch_scale = *kg_observed(seen, KG_FEATURE_PATCH_SCALE, cell);
     float change_scale = *kg_observed(seen, KG_FEATURE_CHANGE_SCALE, cell);
     for (int i = 0; i < KG_CELL_PIXELS; i++)
@@ -83,14 +93,21 @@ void kg_normalised_patches(const kg_observation *seen, int cell, float patch[KG_
         change[i] = (float)(changes[i] - KG_UNCHANGED_LEVEL) * change_scale;
 }
 
-static void load_context(const kg_learner *learner, const kg_observation *seen, const int *cells,
-                         int first, int size, float *context) {
-    const float *mean = learner->model->context_mean + first;
-    const float *scale = learner->model->context_scale + first;
+static void load_side_inputs(const kg_learner *learner, const kg_observation *seen,
+                             const int *cells, int layer, float *rows) {
+    kg_side_inputs side = kg_predictor_side_inputs(learner->model, layer);
+    int pitch = side.vector_products + side.lag_products + side.feature_count;
+    learner->vectors->multiply(&learner->model->weights.vector_factors[layer],
+                               &(kg_cell_rows){seen, cells, learner->count, pitch, rows});
     for (int n = 0; n < learner->count; n++) {
-        const float *features = kg_observed(seen, KG_FEATURE_FIRST_CONTEXT + first, cells[n]);
-        for (int i = 0; i < size; i++)
-            context[n * size + i] = (features[i * KG_CELL_GROUP] - mean[i]) * scale[i];
+        float *row = rows + n * pitch + side.vector_products;
+        if (side.lag_products)
+            memcpy(row, seen->lag_products + (size_t)cells[n] * KG_LAG_PRODUCTS,
+                   sizeof(float[KG_LAG_PRODUCTS]));
+        const float *features = kg_observed(seen, 0, cells[n]);
+        for (int i = 0; i < side.feature_count; i++)
+            row[side.lag_products + i] =
+                (features[side.features[i] * KG_CELL_GROUP] - side.mean[i]) * side.scale[i];
     }
 }
 
@@ -101,7 +118,7 @@ static void load_inputs(const kg_learner *learner, const kg_observation *seen, c
                               learner->changes + n * KG_CELL_PIXELS);
     kg_whiten(&learner->model->patches, learner->patches, learner->count, encoding->x);
     kg_whiten(&learner->model->changes, learner->changes, learner->count, encoding->y);
-    load_context(learner, seen, cells, 0, KG_FIRST_CONTEXT, encoding->context);
+    load_side_inputs(learner, seen, cells, 0, encoding->context);
 }
 
 static void choose_cells(kg_learner *learner, const kg_observation *seen) {
@@ -128,8 +145,7 @@ static void encode(const kg_learner *learner, const kg_example *example) {
     for (int n = 0; n < learner->count; n++)
         if (!learner->has_earlier[n])
             memset(rollout->earlier.mapping + n * units, 0, units * sizeof(float));
-    load_context(learner, example->latest, learner->cells, KG_FIRST_CONTEXT, KG_SECOND_CONTEXT,
-                 rollout->second.context);
+    load_side_inputs(learner, example->latest, learner->cells, 1, rollout->second.context);
 }
 
 float kg_learner_reconstruct(kg_learner *learner, const kg_example *example, int layer,
@@ -161,10 +177,11 @@ static void find_controls(kg_learner *learner, const kg_example *example) {
     for (int step = 0; step < example->horizon; step++) {
         float *controls = learner->controls[step];
         for (int n = 0; n < learner->count; n++)
-            memcpy(controls + n * KG_CONTROLS, weights->defaults, KG_CONTROLS * sizeof(float));
+            memcpy(controls + n * learner->control_count, weights->defaults,
+                   learner->control_count * sizeof(float));
         kg_multiply_by_transpose(controls, 1, learner->rollout.steps[step].mapping,
                                  weights->readout, learner->count, learner->model->sizes.units,
-                                 KG_CONTROLS);
+                                 learner->control_count);
     }
     learner->canvas.source = example->latest->luma;
     learner->painting->prime(&learner->canvas);
@@ -177,22 +194,22 @@ static void find_controls(kg_learner *learner, const kg_example *example) {
 }
 
 static kg_splat aim(const kg_learner *learner, const kg_example *example, int last_step, int n) {
-    const float *controls = learner->controls[last_step] + n * KG_CONTROLS;
+    const float *controls = learner->controls[last_step] + n * learner->control_count;
     kg_splat splat = {.importance = kg_importance_of(controls[KG_CONTROL_IMPORTANCE]),
                       .stay = KG_STAY_SCALE * kg_importance_of(controls[KG_CONTROL_STAY])};
     for (int i = 0; i < kg_predictor_vectors(learner->model); i++) {
         float share = 0;
         for (int step = 0; step <= last_step; step++)
             share += example->time_scales[step] *
-                     learner->controls[step][n * KG_CONTROLS + KG_CONTROL_VECTORS + i];
+                     learner->controls[step][n * learner->control_count + KG_CONTROL_VECTORS + i];
         const float *u =
             kg_observed(example->latest, KG_FEATURE_VECTORS + 2 * i, learner->cells[n]);
         splat.x += share * u[0];
         splat.y += share * u[KG_CELL_GROUP];
     }
     for (int step = 0; step <= last_step; step++) {
-        splat.x += learner->controls[step][n * KG_CONTROLS + KG_CONTROL_NUDGE_X];
-        splat.y += learner->controls[step][n * KG_CONTROLS + KG_CONTROL_NUDGE_Y];
+        splat.x += learner->controls[step][n * learner->control_count + KG_CONTROL_NUDGE_X];
+        splat.y += learner->controls[step][n * learner->control_count + KG_CONTROL_NUDGE_Y];
     }
     splat.x = kg_clampf(splat.x, -KG_LARGEST_SIDE, KG_LARGEST_SIDE);
     splat.y = kg_clampf(splat.y, -KG_LARGEST_SIDE, KG_LARGEST_SIDE);
@@ -218,7 +235,7 @@ static void paint_step(kg_learner *learner, const kg_example *example, int step)
                 model->sizes.components, KG_CELL_PIXELS);
     for (int n = 0; n < learner->count; n++) {
         learner->painting->retouch(&learner->canvas, example->latest, learner->cells[n],
-                                   learner->controls[step] + n * KG_CONTROLS, 1,
+                                   learner->controls[step] + n * learner->control_count, 1,
                                    learner->changes + n * KG_CELL_PIXELS);
         learner->canvas.splats[learner->cells[n]] = aim(learner, example, step, n);
     }
@@ -280,8 +297,8 @@ static void error_backward(const kg_learner *learner, const kg_observation *seen
 
 static void aim_backward(const kg_learner *learner, const kg_example *example, int step, int n) {
     int cell = learner->cells[n];
-    const float *controls = learner->controls[step] + n * KG_CONTROLS;
-    float *gradients = learner->control_gradients + n * KG_CONTROLS;
+    const float *controls = learner->controls[step] + n * learner->control_count;
+    float *gradients = learner->control_gradients + n * learner->control_count;
     kg_splat splat = learner->canvas.splats[cell], pull = learner->splat_gradients[cell];
     gradients[KG_CONTROL_IMPORTANCE] =
         pull.importance *
@@ -306,7 +323,7 @@ static void paint_backward(const kg_learner *learner, const kg_example *example,
     learner->gradients->paint(&learner->canvas, &learner->band, learner->splat_gradients, gradient);
     for (int n = 0; n < learner->count; n++) {
         learner->gradients->retouch(&learner->canvas, example->latest, learner->cells[n], gradient,
-                                    learner->control_gradients + n * KG_CONTROLS,
+                                    learner->control_gradients + n * learner->control_count,
                                     learner->changes + n * KG_CELL_PIXELS);
         aim_backward(learner, example, step, n);
     }
@@ -318,17 +335,49 @@ static void readout_backward(const kg_learner *learner, const kg_example *exampl
     const kg_hgae_step *rolled = &learner->rollout.steps[step];
     int count = learner->count, units = model->sizes.units;
     for (int n = 0; n < count; n++)
-        for (int i = 0; i < KG_CONTROLS; i++)
-            gradient->defaults[i] += learner->control_gradients[n * KG_CONTROLS + i];
+        for (int i = 0; i < learner->control_count; i++)
+            gradient->defaults[i] += learner->control_gradients[n * learner->control_count + i];
     kg_transpose_multiply(gradient->readout, 1, learner->control_gradients, rolled->mapping,
-                          KG_CONTROLS, count, units);
+                          learner->control_count, count, units);
     kg_multiply(rolled->mapping_gradient, 0, learner->control_gradients, model->weights.readout,
-                count, KG_CONTROLS, units);
+                count, learner->control_count, units);
     kg_multiply_by_transpose(learner->whitened, 0, learner->changes, model->changes.inverse, count,
                              KG_CELL_PIXELS, model->sizes.components);
     restore_contrast(learner, example->latest);
     kg_gae_decode_backward(&model->weights.hgae.first, &learner->decoding, count, learner->whitened,
                            &gradient->hgae.first, NULL, rolled->mapping_gradient);
+}
+
+static void vector_factors_backward(const kg_learner *learner, const kg_observation *seen,
+                                    const int *cells, int layer, const float *drive_gradient,
+                                    const kg_predictor_weights *gradient) {
+    const kg_vector_factors *factors = &learner->model->weights.vector_factors[layer];
+    const kg_gae *gae = kg_predictor_layer(&learner->model->weights, layer);
+    int products = KG_VECTOR_PRODUCTS * factors->count, units = gae->gate.units;
+    if (!products)
+        return;
+    cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, learner->count, products, units, 1,
+                drive_gradient, units, gae->conditioning, gae->context, 0,
+                learner->product_gradients, products);
+    learner->vectors->backward(
+        factors, &(kg_cell_rows){seen, cells, learner->count, products, learner->product_gradients},
+        gradient->vector_factors[layer].filters);
+}
+
+static void encode_backward(const kg_learner *learner, const kg_example *example,
+                            const kg_predictor_weights *gradient) {
+    const kg_hgae *hgae = &learner->model->weights.hgae;
+    const kg_rollout *rollout = &learner->rollout;
+    kg_hgae_roll_backward(hgae, rollout, learner->count, example->horizon, learner->has_earlier,
+                          &gradient->hgae);
+    vector_factors_backward(learner, example->latest, learner->cells, 0, rollout->drive_gradient,
+                            gradient);
+    if (!kg_hgae_has_second_layer(hgae))
+        return;
+    vector_factors_backward(learner, example->earlier, learner->origins, 0,
+                            rollout->earlier_gradient, gradient);
+    vector_factors_backward(learner, example->latest, learner->cells, 1, rollout->second_gradient,
+                            gradient);
 }
 
 float kg_learner_predict(kg_learner *learner, const kg_example *example, float later,
@@ -352,7 +401,6 @@ float kg_learner_predict(kg_learner *learner, const kg_example *example, float l
         readout_backward(learner, example, step, &gradients);
     }
     if (gradient)
-        kg_hgae_roll_backward(&learner->model->weights.hgae, &learner->rollout, learner->count,
-                              example->horizon, learner->has_earlier, &gradients.hgae);
+        encode_backward(learner, example, &gradients);
     return loss;
 }

@@ -34,3 +34,20 @@ kg_sheet kg_learner_paint(kg_learner *learner, const kg_example *example);
 // A cell and its change, as the first layer takes them before whitening.
 void kg_normalised_patches(const kg_observation *seen, int cell, float patch[KG_CELL_PIXELS],
                            float change[KG_CELL_PIXELS]);
+
+// A matrix with a row for each of some cells of an observation.
+typedef struct {
+    const kg_observation *seen;
+    const int *cells;
+    int count, pitch;
+    float *values;
+} kg_cell_rows;
+
+typedef struct {
+    // Fills the start of each row with the factors' products.
+    void (*multiply)(const kg_vector_factors *factors, const kg_cell_rows *rows);
+    // The rows hold the gradients of those. Adds to that of the filters.
+    void (*backward)(const kg_vector_factors *factors, const kg_cell_rows *rows, float *gradient);
+} kg_vector_row_kernels;
+
+const kg_vector_row_kernels *kg_vector_row_kernels_for(kg_cpu cpu);

@@ -4,13 +4,25 @@
 #include <string.h>
 
 KG_KERNEL_CHOOSER(kg_observing_kernels, kg_observing_kernels_for)
+KG_KERNEL_CHOOSER(kg_lag_kernels, kg_lag_kernels_for)
+
+enum { CHANGE_MARGIN = 2 * KG_CELL };
 
 static int plane_stride(int cells) {
     // An odd number of cache lines keeps the planes from competing for the same sets.
     return (kg_divide_up(cells, KG_CELL_GROUP) | 1) * KG_CELL_GROUP;
 }
 
-kg_observation kg_observation_alloc(kg_arena *arena, int width, int height) {
+// Nothing changes outside the picture.
+static kg_plane change_alloc(kg_arena *arena, int width, int height) {
+    kg_plane plane = kg_plane_alloc(arena, width, height, CHANGE_MARGIN);
+    for (int y = -CHANGE_MARGIN; !arena->failed && y < height + CHANGE_MARGIN; y++)
+        memset(kg_plane_row(&plane, y) - CHANGE_MARGIN, KG_UNCHANGED_LEVEL,
+               width + 2 * CHANGE_MARGIN);
+    return plane;
+}
+
+kg_observation kg_observation_alloc(kg_arena *arena, int width, int height, bool lags) {
     int columns = kg_divide_up(width, KG_CELL), rows = kg_divide_up(height, KG_CELL);
     int stride = plane_stride(columns * rows);
     return (kg_observation){
@@ -21,7 +33,9 @@ kg_observation kg_observation_alloc(kg_arena *arena, int width, int height) {
         .cells = columns * rows,
         .stride = stride,
         .luma = kg_plane_alloc(arena, columns * KG_CELL, rows * KG_CELL, KG_OBSERVED_MARGIN),
-        .changes = kg_arena_alloc(arena, stride, KG_CELL_PIXELS),
+        .change = change_alloc(arena, columns * KG_CELL, rows * KG_CELL),
+        .earlier_changes = lags ? kg_arena_alloc(arena, stride, KG_CELL_PIXELS) : NULL,
+        .lag_products = lags ? kg_arena_floats(arena, (size_t)KG_LAG_PRODUCTS * stride) : NULL,
         .features = kg_arena_floats(arena, (size_t)KG_FEATURES * stride),
         .texture = kg_arena_floats(arena, stride),
         .active = kg_arena_alloc(arena, stride, 1),
@@ -56,7 +70,7 @@ static kg_weighted_field weighted_field(kg_arena *arena, int columns, int stride
                                guarded_plane(arena, columns, stride)};
 }
 
-kg_observer *kg_observer_alloc(kg_arena *arena, int width, int height) {
+kg_observer *kg_observer_alloc(kg_arena *arena, int width, int height, bool lags) {
     int columns = kg_divide_up(width, KG_CELL), cells = columns * kg_divide_up(height, KG_CELL);
     int stride = plane_stride(cells);
     kg_observer *observer = kg_arena_alloc(arena, 1, sizeof *observer);
@@ -74,6 +88,10 @@ kg_observer *kg_observer_alloc(kg_arena *arena, int width, int height) {
     }
     observer->kept = kg_arena_floats(arena, (size_t)stride * KG_KEPT);
     observer->carried = kg_arena_floats(arena, (size_t)stride * KG_KEPT);
+    if (lags) {
+        observer->lag_sums = kg_arena_floats(arena, (size_t)stride * KG_LAG_PRODUCTS);
+        observer->row_recurrences = kg_arena_alloc(arena, cells / columns, sizeof(kg_recurrence));
+    }
     for (int cell = 0; cell < cells && !arena->failed; cell++) {
         int row = cell / columns;
         observer->column[cell] = (float)(cell % columns);
@@ -96,6 +114,7 @@ void kg_observation_keep_luma(const kg_observation *observation, const kg_plane 
 
 typedef struct {
     const kg_observing_kernels *kernels;
+    const kg_lag_kernels *lags;
     const kg_observer *observer;
     const kg_observation *before, *now;
 } measuring;
@@ -104,6 +123,18 @@ static void measure_row(void *context, int row, int worker) {
     (void)worker;
     const measuring *job = context;
     job->kernels->measure(job->observer, job->before, job->now, row);
+}
+
+static void correlate_row(void *context, int row, int worker) {
+    (void)worker;
+    const measuring *job = context;
+    job->lags->correlate(job->observer, job->now, row);
+}
+
+static void pool_row(void *context, int row, int worker) {
+    (void)worker;
+    const measuring *job = context;
+    job->lags->pool(job->observer, job->now, row);
 }
 
 static void forget_resting_origins(const kg_observation *before, const kg_observation *now) {
@@ -125,8 +156,13 @@ void kg_observe(kg_observer *observer, const kg_observation *before, const kg_fi
     memcpy(observer->velocity[0].u, field->u, size);
     memcpy(observer->velocity[0].v, field->v, size);
     memcpy(observer->confidence, field->confidence, size);
-    measuring job = {kg_observing_kernels_for(compute.cpu), observer, before, now};
+    measuring job = {kg_observing_kernels_for(compute.cpu), kg_lag_kernels_for(compute.cpu),
+                     observer, before, now};
     kg_pool_run(compute.pool, now->rows, measure_row, &job);
     job.kernels->describe(observer, now, before->has_motion ? kg_time_scale(before, interval) : 1);
     forget_resting_origins(before, now);
+    if (now->lag_products) {
+        kg_pool_run(compute.pool, now->rows, correlate_row, &job);
+        kg_pool_run(compute.pool, now->rows, pool_row, &job);
+    }
 }

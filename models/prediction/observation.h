@@ -3,13 +3,14 @@
 
 #include "common/plane.h"
 #include "models/core/cpu.h"
+#include "models/prediction/factors.h"
 #include "models/velocity/field.h"
 
 enum {
     KG_CELL_PIXELS = KG_CELL * KG_CELL,
     KG_CELL_GROUP = 16,       // Arrays over cells are padded to a multiple of this.
     KG_OBSERVED_MARGIN = 32,  // Around the luma's whole cells.
-    KG_UNCHANGED_LEVEL = 128, // In `changes`.
+    KG_UNCHANGED_LEVEL = 128, // In `change`.
 };
 
 // The vectors that a cell's next displacement is a weighted sum of. Near, mid and wide are
@@ -40,7 +41,11 @@ enum {
 // above, are part of the model file's format.
 enum {
     KG_FEATURE_FIRST_CONTEXT,
+    // Two runs of the context are fixed products of the cell's vectors.
+    KG_FEATURE_FIRST_PRODUCTS = KG_FEATURE_FIRST_CONTEXT + 10,
+    KG_FEATURE_FIRST_PRODUCTS_END = KG_FEATURE_FIRST_PRODUCTS + 7,
     KG_FEATURE_SECOND_CONTEXT = KG_FEATURE_FIRST_CONTEXT + KG_FIRST_CONTEXT,
+    KG_FEATURE_SECOND_PRODUCTS_END = KG_FEATURE_SECOND_CONTEXT + 18,
     KG_FEATURE_TIME_SCALE = KG_FEATURE_SECOND_CONTEXT + KG_SECOND_CONTEXT - 1,
     KG_FEATURE_VECTORS,                                           // u, then v, of each.
     KG_FEATURE_PATCH_SCALE = KG_FEATURE_VECTORS + 2 * KG_VECTORS, // These normalise contrast.
@@ -57,15 +62,18 @@ typedef struct {
     bool any_active;
     float difference; // The mean square, from the frame before.
     double interval;  // Seconds since the frame before.
-    uint8_t *changes; // [cells][64]: each cell less what its vector brought from the frame before.
-    float *features;  // [stride / KG_CELL_GROUP][KG_FEATURES][KG_CELL_GROUP]
-    float *texture;   // The mean squared difference of neighbouring pixels.
-    uint8_t *active;  // 0 where so little changed that the cell is simply repeated.
-    int32_t *origins; // The cell that each one's content was in, or -1 if that was not active.
+    kg_plane change;  // Each cell less what its vector brought from the frame before.
+    // Null without lags. The first is [cells][64]: the change that each cell's content had before.
+    uint8_t *earlier_changes;
+    float *lag_products; // [stride][KG_LAG_PRODUCTS]
+    float *features;     // [stride / KG_CELL_GROUP][KG_FEATURES][KG_CELL_GROUP]
+    float *texture;      // The mean squared difference of neighbouring pixels.
+    uint8_t *active;     // 0 where so little changed that the cell is simply repeated.
+    int32_t *origins;    // The cell that each one's content was in, or -1 if that was not active.
 } kg_observation;
 
 // Check `arena->failed`.
-kg_observation kg_observation_alloc(kg_arena *arena, int width, int height);
+kg_observation kg_observation_alloc(kg_arena *arena, int width, int height, bool lags);
 
 // The same feature of the rest of the cell's group follows it.
 static inline float *kg_observed(const kg_observation *observation, int feature, int cell) {
@@ -90,7 +98,7 @@ void kg_observation_set_time_scale(const kg_observation *observation, float time
 typedef struct kg_observer kg_observer;
 
 // Check `arena->failed`.
-kg_observer *kg_observer_alloc(kg_arena *arena, int width, int height);
+kg_observer *kg_observer_alloc(kg_arena *arena, int width, int height, bool lags);
 // Begins a scene.
 void kg_observe_start(kg_observer *observer, kg_observation *now);
 // Fills `now`, which has its luma. `before` is the observer's latest observation.

@@ -35,6 +35,11 @@ typedef struct {
     float fits[KG_FITS], camera_fit, unrest, acceleration_u, acceleration_v, difference;
 } kg_frame_memory;
 
+// How far changes repeat themselves: their products at no lag, and their energy.
+typedef struct {
+    float product, energy;
+} kg_recurrence;
+
 struct kg_observer {
     float *column, *row, *inside; // Of each cell. `inside` is 0 for padding.
     // Mean squares: of the gradients across and down, about the mean, of what the vector leaves
@@ -45,10 +50,12 @@ struct kg_observer {
     float *kept;    // [cells][KG_KEPT], on the latest frame's grid.
     float *carried; // The same brought along to this frame's, in groups like the features.
     kg_frame_memory frame;
+    float *lag_sums; // Like the observation's products, but pooled only along rows.
+    kg_recurrence *row_recurrences;
 };
 
 typedef struct {
-    // Fills one row of `changes`, and of the observer's mean squares.
+    // Fills one row of the changes, and of the observer's mean squares.
     void (*measure)(const kg_observer *observer, const kg_observation *before,
                     const kg_observation *now, int row);
     // Fills the rest of `now`. `time_scale` is this interval over the one before.
@@ -56,3 +63,11 @@ typedef struct {
 } kg_observing_kernels;
 
 const kg_observing_kernels *kg_observing_kernels_for(kg_cpu cpu);
+
+// These fill `lag_products` once the cells are described: the first for every row, then the second.
+typedef struct {
+    void (*correlate)(const kg_observer *observer, const kg_observation *now, int row);
+    void (*pool)(const kg_observer *observer, const kg_observation *now, int row);
+} kg_lag_kernels;
+
+const kg_lag_kernels *kg_lag_kernels_for(kg_cpu cpu);

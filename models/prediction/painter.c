@@ -38,7 +38,7 @@ kg_painter *kg_painter_alloc(kg_arena *arena, const kg_predictor_model *model, i
         (kg_painter){.compute = compute,
                      .colour = colour,
                      .fused = kg_fuse(model, arena),
-                     .luma = kg_canvas_alloc(arena, columns, rows),
+                     .luma = kg_canvas_alloc(arena, columns, rows, !model->sizes.lags),
                      .bands = kg_arena_alloc(arena, kg_pool_size(compute.pool), sizeof(kg_band))};
     painter->job =
         (kg_mapping_job){.fused = &painter->fused,
@@ -49,7 +49,7 @@ kg_painter *kg_painter_alloc(kg_arena *arena, const kg_predictor_model *model, i
     for (int i = 0; painter->bands && i < kg_pool_size(compute.pool); i++)
         painter->bands[i] = kg_band_alloc(arena, columns, BAND_HEIGHT);
     if (colour)
-        painter->chroma = kg_canvas_alloc(arena, chroma_cells(width), chroma_cells(height));
+        painter->chroma = kg_canvas_alloc(arena, chroma_cells(width), chroma_cells(height), true);
     return painter;
 }
 

@@ -39,7 +39,8 @@ static int plane_count(const kg_predictor *predictor) {
 }
 
 static past_frame past_frame_alloc(kg_arena *arena, const kg_predictor_settings *settings) {
-    past_frame made = {.seen = kg_observation_alloc(arena, settings->width, settings->height)};
+    past_frame made = {.seen = kg_observation_alloc(arena, settings->width, settings->height,
+                                                    settings->model->sizes.lags)};
     made.picture.planes[0] = kg_observed_picture(&made.seen);
     for (int i = 1; i < 3 && settings->colour; i++)
         made.picture.planes[i] = kg_painter_chroma_alloc(arena, settings->width, settings->height);
@@ -52,20 +53,22 @@ kg_predictor *kg_predictor_alloc(kg_arena *arena, const kg_predictor_settings *s
     kg_predictor *predictor = kg_arena_alloc(arena, 1, sizeof *predictor);
     if (!predictor)
         return NULL;
-    *predictor = (kg_predictor){.settings = *settings,
-                                .painting = kg_painting_kernels_for(settings->compute.cpu),
-                                .observer = kg_observer_alloc(arena, width, height),
-                                .painter = kg_painter_alloc(arena, settings->model, width, height,
-                                                            settings->colour, settings->compute),
-                                .surprise = kg_surprise_alloc(arena, columns, rows),
-                                .model_errors = kg_arena_floats(arena, (size_t)columns * rows),
-                                .repeat_errors = kg_arena_floats(arena, (size_t)columns * rows)};
+    *predictor = (kg_predictor){
+        .settings = *settings,
+        .painting = kg_painting_kernels_for(settings->compute.cpu),
+        .observer = kg_observer_alloc(arena, width, height, settings->model->sizes.lags),
+        .painter = kg_painter_alloc(arena, settings->model, width, height, settings->colour,
+                                    settings->compute),
+        .surprise = kg_surprise_alloc(arena, columns, rows),
+        .model_errors = kg_arena_floats(arena, (size_t)columns * rows),
+        .repeat_errors = kg_arena_floats(arena, (size_t)columns * rows)};
     for (int i = 0; i < settings->horizon + 2; i++)
         predictor->frames[i] = past_frame_alloc(arena, settings);
     // One frame ahead, an observation is used up before the next is made. Sharing saves cache.
     for (int i = 1; i < 3 && settings->horizon == 1; i++) {
         predictor->frames[i].seen.features = predictor->frames[0].seen.features;
-        predictor->frames[i].seen.changes = predictor->frames[0].seen.changes;
+        predictor->frames[i].seen.earlier_changes = predictor->frames[0].seen.earlier_changes;
+        predictor->frames[i].seen.lag_products = predictor->frames[0].seen.lag_products;
     }
     return predictor;
 }

@@ -31,14 +31,14 @@ static void draw_frame(rig *r, footage kind, const kg_plane *texture, int frame)
     kg_plane_extend(&picture, KG_OBSERVED_MARGIN);
 }
 
-static void observe_frames(rig *r, footage kind, kg_cpu cpu) {
+static void observe_frames(rig *r, footage kind, bool lags, kg_cpu cpu) {
     kg_plane texture = kg_plane_alloc(&r->arena, r->width + FRAMES, r->height, 0);
     kg_scene_paint_texture(&texture, &r->random);
-    kg_observer *observer = kg_observer_alloc(&r->arena, r->width, r->height);
+    kg_observer *observer = kg_observer_alloc(&r->arena, r->width, r->height, lags);
     kg_field field = kg_field_alloc(&r->arena, r->width, r->height);
     for (int frame = 0; frame < FRAMES; frame++) {
         kg_observation *now = &r->frames[frame];
-        *now = kg_observation_alloc(&r->arena, r->width, r->height);
+        *now = kg_observation_alloc(&r->arena, r->width, r->height, lags);
         draw_frame(r, kind, &texture, frame);
         // Ordinary splats stay clear of half pixels, where a window jumps.
         for (int cell = 0; cell < now->cells; cell++) {
@@ -66,12 +66,17 @@ static rig *make_rig(kg_predictor_sizes sizes, int width, int height, footage ki
     static rig storage;
     rig *r = &storage;
     *r = (rig){.random = {11}, .width = width, .height = height};
-    observe_frames(r, kind, cpu);
-    r->model = kg_predictor_model_alloc(&r->arena, sizes);
+    observe_frames(r, kind, sizes.lags, cpu);
+    r->model = kg_predictor_model_alloc(
+        &r->arena, sizes, kg_context_of(sizes.lags ? KG_CONTEXT_LEVELS : KG_CONTEXT_ALL));
     assert_false(r->arena.failed);
     const kg_predictor_weights *weights = &r->model.weights;
     kg_hgae_randomise(&weights->hgae, &r->random);
-    kg_random_fill(&r->random, weights->readout, KG_CONTROLS * sizes.units, 0.05f);
+    kg_random_fill(&r->random, weights->readout, r->model.controls * sizes.units, 0.05f);
+    for (int layer = 0; layer < KG_LAYERS; layer++) {
+        const kg_vector_factors *factors = &weights->vector_factors[layer];
+        kg_random_fill(&r->random, factors->filters, 2 * factors->count * factors->vectors, 1);
+    }
     kg_random_fill(&r->random, weights->readout + KG_VELOCITY * sizes.units, sizes.units, 0.003f);
     kg_random_fill(&r->random, weights->readout + KG_CONTROL_NUDGE_X * sizes.units, 2 * sizes.units,
                    0.003f);
@@ -79,8 +84,8 @@ static rig *make_rig(kg_predictor_sizes sizes, int width, int height, footage ki
     weights->defaults[KG_CONTROL_STAY] = 3;
     draw_whitening(r, &r->model.patches);
     draw_whitening(r, &r->model.changes);
-    kg_random_fill(&r->random, r->model.context_mean, KG_CONTEXT, 1);
-    for (int i = 0; i < KG_CONTEXT; i++)
+    kg_random_fill(&r->random, r->model.context_mean, KG_FEATURES, 1);
+    for (int i = 0; i < KG_FEATURES; i++)
         r->model.context_scale[i] = kg_random_between(&r->random, 0.1f, 0.3f);
     r->example = (kg_example){&r->frames[LATEST - 1], &r->frames[LATEST], 1, {0}, {1, 1, 1}};
     for (int step = 0; LATEST + 1 + step < FRAMES; step++)
@@ -88,7 +93,9 @@ static rig *make_rig(kg_predictor_sizes sizes, int width, int height, footage ki
     return r;
 }
 
-static const kg_predictor_sizes TWO_LAYERS = {10, 8, 24, 16, 8}, ONE_LAYER = {10, 16, 8, 0, 0};
+static const kg_predictor_sizes TWO_LAYERS = {10, 8, 24, 16, 8, {4, 8}, true},
+                                FORMAT_1 = {10, 8, 24, 16, 8, {0, 0}, false},
+                                ONE_LAYER = {10, 16, 8, 0, 0, {4, 0}, true};
 
 static void check_gradient(kg_predictor_sizes sizes, footage kind, int horizon, kg_cpu cpu) {
     rig *r = make_rig(sizes, 37, 45, kind, cpu);
@@ -97,8 +104,8 @@ static void check_gradient(kg_predictor_sizes sizes, footage kind, int horizon, 
     int count = r->model.parameter_count, telling = 0;
     float *gradient = kg_arena_floats(&r->arena, count), *parameters = r->model.parameters;
     kg_learner_predict(learner, &r->example, 0.7f, gradient);
-    // Every default, and a spread of the rest.
-    for (int i = 0; i < count; i += i < count - KG_CONTROLS - 7 ? 7 : 1) {
+    // Every default and vector filter, and a spread of the rest.
+    for (int i = 0; i < count; i += parameters + i + 13 < r->model.weights.defaults ? 13 : 1) {
         float value = parameters[i], step = 0.005f;
         parameters[i] = value + step;
         float above = kg_learner_predict(learner, &r->example, 0.7f, NULL);
@@ -115,7 +122,7 @@ static void check_gradient(kg_predictor_sizes sizes, footage kind, int horizon, 
 static void gradients_match_finite_differences(void **state) {
     (void)state;
     check_gradient(TWO_LAYERS, SMOOTH, 3, kg_cpu_choose(KG_CPU_BEST));
-    check_gradient(TWO_LAYERS, HALF_STILL, 1, kg_cpu_choose(KG_CPU_AVX2));
+    check_gradient(FORMAT_1, HALF_STILL, 1, kg_cpu_choose(KG_CPU_AVX2));
     check_gradient(ONE_LAYER, SMOOTH, 2, KG_CPU_C);
 }
 
@@ -152,8 +159,10 @@ static void tuned_path_matches_plain_one(void **state) {
     for (kg_cpu cap = KG_CPU_C; cap < KG_CPU_BEST; cap++)
         for (int i = 0; i < KG_COUNT(SIZES); i++)
             for (footage kind = SMOOTH; kind <= HALF_STILL; kind++) {
-                rig *r = make_rig(i % 2 ? ONE_LAYER : TWO_LAYERS, SIZES[i][0], SIZES[i][1], kind,
-                                  KG_CPU_C);
+                rig *r = make_rig(i % 3 == 1 ? ONE_LAYER
+                                  : i % 3    ? FORMAT_1
+                                             : TWO_LAYERS,
+                                  SIZES[i][0], SIZES[i][1], kind, KG_CPU_C);
                 r->example.horizon = kind == SMOOTH ? 3 : 1;
                 assert_near(fused_error(r, kg_cpu_choose(cap)), 0, 0.2);
             }
@@ -183,7 +192,13 @@ static void huge_weights_leave_resting_cells_alone(void **state) {
 }
 
 static void check_observation(const kg_observation *tuned, const kg_observation *portable) {
-    assert_memory_equal(tuned->changes, portable->changes, (size_t)tuned->cells * KG_CELL_PIXELS);
+    for (int y = 0; y < tuned->change.height; y++)
+        assert_memory_equal(kg_plane_row(&tuned->change, y), kg_plane_row(&portable->change, y),
+                            tuned->change.width);
+    assert_memory_equal(tuned->earlier_changes, portable->earlier_changes,
+                        (size_t)tuned->cells * KG_CELL_PIXELS);
+    for (int i = 0; i < tuned->cells * KG_LAG_PRODUCTS; i++)
+        assert_near(tuned->lag_products[i], portable->lag_products[i], 1e-3);
     assert_memory_equal(tuned->origins, portable->origins, tuned->cells * sizeof(int32_t));
     for (int feature = 0; feature < KG_FEATURES; feature++)
         for (int cell = 0; cell < tuned->cells; cell++) {

@@ -149,8 +149,10 @@ kg_status kg_predictor_adapt(const kg_training_request *request, const kg_texts 
         status = kg_training_open_outputs(&training);
     if (!status)
         status = kg_predictor_model_load(&model, base, &training.arena, log);
-    if (!status)
+    if (!status) {
+        clips.lags = model.sizes.lags;
         status = gather(&clips, videos);
+    }
     if (!status)
         status = improve(&model, &clips);
     return kg_training_close(&training, status);

@@ -15,11 +15,12 @@ enum { LONG_EVERY = 8 };
 // Of the run: the most that pre-training one layer takes, and what is left for validating.
 static const double PRETRAINING_SHARE = 0.03, CLOSING_SHARE = 0.04;
 
-static const char *const LEARNINGS[] = {"warp", "blend", "all", NULL};
+static const char *const LEARNINGS[] = {"warp", "blend", "all", "no-products", NULL};
 
 const kg_option kg_hgae_schedule_options[] = {
     {KG_OPTION(kg_hgae_schedule, learn, KG_CHOICE), .fallback = "all", .choices = LEARNINGS,
-     .help = "The whole model, or as a baseline one fixed warp or blend for every cell"},
+     .help = "The whole model, or a baseline: one fixed warp or blend for every cell, or mapping "
+             "units that pool no products"},
     {KG_OPTION(kg_hgae_schedule, pretraining, KG_INT), .fallback = "300", .min = 0, .max = 1e9,
      .help = "Steps of reconstruction for each layer"},
     {KG_OPTION(kg_hgae_schedule, steps, KG_INT), .fallback = "20000", .min = 1, .max = 1e9,
@@ -70,7 +71,9 @@ static kg_example draw_example(const kg_training_clips *clips, int horizon, kg_r
 // ---- Before learning ----
 
 static void sample_cells(const kg_hgae_fitting *fitting, float *patches, float *changes) {
-    double sums[KG_CONTEXT] = {0}, squares[KG_CONTEXT] = {0};
+    const kg_context *context = &fitting->model->context;
+    int features = context->counts[0] + context->counts[1];
+    double sums[KG_FEATURES] = {0}, squares[KG_FEATURES] = {0};
     for (int n = 0; n < SAMPLED_CELLS; n++) {
         const kg_observation *seen =
             draw_example(fitting->clips, 1, &fitting->clips->random).latest;
@@ -79,13 +82,13 @@ static void sample_cells(const kg_hgae_fitting *fitting, float *patches, float *
             cell = kg_random_below(&fitting->clips->random, seen->cells);
         kg_normalised_patches(seen, cell, patches + n * KG_CELL_PIXELS,
                               changes + n * KG_CELL_PIXELS);
-        for (int i = 0; i < KG_CONTEXT; i++) {
-            double value = *kg_observed(seen, KG_FEATURE_FIRST_CONTEXT + i, cell);
+        for (int i = 0; i < features; i++) {
+            double value = *kg_observed(seen, context->features[i], cell);
             sums[i] += value / SAMPLED_CELLS;
             squares[i] += value * value / SAMPLED_CELLS;
         }
     }
-    for (int i = 0; i < KG_CONTEXT; i++) {
+    for (int i = 0; i < features; i++) {
         fitting->model->context_mean[i] = (float)sums[i];
         fitting->model->context_scale[i] = (float)(1 / sqrt(squares[i] - sums[i] * sums[i] + 0.01));
     }
@@ -104,10 +107,32 @@ static kg_status fit_whitening(const kg_whitening *target, const float *patches,
     return KG_OK;
 }
 
+// Each filter starts as one vector. A mixture would be all velocity, which is far the longest.
+static void draw_vector_filters(const kg_vector_factors *factors, int leading, kg_random *random) {
+    int choices = factors->vectors - leading;
+    for (int i = 0; i < factors->count; i++) {
+        int own = leading + i % choices;
+        int other = i == 0        ? KG_VELOCITY
+                    : i < choices ? leading
+                                  : kg_random_below(random, factors->vectors);
+        factors->filters[i * factors->vectors + own] = 1;
+        factors->filters[(factors->count + i) * factors->vectors + other] = 1;
+    }
+}
+
+static bool has_mappings(const kg_hgae_schedule *schedule) {
+    return schedule->learn >= KG_LEARN_ALL;
+}
+
 static void draw_weights(const kg_hgae_fitting *fitting) {
     const kg_predictor_weights *weights = &fitting->model->weights;
-    if (fitting->schedule.learn == KG_LEARN_ALL)
-        kg_hgae_randomise(&weights->hgae, &fitting->clips->random);
+    kg_random *random = &fitting->clips->random;
+    if (has_mappings(&fitting->schedule))
+        kg_hgae_randomise(&weights->hgae, random);
+    if (fitting->schedule.learn == KG_LEARN_NO_PRODUCTS)
+        kg_predictor_drop_products(fitting->model, fitting->model->parameters);
+    draw_vector_filters(&weights->vector_factors[0], KG_VELOCITY, random);
+    draw_vector_filters(&weights->vector_factors[1], KG_ACCELERATION, random);
     // Learning starts from a plain warp at constant velocity.
     weights->defaults[KG_CONTROL_VECTORS + KG_VELOCITY] = 1;
     weights->defaults[KG_CONTROL_VECTORS + KG_VELOCITY_NEAR] = 1;
@@ -154,7 +179,7 @@ static kg_status open_fit_state(fit_state *state, const kg_hgae_fitting *fitting
 // A baseline's mappings are all zero, so only its defaults have any gradient.
 static void restrict_to_warp(const kg_predictor_model *model, float *gradient) {
     float *defaults = kg_predictor_view(model, gradient).defaults;
-    memset(defaults + KG_VECTORS, 0, (KG_CONTROLS - KG_VECTORS) * sizeof(float));
+    memset(defaults + KG_VECTORS, 0, (model->controls - KG_VECTORS) * sizeof(float));
 }
 
 static int horizon_at(const kg_hgae_schedule *schedule, float progress) {
@@ -183,6 +208,8 @@ static float compute_gradient(void *context, kg_shard *shard, float *gradient) {
     const kg_hgae_fitting *fitting = state->fitting;
     int count = fitting->model->parameter_count;
     float loss = learn_example(state, shard, gradient);
+    if (fitting->schedule.learn == KG_LEARN_NO_PRODUCTS)
+        kg_predictor_drop_products(fitting->model, gradient);
     float length = cblas_snrm2(count, gradient, 1);
     if (length > LONGEST_GRADIENT)
         cblas_sscal(count, LONGEST_GRADIENT / length, gradient, 1);
@@ -217,7 +244,7 @@ static kg_status run_phase(fit_state *state, objective goal, kg_phase phase) {
 
 static kg_status pretrain(fit_state *state, objective layer, const kg_gae *gae) {
     const kg_hgae_schedule *schedule = &state->fitting->schedule;
-    if (schedule->learn != KG_LEARN_ALL || !schedule->pretraining || !gae->gate.units)
+    if (!has_mappings(schedule) || !schedule->pretraining || !gae->gate.units)
         return KG_OK;
     const kg_training *training = state->fitting->clips->training;
     double start = fmax(training->done, kg_training_time_used(training));

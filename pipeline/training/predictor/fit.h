@@ -4,7 +4,8 @@
 #include "pipeline/training/predictor/training_clips.h"
 
 // Which parameters learn. The first two are baselines, with the same controls for every cell.
-typedef enum { KG_LEARN_WARP, KG_LEARN_BLEND, KG_LEARN_ALL } kg_learning;
+// The last is one whose mapping units pool no products.
+typedef enum { KG_LEARN_WARP, KG_LEARN_BLEND, KG_LEARN_ALL, KG_LEARN_NO_PRODUCTS } kg_learning;
 
 typedef struct {
     int learn;       // A kg_learning.

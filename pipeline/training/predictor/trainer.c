@@ -4,10 +4,13 @@
 
 typedef struct {
     const char *clips, *photos, *velocity;
-    int seed, filmed, rendered, width, height;
+    int seed, filmed, rendered, transparent, width, height;
+    int context; // A kg_context_choice.
     kg_predictor_sizes sizes;
     kg_hgae_schedule schedule;
 } recipe;
+
+static const char *const CONTEXTS[] = {"all", "levels", "vectors", NULL};
 
 static const kg_option SIZES[] = {
     {KG_OPTION(kg_predictor_sizes, components, KG_INT), .fallback = "24", .min = 1,
@@ -20,6 +23,14 @@ static const kg_option SIZES[] = {
      .max = KG_WIDEST_LAYER, .help = "Of the second layer, in eights; 0 for none"},
     {KG_OPTION(kg_predictor_sizes, second_units, KG_INT), .fallback = "24", .min = 0,
      .max = KG_WIDEST_LAYER, .help = "Mapping units of the second layer, in eights; 0 for none"},
+    {"vector_factors", KG_INT, offsetof(kg_predictor_sizes, vector_factors[0]), .fallback = "0",
+     .max = KG_MOST_VECTOR_FACTORS,
+     .help = "Factors of the first layer that relate velocities, in fours"},
+    {"second_vector_factors", KG_INT, offsetof(kg_predictor_sizes, vector_factors[1]),
+     .fallback = "0", .max = KG_MOST_VECTOR_FACTORS,
+     .help = "Factors of the second layer that relate accelerations too, in fours"},
+    {KG_OPTION(kg_predictor_sizes, lags, KG_BOOL), .fallback = "false",
+     .help = "Relate each change of the pixels to the one before, and retouch with both"},
     {0}};
 
 static const kg_option OPTIONS[] = {
@@ -31,11 +42,16 @@ static const kg_option OPTIONS[] = {
      .help = "Training clips of 16 frames to cut from the videos"},
     {KG_OPTION(recipe, rendered, KG_INT), .fallback = "140", .min = 0, .max = 10000,
      .help = "Training clips to render from the photos"},
+    {KG_OPTION(recipe, transparent, KG_INT), .fallback = "0", .min = 0, .max = 10000,
+     .help = "More to render, of two pictures that move through each other"},
     {KG_OPTION(recipe, width, KG_INT), .fallback = "256", .min = 16, .max = 1024,
      .help = "Of a training clip"},
     {KG_OPTION(recipe, height, KG_INT), .fallback = "160", .min = 16, .max = 1024,
      .help = "Of a training clip"},
     {KG_OPTION(recipe, sizes, KG_INLINE), .table = SIZES},
+    {KG_OPTION(recipe, context, KG_CHOICE), .fallback = "all", .choices = CONTEXTS,
+     .help = "The features that bias the mapping units: all, those that are no products of a "
+             "cell's vectors, or those and the vectors"},
     {KG_OPTION(recipe, schedule, KG_INLINE), .table = kg_hgae_schedule_options},
     {0}};
 
@@ -52,7 +68,7 @@ static kg_status film_clips(kg_training_clips *clips, const recipe *r) {
 }
 
 static kg_status render_scenes(kg_training_clips *clips, const recipe *r) {
-    if (!r->rendered)
+    if (!r->rendered && !r->transparent)
         return KG_OK;
     kg_training *training = clips->training;
     kg_texts paths;
@@ -60,7 +76,9 @@ static kg_status render_scenes(kg_training_clips *clips, const recipe *r) {
     kg_status status = kg_training_files(training, r->photos, &paths);
     if (status || (status = kg_photos_read(&paths, &training->arena, &photos, training->log)))
         return status;
-    return kg_training_clips_render(clips, photos, paths.count, r->rendered);
+    status = kg_training_clips_render(clips, photos, paths.count, r->rendered, false);
+    return status ? status
+                  : kg_training_clips_render(clips, photos, paths.count, r->transparent, true);
 }
 
 static kg_status gather(kg_training_clips *clips, const recipe *r) {
@@ -82,14 +100,16 @@ static kg_status train(kg_training *training, const void *options) {
     const recipe *r = options;
     if (!kg_predictor_sizes_valid(r->sizes))
         return kg_fail(training->log, KG_INVALID,
-                       "%s: factors and units must be multiples of 8, and the second layer's must "
-                       "be both 0 or neither",
+                       "%s: factors and units must be multiples of 8, vector factors of 4, and the "
+                       "second layer's must be 0 if its units are",
                        training->request->recipe);
-    kg_predictor_model model = kg_predictor_model_alloc(&training->arena, r->sizes);
+    kg_predictor_model model =
+        kg_predictor_model_alloc(&training->arena, r->sizes, kg_context_of(r->context));
     kg_training_clips clips = {.training = training,
                                .width = r->width,
                                .height = r->height,
-                               .capacity = r->filmed + r->rendered,
+                               .lags = r->sizes.lags,
+                               .capacity = r->filmed + r->rendered + r->transparent,
                                .random = {(uint64_t)r->seed}};
     kg_hgae_fitting fitting = {&model, &clips, r->schedule, r->seed, save};
     double psnr = NAN;

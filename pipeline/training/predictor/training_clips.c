@@ -9,7 +9,7 @@ kg_status kg_training_clips_reserve(kg_training_clips *clips) {
     for (int i = 0; i < clips->capacity && !arena->failed; i++)
         for (int frame = 0; frame < KG_TRAINING_CLIP_FRAMES; frame++)
             clips->clips[i].frames[frame] =
-                kg_observation_alloc(arena, clips->width, clips->height);
+                kg_observation_alloc(arena, clips->width, clips->height, clips->lags);
     return arena->failed ? kg_out_of_memory(clips->training->log) : KG_OK;
 }
 
@@ -70,7 +70,7 @@ static kg_status observe_all(kg_training_clips *clips, kg_velocity_setup *setup)
                      .pyramids = {kg_pyramid_alloc(arena, width, height),
                                   kg_pyramid_alloc(arena, width, height)},
                      .motion.field = kg_field_alloc(arena, width, height),
-                     .observer = kg_observer_alloc(arena, width, height)};
+                     .observer = kg_observer_alloc(arena, width, height, clips->lags)};
     self.velocity =
         kg_velocity_alloc(arena, &setup->weights, &setup->settings, width, height, self.compute);
     kg_status status = arena->failed ? kg_out_of_memory(training->log) : KG_OK;

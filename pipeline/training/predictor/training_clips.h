@@ -21,13 +21,14 @@ typedef struct {
 typedef struct {
     kg_training *training;
     int width, height;
+    bool lags; // As the model has.
     int count, capacity;
     kg_training_clip *clips;
     double footage; // How much has been read, in frames of a clip's size.
     kg_random random;
 } kg_training_clips;
 
-// Fill in `training`, the size and `capacity` first.
+// Fill in `training`, the size, `lags` and `capacity` first.
 kg_status kg_training_clips_reserve(kg_training_clips *clips);
 // Gives KG_INTERRUPTED if the run is to stop.
 kg_status kg_training_clips_progress(const kg_training_clips *clips);
@@ -42,7 +43,7 @@ typedef struct {
 // `path` must outlive the clips.
 kg_status kg_training_clips_film(kg_training_clips *clips, const char *path, kg_filming filming);
 kg_status kg_training_clips_render(kg_training_clips *clips, const kg_plane *textures,
-                                   int texture_count, int count);
+                                   int texture_count, int count, bool transparent);
 
 // Runs the velocity model and the observer over every clip, and leaves out duplicate frames.
 kg_status kg_training_clips_observe(kg_training_clips *clips, const char *velocity_model);

@@ -1,4 +1,4 @@
-// Clips of layered scenes whose layers and camera accelerate.
+// Clips of layered scenes whose layers and camera accelerate, and of two scenes at once.
 #include "pipeline/training/predictor/training_clips.h"
 #include "pipeline/training/scenes/scene_geometry.h"
 #include "pipeline/training/scenes/wander.h"
@@ -19,10 +19,10 @@ static void calm_strain(kg_layer *layer, float share) {
 }
 
 static animation compose(const kg_training_clips *clips, const kg_scene_recipe *recipe,
-                         kg_random *random) {
+                         float strongest_force, kg_random *random) {
     animation made = {.steady = kg_scene_compose(recipe, random)};
     bool fixed_camera = kg_random_chance(random, 0.3f);
-    float force = kg_random_scale(random, 0.05f, 4);
+    float force = kg_random_scale(random, strongest_force / 80, strongest_force);
     if (fixed_camera)
         made.steady.layers[0].previous = made.steady.layers[0].pose;
     bool shaken = !fixed_camera && kg_random_chance(random, 0.8f);
@@ -62,7 +62,7 @@ static void move(const kg_training_clips *clips, animation *script, int tick, kg
 static bool render_clip(kg_training_clips *clips, const kg_scene_recipe *recipe,
                         kg_training_clip *clip) {
     kg_random *random = &clips->random;
-    animation script = compose(clips, recipe, random);
+    animation script = compose(clips, recipe, 4, random);
     kg_scene scene = script.steady;
     float skipped = kg_random_chance(random, 0.1f) ? 0.25f : 0;
     move(clips, &script, -1, &scene, random);
@@ -78,8 +78,51 @@ static bool render_clip(kg_training_clips *clips, const kg_scene_recipe *recipe,
     return true;
 }
 
+// As through glass, or during a dissolve, or as a shadow that darkens what it lies on.
+static void superimpose(const kg_plane *picture, const kg_plane *other, float share, bool shadow) {
+    for (int y = 0; y < picture->height; y++) {
+        uint8_t *row = kg_plane_row(picture, y);
+        const uint8_t *over = kg_plane_row(other, y);
+        for (int x = 0; x < picture->width; x++) {
+            float mixed = shadow ? (float)(row[x] * over[x]) / 255 : over[x];
+            row[x] = (uint8_t)(row[x] + share * (mixed - row[x]) + 0.5f);
+        }
+    }
+}
+
+static bool render_transparent_clip(kg_training_clips *clips, kg_scene_recipe recipe,
+                                    kg_training_clip *clip) {
+    kg_random *random = &clips->random;
+    kg_arena arena = {0};
+    kg_plane other = kg_plane_alloc(&arena, clips->width, clips->height, 0);
+    recipe.objects = 0;
+    recipe.speed = kg_random_between(random, 2, 6);
+    recipe.clean = kg_random_chance(random, 0.7f);
+    animation scripts[] = {compose(clips, &recipe, 0.3f, random),
+                           compose(clips, &recipe, 0.3f, random)};
+    kg_scene scenes[] = {scripts[0].steady, scripts[1].steady};
+    bool shadow = kg_random_chance(random, 0.2f), done = !arena.failed;
+    float share = kg_random_between(random, 0.2f, shadow ? 0.7f : 0.6f);
+    float dissolving =
+        kg_random_chance(random, 0.3f) ? kg_random_between(random, -0.025f, 0.025f) : 0;
+    for (int tick = -1; tick < KG_TRAINING_CLIP_FRAMES && done; tick++) {
+        for (int i = 0; i < KG_COUNT(scenes); i++)
+            move(clips, &scripts[i], tick, &scenes[i], random);
+        if (tick < 0)
+            continue;
+        kg_plane picture = kg_observed_picture(&clip->frames[tick]);
+        done = kg_scene_render(&scenes[0], random, &picture) &&
+               kg_scene_render(&scenes[1], random, &other);
+        superimpose(&picture, &other,
+                    share + dissolving * ((float)tick - KG_TRAINING_CLIP_FRAMES / 2.0f), shadow);
+        clip->times[clip->length++] = tick;
+    }
+    kg_arena_free(&arena);
+    return done;
+}
+
 kg_status kg_training_clips_render(kg_training_clips *clips, const kg_plane *textures,
-                                   int texture_count, int count) {
+                                   int texture_count, int count, bool transparent) {
     for (int i = 0; i < count && clips->count < clips->capacity; i++) {
         kg_status status = kg_training_clips_progress(clips);
         if (status || kg_training_time_used(clips->training) > KG_GATHERING_SHARE)
@@ -94,7 +137,8 @@ kg_status kg_training_clips_render(kg_training_clips *clips, const kg_plane *tex
         kg_training_clip *clip = &clips->clips[clips->count++];
         clip->source = "rendered scenes";
         clip->held_back = i % KG_HELD_BACK_EVERY == KG_HELD_BACK_EVERY - 1;
-        if (!render_clip(clips, &recipe, clip))
+        if (!(transparent ? render_transparent_clip(clips, recipe, clip)
+                          : render_clip(clips, &recipe, clip)))
             return kg_out_of_memory(clips->training->log);
     }
     return KG_OK;

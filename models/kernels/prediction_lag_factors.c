@@ -1,0 +1,79 @@
+// The products of the lag factors: summed for each cell, then pooled over 5x5 cells.
+#include "models/kernels/prediction_lags.h"
+#include "models/prediction/observer.h"
+
+enum { LATEST_ENERGY = KG_LAGS, EARLIER_ENERGY, TAPS = 5 };
+
+static const float BINOMIAL[TAPS] = {0.0625f, 0.25f, 0.375f, 0.25f, 0.0625f};
+// The energy of rounding to grey levels, and what gives the products about unit variance.
+static const float ROUNDING = 0.6f * KG_CELL_PIXELS, GAIN = 4;
+
+KERNEL float *sums_at(float *sums, int cell) {
+    return sums + (size_t)cell * KG_LAG_PRODUCTS;
+}
+
+// `cell` is number `place` of `count` that are `spacing` cells apart.
+KERNEL void pool_line(float *sums, int cell, int place, int count, int spacing, float *out) {
+    floats pooled[KG_LAG_PRODUCTS / LANES] = {{0}};
+#pragma GCC unroll 5
+    for (int tap = 0; tap < TAPS; tap++) {
+        int offset = kg_clamp(place + tap - TAPS / 2, 0, count - 1) - place;
+        const float *other = sums_at(sums, cell + offset * spacing);
+#pragma GCC unroll 8
+        for (int i = 0; i < KG_COUNT(pooled); i++)
+            pooled[i] += lanes_load(other + i * LANES) * BINOMIAL[tap];
+    }
+    memcpy(out, pooled, sizeof pooled);
+}
+
+KERNEL float energy_of(const float *sums) {
+    return sums[LATEST_ENERGY] + sums[EARLIER_ENERGY] + ROUNDING;
+}
+
+static void correlate(const kg_observer *observer, const kg_observation *now, int row) {
+    int first = row * now->columns;
+    float recurring = 0, energy = 0;
+    for (int x = 0; x < now->columns; x++) {
+        float *sums = sums_at(now->lag_products, first + x);
+        if (!now->active[first + x]) {
+            memset(sums, 0, KG_LAG_PRODUCTS * sizeof(float));
+            continue;
+        }
+        lag_window window;
+        _Alignas(64) float earlier[KG_CELL_PIXELS];
+        const uint8_t *levels = now->earlier_changes + (size_t)(first + x) * KG_CELL_PIXELS;
+        load_lag_window(&now->change, x * KG_CELL, row * KG_CELL, &window);
+        for (int i = 0; i < KG_CELL_PIXELS; i += LANES)
+            lanes_store(earlier + i, lanes_load_pixels(levels + i) - KG_UNCHANGED_LEVEL);
+        correlate_lags(&window, earlier, sums);
+        recurring += sums[0];
+        energy += energy_of(sums);
+    }
+    observer->row_recurrences[row] = (kg_recurrence){recurring, energy};
+    for (int x = 0; x < now->columns; x++)
+        pool_line(now->lag_products, first + x, x, now->columns, 1,
+                  sums_at(observer->lag_sums, first + x));
+}
+
+static void pool(const kg_observer *observer, const kg_observation *now, int row) {
+    kg_recurrence frame = {0, ROUNDING};
+    for (int i = 0; i < now->rows; i++) {
+        frame.product += observer->row_recurrences[i].product;
+        frame.energy += observer->row_recurrences[i].energy;
+    }
+    for (int cell = row * now->columns; cell < (row + 1) * now->columns; cell++) {
+        if (!now->active[cell])
+            continue;
+        float *products = sums_at(now->lag_products, cell), pooled[KG_LAG_PRODUCTS];
+        float own = GAIN * products[0] / energy_of(products);
+        pool_line(observer->lag_sums, cell, row, now->rows, now->columns, pooled);
+        float scale = GAIN / energy_of(pooled);
+        for (int i = 0; i < KG_LAG_PRODUCTS; i += LANES)
+            lanes_store(products + i, lanes_load(pooled + i) * 2 * scale);
+        products[KG_LAG_GROWTH] = (pooled[LATEST_ENERGY] - pooled[EARLIER_ENERGY]) * scale / 2;
+        products[KG_LAG_OWN] = own;
+        products[KG_LAG_FRAME] = 2 * GAIN * frame.product / frame.energy;
+    }
+}
+
+const kg_lag_kernels KG_KERNEL_TABLE(kg_lag_kernels_for) = {correlate, pool};
