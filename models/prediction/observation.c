@@ -43,9 +43,7 @@ kg_observation kg_observation_alloc(kg_arena *arena, int width, int height, bool
 }
 
 float kg_time_scale(const kg_observation *observation, double seconds) {
-    // Many containers round times to a millisecond, which makes even intervals look uneven.
-    if (fabs(seconds - observation->interval) < fmin(0.0011, 0.2 * observation->interval))
-        return 1;
+
     return kg_clampf((float)(seconds / observation->interval), 0.2f, 4);
 }
 

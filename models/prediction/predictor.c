@@ -9,24 +9,24 @@
 enum { MID_GREY = 128, LONGEST_MEMORY = KG_LONGEST_HORIZON + 2 };
 static const float LEAST_ERROR = 0.1f;
 
-typedef struct {
+typedef struct past_frame {
     kg_observation seen; // A duplicate has only its luma.
     kg_picture picture;  // Its luma is the observation's.
-    double time;
-    double held; // For a duplicate, the seconds for which the scene is thought to have stood still.
-    bool duplicate;
-    float change;     // The mean squared difference from the frame before.
-    unsigned pattern; // Of still frames, up to this one.
+    double time, next_interval;
+    const struct past_frame *original; // Itself, or the frame that it duplicates.
+    float change;                      // The mean squared difference from the frame before.
+    unsigned pattern;                  // Of still frames, up to this one.
 } past_frame;
 
 struct kg_predictor {
     kg_predictor_settings settings;
     const kg_painting_kernels *painting;
-    past_frame frames[LONGEST_MEMORY];
-    int64_t count;   // Frames so far.
-    int64_t scene;   // The first frame since the last cut.
-    float speed;     // The mean over the latest measured frame, in pixels a second.
-    bool catches_up; // Whether the last duplicate stood in for a lost frame.
+    past_frame
+        frames[LONGEST_MEMORY]; // Those of the horizon, the oldest one's original, and a new one.
+    past_frame *recent[LONGEST_MEMORY]; // By number, as a ring.
+    int64_t count;                      // Frames so far.
+    int64_t scene;                      // The first frame since the last cut.
+
     kg_observer *observer;
     kg_painter *painter;
     kg_surprise *surprise;
@@ -74,12 +74,11 @@ kg_predictor *kg_predictor_alloc(kg_arena *arena, const kg_predictor_settings *s
 }
 
 static past_frame *frame_at(kg_predictor *predictor, int64_t frame) {
-    return &predictor->frames[frame % (predictor->settings.horizon + 2)];
+    return predictor->recent[frame % LONGEST_MEMORY];
 }
 
-// The frame itself, or the one that it duplicates.
-static past_frame *original_of(kg_predictor *predictor, int64_t frame) {
-    return frame_at(predictor, frame - frame_at(predictor, frame)->duplicate);
+static bool is_duplicate(const past_frame *frame) {
+    return frame->original != frame;
 }
 
 // ---- Predicting, which is not given the frame ----
@@ -90,18 +89,25 @@ typedef struct {
     bool repeats;             // The repeat is the prediction. Any painting is only for scoring.
 } forecast;
 
+// Of each step from `latest` to `time`.
+static double step_seconds(const past_frame *latest, double time, int horizon) {
+    // Further ahead, some of the steps may be duplicates too, and only the times tell how many.
+    if (latest->next_interval > 0 && (horizon == 1 || !latest->pattern))
+        return latest->next_interval;
+    return (time - latest->original->time) / horizon;
+}
+
 static forecast predict(kg_predictor *predictor, double time, const kg_picture *picture) {
     int horizon = predictor->settings.horizon;
     if (predictor->count < horizon)
         return (forecast){.repeats = true};
     const past_frame *latest = frame_at(predictor, predictor->count - horizon);
-    const past_frame *original = original_of(predictor, predictor->count - horizon);
-    if (!latest->duplicate)
+    const past_frame *original = latest->original;
+    if (!is_duplicate(latest))
         kg_painter_advance(predictor->painter);
     if (!original->seen.any_active)
         return (forecast){&latest->picture, false, true};
-    float time_scale =
-        kg_time_scale(&original->seen, (time - original->time - latest->held) / horizon);
+    float time_scale = kg_time_scale(&original->seen, step_seconds(latest, time, horizon));
     kg_painter_paint(predictor->painter, &original->seen, original->picture.planes + 1, horizon,
                      time_scale, picture);
     return (forecast){&latest->picture, true,
@@ -120,27 +126,27 @@ static void show(const kg_predictor *predictor, const kg_picture *picture, kg_pi
 
 // ---- Taking the frame in ----
 
-// A duplicate either pads the rate, or stands in for a lost frame and is followed by a long step.
-static double time_taken(kg_predictor *predictor, const kg_motion *motion, double time) {
-    const past_frame *last = frame_at(predictor, predictor->count - 1);
-    double brief = time - last->time,
-           whole = time - original_of(predictor, predictor->count - 1)->time;
-    float distance = kg_field_distance(&motion->field);
-    if (last->duplicate)
-        predictor->catches_up = distance > predictor->speed * (brief + whole) / 2;
-    double taken = predictor->catches_up ? whole : brief;
-    predictor->speed = (float)(distance / taken);
-    return taken;
+static bool is_needed(kg_predictor *predictor, const past_frame *frame) {
+    for (int back = 1; back <= predictor->settings.horizon && back <= predictor->count; back++) {
+        const past_frame *kept = frame_at(predictor, predictor->count - back);
+        if (frame == kept || frame == kept->original)
+            return true;
+    }
+    return false;
 }
 
 static past_frame *remember(kg_predictor *predictor, const kg_picture *frame,
                             const kg_motion *motion, double time) {
-    past_frame *now = frame_at(predictor, predictor->count);
+    past_frame *now = predictor->frames;
+    while (is_needed(predictor, now))
+        now++;
+    predictor->recent[predictor->count % LONGEST_MEMORY] = now;
     const past_frame *last = predictor->count ? frame_at(predictor, predictor->count - 1) : NULL;
     bool continues = last && kg_has_vectors(motion->transition);
     now->time = time;
-    now->duplicate = continues && motion->transition == KG_TRANSITION_DUPLICATE && !last->duplicate;
-    now->held = now->duplicate && !predictor->catches_up ? time - last->time : 0;
+    now->next_interval = motion->next_interval;
+    now->original =
+        continues && motion->transition == KG_TRANSITION_DUPLICATE ? last->original : now;
     kg_observation_keep_luma(&now->seen, &frame->planes[0]);
     for (int i = 1; i < plane_count(predictor); i++) {
         kg_plane_copy(&now->picture.planes[i], &frame->planes[i]);
@@ -150,12 +156,11 @@ static past_frame *remember(kg_predictor *predictor, const kg_picture *frame,
         kg_observe_start(predictor->observer, &now->seen);
         kg_surprise_forget(predictor->surprise);
         predictor->scene = predictor->count;
-    } else if (!now->duplicate) {
-        kg_observe(predictor->observer, &original_of(predictor, predictor->count - 1)->seen,
-                   &motion->field, time_taken(predictor, motion, time), predictor->settings.compute,
-                   &now->seen);
+    } else if (!is_duplicate(now)) {
+        kg_observe(predictor->observer, &last->original->seen, &motion->field, motion->interval,
+                   predictor->settings.compute, &now->seen);
     }
-    now->change = continues && !now->duplicate ? now->seen.difference : 0;
+    now->change = continues && !is_duplicate(now) ? now->seen.difference : 0;
     now->pattern = continues ? kg_cadence_append(last->pattern, now->change, last->change) : 0;
     return now;
 }
@@ -204,7 +209,7 @@ static void score(kg_predictor *predictor, const forecast *made, const past_fram
     if (made->painted)
         kg_cadence_learn(&predictor->cadence, frame_at(predictor, latest)->pattern,
                          model_psnr - repeat_psnr);
-    if (now->duplicate)
+    if (is_duplicate(now))
         return;
     kg_surprise_judge(predictor->surprise, model_errors, &now->seen, prediction);
     report_acceleration(&now->seen, prediction);
@@ -224,7 +229,7 @@ void kg_predictor_push(kg_predictor *predictor, const kg_picture *frame, const k
     clear(prediction);
     prediction->picture.full_range = frame->full_range;
     prediction->picture.bt709 = frame->bt709;
-    prediction->scored = latest >= 0 && original_of(predictor, latest)->seen.has_motion;
+    prediction->scored = latest >= 0 && frame_at(predictor, latest)->original->seen.has_motion;
     forecast made = predict(predictor, time, &prediction->picture);
     const past_frame *now = remember(predictor, frame, motion, time);
     if (prediction->scored)

@@ -1,6 +1,6 @@
 #include "pipeline/training/predictor/training_clips.h"
 
-#include "models/velocity/motion.h"
+#include "models/velocity/pacing.h"
 #include "pipeline/api/image_flow.h"
 
 kg_status kg_training_clips_reserve(kg_training_clips *clips) {
@@ -36,23 +36,22 @@ static void find_motion(analysis *self, const kg_plane *picture, int frame) {
 static void observe_clip(analysis *self, kg_training_clip *clip) {
     int kept = 0;
     self->history = (kg_motion_history){0};
-    double padding = 0; // The time that duplicates took up.
+    kg_pacing pacing = {.nominal = clip->length > 1 ? clip->times[1] - clip->times[0] : 1};
     for (int frame = 0; frame < clip->length; frame++) {
         kg_observation spare = clip->frames[kept];
         kg_plane picture = kg_observed_picture(&clip->frames[frame]);
         kg_plane_extend(&picture, KG_OBSERVED_MARGIN);
         find_motion(self, &picture, frame);
-        if (self->motion.transition == KG_TRANSITION_DUPLICATE) {
-            padding = clip->times[frame] - clip->times[kept - 1];
+        kg_pacing_add(&pacing, &self->motion, &self->history, frame, clip->times[frame]);
+        if (self->motion.transition == KG_TRANSITION_DUPLICATE)
             continue;
-        }
         clip->frames[kept] = clip->frames[frame];
         clip->frames[frame] = spare;
-        clip->times[kept] = clip->times[frame] - padding;
+
         kg_observation *now = &clip->frames[kept];
         if (self->motion.transition == KG_TRANSITION_MEASURED)
-            kg_observe(self->observer, now - 1, &self->motion.field,
-                       clip->times[kept] - clip->times[kept - 1], self->compute, now);
+            kg_observe(self->observer, now - 1, &self->motion.field, self->motion.interval,
+                       self->compute, now);
         else
             kg_observe_start(self->observer, now);
         if (kept && now[-1].has_motion && now->has_motion)

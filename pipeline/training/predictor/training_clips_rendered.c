@@ -3,6 +3,8 @@
 #include "pipeline/training/scenes/scene_geometry.h"
 #include "pipeline/training/scenes/wander.h"
 
+static const double TICKS_A_SECOND = 25;
+
 typedef struct {
     kg_scene steady; // Its layers' last step repeats for ever.
     kg_wander camera, layers[KG_SCENE_LAYERS];
@@ -73,7 +75,7 @@ static bool render_clip(kg_training_clips *clips, const kg_scene_recipe *recipe,
         kg_plane picture = kg_observed_picture(&clip->frames[clip->length]);
         if (!kg_scene_render(&scene, random, &picture))
             return false;
-        clip->times[clip->length++] = tick;
+        clip->times[clip->length++] = tick / TICKS_A_SECOND;
     }
     return true;
 }
@@ -115,7 +117,7 @@ static bool render_transparent_clip(kg_training_clips *clips, kg_scene_recipe re
                kg_scene_render(&scenes[1], random, &other);
         superimpose(&picture, &other,
                     share + dissolving * ((float)tick - KG_TRAINING_CLIP_FRAMES / 2.0f), shadow);
-        clip->times[clip->length++] = tick;
+        clip->times[clip->length++] = tick / TICKS_A_SECOND;
     }
     kg_arena_free(&arena);
     return done;
