@@ -78,9 +78,11 @@ typedef struct {
     kg_record record; // These three, and then the fields.
 } kg_stage_event;
 
-// For a KG_CHOICES option: the name of every kind, and a default that chooses them all.
+// For a KG_CHOICES option: the name of every kind, and a default that chooses all but those
+// that are given on request. Then the same as bits.
 extern const char *kg_event_names[];
-extern char kg_every_event[];
+extern char kg_usual_events[];
+extern unsigned kg_usual_event_kinds;
 int kg_event_index(const kg_event_type *type); // In kg_event_names, and so its bit.
 
 // ---- A stage in a pipeline ----
@@ -208,6 +210,7 @@ typedef struct {
     const char *usual_reporter;
     const kg_product_type *product;
     const kg_event_type *events[KG_MOST_EVENT_TYPES]; // That it emits.
+    bool events_on_request; // It is costly to run, so a reader gets those only by naming them.
 
     // Checks the options, marks unused inputs, and declares paths. Allocates only from the arena
     // and opens nothing: it also runs for `kinegate config`.

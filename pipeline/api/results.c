@@ -38,7 +38,8 @@ static void ask_for(kg_input *input, bool needed) {
 static kg_status plan(kg_stage *stage) {
     unsigned give = ((kg_results *)stage->state)->give;
     kg_input *inputs = stage->inputs;
-    stage->event_kinds = give & KG_GIVE_EVENTS ? ~0u : 0;
+    stage->event_kinds =
+        give & KG_GIVE_EVENTS ? kg_usual_event_kinds | 1u << kg_event_index(&kg_surprise_event) : 0;
     ask_for(&inputs[CAMERA], give & KG_GIVE_CAMERA);
     ask_for(&inputs[OBJECTS], give & KG_GIVE_OBJECTS);
     ask_for(&inputs[OVERLAY], give & KG_GIVE_OVERLAY);

@@ -20,7 +20,8 @@ static const char *const FIRST_STAGES[] = {"zones", "lighting", "hgae", "cfgrbm"
 enum { LONGEST_NAME = 32, MOST_COLUMNS = KG_MOST_EVENT_KINDS * KG_MOST_EVENT_FIELDS };
 
 const char *kg_event_names[KG_MOST_EVENT_KINDS + 1];
-char kg_every_event[KG_MOST_EVENT_KINDS * LONGEST_NAME];
+char kg_usual_events[KG_MOST_EVENT_KINDS * LONGEST_NAME];
+unsigned kg_usual_event_kinds = ~0u;
 static const char *field_names[MOST_COLUMNS + 1];
 static const char *stage_names[KG_MOST_INPUTS + 1];
 
@@ -42,6 +43,8 @@ static void gather_from(const kg_stage_type *stage) {
     for (int i = 0; i < KG_MOST_EVENT_TYPES && stage->events[i]; i++) {
         const kg_event_type *type = stage->events[i];
         add_name(kg_event_names, KG_MOST_EVENT_KINDS, type->name);
+        if (stage->events_on_request && kg_event_index(type) < KG_MOST_EVENT_KINDS)
+            kg_usual_event_kinds &= ~(1u << kg_event_index(type));
         for (int field = 0; field < KG_MOST_EVENT_FIELDS && type->fields[field].name; field++)
             add_name(field_names, MOST_COLUMNS, type->fields[field].name);
     }
@@ -58,7 +61,9 @@ __attribute__((constructor)) static void gather(void) {
     for (const kg_stage_type *const *stage = kg_stage_types; *stage; stage++)
         gather_from(*stage);
     for (int i = 0; kg_event_names[i]; i++)
-        snprintf(strchr(kg_every_event, 0), LONGEST_NAME, "%s%s", i ? "," : "", kg_event_names[i]);
+        if (kg_usual_event_kinds >> i & 1)
+            snprintf(strchr(kg_usual_events, 0), LONGEST_NAME, "%s%s", i ? "," : "",
+                     kg_event_names[i]);
 }
 
 int kg_event_index(const kg_event_type *type) {

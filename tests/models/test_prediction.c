@@ -236,8 +236,9 @@ static void an_appearance_is_one_event_at_its_place(void **state) {
     (void)state;
     make_pan("pan.y4m", WIDTH, HEIGHT, 20);
     ffmpeg("-i", "pan.y4m", "-vf", "drawbox=96:64:32:32:white:fill:enable='gte(n,12)'", "box.y4m");
-    json_t *events =
-        parse_jsonl(kinegate("run", "box.y4m", "--events", "-", "--surprise", "s.npy").out);
+    json_t *events = parse_jsonl(kinegate("run", "box.y4m", "--events", "-", "--event-types",
+                                          "surprise", "--surprise", "s.npy")
+                                     .out);
     int surprises = 0;
     for (size_t i = 0; i < json_array_size(events); i++) {
         const json_t *event = json_array_get(events, i);
@@ -247,6 +248,9 @@ static void an_appearance_is_one_event_at_its_place(void **state) {
         surprises++;
     }
     assert_int_equal(surprises, 1);
+    outcome unasked = kinegate("run", "box.y4m", "--events", "-", "--timings");
+    assert_null(strstr(unasked.out, "surprise"));
+    assert_null(strstr(unasked.err, "\nnext "));
     const float *cells = read_npy("s.npy").values + 12 * (AREA / 64) * 2;
     assert_true(cells[2 * (9 * WIDTH / 8 + 13) + 1] > 10);
     assert_true(cells[2 * (3 * WIDTH / 8 + 25) + 1] < 1);

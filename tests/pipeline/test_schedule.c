@@ -39,7 +39,7 @@ static const kg_option OPTIONS[] = {
     {KG_OPTION(toy, end_at, KG_INT), .fallback = "-1"},
     {KG_OPTION(toy, pause, KG_INT), .fallback = "0"},
     {KG_OPTION(toy, stray, KG_INT), .fallback = "0"},
-    {KG_OPTION(toy, types, KG_CHOICES), .choices = kg_event_names, .fallback = kg_every_event},
+    {KG_OPTION(toy, types, KG_CHOICES), .choices = kg_event_names, .fallback = kg_usual_events},
     {KG_OPTION(toy, live, KG_BOOL), .fallback = "false"},
     {"input", KG_TEXT, offsetof(toy, path), .fallback = "none"},
     {0}};

@@ -49,7 +49,7 @@ const kg_product_type kg_prediction_product = {.name = "prediction",
                                                .extends = &kg_picture_product,
                                                .record = record};
 
-static const kg_event_type SURPRISE = {"surprise", {KG_EVENT_MEMBER(surprise)}};
+const kg_event_type kg_surprise_event = {"surprise", {KG_EVENT_MEMBER(surprise)}};
 
 static kg_status plan(kg_stage *stage) {
     const hgae *self = stage->state;
@@ -105,7 +105,7 @@ static kg_status process(kg_stage *stage) {
     }
     bool surprised = prediction->surprise >= KG_SURPRISING;
     if (surprised && !self->surprised && !light_has_changed(self, patches, motion))
-        kg_record_number(kg_emit(stage, &SURPRISE), "surprise", prediction->surprise);
+        kg_record_number(kg_emit(stage, &kg_surprise_event), "surprise", prediction->surprise);
     self->surprised = surprised;
     KG_HOLD(self->previous, patches);
     return KG_OK;
@@ -127,7 +127,8 @@ const kg_stage_type kg_hgae_stage = {
     .flags = flags,
     .inputs = {[PATCHES] = {&kg_patches_product}, [MOTION] = {&kg_motion_product}},
     .product = &kg_prediction_product,
-    .events = {&SURPRISE},
+    .events = {&kg_surprise_event},
+    .events_on_request = true,
     .plan = plan,
     .open = open_hgae,
     .make_product = make_product,

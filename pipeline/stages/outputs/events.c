@@ -15,11 +15,14 @@ typedef struct {
 static const kg_option options[] = {
     {KG_OPTION(event_log, path, KG_TEXT), .required = true,
      .help = "One record an event: .jsonl, .csv, or - for standard output"},
-    {KG_OPTION(event_log, types, KG_CHOICES), .choices = kg_event_names, .fallback = kg_every_event,
-     .help = "The events to write"},
+    {KG_OPTION(event_log, types, KG_CHOICES), .choices = kg_event_names,
+     .fallback = kg_usual_events,
+     .help = "The events to write; surprise and unusual need the predictor, and must be named"},
     {0}};
 
-static const kg_flag flags[] = {{.name = "events", .value = "FILE", .option = "path"}, {0}};
+static const kg_flag flags[] = {{.name = "events", .value = "FILE", .option = "path"},
+                                {.name = "event-types", .value = "LIST", .option = "types"},
+                                {0}};
 
 static kg_status plan_events(kg_stage *stage) {
     const event_log *self = stage->state;

@@ -37,7 +37,7 @@ static kg_status plan_summary(kg_stage *stage) {
     if (!kg_path_ends_with(self->path, ".png"))
         return kg_fail(stage->log, KG_INVALID, "cannot write a summary to '%s': use .png",
                        self->path);
-    stage->event_kinds = ~0u;
+    stage->event_kinds = kg_usual_event_kinds | 1u << kg_event_index(&kg_surprise_event);
     kg_will_write(stage, self->path);
     return KG_OK;
 }
