@@ -3,7 +3,10 @@
 #include "io/system/path.h"
 #include "io/system/redact.h"
 
-#define SCHEMES "http,https,rtsp,rtsps,rtmp,rtmps,rtp,udp,tcp,tls,srt"
+#define PLAIN_SCHEMES "http,rtsp,rtmp,rtp,udp,tcp,srt"
+#define TLS_SCHEMES "https,rtsps,rtmps,tls"
+#define SCHEMES PLAIN_SCHEMES "," TLS_SCHEMES
+#define HELPERS "crypto,data,httpproxy"
 
 bool kg_url_has_scheme(const char *url, const char *schemes) {
     char scheme[16];
@@ -22,6 +25,26 @@ static bool has_unescaped_password(const char *url) {
     return !at && colon + 1 + strspn(colon + 1, "0123456789") != authority + length;
 }
 
+// On OpenSSL, FFmpeg 7 takes any host's certificate. 8 checks names, and 9 is known to check
+// addresses too.
+bool kg_tls_checks_host(const char *configuration, unsigned version, const char *url) {
+    enum { FFMPEG_8 = 62, FFMPEG_9 = 63 };
+    char host[256];
+    av_url_split(NULL, 0, NULL, 0, host, sizeof host, NULL, NULL, 0, url);
+    bool is_address = strchr(host, ':') || !host[strspn(host, "0123456789.")];
+    return !strstr(configuration, "--enable-openssl") ||
+           version >= (is_address ? FFMPEG_9 : FFMPEG_8);
+}
+
+static bool can_verify(const kg_network *network, const char *url) {
+    return network->insecure ||
+           kg_tls_checks_host(avformat_configuration(), AV_VERSION_MAJOR(avformat_version()), url);
+}
+
+static bool is_unverifiable(const kg_network *network, const char *url) {
+    return kg_url_has_scheme(url, TLS_SCHEMES) && !can_verify(network, url);
+}
+
 static void set_tls(const kg_network *network, AVDictionary **options) {
     av_dict_set_int(options, "tls_verify", !network->insecure, 0);
     if (kg_is_set(network->ca_file))
@@ -32,6 +55,8 @@ static void set_tls(const kg_network *network, AVDictionary **options) {
 static int open_verified(AVFormatContext *format, AVIOContext **io, const char *url, int flags,
                          AVDictionary **options) {
     const kg_network *network = format->opaque;
+    if (is_unverifiable(network, url))
+        return KG_ERROR_UNVERIFIABLE;
     AVDictionary *own = NULL;
     options = options ? options : &own;
     set_tls(network, options);
@@ -75,11 +100,12 @@ int kg_network_guard(kg_network *network, AVFormatContext *format, const char *u
         return AVERROR_PROTOCOL_NOT_FOUND;
     if (has_unescaped_password(url))
         return KG_ERROR_PASSWORD;
-    if (kg_url_has_scheme(url, "rtsps") &&
-        !kg_network_trusts(network, av_find_input_format("rtsp"), url))
+    if (is_unverifiable(network, url) ||
+        (kg_url_has_scheme(url, "rtsps") && !kg_network_trusts(network, av_find_input_format("rtsp"), url)))
         return KG_ERROR_UNVERIFIABLE;
     prepare_log(url);
-    format->protocol_whitelist = av_strdup(SCHEMES ",crypto,data,httpproxy");
+    // A redirection is followed inside FFmpeg, where only this list can stop it.
+    format->protocol_whitelist = av_strdup(can_verify(network, "https://name") ? SCHEMES "," HELPERS : PLAIN_SCHEMES "," HELPERS);
     if (!format->protocol_whitelist)
         return AVERROR(ENOMEM);
     if (kg_url_has_scheme(url, "udp,rtp"))

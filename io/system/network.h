@@ -17,5 +17,9 @@ int kg_network_guard(kg_network *network, AVFormatContext *format, const char *u
 // Whether the demuxer's own connections, which kg_network_guard cannot reach, are safe to use.
 bool kg_network_trusts(const kg_network *network, const AVInputFormat *demuxer, const char *url);
 
+// Whether an FFmpeg with this avformat_configuration and major version checks that a certificate is
+// for the URL's host.
+bool kg_tls_checks_host(const char *configuration, unsigned version, const char *url);
+
 // `schemes` is a list with commas.
 bool kg_url_has_scheme(const char *url, const char *schemes);

@@ -116,16 +116,21 @@ static uint64_t option_fingerprint(const kg_vertex *vertex, kg_option row, kg_ar
     return usual && add_node(KG_FNV_EMPTY, usual) == hash ? 0 : hash;
 }
 
+uint64_t kg_options_fingerprint(const kg_vertex *vertex, kg_arena *arena) {
+    uint64_t sum = 0;
+    kg_option row;
+    for (int i = 0; kg_option_at(vertex->type->options, i, &row); i++)
+        sum += option_fingerprint(vertex, row, arena);
+    return sum;
+}
+
 uint64_t kg_vertex_fingerprint(const kg_graph *graph, const kg_vertex *vertex, kg_arena *arena) {
     uint64_t hashes[KG_MOST_STAGES] = {0};
     for (int place = 0; place <= vertex->place; place++) {
         const kg_vertex *each = graph->order[place];
         if (each != vertex && !(vertex->upstream >> place & 1))
             continue;
-        uint64_t options = 0;
-        kg_option row;
-        for (int i = 0; kg_option_at(each->type->options, i, &row); i++)
-            options += option_fingerprint(each, row, arena);
+        uint64_t options = kg_options_fingerprint(each, arena);
         uint64_t hash =
             add_number(add_number(kg_text_fingerprint(each->type->name), options), *hashes);
         for (int i = 0; i < KG_MOST_INPUTS; i++)

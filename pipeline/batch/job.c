@@ -6,6 +6,7 @@
 #include "pipeline/batch/template.h"
 #include "pipeline/run/outputs.h"
 #include "pipeline/run/paths.h"
+#include "pipeline/batch/first_recipe.h"
 
 #include <errno.h>
 #include <string.h>
@@ -158,6 +159,9 @@ static kg_status take_fingerprints(job_state *job) {
         each->receipt.input = input;
         each->receipt.recipe =
             kg_vertex_fingerprint(graph, graph->order[place], &job->pipeline->arena);
+        uint64_t first = kg_receipt_first_recipe(&each->receipt);
+        if (first && kg_is_first_recipe(graph, graph->order[place], first, &job->pipeline->arena))
+            each->receipt.first_recipe = first;
     }
     return job->pipeline->arena.failed ? kg_out_of_memory(graph->log) : KG_OK;
 }

@@ -69,6 +69,11 @@ static uint64_t files_in_place(const kg_destination *to) {
     return sum;
 }
 
+uint64_t kg_receipt_first_recipe(const kg_receipt *receipt) {
+    entry found = read_entry(&receipt->destination);
+    return found.format == 1 ? found.recipe : 0;
+}
+
 bool kg_receipt_vouches(const kg_receipt *receipt) {
     entry found = read_entry(&receipt->destination);
     return is_settled(found) && found.files == files_in_place(&receipt->destination);
@@ -107,9 +112,10 @@ static const char *find_obstacle(const kg_receipt *receipt, entry found, uint64_
         return "exists";
     if (files != found.files)
         return "has changed since it was made";
-    if (found.input != (found.format == 1 ? receipt->first_input : receipt->input))
+    bool is_first = found.format == 1;
+    if (found.input != (is_first ? receipt->first_input : receipt->input))
         return "was made from another input, or one that has changed since";
-    return found.recipe != receipt->recipe ? "was made with other options" : NULL;
+    return found.recipe != (is_first ? receipt->first_recipe : receipt->recipe) ? "was made with other options" : NULL;
 }
 
 kg_status kg_receipt_check(kg_receipt *receipt, bool *is_finished) {

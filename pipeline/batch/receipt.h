@@ -11,9 +11,11 @@ typedef struct {
     kg_destination destination;
     uint64_t input, recipe;
     uint64_t name;        // Of the input's path alone.
-    uint64_t first_input; // What receipts of format 1 hold for `input`.
+    uint64_t first_input, first_recipe; // What a receipt of format 1 holds for the same.
 } kg_receipt;
 
+// The recipe in its receipt if that is of format 1, or else 0.
+uint64_t kg_receipt_first_recipe(const kg_receipt *receipt);
 // Whether the files of this name are as some run left them, from whatever input.
 bool kg_receipt_vouches(const kg_receipt *receipt);
 // Refuses an output whose name is taken by anything but itself. One that was made from a part of

@@ -8,6 +8,8 @@
 #include "io/system/pattern.h"
 #include "io/system/redact.h"
 #include "tests/support/media.h"
+#include "io/system/listing.h"
+#include "io/system/network.h"
 
 #include <math.h>
 #include <signal.h>
@@ -78,6 +80,45 @@ static void any_password_is_hidden(void **state) {
         kg_redact(shown, sizeof shown, text_of("rtsp://me:%s@cam/live", password));
         assert_string_equal(shown, "rtsp://me:***@cam/live");
     }
+}
+
+static void tls_is_trusted_only_where_it_checks_the_host(void **state) {
+    (void)state;
+    assert_true(kg_tls_checks_host("--enable-gnutls", 59, "https://10.0.0.7/a"));
+    assert_false(kg_tls_checks_host("--enable-openssl", 61, "https://cam/a"));
+    assert_true(kg_tls_checks_host("--enable-openssl", 62, "https://me:1@cam:443/a"));
+    assert_false(kg_tls_checks_host("--enable-openssl", 62, "https://10.0.0.7:443/a"));
+    assert_false(kg_tls_checks_host("--enable-openssl", 62, "rtsps://[::1]/a"));
+    assert_true(kg_tls_checks_host("--enable-openssl", 63, "https://10.0.0.7/a"));
+}
+
+static void count_found(void *count, const char *name) {
+    (void)name;
+    ++*(int *)count;
+}
+
+static void a_listing_finds_what_a_search_does(void **state) {
+    (void)state;
+    static const char *const patterns[] = {"m/a1-%d.x", "m/a2-%03d.x", "m/%d-a1.x", "m/a1%d0.x", "m/%%%d"};
+    kg_random random = {1};
+    char name[KG_PATH_SIZE];
+    assert_int_equal(mkdir("m", 0700), 0);
+    for (int i = 0; i < 200; i++) {
+        kg_path_numbered(name, patterns[kg_random_below(&random, KG_COUNT(patterns))], kg_random_below(&random, 2000));
+        write_file(name, "");
+    }
+    kg_listings listings = {0};
+    for (int i = 0; i < KG_COUNT(patterns); i++) {
+        int listed = 0, searched = 0;
+        assert_int_equal(kg_listings_find(&listings, patterns[i], (struct timespec){0}, count_found, &listed),
+                         kg_pattern_find(patterns[i], count_found, &searched));
+        assert_true(listed == searched && listed > 10);
+    }
+    // It reads the folder once, unless it is told of a later change.
+    write_file("m/b-7", "");
+    assert_int_equal(kg_listings_find(&listings, "m/b-%d", (struct timespec){0}, NULL, NULL), -1);
+    assert_int_equal(kg_listings_find(&listings, "m/b-%d", (struct timespec){time(NULL) + 1, 0}, NULL, NULL), 7);
+    kg_listings_free(&listings);
 }
 
 static void patterns_name_and_find_files(void **state) {
@@ -196,6 +237,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(secrets_in_urls_are_hidden),
         cmocka_unit_test(any_password_is_hidden),
+        cmocka_unit_test(tls_is_trusted_only_where_it_checks_the_host),
+        cmocka_unit_test(a_listing_finds_what_a_search_does),
         cmocka_unit_test(patterns_name_and_find_files),
         cmocka_unit_test(outputs_are_checked_without_being_touched),
         cmocka_unit_test(a_full_disk_leaves_whole_records),

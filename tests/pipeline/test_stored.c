@@ -56,9 +56,24 @@ static void the_checkpoint_resumes_to_the_same_figures(void **state) {
     assert_near(number_at(report, "error"), 0.571, 0.02);
 }
 
+// Each line of commands.txt is one that made outputs, with their receipts, in the archive.
+static void receipts_still_say_what_is_finished(void **state) {
+    (void)state;
+    expect_success(run("tar", "xf", "receipts.tar.gz"));
+    char *lines = (char *)read_file("receipts/commands.txt", NULL);
+    assert_int_equal(count_lines(lines), 5);
+    for (const char *line; (line = strsep(&lines, "\n")) && *line;) {
+        const char *command = text_of("cd receipts; \"$0\" run in.mp4 %s", line);
+        assert_contains(expect_success(run("sh", "-c", command, KINEGATE)).err, "Skipped");
+        outcome other = run("sh", "-c", text_of("%s --zone new=0,0,9,9", command), KINEGATE);
+        assert_contains(other.err, "other options");
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_kind_of_model_opens),
+        cmocka_unit_test(receipts_still_say_what_is_finished),
         cmocka_unit_test(the_pipeline_runs_its_models_as_it_did),
         cmocka_unit_test(the_checkpoint_resumes_to_the_same_figures)};
     return cmocka_run_group_tests(tests, copy_stored, leave_folder);
