@@ -8,6 +8,7 @@
 
 static inline uint64_t kg_fnv_bytes(uint64_t hash, const void *bytes, size_t size) {
     for (size_t i = 0; i < size; i++)
+        // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): a false alarm.
         hash = (hash ^ ((const uint8_t *)bytes)[i]) * 0x100000001b3;
     return hash;
 }

@@ -56,6 +56,13 @@ static int folder_length(const char *path) {
     return (int)(basename(path) - path);
 }
 
+// A run that has written here since the folder was listed has left a newer receipt.
+static void note_last_run(kg_destination *self) {
+    struct stat lock;
+    if (self->listings && stat(self->lock_path, &lock) == 0 && lock.st_size > 0)
+        self->last_run = lock.st_mtim;
+}
+
 kg_status kg_destination_locate(kg_destination *self) {
     bool is_numbered = self->path == self->pattern;
     char linked[KG_PATH_SIZE], first[KG_PATH_SIZE];
@@ -72,15 +79,14 @@ kg_status kg_destination_locate(kg_destination *self) {
     self->draft = print(self, "%.*s" HIDDEN "%016" PRIx64 DRAFTS "%s", folder_length(path), path,
                         id, basename(self->path));
     self->old_folders = strlen(self->folder);
+    note_last_run(self);
     return self->arena.failed ? kg_out_of_memory(self->log) : KG_OK;
 }
 
 int64_t kg_destination_find(const kg_destination *self, kg_path_found *found, void *user) {
-    // Any run that has written here since the folder was listed has left a newer receipt.
-    struct stat lock;
-    bool has_receipt = stat(self->lock_path, &lock) == 0 && lock.st_size > 0;
-    struct timespec since = has_receipt ? lock.st_mtim : (struct timespec){0};
-    return self->pattern ? kg_listings_find(self->listings, self->pattern, since, found, user) : -1;
+    return self->pattern
+               ? kg_listings_find(self->listings, self->pattern, self->last_run, found, user)
+               : -1;
 }
 
 static kg_status cannot_write(const kg_destination *self, const char *path) {
@@ -123,6 +129,7 @@ kg_status kg_destination_lock(kg_destination *self) {
     for (int i = 0; i < MOST_TRIES && error == ENOENT; i++)
         error = try_lock(self);
     self->is_locked = !error;
+    note_last_run(self);
     if (error == EWOULDBLOCK)
         return kg_fail(self->log, KG_INVALID, "another run is writing %s", self->path);
     errno = error;

@@ -43,6 +43,7 @@ typedef struct kg_destination {
     int lock; // Its contents are the caller's. An empty one is removed at the end.
     bool is_locked, is_drafted, is_set_aside;
     size_t old_folders; // How much of `folder` was there before.
+    struct timespec last_run;
     ino_t created;
 } kg_destination;
 

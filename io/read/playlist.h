@@ -2,6 +2,7 @@
 #pragma once
 
 #include "io/system/path.h"
+#include "io/system/pattern.h"
 
 // Calls `found` for each, through nested playlists, and for none if `path` is no playlist. DASH
 // names its parts by templates, so it gives every file that these could mean.

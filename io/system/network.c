@@ -101,11 +101,13 @@ int kg_network_guard(kg_network *network, AVFormatContext *format, const char *u
     if (has_unescaped_password(url))
         return KG_ERROR_PASSWORD;
     if (is_unverifiable(network, url) ||
-        (kg_url_has_scheme(url, "rtsps") && !kg_network_trusts(network, av_find_input_format("rtsp"), url)))
+        (kg_url_has_scheme(url, "rtsps") &&
+         !kg_network_trusts(network, av_find_input_format("rtsp"), url)))
         return KG_ERROR_UNVERIFIABLE;
     prepare_log(url);
     // A redirection is followed inside FFmpeg, where only this list can stop it.
-    format->protocol_whitelist = av_strdup(can_verify(network, "https://name") ? SCHEMES "," HELPERS : PLAIN_SCHEMES "," HELPERS);
+    format->protocol_whitelist = av_strdup(
+        can_verify(network, "https://name") ? SCHEMES "," HELPERS : PLAIN_SCHEMES "," HELPERS);
     if (!format->protocol_whitelist)
         return AVERROR(ENOMEM);
     if (kg_url_has_scheme(url, "udp,rtp"))

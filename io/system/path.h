@@ -33,7 +33,3 @@ kg_status kg_path_check(const char *path, bool overwrite, const kg_logger *log);
 kg_status kg_path_make_folders(const char *path, const kg_logger *log);
 // The same, with no message. Gives an errno value.
 int kg_path_try_folders(const char *path);
-
-// Until every user includes these itself.
-#include "io/system/pattern.h"
-#include "io/system/redact.h"

@@ -3,6 +3,7 @@
 #include "common/numbers.h"
 #include "io/system/ffmpeg_log.h"
 #include "io/system/path.h"
+#include "io/system/redact.h"
 #include "pipeline/kinegate.h"
 
 #include <stdio.h>

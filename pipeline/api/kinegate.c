@@ -5,6 +5,7 @@
 #include "io/read/devices.h"
 #include "io/system/ffmpeg_log.h"
 #include "io/system/path.h"
+#include "io/system/redact.h"
 #include "models/core/cpu.h"
 #include "pipeline/api/boundary.h"
 

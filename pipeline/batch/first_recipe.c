@@ -36,8 +36,8 @@ typedef struct {
     const kg_vertex *output;
     const char *picture;
     uint64_t options[TYPES];
-    unsigned choices;       // A bit for each ? that is still to come.
-    unsigned read; // A bit for each row of WIRING.
+    unsigned choices; // A bit for each ? that is still to come.
+    unsigned read;    // A bit for each row of WIRING.
 } attempt;
 
 static int row_of(const char *type) {
@@ -79,9 +79,11 @@ static uint64_t hash_of(attempt *try, int row) {
 
 bool kg_is_first_recipe(const kg_graph *graph, const kg_vertex *output, uint64_t recipe,
                         kg_arena *arena) {
-    attempt try = {output, .picture = reads_directly(output, "overlay") ? "overlay"
-                                      : output->type->reads_events || !reads_directly(output, "hgae") ? "source"
-                                                                        : "hgae"};
+    attempt try = {output,
+                   .picture = reads_directly(output, "overlay") ? "overlay"
+                              : output->type->reads_events || !reads_directly(output, "hgae")
+                                  ? "source"
+                                  : "hgae"};
     unsigned edited = 0; // What it reads now with other than its defaults, it must have read then.
     for (int place = output->place; place >= 0; place--) {
         const kg_vertex *each = graph->order[place];

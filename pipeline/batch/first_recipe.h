@@ -1,4 +1,5 @@
-// Reads the recipes in receipts of format 1, which are hashes of how release 0.1.0 wired its stages.
+// Reads the recipes in receipts of format 1, which are hashes of how release 0.1.0 wired its
+// stages.
 #pragma once
 
 #include "pipeline/graph/graph.h"

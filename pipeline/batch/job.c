@@ -3,10 +3,10 @@
 #include "config/text.h"
 #include "io/system/path.h"
 #include "pipeline/batch/fingerprint.h"
+#include "pipeline/batch/first_recipe.h"
 #include "pipeline/batch/template.h"
 #include "pipeline/run/outputs.h"
 #include "pipeline/run/paths.h"
-#include "pipeline/batch/first_recipe.h"
 
 #include <errno.h>
 #include <string.h>

@@ -115,7 +115,9 @@ static const char *find_obstacle(const kg_receipt *receipt, entry found, uint64_
     bool is_first = found.format == 1;
     if (found.input != (is_first ? receipt->first_input : receipt->input))
         return "was made from another input, or one that has changed since";
-    return found.recipe != (is_first ? receipt->first_recipe : receipt->recipe) ? "was made with other options" : NULL;
+    return found.recipe != (is_first ? receipt->first_recipe : receipt->recipe)
+               ? "was made with other options"
+               : NULL;
 }
 
 kg_status kg_receipt_check(kg_receipt *receipt, bool *is_finished) {

@@ -10,7 +10,7 @@
 typedef struct {
     kg_destination destination;
     uint64_t input, recipe;
-    uint64_t name;        // Of the input's path alone.
+    uint64_t name;                      // Of the input's path alone.
     uint64_t first_input, first_recipe; // What a receipt of format 1 holds for the same.
 } kg_receipt;
 

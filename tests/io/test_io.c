@@ -4,12 +4,12 @@
 #include "io/data/arrays.h"
 #include "io/data/image.h"
 #include "io/data/output.h"
+#include "io/system/listing.h"
+#include "io/system/network.h"
 #include "io/system/path.h"
 #include "io/system/pattern.h"
 #include "io/system/redact.h"
 #include "tests/support/media.h"
-#include "io/system/listing.h"
-#include "io/system/network.h"
 
 #include <math.h>
 #include <signal.h>
@@ -99,25 +99,29 @@ static void count_found(void *count, const char *name) {
 
 static void a_listing_finds_what_a_search_does(void **state) {
     (void)state;
-    static const char *const patterns[] = {"m/a1-%d.x", "m/a2-%03d.x", "m/%d-a1.x", "m/a1%d0.x", "m/%%%d"};
+    static const char *const patterns[] = {"m/a1-%d.x", "m/a2-%03d.x", "m/%d-a1.x", "m/a1%d0.x",
+                                           "m/%%%d"};
     kg_random random = {1};
     char name[KG_PATH_SIZE];
     assert_int_equal(mkdir("m", 0700), 0);
     for (int i = 0; i < 200; i++) {
-        kg_path_numbered(name, patterns[kg_random_below(&random, KG_COUNT(patterns))], kg_random_below(&random, 2000));
+        kg_path_numbered(name, patterns[kg_random_below(&random, KG_COUNT(patterns))],
+                         kg_random_below(&random, 2000));
         write_file(name, "");
     }
     kg_listings listings = {0};
     for (int i = 0; i < KG_COUNT(patterns); i++) {
         int listed = 0, searched = 0;
-        assert_int_equal(kg_listings_find(&listings, patterns[i], (struct timespec){0}, count_found, &listed),
-                         kg_pattern_find(patterns[i], count_found, &searched));
+        assert_int_equal(
+            kg_listings_find(&listings, patterns[i], (struct timespec){0}, count_found, &listed),
+            kg_pattern_find(patterns[i], count_found, &searched));
         assert_true(listed == searched && listed > 10);
     }
     // It reads the folder once, unless it is told of a later change.
     write_file("m/b-7", "");
     assert_int_equal(kg_listings_find(&listings, "m/b-%d", (struct timespec){0}, NULL, NULL), -1);
-    assert_int_equal(kg_listings_find(&listings, "m/b-%d", (struct timespec){time(NULL) + 1, 0}, NULL, NULL), 7);
+    assert_int_equal(
+        kg_listings_find(&listings, "m/b-%d", (struct timespec){time(NULL) + 1, 0}, NULL, NULL), 7);
     kg_listings_free(&listings);
 }
 

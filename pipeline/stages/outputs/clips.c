@@ -1,5 +1,6 @@
 // Saves a video of each event, from a little before it until a little after.
 #include "io/system/path.h"
+#include "io/system/pattern.h"
 #include "io/write/writer.h"
 #include "pipeline/stages/analysis/source.h"
 #include "pipeline/stages/analysis/zones.h"

@@ -1,6 +1,7 @@
 // Writes the dense flow from each frame to the next.
 #include "io/data/arrays.h"
 #include "io/system/path.h"
+#include "io/system/pattern.h"
 #include "pipeline/stages/analysis/cfgrbm.h"
 #include "pipeline/stages/analysis/patches.h"
 
@@ -36,8 +37,8 @@ static kg_status write_field(kg_stage *stage) {
     const flow *self = stage->state;
     const kg_motion_and_flow *measured = stage->inputs[MOTION].product;
     char name[KG_PATH_SIZE];
-    if (!kg_path_numbered(name, self->path, self->previous_number))
-        return kg_fail(stage->log, KG_FAILED, "%s: the name is too long", self->path);
+    if (kg_numbered_name(stage, name, self->path, self->previous_number))
+        return KG_FAILED;
     return kg_flo_write(name, measured->forward.vectors, stage->width, stage->height, stage->log);
 }
 

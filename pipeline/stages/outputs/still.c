@@ -1,6 +1,7 @@
 // Writes the first frame under a grid of coordinates, with any zones and lines.
 #include "io/data/image.h"
 #include "io/system/path.h"
+#include "io/system/pattern.h"
 #include "pipeline/draw/marks.h"
 #include "pipeline/stages/analysis/zones.h"
 
