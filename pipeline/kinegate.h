@@ -218,7 +218,8 @@ typedef struct {
     size_t struct_size;
     int width, height; // From 1 to 8192. Required.
     // By FFmpeg's name. Null is "yuv420p". The others are gray, yuv422p, yuv444p, nv12, nv21,
-    // yuyv422, uyvy422, yuv420p10le, p010le, rgb24, bgr24, rgba, bgra, argb, abgr and gbrp.
+    // yuyv422, uyvy422, yuv420p10le, p010le, rgb24, bgr24, rgba, bgra, argb, abgr and gbrp; and for
+    // an instrument's values, in any range, gray16le, grayf32le, rgb48le and gbrpf32le.
     const char *pixel_format;
     bool full_range;     // YUV with luma from 0 to 255, not 16 to 235. Grey and RGB always are.
     bool bt709;          // YUV by that matrix, not BT.601's.
@@ -395,6 +396,38 @@ void kg_puller_close(kg_puller **puller);
 
 // ---- Flow between two images ----
 
+typedef struct kg_estimator kg_estimator;
+
+typedef struct {
+    size_t struct_size;
+    int width, height;        // From 1 to 8192. Required.
+    const char *pixel_format; // As in kg_analyser_settings, but null is "gray".
+    const char *preset;       // Default "balanced".
+    const char *model;        // A velocity model's file. Null for the built-in one.
+    int threads;              // These two as in kg_analyser_settings.
+    const char *cpu;
+} kg_estimator_settings;
+
+// Where the results go, each laid out as in a kg_flow_result. What is null is not computed.
+typedef struct {
+    size_t struct_size;
+    float *flow, *confidence;                   // From the first image to the second.
+    float *backward_flow, *backward_confidence; // From the second to the first.
+} kg_flow_buffers;
+
+// For any number of pairs of images in memory, all of one size and format. The logger is copied.
+kg_status kg_estimator_open(kg_estimator **estimator, const kg_estimator_settings *settings,
+                            const kg_logger *log);
+// It allocates nothing, and no pair depends on an earlier one.
+kg_status kg_estimator_flow(kg_estimator *estimator, const kg_image *first, const kg_image *second,
+                            const kg_flow_buffers *buffers);
+void kg_estimator_close(kg_estimator **estimator);
+
+// Fills rgb[height][width][3] with a hue for each direction, from white at rest to full colour at
+// the fastest. What is unknown is black.
+void kg_colour_flow(uint8_t *rgb, const float *flow, int width, int height);
+
+// The same between two image files, as the command "flow" does.
 typedef struct {
     size_t struct_size;
     const char *first, *second; // Image files.

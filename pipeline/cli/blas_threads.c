@@ -1,8 +1,10 @@
 // Keeps OpenBLAS from starting threads, which kinegate never uses.
 //
-// As it loads, OpenBLAS starts one for each core, and each spins for longer than a short clip takes
-// to analyse. That is before main, and before the environment can be changed, so the process shows
-// it a single core until the libraries have loaded.
+// As it loads, OpenBLAS starts one for each core, and each spins before it sleeps. That is before
+// main, and before the environment can be changed, so the process shows it a single core until the
+// libraries have loaded. The plain openblas_set_num_threads(1) comes too late: with it, the flow of
+// one 720x404 pair takes 83 ms of CPU on two cores, and with this 59 ms. The wall time is the same,
+// so the gain is for many jobs that share a machine.
 #ifdef __linux__
 
 #include <sched.h>

@@ -19,7 +19,8 @@ static void a_run_leaves_openblas_its_threads(void **state) {
     openblas_set_num_threads(2);
     int before = openblas_get_num_threads(), during = 0;
     kg_pipeline *pipeline;
-    assert_int_equal(kg_pipeline_open(&pipeline, NULL, &(kg_logger){note_blas_threads, &during}), KG_OK);
+    assert_int_equal(kg_pipeline_open(&pipeline, NULL, &(kg_logger){note_blas_threads, &during}),
+                     KG_OK);
     assert_int_equal(kg_pipeline_input(pipeline, "broken.mp4"), KG_OK);
     assert_int_equal(kg_pipeline_run(pipeline, NULL, NULL), KG_FAILED);
     kg_pipeline_close(&pipeline);
@@ -27,7 +28,8 @@ static void a_run_leaves_openblas_its_threads(void **state) {
     assert_int_equal(during, before);
 }
 
-__attribute__((format(printf, 3, 0))) static void print_line(void *context, int level, const char *format, va_list arguments) {
+__attribute__((format(printf, 3, 0))) static void
+print_line(void *context, int level, const char *format, va_list arguments) {
     (void)context, (void)level;
     vprintf(format, arguments);
 }
@@ -102,13 +104,16 @@ static void a_bad_certificate_is_refused_whoever_has_the_log(void **state) {
     process child = background("openssl", "s_server", "-accept", text_of("127.0.0.1:%d", port),
                                "-HTTP", "-cert", "stranger.crt", "-key", "stranger.key");
     await_count(text_of(".captured/%d.1", child.serial), "ACCEPT", 1);
-    for (const char *const *manner = ARGUMENTS("leaves", "sets", "sets and leaves"); *manner; manner++)
-        assert_contains(host(*manner, text_of("https://127.0.0.1:%d/live.m3u8", port)).out, "its TLS certificate is not trusted");
+    for (const char *const *manner = ARGUMENTS("leaves", "sets", "sets and leaves"); *manner;
+         manner++)
+        assert_contains(host(*manner, text_of("https://127.0.0.1:%d/live.m3u8", port)).out,
+                        "its TLS certificate is not trusted");
 }
 
 static void the_version_macros_agree_with_the_library(void **state) {
     (void)state;
-    assert_string_equal(kg_version(), text_of("%d.%d.%d", KG_VERSION_MAJOR, KG_VERSION_MINOR, KG_VERSION_PATCH));
+    assert_string_equal(kg_version(),
+                        text_of("%d.%d.%d", KG_VERSION_MAJOR, KG_VERSION_MINOR, KG_VERSION_PATCH));
     assert_true(KG_VERSION_AT_LEAST(0, 1) && !KG_VERSION_AT_LEAST(KG_VERSION_MAJOR + 1, 0));
 }
 

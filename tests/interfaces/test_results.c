@@ -33,9 +33,11 @@ static void check_cells(const char *path, const kg_result *result, const float *
     assert_memory_equal(values, array.values + result->frame * count, count * sizeof(float));
 }
 
-static void check_picture(const char *path, const kg_result *result, const kg_picture_result *given) {
+static void check_picture(const char *path, const kg_result *result,
+                          const kg_picture_result *given) {
     const char *pixels = strchr(read_file(path, NULL), '\n') + 1;
-    pixels += result->frame * (strlen("FRAME\n") + SCENE.width * SCENE.height * 3 / 2) + strlen("FRAME\n");
+    pixels += result->frame * (strlen("FRAME\n") + SCENE.width * SCENE.height * 3 / 2) +
+              strlen("FRAME\n");
     for (int i = 0; i < 3; i++)
         for (int y = 0, width = given->width >> !!i; y < given->height >> !!i; y++, pixels += width)
             assert_memory_equal(given->planes[i] + y * given->strides[i], pixels, width);
@@ -67,13 +69,15 @@ static void check_against_files(const kg_result *result) {
 
 static int set_up(void **state) {
     return make_footage(state) ||
-           run_file("scene.nut", ARGUMENTS(ANALYSIS, "vectors", "v.npy", "frames", "f.jsonl", "events", "e.jsonl",
-                              "flow", "flow/%d.flo", "output", "o.y4m", "acceleration", "a.npy", "surprise", "s.npy"));
+           run_file("scene.nut", ARGUMENTS(ANALYSIS, "vectors", "v.npy", "frames", "f.jsonl",
+                                           "events", "e.jsonl", "flow", "flow/%d.flo", "output",
+                                           "o.y4m", "acceleration", "a.npy", "surprise", "s.npy"));
 }
 
 // Some are kept and some are not, so that the others' memory is used again meanwhile.
 static void check_kept(const kg_result **kept) {
     for (int i = 0; i < SCENE.frames; i += 3) {
+        assert_non_null(kept[i]);
         assert_int_equal(kept[i]->frame, i);
         check_against_files(kept[i]);
     }
@@ -119,7 +123,8 @@ static void pushed_results_outlive_the_analyser(void **state) {
 
 static void memory_is_used_again_while_the_last_result_is_kept(void **state) {
     (void)state;
-    kg_analyser *analyser = analyser_with(settings_for(&SCENE, 1, KG_GIVE_BACKWARD_FLOW), ARGUMENTS(NULL));
+    kg_analyser *analyser =
+        analyser_with(settings_for(&SCENE, 1, KG_GIVE_BACKWARD_FLOW), ARGUMENTS(NULL));
     const kg_result *last = NULL;
     const float *fields[64];
     const char *raw = raw_of(&SCENE);
@@ -142,15 +147,18 @@ static void memory_is_used_again_while_the_last_result_is_kept(void **state) {
 static void flow_runs_either_way(void **state) {
     (void)state;
     make_pan("pan.y4m", 96, 64, 2);
-    kg_puller *puller = puller_with("pan.y4m", KG_GIVE_FLOW | KG_GIVE_BACKWARD_FLOW | KG_GIVE_FLOW_CONFIDENCE, ARGUMENTS(NULL));
+    kg_puller *puller = puller_with(
+        "pan.y4m", KG_GIVE_FLOW | KG_GIVE_BACKWARD_FLOW | KG_GIVE_FLOW_CONFIDENCE, ARGUMENTS(NULL));
     const kg_result *result;
     assert_int_equal(next(puller, &result), KG_OK);
     assert_int_equal(next(puller, &result), KG_OK);
     int left = 32 * 96, middle = left + 48, right = left + 95;
     assert_near(result->flow->vectors[2 * middle], -2, 0.1);
     assert_near(result->backward_flow->vectors[2 * middle], 2, 0.1);
-    assert_true(result->flow->confidence[middle] > 0.5 && result->backward_flow->confidence[middle] > 0.5);
-    assert_true(result->flow->confidence[left] == 0 && result->backward_flow->confidence[right] == 0);
+    assert_true(result->flow->confidence[middle] > 0.5 &&
+                result->backward_flow->confidence[middle] > 0.5);
+    assert_true(result->flow->confidence[left] == 0 &&
+                result->backward_flow->confidence[right] == 0);
     kg_puller_close(&puller);
 }
 
@@ -185,7 +193,8 @@ static void a_puller_can_be_stopped_or_closed_at_any_point(void **state) {
 
 static void a_slow_caller_gets_the_newest_live_frame_and_every_event(void **state) {
     (void)state;
-    kg_puller *puller = puller_with("scene.nut", KG_GIVE_EVENTS,
+    kg_puller *puller = puller_with(
+        "scene.nut", KG_GIVE_EVENTS,
         ARGUMENTS(ANALYSIS, "live", "true", "events", "live.jsonl", "frames", "live.csv"));
     await_count("live.csv", "29,1.174,", 1);
     const kg_result *result;
@@ -217,7 +226,8 @@ static void a_camera_that_is_down_gives_its_event_and_then_waits(void **state) {
 
 static void a_stopped_analyser_refuses_frames_and_completes_its_outputs(void **state) {
     (void)state;
-    kg_analyser *analyser = analyser_with(settings_for(&SCENE, 1, KG_GIVE_VECTORS), ARGUMENTS("vectors", "stopped.npy"));
+    kg_analyser *analyser = analyser_with(settings_for(&SCENE, 1, KG_GIVE_VECTORS),
+                                          ARGUMENTS("vectors", "stopped.npy"));
     kg_image image = image_at(&SCENE, raw_of(&SCENE), 0);
     push(analyser, image);
     kg_analyser_stop(analyser);
@@ -236,7 +246,8 @@ static void pushing_to_a_url_neither_sleeps_nor_fails_in_an_outage(void **state)
     (void)state;
     server *receiver = server_reserve();
     server_start(receiver, hang_up);
-    kg_analyser *analyser = analyser_with(settings_for(&FORMATS[0], 1, KG_GIVE_VECTORS),
+    kg_analyser *analyser =
+        analyser_with(settings_for(&FORMATS[0], 1, KG_GIVE_VECTORS),
                       ARGUMENTS("output", text_of("tcp://127.0.0.1:%d", receiver->port)));
     kg_image image = image_at(&FORMATS[0], raw_of(&FORMATS[0]), 0);
     alarm(PATIENCE);
