@@ -1,14 +1,14 @@
 #include "io/read/decoder.h"
 
 #include "common/clock.h"
-#include "io/system/wait.h"
+
+#include <errno.h>
 
 int kg_decoder_open(kg_decoder *decoder, const char *input, const kg_reader_settings *settings) {
     kg_av_begin();
     int error = kg_demuxer_open(&decoder->demuxer, input, settings);
     if (error < 0)
         return kg_av_cause(error);
-    decoder->ends_early = kg_av_take_early_end();
     const AVStream *video = decoder->demuxer.video;
     // FFmpeg would give at best the first page, and a black one if it is tiled.
     if (video->codecpar->codec_id == AV_CODEC_ID_TIFF && decoder->demuxer.is_image &&
@@ -47,42 +47,47 @@ void kg_decoder_close(kg_decoder *decoder) {
 // Errors before the first frame only mean that the input starts between key frames.
 static void note_damage(kg_decoder *decoder) {
     decoder->damaged |= decoder->frames > 0;
+    kg_missing_add_concealment(&decoder->missing, decoder->time);
+}
+
+// Decoders call it bad data when their memory runs out.
+static bool lacks_memory(const AVCodecContext *codec) {
+    bool was_refused = errno == ENOMEM; // On this thread. The codec's own are found out by trying.
+    void *room = av_malloc(8 * (size_t)FFMAX(codec->width, 0) * FFMAX(codec->height, 0) + 1);
+    av_free(room);
+    return was_refused || !room;
+}
+
+static int note_failure(kg_decoder *decoder, int error) {
+    if (error == AVERROR(ENOMEM))
+        return error;
+    if (!decoder->frames && kg_av_cause(error) == KG_ERROR_TOO_LARGE)
+        return KG_ERROR_TOO_LARGE;
+    if (lacks_memory(decoder->codec))
+        return AVERROR(ENOMEM);
+    note_damage(decoder);
+    if (decoder->packets)
+        kg_missing_add_failure(&decoder->missing, decoder->time);
+    return 0;
 }
 
 int kg_decoder_read(kg_decoder *decoder, AVPacket *packet, kg_sound *sound) {
-    const double poll_interval = 0.002;
     kg_demuxer *demuxer = &decoder->demuxer;
-    AVIOInterruptCB watchdog = kg_watchdog_callback(&demuxer->watchdog);
-    kg_demuxer_expect(demuxer);
-    while (!watchdog.callback(watchdog.opaque)) {
-        int error = av_read_frame(demuxer->format, packet);
-        decoder->ends_early |= kg_av_take_early_end();
-        if (error == AVERROR(EAGAIN)) {
-            kg_wait_until(kg_seconds() + poll_interval, demuxer->watchdog.stop);
-            continue;
-        }
-        if (error < 0 || packet->stream_index == demuxer->video->index)
-            return error;
+    double give_up =
+        demuxer->patience > 0 && demuxer->is_live ? kg_seconds() + demuxer->patience : INFINITY;
+    int error;
+    while ((error = kg_demuxer_read(demuxer, packet)) >= 0) {
+        kg_missing_add_packet(&decoder->missing, demuxer, packet);
+        if (packet->stream_index == demuxer->video->index)
+            return 0;
         error = sound ? kg_sound_add(sound, demuxer->format, packet) : 0;
         av_packet_unref(packet);
         if (error < 0)
             return error;
+        if (kg_seconds() > give_up) // Sound alone is no signal.
+            return AVERROR_EXIT;
     }
-    return AVERROR_EXIT;
-}
-
-// Demuxers report a broken connection as the end, and a file that is cut short as almost anything.
-static int explain_ending(kg_decoder *decoder, int error) {
-    const AVIOContext *io = decoder->demuxer.is_playlist ? NULL : decoder->demuxer.format->pb;
-    if (error == AVERROR_EXIT || error == AVERROR(ENOMEM))
-        return error;
-    if (io && io->error < 0 && io->error != AVERROR_EOF)
-        return io->error;
-    bool is_cut_short = decoder->ends_early && !decoder->demuxer.is_live;
-    if ((error == AVERROR_EOF && !is_cut_short) || !io)
-        return error;
-    note_damage(decoder);
-    return AVERROR_EOF;
+    return error;
 }
 
 // A device's packet is the driver's memory, which goes when the device closes. A raw frame would
@@ -103,13 +108,18 @@ static int feed(kg_decoder *decoder, kg_sound *sound) {
     if (error >= 0 && decoder->demuxer.origin == KG_FROM_DEVICE)
         error = copy_from_driver(decoder->packet);
     if (error < 0) {
-        decoder->ending = explain_ending(decoder, error);
+        decoder->ending = error;
         return avcodec_send_packet(decoder->codec, NULL);
     }
     // Transport streams also flag the packet where two recordings were joined.
     if (decoder->packet->flags & AV_PKT_FLAG_CORRUPT &&
-        strcmp(decoder->demuxer.format->iformat->name, "mpegts") != 0)
+        !kg_demuxer_is(&decoder->demuxer, "mpegts,hls"))
         note_damage(decoder);
+    if (!decoder->packets)
+        decoder->key_stamp = decoder->packet->pts;
+    decoder->packets += decoder->packet->size && !(decoder->packet->flags & AV_PKT_FLAG_DISCARD) &&
+                        (decoder->packets || decoder->packet->flags & AV_PKT_FLAG_KEY);
+    errno = 0;
     // An empty packet would mean the end to the decoder.
     error = decoder->packet->size ? avcodec_send_packet(decoder->codec, decoder->packet) : 0;
     av_packet_unref(decoder->packet);
@@ -120,7 +130,11 @@ static int describe(kg_decoder *decoder, AVFrame *frame) {
     kg_demuxer *demuxer = &decoder->demuxer;
     if (FFMAX(frame->width, frame->height) > KG_LARGEST_SIDE)
         return KG_ERROR_TOO_LARGE;
-    decoder->frames++;
+    // Leading pictures fail to decode where a recording begins, and are no loss.
+    if (!decoder->frames++ &&
+        (decoder->key_stamp == AV_NOPTS_VALUE || frame->pts <= decoder->key_stamp))
+        decoder->missing.failures = 0;
+    decoder->time = kg_from_ticks(frame->best_effort_timestamp, demuxer->video->time_base);
     if (frame->decode_error_flags || (frame->flags & AV_FRAME_FLAG_CORRUPT))
         note_damage(decoder);
     frame->sample_aspect_ratio =
@@ -143,6 +157,17 @@ static int explain_emptiness(const kg_decoder *decoder) {
     return kg_av_cause(KG_ERROR_NO_FRAMES);
 }
 
+static int conclude(kg_decoder *decoder) {
+    if (decoder->ending && decoder->ending != AVERROR_EOF)
+        return decoder->ending;
+    if (!decoder->frames)
+        return explain_emptiness(decoder);
+    kg_missing *missing = &decoder->missing;
+    missing->failures = FFMIN(missing->failures, FFMAX(decoder->packets - decoder->frames, 0));
+    kg_missing_add_end(missing, &decoder->demuxer);
+    return AVERROR_EOF;
+}
+
 int kg_decoder_next(kg_decoder *decoder, AVFrame *frame, kg_sound *sound) {
     enum { MOST_ERRORS_WHILE_DRAINING = 64 };
     kg_av_begin();
@@ -152,6 +177,7 @@ int kg_decoder_next(kg_decoder *decoder, AVFrame *frame, kg_sound *sound) {
                          ? kg_seconds() + fmax(demuxer->patience, 60)
                          : INFINITY;
     for (int errors = 0; errors < MOST_ERRORS_WHILE_DRAINING;) {
+        errno = 0;
         int error = avcodec_receive_frame(decoder->codec, frame);
         if (error >= 0)
             return describe(decoder, frame);
@@ -163,13 +189,8 @@ int kg_decoder_next(kg_decoder *decoder, AVFrame *frame, kg_sound *sound) {
             errors++;
         else if (error == AVERROR(EAGAIN))
             error = feed(decoder, sound);
-        if (error == AVERROR(ENOMEM))
+        if (error < 0 && (error = note_failure(decoder, error)) < 0)
             return error;
-        if (error < 0 && !decoder->frames && kg_av_cause(error) == KG_ERROR_TOO_LARGE)
-            return KG_ERROR_TOO_LARGE;
-        if (error < 0)
-            note_damage(decoder);
     }
-    int ending = decoder->ending ? decoder->ending : AVERROR_EOF;
-    return ending == AVERROR_EOF && !decoder->frames ? explain_emptiness(decoder) : ending;
+    return conclude(decoder);
 }

@@ -1,7 +1,7 @@
 // The frames of one input, as they were coded.
 #pragma once
 
-#include "io/read/demuxer.h"
+#include "io/read/missing.h"
 #include "io/sound.h"
 
 // Zero-initialise. It must not move while it is open.
@@ -10,10 +10,13 @@ typedef struct {
     AVCodecContext *codec;
     AVPacket *packet;
     int64_t frames;
-    double arrival;  // When the latest packet of video was read.
-    bool damaged;    // Since the first frame.
-    bool ends_early; // The demuxer has found the end missing.
-    int ending;      // Why reading stopped, once it has.
+    double arrival; // When the latest packet of video was read.
+    bool damaged;   // Since the first frame.
+    kg_missing missing;
+    int64_t packets;   // Given to the codec, from the first key frame on.
+    int64_t key_stamp; // That frame's.
+    double time;       // Of the latest frame, by its own timestamp.
+    int ending;        // Why reading stopped, once it has.
     // If set, it stands between the decoder and kg_decoder_read.
     int (*supply)(void *supplier, AVPacket *packet, kg_sound *sound);
     void *supplier;

@@ -2,9 +2,12 @@
 
 #include "common/clock.h"
 #include "io/read/device_name.h"
+#include "io/read/missing.h"
 #include "io/system/optional.h"
 
 #include <errno.h>
+#include <libavutil/bprint.h>
+#include <libavutil/parseutils.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -17,8 +20,8 @@ typedef struct {
     AVDictionary *options;
 } request;
 
-static bool is_format(const kg_demuxer *demuxer, const char *names) {
-    return av_match_name(demuxer->format->iformat->name, names);
+static void start_waiting(kg_demuxer *demuxer) {
+    demuxer->watchdog.deadline = demuxer->patience > 0 ? kg_seconds() + demuxer->patience : 0;
 }
 
 static int find_format(request *asked, const char *name) {
@@ -36,7 +39,7 @@ static bool is_device(const AVInputFormat *format) {
 static void ask_for_mode(request *asked, const kg_reader_settings *settings) {
     if (settings->rate > 0) {
         char rate[32];
-        AVRational ratio = av_d2q(settings->rate, 100000);
+        AVRational ratio = kg_av_rate(settings->rate);
         snprintf(rate, sizeof rate, "%d/%d", ratio.num, ratio.den);
         av_dict_set(&asked->options, "framerate", rate, 0);
     }
@@ -57,6 +60,44 @@ static bool starts_with_jpeg(AVIOContext *io) {
     bool found = avio_rb24(io) == 0xffd8ff;
     avio_seek(io, 0, SEEK_SET); // Within its buffer.
     return found;
+}
+
+// FFmpeg would begin a playlist with no end mark near its end, and then wait minutes for more.
+static int mark_playlist_end(const kg_demuxer *demuxer, AVIOContext **io) {
+    enum { LONGEST_PLAYLIST = 64 << 20 };
+    char head[7] = "";
+    avio_read(*io, (uint8_t *)head, sizeof head);
+    avio_seek(*io, 0, SEEK_SET);
+    if (memcmp(head, "#EXTM3U", sizeof head) != 0)
+        return 0;
+    AVBPrint url;
+    av_bprint_init(&url, 0, AV_BPRINT_SIZE_UNLIMITED);
+    av_bprintf(&url, "data:text/plain,");
+    int error = avio_read_to_bprint(*io, &url, LONGEST_PLAYLIST);
+    av_bprintf(&url, "\n#EXT-X-ENDLIST\n");
+    avio_closep(io);
+    if (error >= 0)
+        error = av_bprint_is_complete(&url)
+                    ? demuxer->open_plainly(demuxer->format, io, url.str, AVIO_FLAG_READ, NULL)
+                    : AVERROR(ENOMEM);
+    av_bprint_finalize(&url, NULL);
+    return error;
+}
+
+// FFmpeg opens the input through this, and the parts of an HLS playlist.
+static int open_part(AVFormatContext *format, AVIOContext **io, const char *url, int flags,
+                     AVDictionary **options) {
+    kg_demuxer *demuxer = (void *)((char *)format->opaque - offsetof(kg_demuxer, network));
+    bool is_input = demuxer->opened++ == 0;
+    int error = demuxer->open_plainly(format, io, url, flags, options);
+    if (error < 0)
+        return error;
+    demuxer->has_lost_part |= !is_input && (*io)->seekable && avio_size(*io) == 0;
+    if (is_input && demuxer->origin == KG_FROM_NETWORK)
+        demuxer->is_finite = avio_size(*io) > 0;
+    bool is_whole_file =
+        demuxer->origin == KG_FROM_FILE && (*io)->seekable && av_strstart(url, "file:", NULL);
+    return is_whole_file && !demuxer->awaits_parts ? mark_playlist_end(demuxer, io) : error;
 }
 
 static int prepare_pipe(kg_demuxer *demuxer, const char *input, request *asked) {
@@ -116,6 +157,8 @@ static int prepare(kg_demuxer *demuxer, const char *input, const kg_reader_setti
     if (error < 0)
         return error;
     ask_for_mode(asked, settings);
+    // Or a transport stream whose PID changes would go on as another stream.
+    av_dict_set(&asked->options, "merge_pmt_versions", "1", 0);
     if (!is_device(asked->format))
         return kg_path_is_url(input) ? prepare_network(demuxer, settings, asked)
                                      : prepare_local(demuxer, input, asked);
@@ -131,21 +174,24 @@ static bool has_known_length(const kg_demuxer *demuxer) {
     const AVFormatContext *format = demuxer->format;
     if (format->duration > 0)
         return true;
-    return format->pb && !demuxer->is_playlist && !is_format(demuxer, "mpjpeg") &&
+    return format->pb && !demuxer->is_playlist && !kg_demuxer_is(demuxer, "mpjpeg") &&
            avio_size(format->pb) > 0;
 }
 
 static void classify(kg_demuxer *demuxer, const kg_reader_settings *settings) {
     const AVInputFormat *format = demuxer->format->iformat;
     bool is_remote = demuxer->origin == KG_FROM_NETWORK;
-    demuxer->is_playlist = is_format(demuxer, "hls,dash");
+    demuxer->is_playlist = kg_demuxer_is(demuxer, "hls,dash");
     demuxer->is_finite = is_remote && has_known_length(demuxer);
     demuxer->is_live =
         settings->live || demuxer->origin == KG_FROM_DEVICE || (is_remote && !demuxer->is_finite);
+    demuxer->is_unsized_body = is_remote && !demuxer->is_finite && !settings->live &&
+                               !kg_demuxer_is(demuxer, "hls,dash,mpjpeg,sdp") &&
+                               kg_url_has_scheme(demuxer->format->url, "http,https");
     demuxer->is_image =
-        is_format(demuxer, "image2,image2pipe") || kg_path_ends_with(format->name, "_pipe");
+        kg_demuxer_is(demuxer, "image2,image2pipe") || kg_path_ends_with(format->name, "_pipe");
     demuxer->is_unstamped = demuxer->is_image || (format->flags & AVFMT_NOTIMESTAMPS) ||
-                            is_format(demuxer, "mpjpeg,rawvideo,h264,hevc");
+                            kg_demuxer_is(demuxer, "mpjpeg,rawvideo,h264,hevc");
     demuxer->is_stored = demuxer->origin == KG_FROM_FILE || demuxer->pipe.is_regular ||
                          demuxer->is_finite || demuxer->is_playlist;
     if (is_remote)
@@ -158,15 +204,26 @@ static bool is_video(const AVStream *stream) {
            !(stream->disposition & (AV_DISPOSITION_ATTACHED_PIC | AV_DISPOSITION_TIMED_THUMBNAILS));
 }
 
-static int64_t merit(const AVStream *stream) {
-    int64_t area = (int64_t)stream->codecpar->width * stream->codecpar->height;
-    return stream->disposition & AV_DISPOSITION_DEFAULT ? area + KG_MOST_PIXELS : area;
+// A phone's motion photo has a track of one or a few large stills beside its video. This gives the
+// frames of such a track, and `many` for any other.
+static int count_stills(const AVStream *stream, int many) {
+    const AVDictionaryEntry *tag = av_dict_get(stream->metadata, "DURATION", NULL, 0); // Matroska.
+    double frames = (double)stream->nb_frames;
+    int64_t duration;
+    if (frames <= 0 && tag && av_parse_time(&duration, tag->value, 1) >= 0)
+        frames = (double)duration / AV_TIME_BASE * av_q2d(stream->avg_frame_rate);
+    return frames > 0 && frames < many ? (int)lrint(frames) : many;
 }
 
-// The default video stream, or else the largest.
-static int choose_video(kg_demuxer *demuxer) {
+static int64_t merit(const AVStream *stream) {
+    int64_t rank = 2 * count_stills(stream, 8) + !!(stream->disposition & AV_DISPOSITION_DEFAULT);
+    return rank * KG_MOST_PIXELS + (int64_t)stream->codecpar->width * stream->codecpar->height;
+}
+
+// Of the first `count` streams: the default video, or else the largest.
+static int choose_video(kg_demuxer *demuxer, unsigned count) {
     demuxer->video = NULL;
-    for (unsigned i = 0; i < demuxer->format->nb_streams; i++) {
+    for (unsigned i = 0; i < count; i++) {
         AVStream *stream = demuxer->format->streams[i];
         if (is_video(stream) && (!demuxer->video || merit(stream) > merit(demuxer->video)))
             demuxer->video = stream;
@@ -205,26 +262,49 @@ static int probe(kg_demuxer *demuxer) {
         return AVERROR(ENOMEM);
     for (unsigned i = 0; i < count; i++)
         av_dict_set_int(&options[i], "max_pixels", KG_MOST_PIXELS, 0);
-    kg_demuxer_expect(demuxer);
+    start_waiting(demuxer);
     int error = avformat_find_stream_info(format, options);
     for (unsigned i = 0; i < count; i++)
         av_dict_free(&options[i]);
     av_free(options);
-    int chosen = choose_video(demuxer);
+    // Streams that turn up later in a transport stream belong to a later recording.
+    bool keeps_to_first = demuxer->video && kg_demuxer_is(demuxer, "mpegts");
+    int chosen = choose_video(demuxer, keeps_to_first ? count : format->nb_streams);
     return chosen == KG_ERROR_NO_VIDEO && error < 0 ? error : chosen;
+}
+
+static void settle(kg_demuxer *demuxer, const kg_reader_settings *settings) {
+    demuxer->has_lost_part |= kg_av_take_lost_part();
+    if (demuxer->is_unsized_body && kg_demuxer_runs_ahead(demuxer)) {
+        demuxer->is_live = false;
+        demuxer->is_stored = true;
+        demuxer->patience = kg_timeout_of(settings) * PATIENCE_FOR_STORED;
+    }
+    bool keeps_all = kg_missing_needs_all_streams(demuxer);
+    for (unsigned i = 0; i < demuxer->format->nb_streams; i++) {
+        AVStream *stream = demuxer->format->streams[i];
+        if (stream != demuxer->video &&
+            (!keeps_all || stream->disposition & AV_DISPOSITION_ATTACHED_PIC))
+            stream->discard = AVDISCARD_ALL;
+    }
 }
 
 int kg_demuxer_open(kg_demuxer *demuxer, const char *input, const kg_reader_settings *settings) {
     if (!(demuxer->format = avformat_alloc_context()))
         return AVERROR(ENOMEM);
     demuxer->watchdog.stop = settings->stop;
+    demuxer->awaits_parts = settings->live;
+    demuxer->open_plainly = demuxer->format->io_open;
+    demuxer->format->io_open = open_part;
+    demuxer->format->opaque = &demuxer->network; // As kg_network_guard has it.
     demuxer->format->interrupt_callback = kg_watchdog_callback(&demuxer->watchdog);
     request asked = {0};
     int error = prepare(demuxer, input, settings, &asked);
-    kg_demuxer_expect(demuxer);
+    start_waiting(demuxer);
     if (error >= 0)
         error = avformat_open_input(&demuxer->format, asked.url, asked.format, &asked.options);
     av_dict_free(&asked.options);
+    demuxer->is_finite &= demuxer->opened == 1; // A playlist's length is not the video's.
     if (error < 0)
         return (error == AVERROR(EINVAL) || error == AVERROR(ENOTTY)) &&
                        demuxer->origin == KG_FROM_DEVICE
@@ -232,15 +312,15 @@ int kg_demuxer_open(kg_demuxer *demuxer, const char *input, const kg_reader_sett
                    : error;
     if (!kg_network_trusts(&demuxer->network, demuxer->format->iformat, asked.url))
         return KG_ERROR_UNVERIFIABLE;
-    if (is_format(demuxer, "tty,bin")) // FFmpeg would play a text file as scrolling characters.
+    if (kg_demuxer_is(demuxer, "tty,bin")) // FFmpeg would play a text file as scrolling characters.
         return AVERROR_INVALIDDATA;
+    demuxer->first_data = kg_seconds();
     classify(demuxer, settings);
-    error = choose_video(demuxer);
+    error = choose_video(demuxer, demuxer->format->nb_streams);
     if (error != KG_ERROR_TOO_LARGE && needs_probing(demuxer, settings->sound))
         error = probe(demuxer);
-    for (unsigned i = 0; i < demuxer->format->nb_streams; i++)
-        if (demuxer->format->streams[i] != demuxer->video)
-            demuxer->format->streams[i]->discard = AVDISCARD_ALL;
+    if (error >= 0)
+        settle(demuxer, settings);
     return error;
 }
 
@@ -248,21 +328,20 @@ void kg_demuxer_close(kg_demuxer *demuxer) {
     // A short while to take leave of a server, even after a stop.
     demuxer->watchdog = (kg_watchdog){.deadline = kg_seconds() + 0.5};
     avformat_close_input(&demuxer->format);
+    for (AVPacket *kept; demuxer->ahead && av_fifo_read(demuxer->ahead, &kept, 1) >= 0;)
+        av_packet_free(&kept);
+    av_fifo_freep2(&demuxer->ahead);
     kg_descriptor_close(&demuxer->pipe);
     *demuxer = (kg_demuxer){0};
-}
-
-void kg_demuxer_expect(kg_demuxer *demuxer) {
-    demuxer->watchdog.deadline = demuxer->patience > 0 ? kg_seconds() + demuxer->patience : 0;
 }
 
 AVRational kg_demuxer_rate(const kg_demuxer *demuxer) {
     // For variable rates the guess can be the clock's rate, far above the mean.
     AVRational guess = av_guess_frame_rate(demuxer->format, demuxer->video, NULL);
     AVRational mean = demuxer->video->avg_frame_rate;
-    bool has_mean = mean.num > 0 && mean.den > 0;
-    if (guess.num > 0 && guess.den > 0 && av_q2d(guess) <= (has_mean ? 1.5 * av_q2d(mean) : 240) &&
-        av_q2d(guess) <= 240)
-        return guess;
-    return has_mean && av_q2d(mean) < 1000 ? mean : (AVRational){0, 1};
+    bool has_guess = guess.num > 0 && guess.den > 0;
+    if (mean.num <= 0 || mean.den <= 0)
+        return has_guess ? guess : (AVRational){0, 1};
+    return has_guess && av_q2d(guess) <= fmin(1.5 * av_q2d(mean), KG_FASTEST_USUAL_RATE) ? guess
+                                                                                         : mean;
 }

@@ -4,5 +4,5 @@
 #include "io/system/path.h"
 
 // If `input` names a camera, gives FFmpeg's driver for it and that driver's name for it.
-// Otherwise null.
+// Otherwise null, as for a file that exists under such a name.
 const char *kg_device_driver(const char *input, char name[KG_PATH_SIZE]);

@@ -5,12 +5,12 @@
 #include "io/system/optional.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #ifdef __linux__
 #include <fcntl.h>
 #include <linux/videodev2.h>
 #include <sys/ioctl.h>
-#include <unistd.h>
 #endif
 
 #define PREFIX "camera:"
@@ -34,7 +34,7 @@ const char *kg_device_driver(const char *input, char name[KG_PATH_SIZE]) {
     const char *camera;
     if (is_device_file(input))
         av_strlcpy(name, input, KG_PATH_SIZE);
-    else if (av_strstart(input, PREFIX, &camera))
+    else if (av_strstart(input, PREFIX, &camera) && access(input, F_OK) != 0)
         snprintf(name, KG_PATH_SIZE, NAME_FORMAT, camera);
     else
         return NULL;

@@ -95,11 +95,11 @@ kg_status kg_intake_open(kg_intake **intake, const kg_intake_settings *settings,
                        kg_av_reason(error));
     }
     self->log = log;
-    self->frame_clock.step = FFMAX(llrint(settings->ticks_per_second / settings->rate), 1);
+    self->frame_clock.interval = FFMAX(llrint(settings->ticks_per_second / settings->rate), 1);
     self->info = (kg_video_info){.width = settings->width,
                                  .height = settings->height,
                                  .pixel_aspect = kg_ratio_of(av_d2q(settings->pixel_aspect, 65535)),
-                                 .rate = kg_ratio_of(av_d2q(settings->rate, 1001000)),
+                                 .rate = kg_ratio_of(kg_av_rate(settings->rate)),
                                  .tick = {1, settings->ticks_per_second},
                                  .pushed = true,
                                  .full_range = self->target.full_range,
@@ -191,7 +191,7 @@ kg_status kg_intake_take(kg_intake *intake, const kg_pixels *pixels, kg_video_fr
         return status;
     kg_frame_clock *frame_clock = &intake->frame_clock;
     AVRational tick = kg_av_ratio(intake->info.tick);
-    int64_t before = frame_clock->count ? frame_clock->time : -frame_clock->step;
+    int64_t before = frame_clock->count ? frame_clock->time : -frame_clock->interval;
     frame->number = frame_clock->count;
     frame->time = kg_from_ticks(kg_frame_clock_add(frame_clock, pixels->timestamp), tick);
     frame->interval = kg_from_ticks(frame_clock->time - before, tick);

@@ -18,6 +18,7 @@ struct kg_reader {
     double connected;        // The time of the first frame since the last outage.
     AVRational pixel_aspect; // Of the first frame, as it was coded.
     kg_status ending;        // To give once the converter is empty.
+    kg_status verdict;       // To give in place of KG_END.
     kg_video_frame loss;     // Likewise, if its signal is set.
     kg_video_frame first;    // Read by kg_reader_open, and not yet given out.
     AVFifo *waiting;         // Frames to convert. Until the start, the latest few, to warm up on.
@@ -124,6 +125,8 @@ static int advance(kg_reader *reader) {
     kg_video_frame stamp;
     reader->ending = kg_feed_next(feed, &stamp);
     if (reader->ending != KG_OK) {
+        if (reader->ending == KG_END)
+            reader->verdict = kg_feed_conclude(feed);
         bool ends_sound = reader->ending == KG_END && feed->sound && feed->settings.end <= 0;
         int error = ends_sound ? kg_sound_end(feed->sound, feed->frame_clock.count - 1) : 0;
         return error < 0 ? error : kg_converter_push(&reader->converter, NULL);
@@ -131,7 +134,7 @@ static int advance(kg_reader *reader) {
     if (stamp.signal == KG_SIGNAL_LOST)
         reader->loss = stamp;
     else if (is_past_end(feed, stamp.time) && (feed->is_live || !reader->has_started))
-        reader->ending = KG_END;
+        reader->ending = reader->verdict = KG_END;
     else
         return take_frame(reader, &stamp);
     return kg_converter_push(&reader->converter, NULL);
@@ -166,6 +169,7 @@ static kg_status read_frame(kg_reader *reader, kg_video_frame *frame) {
     while ((status = read_converted(reader, frame)) == KG_OK && frame->is_margin) {
         if (is_past_end(feed, frame->time) && reader->ending == KG_OK) {
             reader->ending = KG_END;
+            reader->verdict = kg_feed_conclude(feed);
             if (feed->sound)
                 read_last_sound(feed);
         }
@@ -286,7 +290,9 @@ static bool wait_until_due(kg_reader *reader, kg_video_frame *frame) {
         reader->connected = frame->time;
         reader->throttle = (kg_throttle){0};
     }
-    return frame->time > reader->connected + backlog_seconds ||
+    // A web server may send a burst at any time.
+    return (frame->time > reader->connected + backlog_seconds &&
+            !reader->feed.decoder.demuxer.is_unsized_body) ||
            kg_throttle_wait(&reader->throttle, frame->time / catch_up_speed, stop);
 }
 
@@ -294,8 +300,8 @@ kg_status kg_reader_next(kg_reader *reader, kg_video_frame *frame) {
     *frame = reader->first;
     reader->first = (kg_video_frame){0};
     kg_status status = frame->ref ? KG_OK : read_frame(reader, frame);
-    if (status == KG_END && reader->feed.series.missing)
-        return KG_INCOMPLETE;
+    if (status == KG_END)
+        return reader->verdict;
     if (status != KG_OK || !frame->ref || !reader->info.live || wait_until_due(reader, frame))
         return status;
     kg_video_frame_release(frame);

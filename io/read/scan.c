@@ -85,18 +85,20 @@ static bool changes_decoder(const AVPacket *packet) {
 }
 
 kg_scanned kg_scan_packet(kg_scan *scan, AVPacket *packet) {
-    bool has_step = packet->dts != AV_NOPTS_VALUE && scan->decoding_time != AV_NOPTS_VALUE;
+    bool has_interval = packet->dts != AV_NOPTS_VALUE && scan->decoding_time != AV_NOPTS_VALUE;
     kg_scanned found = {packet, .is_shown = true, .is_key = packet->flags & AV_PKT_FLAG_KEY,
-                        .step = has_step ? av_sat_sub64(packet->dts, scan->decoding_time) : 0,
-                        .old_step = scan->step};
+                        .interval =
+                            has_interval ? av_sat_sub64(packet->dts, scan->decoding_time) : 0,
+                        .old_interval = scan->interval};
     // What follows a jump may have been cut from another recording, and lack its references.
-    bool jumps = has_step && (found.step < 0 || (scan->has_joins && scan->step > 0 &&
-                                                 found.step - scan->step > scan->step / 2));
+    bool jumps = has_interval &&
+                 (found.interval < 0 || (scan->has_joins && scan->interval > 0 &&
+                                         found.interval - scan->interval > scan->interval / 2));
     found.is_plain = packet->size > 0 && !jumps && !changes_decoder(packet) &&
                      !(packet->flags & (AV_PKT_FLAG_CORRUPT | AV_PKT_FLAG_DISCARD));
     if (packet->size > 0)
         read_header(scan, &found);
     scan->decoding_time = packet->dts;
-    scan->step = found.step;
+    scan->interval = found.interval;
     return found;
 }

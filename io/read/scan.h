@@ -5,12 +5,12 @@
 
 typedef struct {
     AVPacket *packet;
-    bool is_plain;    // It is known whether it gives a frame, and nothing else depends on it.
-    bool is_shown;    // It gives a frame.
-    bool is_key;      // Decoding can begin here.
-    bool is_leading;  // By its header, it is shown before the key frame that it follows.
-    int64_t step;     // Since the decoding time of the packet before. 0 if either has none.
-    int64_t old_step; // That packet's own.
+    bool is_plain;        // It is known whether it gives a frame, and nothing else depends on it.
+    bool is_shown;        // It gives a frame.
+    bool is_key;          // Decoding can begin here.
+    bool is_leading;      // By its header, it is shown before the key frame that it follows.
+    int64_t interval;     // Since the decoding time of the packet before. 0 if either has none.
+    int64_t old_interval; // That packet's own.
 } kg_scanned;
 
 // Zero-initialise.
@@ -19,7 +19,7 @@ typedef struct {
     bool has_joins; // The format lets recordings be joined end to end.
     AVCodecParserContext *parser;
     AVCodecContext *parsed;
-    int64_t decoding_time, step; // Of the latest packet.
+    int64_t decoding_time, interval; // Of the latest packet.
     int key_order;
     bool follows_key; // Only leading pictures have come since the key frame.
 } kg_scan;

@@ -55,7 +55,7 @@ static bool is_regular(const kg_seeker *seeker, const kg_scanned *next) {
     if (!next->is_plain || is_unstamped(seeker))
         return next->is_plain;
     if (seeker->is_counting)
-        return next->step > 0 && next->step == next->old_step;
+        return next->interval > 0 && next->interval == next->old_interval;
     return next->packet->pts != AV_NOPTS_VALUE;
 }
 
@@ -92,7 +92,7 @@ void kg_seeker_close(kg_seeker *seeker) {
 
 // ---- Finding the next key frame to land on ----
 
-static int most_held_back(const kg_seeker *seeker) {
+static int most_delayed(const kg_seeker *seeker) {
     const AVCodecContext *codec = seeker->decoder->codec;
     return seeker->is_passing ? 0 : codec->has_b_frames + codec->thread_count;
 }
@@ -104,8 +104,8 @@ static kg_scanned *passable(kg_seeker *seeker, int index, kg_sound *sound) {
         return NULL;
     if (!seeker->is_counting)
         return next->packet->pts < seeker->goal ? next : NULL;
-    bool is_even = is_unstamped(seeker) || next->step == seeker->step;
-    return is_even && index + most_held_back(seeker) < seeker->room ? next : NULL;
+    bool is_even = is_unstamped(seeker) || next->interval == seeker->interval;
+    return is_even && index + most_delayed(seeker) < seeker->room ? next : NULL;
 }
 
 typedef struct {
@@ -196,7 +196,7 @@ static int pass_over(kg_seeker *seeker, landing to, AVFrame *frame) {
 static int give_passed(kg_seeker *seeker, AVFrame *frame) {
     int64_t stamp = seeker->passed[seeker->given++];
     if (seeker->is_counting)
-        stamp = av_sat_add64(seeker->stamp, seeker->step);
+        stamp = av_sat_add64(seeker->stamp, seeker->interval);
     else if (stamp <= seeker->stamp)
         return KG_ERROR_BAD_SEEK;
     av_frame_unref(frame);
@@ -207,21 +207,22 @@ static int give_passed(kg_seeker *seeker, AVFrame *frame) {
 // ---- Decoding ----
 
 static void follow(kg_seeker *seeker, const AVFrame *frame) {
-    int64_t stamp = frame->best_effort_timestamp, step = av_sat_sub64(stamp, seeker->stamp);
+    int64_t stamp = frame->best_effort_timestamp, interval = av_sat_sub64(stamp, seeker->stamp);
     bool was_counting = seeker->is_counting;
     seeker->is_counting |= frame->pts == AV_NOPTS_VALUE || frame->pts != stamp;
-    bool is_orderly = is_unstamped(seeker) || (stamp != AV_NOPTS_VALUE && step > 0 &&
-                                               (!seeker->is_counting || step == seeker->step));
+    bool is_orderly =
+        is_unstamped(seeker) || (stamp != AV_NOPTS_VALUE && interval > 0 &&
+                                 (!seeker->is_counting || interval == seeker->interval));
     if (seeker->calm >= 0)
         seeker->calm = is_orderly && was_counting == seeker->is_counting ? seeker->calm + 1 : 0;
     seeker->stamp = stamp;
-    seeker->step = step;
+    seeker->interval = interval;
 }
 
 // The first frame must be the key frame, whole, and at the time that the scan gave it.
 static int land(kg_seeker *seeker, AVFrame *frame, kg_sound *sound) {
     kg_decoder *decoder = seeker->decoder;
-    int64_t expected = seeker->is_counting ? av_sat_add64(seeker->stamp, seeker->step)
+    int64_t expected = seeker->is_counting ? av_sat_add64(seeker->stamp, seeker->interval)
                                            : seeker->ahead[seeker->first].packet->pts;
     avcodec_flush_buffers(decoder->codec);
     decoder->codec->skip_frame = AVDISCARD_DEFAULT;
@@ -242,14 +243,14 @@ static int land(kg_seeker *seeker, AVFrame *frame, kg_sound *sound) {
 
 static bool may_pass(const kg_seeker *seeker) {
     return seeker->is_passing ||
-           (seeker->calm >= CALM_FRAMES + most_held_back(seeker) && seeker->count == 0 &&
+           (seeker->calm >= CALM_FRAMES + most_delayed(seeker) && seeker->count == 0 &&
             !seeker->decoder->ending && !seeker->decoder->damaged);
 }
 
-int kg_seeker_next(kg_seeker *seeker, int64_t distance, int64_t step, AVFrame *frame,
+int kg_seeker_next(kg_seeker *seeker, int64_t distance, int64_t interval, AVFrame *frame,
                    kg_sound *sound) {
     seeker->goal = av_sat_add64(seeker->stamp, distance);
-    seeker->room = distance / step - 1;
+    seeker->room = distance / interval - 1;
     while (seeker->given == seeker->passed_count && distance > 0 && may_pass(seeker)) {
         landing next = find_landing(seeker, sound);
         if (!next.key)

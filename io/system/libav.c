@@ -36,17 +36,19 @@ static const struct {
     {AVERROR_PROTOCOL_NOT_FOUND, NULL, "that kind of URL is not supported"},
     {AVERROR_HTTP_UNAUTHORIZED, NULL, "the user name or password was refused"},
     {AVERROR_EOF, NULL, "it ended"},
-    {AVERROR_EXIT, NULL, "it does not answer"},
+    {AVERROR_EXIT, NULL, "it does not answer, or far too slowly"},
 };
 
 static _Thread_local int logged_cause;
-static _Thread_local bool logged_early_end, misses_tls_cause;
+static _Thread_local bool logged_lost_part, misses_tls_cause;
 
 __attribute__((format(printf, 3, 0))) static void
 find_cause(void *source, int level, const char *format, va_list arguments) {
     (void)source;
-    logged_early_end |=
-        level <= AV_LOG_ERROR && av_strstart(format, "File ended prematurely", NULL);
+    logged_lost_part |=
+        level <= AV_LOG_WARNING && (av_strstart(format, "File ended prematurely", NULL) ||
+                                    av_strstart(format, "Failed to open segment", NULL) ||
+                                    av_strstart(format, "Failed to open fragment", NULL));
     if (level > AV_LOG_ERROR || logged_cause)
         return;
     char line[512];
@@ -70,12 +72,12 @@ void kg_av_begin(void) {
     kg_ffmpeg_log_own_thread();
     misses_tls_cause = false;
     logged_cause = 0;
-    logged_early_end = false;
+    logged_lost_part = false;
 }
 
-bool kg_av_take_early_end(void) {
-    bool was_logged = logged_early_end;
-    logged_early_end = false;
+bool kg_av_take_lost_part(void) {
+    bool was_logged = logged_lost_part;
+    logged_lost_part = false;
     return was_logged;
 }
 

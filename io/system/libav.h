@@ -37,9 +37,9 @@ void kg_av_begin(void);
 void kg_av_expect_tls(void);
 // A more exact error, if FFmpeg's log has given this thread one since kg_av_begin.
 int kg_av_cause(int error);
-// Whether this thread has met the end of a Matroska file that is cut short, since it last asked.
-// Only the log tells: the demuxer gives an ordinary end.
-bool kg_av_take_early_end(void);
+// Whether a demuxer on this thread has met a Matroska file that is cut short, or a part of a
+// playlist that fails to open, since it last asked. Only the log tells.
+bool kg_av_take_lost_part(void);
 // Valid until this thread's next call.
 const char *kg_av_reason(int error);
 
@@ -79,6 +79,14 @@ static inline AVRational kg_av_ratio(kg_ratio ratio) {
 
 static inline kg_ratio kg_ratio_of(AVRational ratio) {
     return (kg_ratio){ratio.num, ratio.den};
+}
+
+// The ratio that a user means by a rate such as 29.97, 250000, or 0.0000115741 for one a day.
+static inline AVRational kg_av_rate(double rate) {
+    double seconds = round(1 / rate);
+    bool is_whole = rate < 1 && seconds < INT_MAX && fabs(seconds * rate - 1) < 1e-5;
+    return is_whole ? (AVRational){1, (int)seconds}
+                    : av_d2q(rate, rate < 1e-3 || rate > 1e5 ? INT_MAX : 1001000);
 }
 
 static inline bool kg_is_set(const char *text) {

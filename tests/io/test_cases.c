@@ -187,13 +187,6 @@ static void damaged_frames_are_analysed_with_a_warning(void **state) {
     kg_file_write("damaged.h264", bytes, size, &test_log);
     assert_contains(kinegate("run", "damaged.h264", "-y", "--frames", "frames.jsonl").err,
                     "damaged frames");
-
-    ffmpeg("-i", "pan.y4m", "-c:v", "mjpeg", "whole.mkv");
-    bytes = (char *)read_file("whole.mkv", &size);
-    kg_file_write("half.mkv", bytes, size / 2, &test_log);
-    outcome result = kinegate("run", "half.mkv", "whole.mkv", "--vectors", "{name}.npy");
-    assert_contains(result.err, "half.mkv has damaged frames");
-    assert_null(strstr(result.err, "whole.mkv has damaged frames"));
     const json_t *frames = read_jsonl("frames.jsonl");
     assert_int_equal(json_array_size(frames), FRAMES);
     assert_motion(frames, 7, FRAMES, -2, 0);

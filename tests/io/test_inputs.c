@@ -153,7 +153,7 @@ static void bad_timestamps_go_on_by_the_last_good_interval(void **state) {
     const int64_t none = AV_NOPTS_VALUE;
     const int64_t stamps[] = {500, none, 520, 524, 524, 532, 7, 12, none, 22};
     const int64_t times[] = {0, 10, 20, 24, 28, 32, 36, 41, 46, 51};
-    kg_frame_clock frame_clock = {.step = 10};
+    kg_frame_clock frame_clock = {.interval = 10};
     for (int i = 0; i < KG_COUNT(stamps); i++)
         assert_int_equal(kg_frame_clock_add(&frame_clock, stamps[i]), times[i]);
 }
@@ -161,7 +161,7 @@ static void bad_timestamps_go_on_by_the_last_good_interval(void **state) {
 static void time_advances_whatever_the_timestamps(void **state) {
     (void)state;
     kg_random random = {2};
-    kg_frame_clock frame_clock = {.step = 1};
+    kg_frame_clock frame_clock = {.interval = 1};
     for (int64_t i = 0, before = -1; i < 100000; i++) {
         int64_t stamp = (int64_t)kg_random_bits(&random) >> kg_random_below(&random, 64);
         int64_t time = kg_frame_clock_add(&frame_clock, i % 7 ? stamp : AV_NOPTS_VALUE);
@@ -242,8 +242,8 @@ static void a_file_cut_short_gives_what_it_has(void **state) {
     size_t size;
     const char *bytes = read_file("front.mp4", &size);
     write_bytes("half.mp4", bytes, size * 3 / 4);
-    assert_in_range(read_video("half.mp4").count, 5, 24);
-    assert_contains(take_log(), "damaged");
+    assert_in_range(read_damaged("half.mp4").count, 5, 24);
+    assert_contains(take_log(), "incomplete");
     bytes = read_file("pan.mp4", &size);
     write_bytes("half.mp4", bytes, size / 2);
     assert_contains(refusal_of((kg_reader_settings){.input = "half.mp4"}), "index is missing");

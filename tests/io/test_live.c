@@ -329,7 +329,7 @@ static void a_window_that_is_paused_or_closed_holds_nothing_up(void **state) {
     (void)state;
     expect_success(run_with_player("exec sleep 600", "--live"));
     expect_success(run_with_player("exec head -c 30000 > shown.y4m", "-q"));
-    assert_int_equal(read_video("shown.y4m").info.width, 96);
+    assert_int_equal(read_damaged("shown.y4m").info.width, 96);
     assert_contains(run_with_player("exit 1", "-q").err, "ffplay, failed");
 }
 

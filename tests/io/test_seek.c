@@ -158,7 +158,7 @@ static void frames_lost_to_damage_are_not_counted(void **state) {
     char *bytes = (char *)read_file("open.mp4", &size);
     memset(bytes + size / 3, 0xff, size / 20);
     kg_file_write("damaged.mp4", bytes, size, &test_log);
-    assert_in_range(read_video("damaged.mp4").count, FRAMES / 2, FRAMES - 1);
+    assert_in_range(read_damaged("damaged.mp4").count, FRAMES / 2, FRAMES - 1);
     check_pieces("damaged.mp4", 1);
     take_log();
 }

@@ -21,7 +21,7 @@ static kg_reader *open_reader(const kg_reader_settings *settings) {
     return reader;
 }
 
-reading read_through(kg_reader_settings settings) {
+reading read_through(kg_reader_settings settings, bool may_be_partial) {
     kg_reader *reader = open_reader(&settings);
     reading result = {.info = *kg_reader_info(reader)};
     result.info.extras = NULL;
@@ -39,7 +39,7 @@ reading read_through(kg_reader_settings settings) {
         kg_video_frame_release(&frame);
     }
     kg_reader_close(&reader);
-    assert_int_equal(status, KG_END);
+    assert_int_equal(status, may_be_partial && status == KG_INCOMPLETE ? status : KG_END);
     return result;
 }
 

@@ -14,8 +14,9 @@ typedef struct {
     double times[MOST_TIMES];
 } reading;
 
-reading read_through(kg_reader_settings settings);
-#define read_video(...) read_through((kg_reader_settings){.input = __VA_ARGS__})
+reading read_through(kg_reader_settings settings, bool may_be_partial);
+#define read_video(...) read_through((kg_reader_settings){.input = __VA_ARGS__}, false)
+#define read_damaged(...) read_through((kg_reader_settings){.input = __VA_ARGS__}, true)
 // The message of a reader that cannot open.
 const char *refusal_of(kg_reader_settings settings);
 // A copy of the frame, in `arena`.

@@ -60,7 +60,7 @@ static kg_status read_clip(const reading *r, const char *path, kg_plane *clip) {
         status = enough ? KG_END : kg_training_progress(training, 0, NAN);
     }
     kg_reader_close(&reader);
-    if (status != KG_END)
+    if (status != KG_END && status != KG_INCOMPLETE)
         return status;
     if (frames < r->fewest)
         return kg_fail(training->log, KG_FAILED,
