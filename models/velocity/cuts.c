@@ -1,12 +1,183 @@
 #include "models/velocity/cuts.h"
 
-// A cut fits this badly, and this much worse than the frames before it.
-static const float CUT_MISFIT = 0.43f, CUT_RISE = 0.18f;
+#include <stdlib.h>
 
-bool kg_is_cut(kg_cut_history *history, const kg_velocity *velocity) {
-    float misfit = kg_velocity_misfit(velocity);
-    bool cut = misfit > CUT_MISFIT && misfit > history->misfit + CUT_RISE;
+// At a hard cut the vectors fit badly and are in doubt, and one of the two to a high degree.
+static const float SOME_MISFIT = 0.2f, HIGH_MISFIT = 0.44f, SOME_DOUBT = 0.68f, HIGH_DOUBT = 0.84f;
+static const float LEAST_RISE = 0.13f; // Of the misfit, over what is usual in the shot.
+// Sketches that correlate more than the first show one view, and less than the second, two.
+static const float ALIKE = 0.65f, UNLIKE = 0.38f;
+// Of a picture's area: less than the first with structure is blank, and the second shows a scene.
+static const float BLANK = 0.1f, SCENE = 0.35f;
+// The evidence that a blend needs: if it has looked like a dissolve all along; if it is too slow to
+// be something that sweeps past the lens; and otherwise.
+static const float LIKELY_BLEND = 0.27f, SLOW_BLEND = 0.37f, SURE_BLEND = 0.5f;
+static const float LEAST_PERSISTENCE = 0.27f; // Large movers give up to 0.23.
+// A wipe is a cut once it has got so far, with so much unexplained and so small a detour.
+static const float WIPED = 0.6f, LEAST_WIPING = 0.2f, MOST_DETOUR = 0.2f;
+enum { RING = KG_LONGEST_TRANSITION + 1, LINGERING = 2 };
+
+static const kg_sketch *sketch_ago(const kg_cut_history *history, int steps) {
+    return kg_sketch_ago(&history->sketches, steps);
+}
+
+// A flash or a jolt defeats the vectors too, but leaves the view alike. So does a new slide, which
+// differs in that the light and much of the picture stay exactly as they were.
+static bool is_hard_cut(const kg_cut_history *history) {
+    const kg_sketch *now = sketch_ago(history, 0);
+    if (now->misfit < kg_larger(SOME_MISFIT, history->usual_misfit + LEAST_RISE) ||
+        now->doubt < SOME_DOUBT || (now->misfit < HIGH_MISFIT && now->doubt < HIGH_DOUBT))
+        return false;
+    if (kg_smaller(now->coverage, sketch_ago(history, 1)->coverage) < BLANK / 3)
+        return false; // Only noise is being compared.
+    int brightening = 0;
+    for (int i = 0; i < now->columns * now->rows; i++)
+        brightening += now->tones[i] - sketch_ago(history, 1)->tones[i];
+    bool is_slide = now->unchanged > 0.3f && sketch_ago(history, 1)->unchanged > 0.6f &&
+                    abs(brightening) < 12 * now->columns * now->rows;
+    return is_slide || !(kg_sketches_likeness(&history->sketches, 1) > ALIKE);
+}
+
+// The steps back to the faintest picture of so many, if that is far fainter than at either end.
+static int steps_to_faintest(const kg_cut_history *history, int steps) {
+    int faintest = 0;
+    for (int i = 1; i <= steps; i++)
+        faintest = sketch_ago(history, i)->contrast < sketch_ago(history, faintest)->contrast
+                       ? i
+                       : faintest;
+    float ends = kg_larger(sketch_ago(history, 0)->contrast, sketch_ago(history, steps)->contrast);
+    return sketch_ago(history, faintest)->contrast < 0.3f * ends ? faintest : 0;
+}
+
+// Whether the view of so many steps ago has been replaced, other than by motion. Things that pass
+// close by replace it too, but their tones come and go, and their vectors fit badly.
+static kg_cut_kind blend_over(const kg_cut_history *history, int steps) {
+    if (!(kg_sketches_likeness(&history->sketches, steps) < UNLIKE))
+        return KG_NO_CUT;
+    bool fades = steps_to_faintest(history, steps) > 0;
+    float misfit = 0;
+    for (int i = 0; i < steps; i++)
+        misfit += sketch_ago(history, i)->misfit / (float)steps;
+    float blending = kg_sketches_unexplained(&history->sketches, steps) - misfit -
+                     (fades ? 0 : 2 * kg_sketches_detour(&history->sketches, steps));
+    blending -=
+        3 / sqrtf((float)kg_sketches_shared(&history->sketches, steps)); // What chance can give.
+    bool expected = history->changing > kg_max(4, steps / 3);
+    return blending < (expected      ? LIKELY_BLEND
+                       : steps >= 16 ? SLOW_BLEND
+                                     : SURE_BLEND)
+               ? KG_NO_CUT
+           : fades ? KG_FADE
+                   : KG_DISSOLVE;
+}
+
+// A blank picture is passed over, so that a flash or a spell of darkness is no cut if the same
+// scene returns. It is the reference only if no scene is remembered.
+static kg_cut_kind find_blend(const kg_cut_history *history, int *steps) {
+    static const int spans[] = {4, 8, 12, 16, 24, 32, KG_LONGEST_TRANSITION};
+    int longest = history->in_shot - 1;
+    if (longest < 1 || sketch_ago(history, 0)->coverage < SCENE)
+        return KG_NO_CUT;
+    for (int i = 0; i < KG_COUNT(spans) && (!i || spans[i - 1] < longest); i++) {
+        *steps = kg_min(spans[i], longest);
+        bool is_scene = sketch_ago(history, *steps)->coverage >= SCENE;
+        kg_cut_kind kind = is_scene && *steps >= 3 ? blend_over(history, *steps) : KG_NO_CUT;
+        if (kind)
+            return kind;
+    }
+    for (*steps = 1; *steps <= longest && sketch_ago(history, *steps)->coverage < SCENE;)
+        ++*steps;
+    if (*steps <= longest)
+        return KG_NO_CUT;
+    for (*steps = 1; *steps <= longest; ++*steps)
+        if (sketch_ago(history, *steps)->coverage < BLANK)
+            return kg_sketches_unexplained(&history->sketches, *steps) > 0.8f ? KG_FADE : KG_NO_CUT;
+    return KG_NO_CUT;
+}
+
+static bool is_fading(const kg_cut_history *history) {
+    return history->in_shot > 3 &&
+           sketch_ago(history, 1)->contrast < 0.8f * sketch_ago(history, 2)->contrast &&
+           sketch_ago(history, 2)->contrast < 0.9f * sketch_ago(history, 3)->contrast;
+}
+
+// A fade began where the contrast began to fall.
+static int length_of_fade(const kg_cut_history *history, int steps) {
+    steps = kg_max(steps_to_faintest(history, steps), 1);
+    while (steps + 1 < history->in_shot && (sketch_ago(history, steps + 1)->contrast >
+                                                1.02f * sketch_ago(history, steps)->contrast ||
+                                            sketch_ago(history, steps)->coverage < BLANK))
+        steps++;
+    return steps;
+}
+
+// A dissolve began where the pictures, going back, cease to grow less like this one.
+static int length_of_dissolve(const kg_cut_history *history, int most) {
+    float least = kg_sketches_likeness(&history->sketches, most);
+    int steps = 1;
+    while (steps < most && kg_sketches_likeness(&history->sketches, steps) > least + 0.04f)
+        steps++;
+    return steps;
+}
+
+static kg_edit find_cut(const kg_cut_history *history, kg_wipe wipe) {
+    if (history->under_way)
+        return (kg_edit){0};
+    if (wipe.progress > WIPED && wipe.steps < history->in_shot &&
+        kg_sketches_likeness(&history->sketches, wipe.steps) < ALIKE &&
+        kg_sketches_unexplained(&history->sketches, wipe.steps) > LEAST_WIPING)
+        return (kg_edit){KG_WIPE, .steps = wipe.steps};
+    if (!wipe.steps && is_hard_cut(history))
+        return is_fading(history) ? (kg_edit){KG_FADE, .steps = length_of_fade(history, 1)}
+                                  : (kg_edit){KG_HARD_CUT, .steps = 1};
+    int steps = 0;
+    kg_cut_kind kind = find_blend(history, &steps);
+    if (kind == KG_FADE)
+        return (kg_edit){kind, .steps = length_of_fade(history, steps)};
+    if (kind && wipe.steps)
+        return (kg_edit){KG_WIPE, .steps = wipe.steps};
+    return kind ? (kg_edit){kind, .steps = length_of_dissolve(history, steps)} : (kg_edit){0};
+}
+
+static void note_change(kg_cut_history *history, kg_wipe wipe) {
+    bool fades_in = history->under_way == KG_FADE &&
+                    sketch_ago(history, 0)->contrast > 1.02f * sketch_ago(history, 1)->contrast;
+    bool shows =
+        wipe.steps || fades_in || kg_sketches_persistence(&history->sketches) > LEAST_PERSISTENCE;
+    history->steady = shows ? 0 : kg_min(history->steady + 1, RING);
+    bool goes_on =
+        shows || ((history->changing || history->under_way) && history->steady <= LINGERING);
+    history->changing = goes_on ? kg_min(history->changing + 1, RING) : 0;
+    if (!goes_on || history->in_shot > KG_LONGEST_TRANSITION / 2)
+        history->under_way = KG_NO_CUT;
+}
+
+bool kg_is_cut(kg_cut_history *history, kg_motion *motion, const kg_pyramid *now,
+               const kg_pyramid *before) {
+    history->in_shot = kg_min(history->in_shot + 1, RING);
+    kg_sketch_flow flow;
+    const kg_sketch *sketch =
+        kg_sketches_add(&history->sketches, &flow, &motion->field, now, before ? before : now);
+    motion->light = sketch->light;
+    motion->edit = (kg_edit){0};
+    if (!before)
+        return false;
+    kg_wipe wipe = kg_follow_wipe(&history->seams, sketch, sketch_ago(history, 1), &flow);
+    if (wipe.steps && !history->under_way &&
+        kg_sketches_detour(&history->sketches, kg_min(wipe.steps, history->sketches.drawn - 1)) >
+            MOST_DETOUR)
+        wipe = (kg_wipe){0};
+    note_change(history, wipe);
+    motion->edit = find_cut(history, wipe);
+    kg_cut_kind kind = motion->edit.kind;
+    motion->edit.in_progress = history->changing > 0;
     // A shot may be one frame long, but chaos that lasts is no run of cuts.
-    history->misfit = cut ? (2 * history->misfit + misfit) / 3 : misfit;
-    return cut;
+    history->usual_misfit +=
+        (kind == KG_HARD_CUT ? 0.4f : 1) * (sketch->misfit - history->usual_misfit);
+    if (kind) {
+        history->in_shot = 1;
+        history->under_way = kind == KG_HARD_CUT ? KG_NO_CUT : kind;
+        history->steady = 0;
+    }
+    return kind != KG_NO_CUT;
 }

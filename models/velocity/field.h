@@ -56,10 +56,21 @@ static inline bool kg_has_vectors(kg_transition transition) {
     return transition == KG_TRANSITION_MEASURED || transition == KG_TRANSITION_DUPLICATE;
 }
 
+typedef enum { KG_NO_CUT, KG_HARD_CUT, KG_DISSOLVE, KG_FADE, KG_WIPE } kg_cut_kind;
+
+// What is known of an edit between two shots.
+typedef struct {
+    kg_cut_kind kind; // At a cut.
+    int steps;        // At a cut: how many steps the edit has taken so far, duplicates aside.
+    bool in_progress; // A dissolve or a wipe seems to be under way, so motion may be of two shots.
+} kg_edit;
+
 // How far the content now in each cell has moved since the previous frame.
 typedef struct {
     kg_transition transition;
     double interval;      // The seconds that the movement took.
     double next_interval; // What the next step will take, or 0 if its timestamp is the best guide.
     kg_field field;
+    float light; // How many grey levels brighter most of the content has become.
+    kg_edit edit;
 } kg_motion;

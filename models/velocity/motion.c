@@ -46,6 +46,8 @@ static float mean_squared_change(const kg_pyramid *now, const kg_pyramid *before
 void kg_motion_measure(kg_motion *motion, kg_velocity *velocity, kg_motion_history *history,
                        const kg_pyramid *now, const kg_pyramid *before) {
     const kg_field *field = &motion->field;
+    motion->light = 0;
+    motion->edit = (kg_edit){.in_progress = history->cuts.changing > 0};
     if (before) {
         kg_velocity_estimate(velocity, now, before);
         kg_velocity_report(velocity, field);
@@ -53,7 +55,7 @@ void kg_motion_measure(kg_motion *motion, kg_velocity *velocity, kg_motion_histo
         history->distance = distance_moved(field);
         if (kg_is_repeat(&history->repeats, history->distance, mean_squared_change(now, before)))
             motion->transition = KG_TRANSITION_DUPLICATE;
-        else if (kg_is_cut(&history->cuts, velocity))
+        else if (kg_is_cut(&history->cuts, motion, now, before))
             motion->transition = KG_TRANSITION_CUT;
         else
             motion->transition = KG_TRANSITION_MEASURED;
@@ -72,4 +74,6 @@ void kg_motion_measure(kg_motion *motion, kg_velocity *velocity, kg_motion_histo
         kg_repeats_forget(&history->repeats);
         clear(field->confidence, field);
     }
+    if (!before)
+        kg_is_cut(&history->cuts, motion, now, NULL);
 }

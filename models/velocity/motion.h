@@ -3,6 +3,7 @@
 
 #include "models/velocity/cuts.h"
 #include "models/velocity/repeats.h"
+#include "models/velocity/velocity.h"
 
 // Zero-initialise.
 typedef struct {

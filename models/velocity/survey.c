@@ -11,19 +11,7 @@ static const float FAINT_VARIANCE = 20, LEAST_STRUCTURE = 0.03f;
 
 enum { SAMPLES_A_SIDE = 24 };
 
-typedef struct {
-    double weight, first, second, first_squared, second_squared;
-} tone_sums;
-
-static void add_tones(tone_sums *sums, double weight, double first, double second) {
-    sums->weight += weight;
-    sums->first += weight * first;
-    sums->second += weight * second;
-    sums->first_squared += weight * first * first;
-    sums->second_squared += weight * second * second;
-}
-
-static kg_light match_tones(const tone_sums *sums) {
+kg_light kg_light_of_tones(const kg_tone_sums *sums) {
     double first = sums->first / sums->weight, second = sums->second / sums->weight;
     double ratio = (sums->first_squared / sums->weight - first * first + VARIANCE_FLOOR) /
                    (sums->second_squared / sums->weight - second * second + VARIANCE_FLOOR);
@@ -32,21 +20,21 @@ static kg_light match_tones(const tone_sums *sums) {
 }
 
 kg_light kg_light_of_planes(const kg_plane *first, const kg_plane *second) {
-    tone_sums sums = {0};
+    kg_tone_sums sums = {0};
     for (int y = 0; y < first->height; y++)
         for (int x = 0; x < first->width; x++)
-            add_tones(&sums, 1, kg_plane_row(first, y)[x], kg_plane_row(second, y)[x]);
-    return match_tones(&sums);
+            kg_tones_add(&sums, 1, kg_plane_row(first, y)[x], kg_plane_row(second, y)[x]);
+    return kg_light_of_tones(&sums);
 }
 
 kg_light kg_light_of_matches(const kg_grid *grid) {
-    tone_sums sums = {0};
+    kg_tone_sums sums = {0};
     for (int row = 0; row < grid->rows; row += 1 + grid->rows / SAMPLES_A_SIDE)
         for (int column = 0; column < grid->columns; column += 1 + grid->columns / SAMPLES_A_SIDE) {
             int at = kg_grid_at(grid, column, row);
-            add_tones(&sums, grid->certainty[at] + 1e-3, grid->tone[at], grid->matched_tone[at]);
+            kg_tones_add(&sums, grid->certainty[at] + 1e-3, grid->tone[at], grid->matched_tone[at]);
         }
-    return match_tones(&sums);
+    return kg_light_of_tones(&sums);
 }
 
 bool kg_grid_is_still(const kg_grid *grid, float pixels) {

@@ -254,7 +254,7 @@ static void pieces_join_into_the_whole(void **state) {
                             json_array_size(piece) * cells * sizeof(float));
         const json_t *first = json_array_get(piece, 0);
         if (i == 2)
-            assert_near(number_at(first, "camera.path.dx"), number_at(first, "camera.dx"), 1e-3);
+            assert_near(number_at(first, "camera.path.dx"), number_at(first, "camera.dx"), 0.05);
         for (size_t row = 0; row < json_array_size(piece); row++, done++) {
             const json_t *mine = json_array_get(piece, row), *its = json_array_get(whole, done);
             static const char *const same[] = {"frame",

@@ -1,33 +1,12 @@
 #include "pipeline/analysis/background/movers.h"
 
-#include <string.h>
+#include "models/velocity/block.h"
 
-typedef uint64_t two_rows __attribute__((vector_size(2 * KG_CELL)));
-typedef uint8_t two_byte_rows __attribute__((vector_size(2 * KG_CELL)));
-typedef uint16_t two_word_rows __attribute__((vector_size(4 * KG_CELL)));
-typedef uint16_t word_row __attribute__((vector_size(2 * KG_CELL)));
-typedef int16_t signed_row __attribute__((vector_size(2 * KG_CELL)));
-
-enum { STEPS = 16 }; // Of a pixel, and of a grey level.
+enum { STEPS = KG_BLOCK_STEPS };
 
 // Interpolation alone smooths noise away by a fifth, which must not pass for a better fit.
 static const float CLEAR_RATIO = 1.3f, CLEAR_LEVELS = 0.6f;
 static const float DEPTH_ALLOWANCE = 0.15f; // Of the background's speed.
-
-// Widening a whole register, and keeping half, compiles to one instruction.
-static inline word_row load_row(const uint8_t *pixels) {
-    uint64_t bytes;
-    memcpy(&bytes, pixels, sizeof bytes);
-    two_word_rows words =
-        __builtin_convertvector((two_byte_rows)(two_rows){bytes, 0}, two_word_rows);
-    word_row row;
-    memcpy(&row, &words, sizeof row);
-    return row;
-}
-
-static inline word_row between(word_row from, word_row to, int part) {
-    return from * (uint16_t)(STEPS - part) + to * (uint16_t)part;
-}
 
 // The mean absolute difference, once its mean is removed, between the cell at (x, y) and where a
 // vector says that it came from. Negative if that is outside the frame.
@@ -38,25 +17,20 @@ static float unexplained(const kg_plane *now, const kg_plane *before, int x, int
     if (!(from_x >= 0 && from_x < (float)((before->width - KG_CELL) * STEPS) && from_y >= 0 &&
           from_y < (float)((before->height - KG_CELL) * STEPS)))
         return -1;
-    int right = (int)from_x % STEPS, down = (int)from_y % STEPS;
-    const uint8_t *source = kg_plane_row(before, (int)from_y / STEPS) + (int)from_x / STEPS;
-    word_row above = between(load_row(source), load_row(source + 1), right);
-    signed_row differences[KG_CELL], sums = {0};
+    kg_signed_row differences[KG_CELL], source[KG_CELL], sums = {0};
+    kg_block_at(differences, now, x, y);
+    kg_block_between(source, before, (int)from_x, (int)from_y);
     for (int row = 0; row < KG_CELL; row++) {
-        source += before->stride;
-        word_row below = between(load_row(source), load_row(source + 1), right);
-        differences[row] = (signed_row)(load_row(kg_plane_row(now, y + row) + x) * STEPS -
-                                        between(above, below, down) / STEPS);
+        differences[row] -= source[row];
         sums += differences[row];
-        above = below;
     }
     int sum = 0, total = 0;
     for (int i = 0; i < KG_CELL; i++)
         sum += sums[i];
-    word_row deviations = {0};
+    kg_word_row deviations = {0};
     for (int row = 0; row < KG_CELL; row++) {
-        signed_row centred = differences[row] - (int16_t)(sum / (KG_CELL * KG_CELL));
-        deviations += (word_row)((centred ^ centred >> 15) - (centred >> 15));
+        kg_signed_row centred = differences[row] - (int16_t)(sum / (KG_CELL * KG_CELL));
+        deviations += (kg_word_row)((centred ^ centred >> 15) - (centred >> 15));
     }
     for (int i = 0; i < KG_CELL; i++)
         total += deviations[i];

@@ -108,7 +108,8 @@ static void remove_light(float *gradient, const patch *from) {
 }
 
 static bool take_patch(patch *taken, const kg_plane *plane, kg_point centre) {
-    taken->centre = centre;
+    // On whole pixels, because between them noise and its gradient are correlated.
+    centre = taken->centre = (kg_point){floorf(centre.x) + 0.5f, floorf(centre.y) + 0.5f};
     if (!sample(taken->values, plane, centre, false, false))
         return false;
     sample(taken->along_x, plane, centre, true, false);

@@ -181,7 +181,14 @@ static void report_movers(const camera *self, kg_background *background) {
         confidence[i] = background->fixed_to_frame[i] ? 0 : confidence[i];
         moving += confidence[i] > 0;
     }
-    background->moving = (float)moving / (float)cells;
+    // In a dissolve or a wipe, one shot moves against the other. Passing headlights can look like a
+    // dissolve, so a few movers before a still camera are believed.
+    bool is_still = kg_drift_reach(self->fit.drift, &self->lens) < kg_least_speed(&self->lens);
+    background->in_transition =
+        background->motion->edit.in_progress && (!is_still || 10 * moving > cells);
+    if (background->in_transition)
+        memset(confidence, 0, sizeof(float) * cells);
+    background->moving = background->in_transition ? 0 : (float)moving / (float)cells;
 }
 
 static void report_path(camera *self, kg_background *background) {

@@ -20,6 +20,7 @@ typedef struct {
     kg_field against;        // As kg_find_movers leaves it, with no confidence where it is fixed.
     bool *fixed_to_frame;    // For each cell: part of a clock, a caption or a black bar.
     float moving;            // The share of cells that move against the background.
+    bool in_transition;      // Two shots seem to be mixed, so nothing is said to move.
 } kg_background;
 
 // A kg_background. The stage's `info` is a kg_lens.

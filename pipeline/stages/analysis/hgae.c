@@ -1,7 +1,6 @@
 #include "pipeline/stages/analysis/hgae.h"
 
 #include "models/prediction/predictor.h"
-#include "pipeline/analysis/light_change.h"
 #include "pipeline/stages/analysis/cfgrbm.h"
 #include "pipeline/stages/analysis/patches.h"
 
@@ -18,7 +17,6 @@ typedef struct {
 
     kg_predictor_model weights;
     kg_predictor *predictor;
-    const kg_patches *previous;
     bool surprised;
     double psnr_sum, repeat_sum;
     int64_t scored;
@@ -84,12 +82,6 @@ static void make_product(kg_stage *stage, void *product) {
             kg_plane_alloc(stage->arena, stage->width, stage->height, 0);
 }
 
-// That is for the lighting stage to report.
-static bool light_has_changed(const hgae *self, const kg_patches *now, const kg_motion *motion) {
-    return fabsf(kg_light_change(&motion->field, now->pyramid.levels,
-                                 self->previous->pyramid.levels)) >= STARTLING_LIGHT;
-}
-
 static kg_status process(kg_stage *stage) {
     hgae *self = stage->state;
     kg_prediction *prediction = stage->product;
@@ -104,10 +96,10 @@ static kg_status process(kg_stage *stage) {
         self->repeat_sum += prediction->psnr_repeat;
     }
     bool surprised = prediction->surprise >= KG_SURPRISING;
-    if (surprised && !self->surprised && !light_has_changed(self, patches, motion))
+    // A change of light is for the lighting stage to report.
+    if (surprised && !self->surprised && fabsf(motion->light) < STARTLING_LIGHT)
         kg_record_number(kg_emit(stage, &kg_surprise_event), "surprise", prediction->surprise);
     self->surprised = surprised;
-    KG_HOLD(self->previous, patches);
     return KG_OK;
 }
 

@@ -1,8 +1,6 @@
 // Notices when the light changes.
 #include "pipeline/stages/analysis/lighting.h"
 
-#include "pipeline/analysis/light_change.h"
-
 #include <math.h>
 
 enum { FRAME, MOTION };
@@ -12,7 +10,6 @@ static const double MEMORY_SECONDS = 0.5, SETTLING_SECONDS = 0.5;
 typedef struct {
     float threshold;
 
-    const kg_frame *previous;
     double recent;    // Changes, summed and fading.
     double unsettled; // Seconds of steady light that must pass before another event.
 } lighting;
@@ -47,16 +44,12 @@ static void follow(kg_stage *stage, float change, double interval) {
 static kg_status process_lighting(kg_stage *stage) {
     lighting *self = stage->state;
     const kg_motion *motion = stage->inputs[MOTION].product;
-    float *change = stage->product;
-    *change = 0;
-    if (motion->transition == KG_TRANSITION_MEASURED && self->previous) {
-        *change = kg_light_change(&motion->field, &stage->frame->picture.planes[0],
-                                  &self->previous->picture.planes[0]);
-        follow(stage, *change, motion->interval);
-    } else if (motion->transition != KG_TRANSITION_DUPLICATE) {
+    bool measured = motion->transition == KG_TRANSITION_MEASURED;
+    *(float *)stage->product = measured ? motion->light : 0;
+    if (measured)
+        follow(stage, motion->light, motion->interval);
+    else if (motion->transition != KG_TRANSITION_DUPLICATE)
         self->recent = 0;
-    }
-    KG_HOLD(self->previous, stage->frame);
     return KG_OK;
 }
 

@@ -1,0 +1,174 @@
+// Each way of joining two shots is one cut, and what only looks like one is none.
+#include "tests/support/media.h"
+#include "tests/support/painting.h"
+
+#include "common/numbers.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { BEGINS = 8, LASTS = 12, FRAMES = BEGINS + LASTS + 8 };
+
+// Two pans, in opposite directions.
+static float first(int frame, float x, float y) {
+    return scenery(0, x + 1.5f * (float)frame, y);
+}
+
+static float second(int frame, float x, float y) {
+    return scenery(1, x - 1.5f * (float)frame, y);
+}
+
+static float progress(int frame) {
+    return kg_clampf((float)(frame - BEGINS) / LASTS, 0, 1);
+}
+
+static float within_bars(int frame, float x, float y) {
+    return x < 108 || x >= 212 ? 0 : frame < BEGINS ? first(frame, x, y) : second(frame, x, y);
+}
+
+static float close_up(int frame, float x, float y) {
+    return frame < BEGINS ? first(frame, x, y) : first(frame, 80 + x / 2, 48 + y / 2);
+}
+
+static float slide(int frame, float x, float y) {
+    bool is_text = x > 20 && x < 280 && y > 50 && (int)y % 24 < 10;
+    return y < 30 ? 70 : is_text && scenery(frame >= BEGINS, 2 * x, 2 * y) > 120 ? 20 : 245;
+}
+
+static float dissolve(int frame, float x, float y) {
+    return first(frame, x, y) * (1 - progress(frame)) + second(frame, x, y) * progress(frame);
+}
+
+static float fade(int frame, float x, float y) {
+    float turn = 2 * progress(frame) - 1;
+    return turn < 0 ? -turn * first(frame, x, y) : turn * second(frame, x, y);
+}
+
+static float wipe_right(int frame, float x, float y) {
+    return x < progress(frame) * PAINTED_WIDTH ? second(frame, x, y) : first(frame, x, y);
+}
+
+static float wipe_up(int frame, float x, float y) {
+    return y >= (1 - progress(frame)) * PAINTED_HEIGHT ? second(frame, x, y) : first(frame, x, y);
+}
+
+// The frames of the events of one type, as in "8 20".
+static const char *frames_of(const json_t *events, const char *type) {
+    const char *list = "";
+    for (size_t i = 0; i < json_array_size(events); i++)
+        if (!strcmp(text_at(json_array_get(events, i), "type"), type))
+            list = text_of("%s%s%.0f", list, *list ? " " : "",
+                           number_at(json_array_get(events, i), "frame"));
+    return list;
+}
+
+static json_t *events_of(painter *paint) {
+    paint_clip("clip.y4m", FRAMES, 1, paint);
+    return parse_jsonl(kinegate("run", "clip.y4m", "--events", "-", "--set",
+                                "events.types=cut,motion_start,lighting")
+                           .out);
+}
+
+static void hard_cuts_are_found_on_their_frame(void **state) {
+    (void)state;
+    painter *const painters[] = {within_bars, close_up, slide};
+    for (int i = 0; i < KG_COUNT(painters); i++)
+        assert_string_equal(frames_of(events_of(painters[i]), "cut"), "8");
+}
+
+static void a_gradual_transition_is_one_cut_and_no_motion(void **state) {
+    (void)state;
+    painter *const painters[] = {dissolve, fade, wipe_right, wipe_up};
+    for (int i = 0; i < KG_COUNT(painters); i++) {
+        json_t *events = events_of(painters[i]);
+        char *rest;
+        assert_in_range(strtol(frames_of(events, "cut"), &rest, 10), BEGINS + 1, BEGINS + LASTS);
+        assert_string_equal(rest, "");
+        assert_string_equal(frames_of(events, "motion_start"), "");
+    }
+}
+
+// Of the whole frame, of half of it, and so bright that nothing is left.
+static float flashes(int frame, float x, float y) {
+    float light = frame == 6 || (frame == 12 && y < 100) ? 1 : frame == 18 || frame == 19 ? 20 : 0;
+    return first(frame, x, y) * (1 + light) + 45 * light;
+}
+
+static float lights_off(int frame, float x, float y) {
+    return frame >= BEGINS && frame < BEGINS + LASTS ? 0 : scenery(0, x, y);
+}
+
+static float whip_pan(int frame, float x, float y) {
+    float turn = progress(frame), place = 500 * turn * turn * (3 - 2 * turn);
+    float blur = 80 * turn * (1 - turn), sum = 0;
+    for (int i = 0; i < 4; i++)
+        sum += scenery(0, x + place + blur * (float)i / 4, y);
+    return sum / 4;
+}
+
+static float lorry(int frame, float x, float y) {
+    float along = x - 26 * (float)frame;
+    return along < 0 && along > -360 ? scenery(1, along, y) : scenery(0, x, y);
+}
+
+// In each frame, two fifths of the particles leave the sheet of light, and others enter it.
+static float particles(int frame, float x, float y) {
+    x -= 2 * (float)frame;
+    float column = floorf(x / 6), row = floorf(y / 6);
+    int age = (int)(0.4f * (float)frame + fmodf(scenery(1, 50 * column, 50 * row) + 500, 1));
+    float seed = fabsf(scenery(0, 50 * column + 17 * (float)age, 50 * row));
+    float dx = x - 6 * column - 1 - fmodf(seed, 4), dy = y - 6 * row - 1 - fmodf(seed * 37, 4);
+    return 220 * expf(-(dx * dx + dy * dy));
+}
+
+static void what_only_looks_like_a_cut_is_none(void **state) {
+    (void)state;
+    painter *const painters[] = {flashes, lights_off, whip_pan, lorry, particles};
+    for (int i = 0; i < KG_COUNT(painters); i++)
+        assert_string_equal(text_of("%d:%s", i, frames_of(events_of(painters[i]), "cut")),
+                            text_of("%d:", i));
+}
+
+static float late_dissolve(int frame, float x, float y) {
+    return dissolve(frame - 62, x, y);
+}
+
+static void a_piece_that_starts_in_a_dissolve_has_the_same_cut(void **state) {
+    (void)state;
+    paint_clip("long.y4m", 62 + FRAMES, 1, late_dissolve);
+    const char *whole =
+        kinegate("run", "long.y4m", "--frames", "-", "--set", "frames.from=velocity").out;
+    const char *piece = kinegate("run", "long.y4m", "--start", "3", "--frames", "-", "--set",
+                                 "frames.from=velocity")
+                            .out;
+    assert_contains(piece, "\"cut\": true");
+    assert_string_equal(whole + strlen(whole) - strlen(piece), piece);
+}
+
+static float brighter(int frame, float x, float y) {
+    return first(frame, x, y) + (frame >= BEGINS ? 25 : 0);
+}
+
+static float pool_of_light(int frame, float x, float y) {
+    return first(frame, x, y) + (frame >= BEGINS && x < 100 ? 80 : 0);
+}
+
+static void light_is_measured_over_most_of_the_frame(void **state) {
+    (void)state;
+    json_t *events = events_of(brighter);
+    assert_string_equal(frames_of(events, "lighting"), "8");
+    assert_near(number_at(json_array_get(events, 0), "change"), 25, 1);
+    assert_string_equal(frames_of(events_of(pool_of_light), "lighting"), "");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(hard_cuts_are_found_on_their_frame),
+        cmocka_unit_test(a_gradual_transition_is_one_cut_and_no_motion),
+        cmocka_unit_test(what_only_looks_like_a_cut_is_none),
+        cmocka_unit_test(a_piece_that_starts_in_a_dissolve_has_the_same_cut),
+        cmocka_unit_test(light_is_measured_over_most_of_the_frame),
+    };
+    return cmocka_run_group_tests(tests, enter_folder, leave_folder);
+}
