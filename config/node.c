@@ -37,6 +37,8 @@ kg_node *kg_node_add(kg_arena *arena, kg_node *parent, const char *key, kg_node_
     if (!node)
         return NULL;
     node->key = key ? kg_text_copy(arena, key, strlen(key)) : NULL;
+    if (arena->failed)
+        return NULL;
     node->origin = parent->origin;
     kg_node_append(parent, node);
     return node;

@@ -20,6 +20,10 @@ typedef struct {
     const kg_logger *log;
 } reading;
 
+// Text that could not be copied reads as empty, which is no fault of the value's.
+#define reject(in, node, ...)                                                                      \
+    ((in)->arena->failed ? kg_out_of_memory((in)->log) : kg_node_fail(node, (in)->log, __VA_ARGS__))
+
 static bool has_decimal_comma(const char *text) {
     const char *comma = strchr(text, ',');
     return comma && comma > text && isdigit((unsigned char)comma[-1]) &&
@@ -31,9 +35,9 @@ static kg_status refuse(const reading *in, const kg_node *node) {
     const char *found = node->kind == KG_NODE_TEXT
                             ? kg_text_format(in->arena, "'%.200s'", node->text)
                             : KINDS[node->kind];
-    return kg_node_fail(node, in->log, "%s takes %s, not %s%s", in->row->name,
-                        kg_option_describe(in->row, in->arena), found,
-                        has_decimal_comma(node->text) ? " (write decimals with a point)" : "");
+    return reject(in, node, "%s takes %s, not %s%s", in->row->name,
+                  kg_option_describe(in->row, in->arena), found,
+                  has_decimal_comma(node->text) ? " (write decimals with a point)" : "");
 }
 
 static const char *trimmed(const char *text, size_t size, kg_arena *arena) {
@@ -115,8 +119,8 @@ static kg_status read_choice(const reading *in, const kg_node *node, int *index)
         }
         kg_guess_offer(&guess, choices[i]);
     }
-    return kg_node_fail(node, in->log, "unknown %s '%.200s'; %s (%s)", in->row->name, guess.word,
-                        kg_guess_hint(&guess, in->arena), kg_option_describe(in->row, in->arena));
+    return reject(in, node, "unknown %s '%.200s'; %s (%s)", in->row->name, guess.word,
+                  kg_guess_hint(&guess, in->arena), kg_option_describe(in->row, in->arena));
 }
 
 static void add_item(kg_node *list, const kg_node *like, const char *text, kg_arena *arena) {
@@ -200,7 +204,7 @@ static kg_status read_shapes(const reading *in, const kg_node *node, kg_shapes *
     if (node->kind != KG_NODE_MAP)
         return refuse(in, node);
     if (!kg_document_print(node, in->arena))
-        return kg_node_fail(node, in->log, "the names of %s must be UTF-8", in->row->name);
+        return reject(in, node, "the names of %s must be UTF-8", in->row->name);
     kg_shape *values = kg_arena_alloc(in->arena, kg_node_count(node), sizeof *values);
     *shapes = (kg_shapes){.values = values};
     kg_status status = KG_OK;

@@ -25,6 +25,11 @@ if(KG_SANITIZE MATCHES "address|thread") # These have an allocator of their own.
   target_compile_definitions(test_allocations PRIVATE KG_SANITIZED)
 endif()
 
+foreach(function malloc calloc realloc strdup av_malloc av_mallocz av_frame_alloc av_packet_alloc
+    avcodec_alloc_context3 av_frame_get_buffer)
+  target_link_options(test_out_of_memory PRIVATE LINKER:--wrap=${function})
+endforeach()
+
 # The example is built as a user builds it: on the shared library, with no other header in reach.
 add_executable(example_push ${PROJECT_SOURCE_DIR}/samples/push.c)
 kg_strict_warnings(example_push)
