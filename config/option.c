@@ -125,7 +125,8 @@ static void write_field(const kg_option *row, const void *field, kg_node *map, k
 void kg_options_write(const kg_option *table, const void *source, kg_node *map, kg_arena *arena) {
     kg_option row;
     for (int i = 0; kg_option_at(table, i, &row); i++)
-        write_field(&row, (const char *)source + row.offset, map, arena);
+        if (!row.retired)
+            write_field(&row, (const char *)source + row.offset, map, arena);
 }
 
 const char *kg_options_print(const kg_option *table, const void *source, kg_arena *arena) {

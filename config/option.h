@@ -59,6 +59,9 @@ typedef struct kg_option {
     const char *const *choices; // Null-terminated.
     const struct kg_option *table;
     bool required;
+    bool retired; // Still read, so that its stage can migrate it and warn, but never written or
+                  // listed.
+                  // Such rows come last.
 } kg_option;
 
 #define KG_OPTION(structure, field, option_type)                                                   \

@@ -1,17 +1,11 @@
 #include "models/prediction/fused.h"
 
 #include "models/core/matrix.h"
+#include "models/core/whitened_patches.h"
 
 #include <string.h>
 
 KG_KERNEL_CHOOSER(kg_mapping_kernels, kg_mapping_kernels_for)
-
-static kg_filter_bank fold_whitening(const kg_whitening *whitening, const float *filters, int count,
-                                     kg_arena *arena) {
-    float on_pixels[KG_WIDEST_LAYER * KG_CELL_PIXELS];
-    kg_filters_on_pixels(whitening, filters, count, on_pixels);
-    return kg_filter_bank_make(arena, on_pixels, count, KG_CELL_PIXELS);
-}
 
 static float *fold_context(const kg_gae *gae, kg_side_inputs side, kg_arena *arena) {
     int factors = gae->gate.factors, inputs = factors + gae->context + 1;
@@ -68,8 +62,8 @@ kg_fused kg_fuse(const kg_predictor_model *model, kg_arena *arena) {
         .controls = model->controls,
         .sides = {kg_predictor_side_inputs(model, 0), kg_predictor_side_inputs(model, 1)},
         .vector_factors = {model->weights.vector_factors[0], model->weights.vector_factors[1]},
-        .patch_filters = fold_whitening(&model->patches, first->gate.u, sizes.factors, arena),
-        .change_filters = fold_whitening(&model->changes, first->gate.v, sizes.factors, arena),
+        .patch_filters = kg_patch_filters(arena, &model->patches, first->gate.u, sizes.factors),
+        .change_filters = kg_patch_filters(arena, &model->changes, first->gate.v, sizes.factors),
         .first = fold_context(first, kg_predictor_side_inputs(model, 0), arena),
         .second_u = second->gate.u,
         .second_v = second->gate.v,

@@ -119,8 +119,3 @@ kg_predictor_model kg_predictor_model_alloc(kg_arena *arena, kg_predictor_sizes 
         model.weights = kg_predictor_view(&model, model.parameters);
     return model;
 }
-
-void kg_filters_on_pixels(const kg_whitening *whitening, const float *filters, int count,
-                          float *pixels) {
-    kg_multiply(pixels, 0, filters, whitening->basis, count, whitening->components, KG_CELL_PIXELS);
-}

@@ -99,7 +99,3 @@ kg_status kg_predictor_model_load(kg_predictor_model *model, const char *path, k
                                   const kg_logger *log);
 kg_status kg_predictor_model_save(const kg_predictor_model *model, const char *path,
                                   const char *recipe, const kg_logger *log);
-
-// Takes `count` rows of whitened-space filters to [count][64] filters on pixels.
-void kg_filters_on_pixels(const kg_whitening *whitening, const float *filters, int count,
-                          float *pixels);

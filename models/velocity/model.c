@@ -63,10 +63,9 @@ static kg_filter_bank fold_filters(kg_velocity_model *model, int pairs) {
     int inputs = model->rbm.sizes.inputs;
     float filters[2 * KG_MOST_PAIRS * KG_PATCH_AREA];
     for (int p = 0; p < pairs; p++)
-        kg_multiply(filters + 2 * p * KG_PATCH_AREA, 0,
-                    model->rbm.gate.u + p * KG_FACTORS_A_PAIR * inputs, model->whitening.basis, 2,
-                    inputs, KG_PATCH_AREA);
-    return kg_filter_bank_make(&model->arena, filters, 2 * pairs, KG_PATCH_AREA);
+        memcpy(filters + 2 * p * inputs, model->rbm.gate.u + p * KG_FACTORS_A_PAIR * inputs,
+               2 * inputs * sizeof(float));
+    return kg_patch_filters(&model->arena, &model->whitening, filters, 2 * pairs);
 }
 
 void kg_velocity_model_fold(kg_velocity_model *model) {

@@ -6,14 +6,11 @@
 #pragma once
 
 #include "models/core/cfgrbm.h"
-#include "models/core/filter_bank.h"
-#include "models/core/whitening.h"
+#include "models/core/whitened_patches.h"
 
 #define KG_VELOCITY_KIND "cfgrbm"
 
 enum {
-    KG_PATCH = 8,
-    KG_PATCH_AREA = KG_PATCH * KG_PATCH,
     KG_LARGEST_SHIFT = 2,
     KG_SHIFTS = 2 * KG_LARGEST_SHIFT + 1,
     KG_LABELS = KG_SHIFTS * KG_SHIFTS, // Row by row, from (-2, -2).

@@ -37,6 +37,8 @@ static void print_options(FILE *out, const kg_stage_type *type, const kg_option 
                           const char *prefix, bool markdown, kg_arena *arena) {
     kg_option row;
     for (int i = 0; kg_option_at(table, i, &row); i++) {
+        if (row.retired)
+            continue;
         const char *name = kg_text_format(arena, "%s%s", prefix, row.name);
         const char *takes = kg_option_describe(&row, arena), *flags = flags_of(type, name, arena);
         const char *fallback = row.required ? "required" : row.fallback ? row.fallback : "";
@@ -57,7 +59,7 @@ static void print_options(FILE *out, const kg_stage_type *type, const kg_option 
 static void print_type(FILE *out, const kg_stage_type *type, bool markdown, kg_arena *arena) {
     fprintf(out, markdown ? "\n## %s\n\n%s. %s\n" : "%s: %s\n  %s\n", type->name, type->help,
             describe_wiring(type, arena));
-    if (markdown && type->options && type->options->name)
+    if (markdown && type->options && type->options->name && !type->options->retired)
         fputs("\n| Option | Meaning | Takes | Default | Flag |\n|---|---|---|---|---|\n", out);
     print_options(out, type, type->options, "", markdown, arena);
     if (!markdown)

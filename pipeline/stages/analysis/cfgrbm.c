@@ -94,6 +94,7 @@ static kg_status open_cfgrbm(kg_stage *stage) {
                                        stage->width, stage->height, stage->compute);
     self->pacing.nominal = 1 / stage->source->rate;
     self->history.repeats.first_limit = (int)fmin(stage->source->rate, KG_PACING_FRAMES / 2.0);
+    kg_patches_use_whitening(&stage->inputs[0], &setup->weights.whitening);
     stage->info = setup;
     return KG_OK;
 }
