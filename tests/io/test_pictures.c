@@ -34,21 +34,36 @@ static void assert_pans(const char *input, int count) {
     }
 }
 
+static void insert_bytes(const char *path, size_t place, const char *bytes, size_t count) {
+    size_t size;
+    const char *plain = read_file(path, &size);
+    FILE *file = fopen(path, "wb");
+    assert_non_null(file);
+    fwrite(plain, place, 1, file);
+    fwrite(bytes, count, 1, file);
+    fwrite(plain + place, size - place, 1, file);
+    fclose(file);
+}
+
 static void each_jpeg_is_turned_by_its_own_tag(void **state) {
     (void)state;
-    static const char upside_down[] = "\xff\xd8\xff\xe1\0\x22"
+    static const char upside_down[] = "\xff\xe1\0\x22"
                                       "Exif\0\0II*\0\x08\0\0\0\1\0\x12\1\3\0\1\0\0\0\3\0\0\0\0\0\0";
     save_frames("turned", "jpg", "hflip=enable='eq(n,2)',vflip=enable='eq(n,2)'");
-    size_t size;
-    const char *plain = read_file("turned/f3.jpg", &size);
-    FILE *file = fopen("turned/f3.jpg", "wb");
-    assert_non_null(file);
-    fwrite(upside_down, sizeof upside_down, 1, file);
-    fwrite(plain + 2, size - 2, 1, file);
-    fclose(file);
+    insert_bytes("turned/f3.jpg", 2, upside_down, sizeof upside_down);
     assert_pans("turned", 6);
     expect_success(run("sh", "-c", "cat turned/*.jpg > joined.mjpeg"));
     assert_pans("joined.mjpeg", 6);
+}
+
+static void a_png_is_turned_too(void **state) {
+    (void)state;
+    enum { HEADER = 33 };
+    static const char mirrored[] = "\0\0\0\x1a"
+                                   "eXIfMM\0*\0\0\0\x08\0\1\1\x12\0\3\0\0\0\1\0\2\0\0\0\0\0\0CRC";
+    save_frames("mirrored", "png", "hflip=enable='eq(n,2)'");
+    insert_bytes("mirrored/f3.png", HEADER, mirrored, sizeof mirrored);
+    assert_pans("mirrored", 6);
 }
 
 static void thumbnails_set_neither_size_nor_time(void **state) {
@@ -205,6 +220,7 @@ static void noise_and_still_stripes_are_no_fields(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_jpeg_is_turned_by_its_own_tag),
+        cmocka_unit_test(a_png_is_turned_too),
         cmocka_unit_test(thumbnails_set_neither_size_nor_time),
         cmocka_unit_test(part_of_an_image_is_missing_not_made_up),
         cmocka_unit_test(many_unreadable_images_get_a_few_lines),

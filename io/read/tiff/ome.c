@@ -139,7 +139,7 @@ static void end_series(parser *self) {
         self->run = (page_run){.count = self->count, .is_named_here = true};
         end_run(self);
     }
-    if (current->has_pages && !is_wanted(self))
+    if (current->has_pages && !is_wanted(self) && current->layout.has_time)
         self->layout->has_other_series = true;
     if (!current->has_pages || !is_wanted(self) || self->taken++)
         return;

@@ -132,7 +132,7 @@ static int describe(kg_stack *stack, TIFF *tiff, const char *ome, const char *pa
 // Many writers save a series of times as planes or channels, unless they are told otherwise.
 static int find_axis_as_time(const kg_stack_layout *layout, const int chosen[KG_AXES],
                              bool is_alone) {
-    enum { MOST_CHANNELS = 7 }; // As ImageJ can show.
+    enum { MOST_CHANNELS = 4 };
     if (layout->has_time)
         return KG_AXES;
     if (layout->sizes[KG_PLANE] > 1 && !chosen[KG_PLANE] && (is_alone || layout->has_plain_slices))
