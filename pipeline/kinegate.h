@@ -431,12 +431,19 @@ void kg_colour_flow(uint8_t *rgb, const float *flow, int width, int height);
 typedef struct {
     size_t struct_size;
     const char *first, *second; // Image files.
-    const char *output;         // .flo, .npy, or .png for a picture.
+    const char *output;         // .flo, .npy, .png for a picture, or .csv as for `vectors`.
     const char *preset;         // Default "balanced".
     const char *model;          // A velocity model's file. Null for the built-in one.
     bool overwrite;
     int threads; // These two as in kg_run_settings.
     const char *cpu;
+    // Further outputs. Any one of the three is enough.
+    const char *vectors;    // The cells of the first image: .csv or .npy.
+    const char *confidence; // Of each pixel: .npy, or .png as a picture.
+    // These are like the flags of the same names. The first three give the table's speeds.
+    const char *scale;
+    double rate, capture_rate;
+    int channel, plane;
 } kg_flow_settings;
 
 kg_status kg_image_flow(const kg_flow_settings *settings, const kg_logger *log);

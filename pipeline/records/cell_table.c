@@ -4,7 +4,6 @@
 #include "config/text.h"
 #include "io/data/output.h"
 #include "io/system/path.h"
-#include "models/velocity/field.h"
 
 #include <string.h>
 
@@ -30,16 +29,15 @@ kg_status kg_will_write_cells(kg_stage *stage, const char *path, const char *con
     return KG_OK;
 }
 
-kg_status kg_cell_table_open(kg_cell_table **table, const kg_stage *stage, const char *path,
-                             const char *names) {
-    int columns = kg_divide_up(stage->width, KG_CELL);
+kg_status kg_cell_table_open(kg_cell_table **table, const char *path, const char *names, int columns,
+                             kg_arena *arena, const kg_logger *log) {
     kg_cell_table *self = *table =
-        kg_arena_alloc(stage->arena, 1, sizeof *self + (size_t)columns * LINE_SIZE);
+        kg_arena_alloc(arena, 1, sizeof *self + (size_t)columns * LINE_SIZE);
     if (!self)
-        return kg_out_of_memory(stage->log);
+        return kg_out_of_memory(log);
     self->columns = columns;
     self->end = self->lines;
-    kg_status status = kg_output_open(&self->output, path, stage->log);
+    kg_status status = kg_output_open(&self->output, path, log);
     if (status)
         return status;
     kg_output_print(self->output, "frame,time,x,y,%s\n", names);
@@ -80,4 +78,32 @@ kg_status kg_cell_table_commit(kg_cell_table *table) {
 
 kg_status kg_cell_table_close(kg_cell_table *table) {
     return table ? kg_output_close(&table->output) : KG_OK;
+}
+
+const char *kg_vector_columns(const kg_units *units, kg_arena *arena) {
+    const char *speed = kg_units_column(units, "speed", arena);
+    return kg_text_format(arena, "u,v,%s,class_u,class_v,confidence", speed);
+}
+
+kg_cell_vector kg_cell_vector_at(const kg_motion *motion, int index) {
+    const kg_field *field = &motion->field;
+    if (!kg_has_vectors(motion->transition))
+        return (kg_cell_vector){NAN, NAN, 0};
+    return (kg_cell_vector){field->u[index], field->v[index], field->confidence[index]};
+}
+
+kg_status kg_cell_table_add_vectors(kg_cell_table *table, const kg_frame *frame,
+                                    const kg_motion *motion, const kg_units *units) {
+    // Lengths may be in a unit that is far larger than a pixel, and frames may be hours apart.
+    double seconds = fmax(motion->interval * units->second, 1);
+    int speed_decimals = 3 + kg_max(0, (int)ceil(-log10(units->pixel_width / seconds)));
+    kg_cell_table_begin(table, frame);
+    for (int i = 0; i < motion->field.rows * motion->field.columns; i++) {
+        kg_cell_vector at = kg_cell_vector_at(motion, i);
+        double speed = kg_units_speed(units, at.u, at.v, motion->interval);
+        kg_cell_value values[] = {{at.u, 4},        {at.v, 4},        {speed, kg_min(speed_decimals, 9)},
+                                  {rintf(at.u), 0}, {rintf(at.v), 0}, {at.confidence, 4}};
+        kg_cell_table_add(table, values, KG_COUNT(values));
+    }
+    return kg_cell_table_commit(table);
 }

@@ -4,6 +4,7 @@
 #include "io/data/image.h"
 #include "pipeline/training/scenes/scene.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -47,6 +48,30 @@ static void flow_is_written_in_each_format(void **state) {
     expect_pan(array.values, 0.05);
     kinegate("flow", "1.png", "2.png", "-o", "a.png", "--preset", "fast");
     assert_memory_equal(read_file("a.png", NULL), "\x89PNG", 4);
+}
+
+static void flow_gives_cells_confidence_and_units(void **state) {
+    (void)state;
+    kinegate("flow", "1.png", "2.png", "-o", "c.csv", "--vectors", "c.npy", "--confidence", "d.npy",
+             "--scale", "0.5 mm/px", "--rate", "1000");
+    const char *table = read_file("c.csv", NULL);
+    assert_contains(table, "frame,time,x,y,u,v,speed_mm_s,class_u,class_v,confidence\n1,0.001,4,4,");
+    assert_int_equal(count_lines(table), 1 + WIDTH / 8 * HEIGHT / 8);
+    const char *field = strstr(table, "\n1,0.001,52,36,");
+    assert_non_null(field);
+    double values[7];
+    for (int i = 0; i < 7; i++)
+        values[i] = strtod(field + 1, (char **)&field);
+    assert_near(values[4], -2, 0.05);
+    assert_near(values[6], 1000, 25);
+    npy_array cells = read_npy("c.npy"), sure = read_npy("d.npy");
+    assert_true(cells.dimensions == 3 && cells.shape[0] == HEIGHT / 8 && cells.shape[2] == 3);
+    assert_near(cells.values[3 * (4 * WIDTH / 8 + 6)], values[4], 1e-4);
+    assert_true(sure.dimensions == 2 && sure.shape[1] == WIDTH);
+    assert_near(sure.values[HEIGHT / 2 * WIDTH + WIDTH / 2], 1, 0.2);
+    assert_near(sure.values[HEIGHT / 2 * WIDTH], 0, 0.01); // It leaves the frame.
+    assert_int_equal(try_kinegate("flow", "1.png", "2.png").status, 2);
+    assert_int_equal(try_kinegate("flow", "1.png", "2.png", "-o", "e.npy", "--vectors", "e.npy").status, 2);
 }
 
 static void flow_refuses_mistakes_and_loses_nothing(void **state) {
@@ -99,6 +124,7 @@ static void a_bad_recipe_is_refused_with_its_line(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(flow_is_written_in_each_format),
+        cmocka_unit_test(flow_gives_cells_confidence_and_units),
         cmocka_unit_test(flow_refuses_mistakes_and_loses_nothing),
         cmocka_unit_test(a_video_gives_forward_flow_for_all_but_its_last_frame),
         cmocka_unit_test(training_gives_a_model_that_measures_motion),

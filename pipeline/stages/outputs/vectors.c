@@ -1,10 +1,7 @@
 // Writes each cell's vector, as a NumPy array or as CSV.
-#include "config/text.h"
 #include "io/data/arrays.h"
 #include "pipeline/records/cell_table.h"
 #include "pipeline/stages/analysis/cfgrbm.h"
-
-#include <math.h>
 
 enum { CHANNELS = 3 };
 
@@ -36,48 +33,18 @@ static kg_status start(kg_stage *stage) {
         return kg_npy_open(&self->array, self->path, (int[]){rows, columns, CHANNELS}, 3,
                            stage->log);
     }
-    const char *speed = kg_units_column(&stage->source->units, "speed", stage->arena);
-    const char *names = kg_text_format(stage->arena, "u,v,%s,class_u,class_v,confidence", speed);
-    return kg_cell_table_open(&self->table, stage, self->path, names);
-}
-
-typedef struct {
-    float u, v, confidence;
-} cell;
-
-static cell cell_at(const kg_motion *motion, int index) {
-    const kg_field *field = &motion->field;
-    if (!kg_has_vectors(motion->transition))
-        return (cell){NAN, NAN, 0};
-    return (cell){field->u[index], field->v[index], field->confidence[index]};
-}
-
-static kg_status append_array(vectors *self, const kg_motion *motion) {
-    for (int i = 0; i < motion->field.rows * motion->field.columns; i++)
-        ((cell *)self->cells)[i] = cell_at(motion, i);
-    return kg_npy_append(self->array, self->cells, 1);
-}
-
-static kg_status append_table(const kg_stage *stage, const kg_motion *motion) {
-    const vectors *self = stage->state;
-    const kg_units *units = &stage->source->units;
-    // Lengths may be in a unit that is far larger than a pixel.
-    int speed_decimals = 3 + kg_max(0, (int)ceil(-log10(units->pixel_width * units->second)));
-    kg_cell_table_begin(self->table, stage->frame);
-    for (int i = 0; i < motion->field.rows * motion->field.columns; i++) {
-        cell at = cell_at(motion, i);
-        double speed = kg_units_speed(units, at.u, at.v, motion->interval);
-        kg_cell_value values[] = {{at.u, 4},        {at.v, 4},        {speed, speed_decimals},
-                                  {rintf(at.u), 0}, {rintf(at.v), 0}, {at.confidence, 4}};
-        kg_cell_table_add(self->table, values, KG_COUNT(values));
-    }
-    return kg_cell_table_commit(self->table);
+    const char *names = kg_vector_columns(&stage->source->units, stage->arena);
+    return kg_cell_table_open(&self->table, self->path, names, columns, stage->arena, stage->log);
 }
 
 static kg_status process(kg_stage *stage) {
     vectors *self = stage->state;
     const kg_motion *motion = stage->inputs[0].product;
-    return self->array ? append_array(self, motion) : append_table(stage, motion);
+    if (self->table)
+        return kg_cell_table_add_vectors(self->table, stage->frame, motion, &stage->source->units);
+    for (int i = 0; i < motion->field.rows * motion->field.columns; i++)
+        ((kg_cell_vector *)self->cells)[i] = kg_cell_vector_at(motion, i);
+    return kg_npy_append(self->array, self->cells, 1);
 }
 
 static kg_status finish(kg_stage *stage) {
