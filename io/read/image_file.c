@@ -34,7 +34,8 @@ static int orientation_in(const uint8_t *exif, size_t size) {
 // Older versions of FFmpeg do not read it.
 static int png_orientation(const AVPacket *packet) {
     enum { SIGNATURE = 8, HEADING = 8, CHECKSUM = 4 };
-    for (int64_t place = SIGNATURE, size; place + HEADING <= packet->size; place += size + CHECKSUM) {
+    for (int64_t place = SIGNATURE, size; place + HEADING <= packet->size;
+         place += size + CHECKSUM) {
         const uint8_t *chunk = packet->data + place;
         size = (int64_t)AV_RB32(chunk) + HEADING;
         if (!memcmp(chunk + 4, "eXIf", 4) && place + size <= packet->size)
@@ -69,7 +70,8 @@ static int orient(AVFrame *frame, int orientation) {
 }
 
 int kg_image_file_decode(const char *path, AVFrame *frame) {
-    image_file file = {.decoder = {.demuxer.is_still = true, .supply = read_whole, .supplier = &file}};
+    image_file file = {
+        .decoder = {.demuxer.is_still = true, .supply = read_whole, .supplier = &file}};
     int error = kg_decoder_open(&file.decoder, path, &(kg_reader_settings){0});
     if (error >= 0) {
         file.decoder.codec->err_recognition |= AV_EF_EXPLODE;

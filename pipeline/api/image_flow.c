@@ -61,7 +61,8 @@ static kg_status check_settings(const flow_job *job) {
         return kg_fail(job->log, KG_INVALID, "flow needs two images and an output, as -o flow.flo");
     if (!(given->rate >= 0 && given->capture_rate >= 0) || given->channel < 0 || given->plane < 0)
         return kg_fail(job->log, KG_INVALID, "a rate, a channel or a plane cannot be negative");
-    if ((given->scale || given->rate > 0 || given->capture_rate > 0) && !is_table(job, FLOW) && !is_table(job, VECTORS))
+    if ((given->scale || given->rate > 0 || given->capture_rate > 0) && !is_table(job, FLOW) &&
+        !is_table(job, VECTORS))
         kg_log(job->log, KG_LOG_WARNING, "units apply only to a .csv table; the flow is in pixels");
     kg_status status = KG_OK;
     for (int i = 0; i < OUTPUTS && !status; i++)
@@ -80,8 +81,9 @@ static kg_status read_images(flow_job *job, kg_picture pictures[2]) {
     job->width = first->width;
     job->height = first->height;
     if (second->width != job->width || second->height != job->height)
-        return kg_fail(job->log, KG_FAILED, "the images differ in size: %s is %dx%d, and %s is %dx%d",
-                       given->first, job->width, job->height, given->second, second->width, second->height);
+        return kg_fail(job->log, KG_FAILED,
+                       "the images differ in size: %s is %dx%d, and %s is %dx%d", given->first,
+                       job->width, job->height, given->second, second->width, second->height);
     kg_unit_settings units = {.scale = given->scale, .capture_rate = given->capture_rate};
     double rate = given->rate > 0 ? given->rate : 25;
     double aspect = choice.pixel.unit ? choice.pixel.width / choice.pixel.height : 1;
@@ -143,7 +145,8 @@ static kg_status write_table(flow_job *job, const char *path) {
 
 static kg_status write_vectors(flow_job *job, const char *path) {
     const kg_field *field = &job->cells.field;
-    kg_cell_vector *cells = kg_arena_alloc(&job->arena, (size_t)field->rows * field->columns, sizeof *cells);
+    kg_cell_vector *cells =
+        kg_arena_alloc(&job->arena, (size_t)field->rows * field->columns, sizeof *cells);
     if (!cells)
         return kg_out_of_memory(job->log);
     for (int i = 0; i < field->rows * field->columns; i++)
@@ -178,17 +181,20 @@ static kg_status write_flow(flow_job *job, const char *path) {
 }
 
 static kg_status do_job(flow_job *job) {
-    static kg_status (*const writers[OUTPUTS])(flow_job *, const char *) = {write_flow, write_vectors, write_confidence};
+    static kg_status (*const writers[OUTPUTS])(flow_job *, const char *) = {
+        write_flow, write_vectors, write_confidence};
     const kg_flow_settings *given = job->settings;
     kg_status status = kg_compute_open(&job->compute, given->threads, given->cpu, job->log);
     if (!status)
-        status = kg_velocity_preset(&job->setup, given->preset ? given->preset : "balanced", &job->arena, job->log);
+        status = kg_velocity_preset(&job->setup, given->preset ? given->preset : "balanced",
+                                    &job->arena, job->log);
     if (!status)
         status = check_settings(job);
     for (int i = 0; i < OUTPUTS && !status; i++)
         status = job->to[i].path ? kg_destination_open(&job->to[i]) : KG_OK;
     if (!status)
-        status = kg_velocity_model_load(&job->setup.weights, given->model ? given->model : job->setup.model, job->log);
+        status = kg_velocity_model_load(&job->setup.weights,
+                                        given->model ? given->model : job->setup.model, job->log);
     if (!status)
         status = measure(job);
     for (int i = 0; i < OUTPUTS && !status; i++)
@@ -201,7 +207,8 @@ static kg_status make_flow(const kg_flow_settings *settings, const kg_logger *lo
     flow_job job = {.settings = settings, .log = log};
     const char *paths[OUTPUTS] = {settings->output, settings->vectors, settings->confidence};
     for (int i = 0; i < OUTPUTS; i++)
-        job.to[i] = (kg_destination){.path = paths[i], .overwrite = settings->overwrite, .log = log};
+        job.to[i] =
+            (kg_destination){.path = paths[i], .overwrite = settings->overwrite, .log = log};
     kg_status status = do_job(&job);
     for (int i = OUTPUTS - 1; i >= 0; i--)
         if (paths[i])

@@ -28,11 +28,14 @@ static kg_status measure(arguments *given) {
 }
 
 static const kg_flag_info flags[] = {
-    {"output", 'o', "FILE", .help = "The flow: .flo, .npy, .png as a picture, or .csv for the cells"},
+    {"output", 'o', "FILE",
+     .help = "The flow: .flo, .npy, .png as a picture, or .csv for the cells"},
     {"vectors", .value = "FILE", .help = "Each 8x8 cell's vector and confidence: .npy or .csv"},
     {"confidence", .value = "FILE", .help = "Each pixel's confidence: .npy, or .png as a picture"},
-    {"scale", .value = "SIZE", .help = "The size of a pixel, such as 0.2 mm/px, or auto for a TIFF's own"},
-    {"rate", .value = "FPS", .help = "One over the seconds between the images, for speeds (default: 25)"},
+    {"scale", .value = "SIZE",
+     .help = "The size of a pixel, such as 0.2 mm/px, or auto for a TIFF's own"},
+    {"rate", .value = "FPS",
+     .help = "One over the seconds between the images, for speeds (default: 25)"},
     {"capture-rate", .value = "FPS", .help = "The same, but it leaves the table's time alone"},
     {"channel", .value = "N", .help = "The channel to use, from 1, of images that have several"},
     {"plane", .value = "N", .help = "Likewise their plane of focus"},

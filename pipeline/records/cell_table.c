@@ -29,8 +29,8 @@ kg_status kg_will_write_cells(kg_stage *stage, const char *path, const char *con
     return KG_OK;
 }
 
-kg_status kg_cell_table_open(kg_cell_table **table, const char *path, const char *names, int columns,
-                             kg_arena *arena, const kg_logger *log) {
+kg_status kg_cell_table_open(kg_cell_table **table, const char *path, const char *names,
+                             int columns, kg_arena *arena, const kg_logger *log) {
     kg_cell_table *self = *table =
         kg_arena_alloc(arena, 1, sizeof *self + (size_t)columns * LINE_SIZE);
     if (!self)
@@ -101,8 +101,9 @@ kg_status kg_cell_table_add_vectors(kg_cell_table *table, const kg_frame *frame,
     for (int i = 0; i < motion->field.rows * motion->field.columns; i++) {
         kg_cell_vector at = kg_cell_vector_at(motion, i);
         double speed = kg_units_speed(units, at.u, at.v, motion->interval);
-        kg_cell_value values[] = {{at.u, 4},        {at.v, 4},        {speed, kg_min(speed_decimals, 9)},
-                                  {rintf(at.u), 0}, {rintf(at.v), 0}, {at.confidence, 4}};
+        kg_cell_value values[] = {
+            {at.u, 4},        {at.v, 4},        {speed, kg_min(speed_decimals, 9)},
+            {rintf(at.u), 0}, {rintf(at.v), 0}, {at.confidence, 4}};
         kg_cell_table_add(table, values, KG_COUNT(values));
     }
     return kg_cell_table_commit(table);

@@ -20,8 +20,8 @@ bool kg_names_cell_table(const char *path);
 kg_status kg_will_write_cells(kg_stage *stage, const char *path, const char *contents);
 
 // `names` are those of the values, between commas. `columns` is the cells in a row.
-kg_status kg_cell_table_open(kg_cell_table **table, const char *path, const char *names, int columns,
-                             kg_arena *arena, const kg_logger *log);
+kg_status kg_cell_table_open(kg_cell_table **table, const char *path, const char *names,
+                             int columns, kg_arena *arena, const kg_logger *log);
 // A frame is begun, given every cell row by row, and then written whole.
 void kg_cell_table_begin(kg_cell_table *table, const kg_frame *frame);
 void kg_cell_table_add(kg_cell_table *table, const kg_cell_value *values, int count);

@@ -55,7 +55,8 @@ static void flow_gives_cells_confidence_and_units(void **state) {
     kinegate("flow", "1.png", "2.png", "-o", "c.csv", "--vectors", "c.npy", "--confidence", "d.npy",
              "--scale", "0.5 mm/px", "--rate", "1000");
     const char *table = read_file("c.csv", NULL);
-    assert_contains(table, "frame,time,x,y,u,v,speed_mm_s,class_u,class_v,confidence\n1,0.001,4,4,");
+    assert_contains(table,
+                    "frame,time,x,y,u,v,speed_mm_s,class_u,class_v,confidence\n1,0.001,4,4,");
     assert_int_equal(count_lines(table), 1 + WIDTH / 8 * HEIGHT / 8);
     const char *field = strstr(table, "\n1,0.001,52,36,");
     assert_non_null(field);
@@ -71,7 +72,8 @@ static void flow_gives_cells_confidence_and_units(void **state) {
     assert_near(sure.values[HEIGHT / 2 * WIDTH + WIDTH / 2], 1, 0.2);
     assert_near(sure.values[HEIGHT / 2 * WIDTH], 0, 0.01); // It leaves the frame.
     assert_int_equal(try_kinegate("flow", "1.png", "2.png").status, 2);
-    assert_int_equal(try_kinegate("flow", "1.png", "2.png", "-o", "e.npy", "--vectors", "e.npy").status, 2);
+    assert_int_equal(
+        try_kinegate("flow", "1.png", "2.png", "-o", "e.npy", "--vectors", "e.npy").status, 2);
 }
 
 static void flow_refuses_mistakes_and_loses_nothing(void **state) {

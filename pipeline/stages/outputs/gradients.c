@@ -38,7 +38,8 @@ static kg_status open_gradients(kg_stage *stage) {
 static kg_status start_gradients(kg_stage *stage) {
     gradients *self = stage->state;
     if (kg_names_cell_table(self->path))
-        return kg_cell_table_open(&self->table, self->path, "divergence_per_s,curl_per_s", kg_divide_up(stage->width, KG_CELL), stage->arena, stage->log);
+        return kg_cell_table_open(&self->table, self->path, "divergence_per_s,curl_per_s",
+                                  kg_divide_up(stage->width, KG_CELL), stage->arena, stage->log);
     return kg_npy_open(&self->array, self->path, self->shape, 3, stage->log);
 }
 
