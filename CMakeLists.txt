@@ -40,4 +40,7 @@ include(cmake/install.cmake)
 include(cmake/package.cmake)
 
 enable_testing()
-add_subdirectory(tests)
+add_subdirectory(python)
+if(NOT SKBUILD) # A wheel needs no tests.
+  add_subdirectory(tests)
+endif()

@@ -7,7 +7,7 @@ set(CPACK_PACKAGE_CONTACT "The kinegate authors")
 set(CPACK_PACKAGE_DESCRIPTION "kinegate gives a vector and a confidence for every 8x8 cell of a video or a
 live camera, predicts each next frame, and turns both into camera motion,
 moving objects, events and annotated video. This package has the program,
-the C library with its header, and the manual.")
+the C library with its header, the Python module, and the manual.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION video)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
@@ -21,8 +21,8 @@ foreach(name libavfilter libavdevice)
   list(APPEND loaded_on_demand ${name}${major})
 endforeach()
 list(JOIN loaded_on_demand ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
-# For ffplay, which shows the preview, and for verifying TLS.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ffmpeg, ca-certificates")
+# For ffplay, which shows the preview, for verifying TLS, and for the Python module.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ffmpeg, ca-certificates, python3-numpy")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, parallel")
 
 include(CPack)

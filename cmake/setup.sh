@@ -6,7 +6,8 @@ build_packages="gcc libc6-dev cmake ninja-build pkg-config libavformat-dev libav
 libavfilter-dev libavdevice-dev libswscale-dev libswresample-dev libopenblas-dev libyaml-dev libjansson-dev
 libtiff-dev libexpat1-dev libfreetype-dev zlib1g-dev fonts-dejavu-core ffmpeg"
 # shellcheck disable=SC2034
-test_packages="libcmocka-dev openssl g++ groff-base python3-numpy gnuplot-nox parallel"
+test_packages="libcmocka-dev openssl g++ groff-base python3-dev python3-numpy
+python3-matplotlib gnuplot-nox parallel"
 
 is_installed() {
     dpkg-query -W -f '${Status}\n' "$1" 2>/dev/null | grep -q 'ok installed'

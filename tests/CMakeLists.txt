@@ -24,6 +24,10 @@ endforeach()
 if(KG_SANITIZE MATCHES "address|thread") # These have an allocator of their own.
   target_compile_definitions(test_allocations PRIVATE KG_SANITIZED)
 endif()
+if(TARGET kinegate_python AND NOT KG_SANITIZE) # For the manual's examples.
+  add_dependencies(test_docs kinegate_python)
+  target_compile_definitions(test_docs PRIVATE PYTHON_FOLDER="${PROJECT_BINARY_DIR}/python")
+endif()
 
 foreach(function malloc calloc realloc strdup av_malloc av_mallocz av_frame_alloc av_packet_alloc
     avcodec_alloc_context3 av_frame_get_buffer)

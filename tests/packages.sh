@@ -1,11 +1,12 @@
 #!/bin/bash
 # Clones the last commit by its URL, and builds, installs and packages it. Then, with that source
 # gone, the installed program and the .deb's each annotate a video, and the example builds on each.
+# The Python package's tests run on the .deb's module, and on what each way of using pip installs.
 # tests/packages.sh [CMAKE OPTION...]
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 . "$root/cmake/setup.sh"
-install_packages "$build_packages" git dpkg-dev file
+install_packages "$build_packages" git dpkg-dev file python3-dev python3-numpy
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
@@ -68,10 +69,31 @@ use() (
     echo "$1: the main job ran, and so did the example by pkg-config and CMake, shared and static"
 )
 
+test_python() (
+    cd "$root/tests/python"
+    expect grep -q "^$1/" <<<"$("$2" -B -c 'import kinegate; print(kinegate.__file__)')"
+    KINEGATE=$1/bin/kinegate "$2" -B -W error -m unittest --quiet
+)
+
+# The build folder is kept, so that a second build of one source has nothing to compile.
+pip() {
+    SKBUILD_BUILD_DIR=build-wheel "$work/conda/bin/pip" --quiet "$@" \
+        --no-build-isolation --no-index --no-deps
+}
+
+install_with_pip() {
+    micromamba create --quiet --yes --prefix "$work/conda" --channel conda-forge python pip numpy scikit-build-core
+    pip wheel ./source
+    pip install ./source --prefix from-folder
+    pip install "git+file://$root" --prefix from-git
+    pip install kinegate-*-abi3-*.whl
+}
+
 git clone --quiet "file://$root" source
 (root=$work/source && build source/build installable "$@" 2>build.log) || { cat build.log && false; }
 cmake --install source/build --prefix "$work/installed" >/dev/null
 cpack --config source/build/CPackConfig.cmake -B "$work" >/dev/null
+install_with_pip
 rm -rf source
 use installed
 
@@ -82,3 +104,9 @@ for library in libavformat libavfilter libavdevice libopenblas; do
 done
 dpkg-deb --extract "$package" package
 use package/usr
+
+PYTHONPATH=$work/package/usr/lib/python3/dist-packages test_python "$work/package/usr" /usr/bin/python3
+test_python "$work/conda" "$work/conda/bin/python"
+for prefix in "$work"/from-{folder,git}; do
+    PYTHONPATH=$(echo "$prefix"/lib/python3*/site-packages) test_python "$prefix" "$work/conda/bin/python"
+done

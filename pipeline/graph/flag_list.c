@@ -4,6 +4,7 @@
 #include "pipeline/kinegate.h"
 
 #include <pthread.h>
+#include <string.h>
 
 typedef enum { MAIN_OUTPUT, OUTPUTS, INPUT, ANALYSIS, PLACES } place;
 
@@ -19,6 +20,15 @@ static place place_of(const kg_stage_type *type, const kg_flag *flag) {
     return kg_stage_type_is_source(type) ? INPUT : ANALYSIS;
 }
 
+// A long list needs spaces, or no line of help could be broken in it.
+static const char *default_of(const kg_option *row) {
+    enum { LONGEST_WORD = 40 };
+    const char *text = "", *rest = row->fallback, *comma;
+    for (; strlen(row->fallback) > LONGEST_WORD && (comma = strchr(rest, ',')); rest = comma + 1)
+        text = kg_text_format(&arena, "%s%.*s, ", text, (int)(comma - rest), rest);
+    return kg_text_format(&arena, "%s%s", text, rest);
+}
+
 static kg_flag_info describe(const kg_stage_type *type, const kg_flag *flag) {
     static const char *const GROUPS[PLACES] = {"output", "output", "input", "analysis"};
     kg_option row = {.help = type->help};
@@ -28,7 +38,7 @@ static kg_flag_info describe(const kg_stage_type *type, const kg_flag *flag) {
     if (row.choices)
         help = kg_text_format(&arena, "%s: %s", help, kg_option_describe(&row, &arena));
     if (row.choices && row.fallback)
-        help = kg_text_format(&arena, "%s (default: %s)", help, row.fallback);
+        help = kg_text_format(&arena, "%s (default: %s)", help, default_of(&row));
     return (kg_flag_info){flag->name, flag->letter, flag->value,
                           help,       row.choices,  GROUPS[place_of(type, flag)]};
 }

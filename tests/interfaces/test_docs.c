@@ -99,6 +99,18 @@ static bool reaches_out(const char *text) {
     return false;
 }
 
+static outcome try_python(const char *text) {
+#ifdef PYTHON_FOLDER
+    setenv("PYTHONPATH", PYTHON_FOLDER, 1);
+#else
+    if (strstr(text, "import kinegate")) // Python cannot load a package that has a sanitizer.
+        return (outcome){0};
+#endif
+    outcome result = run("python3", "-B", "-W", "error", "-c", text);
+    // PyTorch is too large to install for one example.
+    return strstr(result.err, "No module named 'torch'") ? (outcome){0} : result;
+}
+
 static outcome try_block(const block *example) {
     static const char *const SHOWN[] = {"text", "json", "c", "cmake", "csv", NULL};
     const char *language = example->language, *text = example->text;
@@ -112,7 +124,7 @@ static outcome try_block(const block *example) {
     if (!strcmp(language, "sh check"))
         return run("bash", "-c", text_of("%s%s\nkinegate --version", CHECK_ONLY, text));
     if (!strcmp(language, "python"))
-        return run("python3", "-W", "error", "-c", text);
+        return try_python(text);
     if (!strcmp(language, "yaml") || !strcmp(language, "yaml check")) {
         write_file("example.yaml", text);
         const char *command = strchr(language, ' ') ? "config" : "run";
