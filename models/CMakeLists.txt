@@ -2,7 +2,7 @@ pkg_check_modules(OPENBLAS REQUIRED IMPORTED_TARGET openblas)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 
-kg_library(kg_models core/*.c velocity/*.c prediction/*.c papers/*.c)
+kg_library(kg_models core/*.c velocity/*.c scene/*.c prediction/*.c papers/*.c)
 target_link_libraries(kg_models PUBLIC kg_common PkgConfig::OPENBLAS PkgConfig::JANSSON
   PRIVATE PkgConfig::ZLIB)
 
@@ -31,7 +31,7 @@ foreach(name ${native_sets})
   kg_strict_warnings(kg_kernels_${name})
   target_compile_definitions(kg_kernels_${name} PRIVATE
     KG_ISA=${name} KG_ISA_HEADER="models/kernels/${name}.h")
-  target_compile_options(kg_kernels_${name} PRIVATE ${${name}_flags})
+  target_compile_options(kg_kernels_${name} PRIVATE ${${name}_flags} -fopenmp-simd)
   target_include_directories(kg_kernels_${name} PRIVATE ${generated})
   target_link_libraries(kg_kernels_${name} PRIVATE PkgConfig::OPENBLAS)
   target_sources(kg_models PRIVATE $<TARGET_OBJECTS:kg_kernels_${name}>)

@@ -4,6 +4,10 @@
 
 #include <stdint.h>
 
+enum { CREEP_CELLS = 4 };
+
+static const float LEAST_CREEP = 0.02f; // Pixels a frame.
+
 void kg_mark_cells(bool *marks, int columns, int rows, const kg_polygon *polygon) {
     bool any = false;
     for (int y = 0; y < rows; y++)
@@ -52,6 +56,45 @@ static inline kg_region_motion measure(const kg_field *field, const uint8_t *mar
 kg_region_motion kg_region_measure(const kg_field *field, const bool *marks, float aspect) {
     // Two calls, so that each loop is compiled without the test.
     return marks ? measure(field, (const uint8_t *)marks, aspect) : measure(field, NULL, aspect);
+}
+
+// Adds a square of cells to the sums, if they move together.
+static void add_creep(kg_region_motion *sums, const kg_field *field, const bool *marks, int left,
+                      int top, float aspect) {
+    float weight = 0, lengths = 0;
+    kg_point sum = {0, 0};
+    for (int y = top; y < kg_min(top + CREEP_CELLS, field->rows); y++)
+        for (int x = left; x < kg_min(left + CREEP_CELLS, field->columns); x++) {
+            int i = y * field->columns + x;
+            float sure = !marks || marks[i] ? field->confidence[i] : 0;
+            kg_point vector = {sure * field->u[i], sure * field->v[i]};
+            weight += sure;
+            sum = kg_point_plus(sum, vector);
+            lengths += kg_point_length(vector);
+        }
+    if (weight < 1 || kg_point_length(sum) < kg_larger(0.8f * lengths, LEAST_CREEP * weight))
+        return;
+    sums->mean = kg_point_plus(sums->mean, sum);
+    sums->speed += kg_length(sum.x * aspect, sum.y);
+    sums->weight += weight;
+}
+
+kg_region_motion kg_region_speed(const kg_field *movers, const kg_field *field, const bool *marks,
+                                 float aspect) {
+    kg_region_motion moving = kg_region_measure(movers, marks, aspect), creep = {0};
+    if (moving.weight > 0)
+        return moving;
+    for (int top = 0; top < field->rows; top += CREEP_CELLS)
+        for (int left = 0; left < field->columns; left += CREEP_CELLS)
+            add_creep(&creep, field, marks, left, top, aspect);
+    int cells = field->columns * field->rows, marked = marks ? 0 : cells;
+    for (int i = 0; marks && i < cells; i++)
+        marked += marks[i];
+    float measurable = kg_region_measure(field, marks, aspect).weight * (float)marked;
+    if (creep.weight <= 0.25f * measurable) // A few squares agree by chance.
+        return moving;
+    return (kg_region_motion){kg_point_scaled(creep.mean, 1 / creep.weight),
+                              creep.speed / creep.weight, creep.weight / (float)marked};
 }
 
 kg_field kg_keep_moving(const kg_field *field, const kg_field *against, float least_speed,

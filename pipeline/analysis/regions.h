@@ -23,6 +23,11 @@ typedef struct {
 // Null `marks` means the whole field.
 kg_region_motion kg_region_measure(const kg_field *field, const bool *marks, float aspect);
 
+// That of `movers`. Where there are none, it is that of the parts of `field` that creep: whose
+// vectors are too short to tell from noise one by one, but agree with their neighbours.
+kg_region_motion kg_region_speed(const kg_field *movers, const kg_field *field, const bool *marks,
+                                 float aspect);
+
 // Gives `field` with `confidence` in place of its own, which is kept only for cells that move in
 // the picture: movers in `against`, and all where the background is faster than `least_speed`.
 kg_field kg_keep_moving(const kg_field *field, const kg_field *against, float least_speed,

@@ -1,8 +1,10 @@
 #include "pipeline/analysis/tripwire.h"
 
+#include <stddef.h>
+
 // A box also moves when it changes shape, or shifts to flutter nearby. So an object has crossed
 // only if its vectors took it this many pixels the same way.
-static const float LEAST_RUN_UP = KG_CELL / 2.0f;
+static const float LEAST_RUN_UP = 4;
 
 const char *const kg_heading_names[] = {"right", "down", "left", "up", NULL};
 
@@ -45,13 +47,14 @@ kg_heading kg_tripwire_watch(kg_tripwire *wire, const kg_object *object) {
     passer->run_up = kg_clampf(passer->run_up + approach * (float)(object->age - passer->age), 0,
                                2 * LEAST_RUN_UP);
     passer->age = object->age;
-    bool clear = fabsf(now) > KG_CELL / 2.0f + 0.15f * kg_box_longer_side(object->box);
+    bool clear = fabsf(now) > 4 + 0.15f * kg_box_longer_side(object->box);
     if ((now >= 0) == (side > 0)) {
         passer->last = centre;
         passer->clear |= clear;
         return KG_NOWHERE;
     }
-    if (passer->run_up < LEAST_RUN_UP || !(clear || (passer->clear && approach > 0)))
+    if (passer->run_up < LEAST_RUN_UP ||
+        !(clear || (passer->clear && approach > 0 && fabsf(now) > 2.0f)))
         return KG_NOWHERE;
     *passer = (kg_passer){object->id, centre, clear, 0, object->age};
     if (!passes_through(wire, last, centre))

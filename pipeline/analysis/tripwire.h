@@ -1,7 +1,7 @@
 // A line that notices objects crossing it.
 #pragma once
 
-#include "pipeline/analysis/tracker.h"
+#include "pipeline/analysis/objects/object.h"
 
 // In the order of increasing angle, clockwise.
 typedef enum { KG_RIGHT, KG_DOWN, KG_LEFT, KG_UP, KG_NOWHERE } kg_heading;

@@ -12,6 +12,7 @@ typedef struct {
     kg_region_motion all, movers; // Of all its cells, and of those that move in the picture.
     float moving;                 // The share of its cells that move against the background.
     int objects;                  // Those in it that pass the filters.
+    double dwell;                 // Seconds for which the earliest of those has been in it.
     bool active;                  // Between a motion_start and its motion_end.
 } kg_zone_state;
 

@@ -15,8 +15,11 @@ enum {
     BY_DIRECTION = 1 << KG_VIEW_ARROWS | 1 << KG_VIEW_FLOW | 1 << KG_VIEW_CLASSES,
 };
 
-const char *const kg_view_names[] = {"prediction", "whitened", "flow",    "confidence", "error",
-                                     "classes",    "arrows",   "objects", "hud",        NULL};
+#define MASK_COLOUR ((kg_colour){255, 60, 200, 130})
+
+const char *const kg_view_names[] = {"prediction", "whitened", "flow",  "confidence",
+                                     "error",      "classes",  "masks", "arrows",
+                                     "objects",    "hud",      NULL};
 
 struct kg_views {
     kg_view_settings settings;
@@ -79,7 +82,7 @@ static void follow_hud(kg_views *views, const kg_view_inputs *results) {
         reading.frame = results->frame->number;
     } else if (motion->transition == KG_TRANSITION_MEASURED) {
         float aspect = (float)(units->pixel_width / units->pixel_height);
-        float speed = kg_region_measure(results->movers, NULL, aspect).speed;
+        float speed = kg_region_speed(results->movers, &motion->field, NULL, aspect).speed;
         reading.speed = kg_units_speed(units, 0, speed, motion->interval);
     }
     if (results->prediction && motion->transition != KG_TRANSITION_DUPLICATE) {
@@ -184,6 +187,8 @@ void kg_views_draw(kg_views *views, unsigned shown, const kg_view_inputs *result
         draw_whitened(picture, results->whitened, predicted);
     if (shown & COLOURED)
         draw_cells(views, shown, results, picture);
+    if (kg_shows(shown, KG_VIEW_MASKS))
+        kg_draw_mask(picture, &results->tracked->mask, 0, 0, kg_ink_for(picture, MASK_COLOUR));
     if (kg_shows(shown, KG_VIEW_ARROWS))
         kg_draw_arrows(picture, views->arrows);
     if (results->watched && shown & (1 << KG_VIEW_OBJECTS | 1 << KG_VIEW_HUD))

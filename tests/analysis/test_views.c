@@ -105,7 +105,9 @@ static void panels_are_the_views_alone(void **state) {
     assert_int_equal(grid.planes[0].height, 3 * HEIGHT);
     kg_picture input = last_frame("pan.y4m");
     for (kg_view view = 0; view < KG_VIEW_HUD; view++) {
-        int place = KG_VIEW_HUD - view;
+        if (view == KG_VIEW_MASKS) // The grid is full without it.
+            continue;
+        int place = KG_VIEW_HUD - view - (view < KG_VIEW_MASKS);
         kg_picture panel =
             kg_picture_part(&grid, (kg_rect){place % 3 * WIDTH, place / 3 * HEIGHT, WIDTH, HEIGHT});
         kg_picture alone = overlay_of("pan.y4m", "--view", kg_view_names[view]);
@@ -123,10 +125,10 @@ static void all_views_fit_odd_and_tiny_frames(void **state) {
     static const int sizes[][2] = {{33, 17}, {161, 301}};
     for (int i = 0; i < KG_COUNT(sizes); i++) {
         ffmpeg("-i", "pan.y4m", "-vf", text_of("scale=%d:%d", sizes[i][0], sizes[i][1]), "odd.y4m");
-        kg_picture picture =
-            overlay_of("odd.y4m", "--zone", "z=-9,-9,30,5,9,900", "--line", "l=9,0,9,99",
-                       "--summary", "odd.png", "--view",
-                       "arrows,flow,classes,confidence,whitened,prediction,error,objects,hud");
+        kg_picture picture = overlay_of(
+            "odd.y4m", "--zone", "z=-9,-9,30,5,9,900", "--line", "l=9,0,9,99", "--summary",
+            "odd.png", "--view",
+            "arrows,flow,classes,confidence,whitened,prediction,error,masks,objects,hud");
         assert_int_equal(picture.planes[0].width, sizes[i][0]);
         assert_int_equal(picture.planes[0].height, sizes[i][1]);
     }

@@ -1,26 +1,35 @@
-// Boxes with a velocity and an identity, for what moves against the background.
+// Masks and boxes, with a velocity and an identity, for what travels through the scene.
 #include "pipeline/stages/analysis/objects.h"
 
+#include "pipeline/analysis/objects/finder.h"
 #include "pipeline/analysis/places.h"
 #include "pipeline/analysis/regions.h"
 
+enum { BACKGROUND, FRAME };
+
 typedef struct {
     kg_shapes ignore;
-    float min_travel;
-    double min_age, memory;
+    kg_object_settings settings;
 
     kg_objects_info info;
-    kg_object_tracker *tracker;
+    kg_finder *finder;
+    bool has_started;
 } objects;
+
+static const kg_option finder_options[] = {
+    {KG_OPTION(kg_object_settings, min_travel, KG_FLOAT), .fallback = "0", .max = KG_LARGEST_SIDE,
+     .help = "Pixels that something must travel to be an object; 0 suits the frame's size"},
+    {KG_OPTION(kg_object_settings, min_age, KG_TIME), .fallback = "0.2", .max = 3600,
+     .help = "And for how many seconds it must have moved"},
+    {KG_OPTION(kg_object_settings, memory, KG_TIME), .fallback = "2", .max = 3600,
+     .help = "Seconds that an identity outlasts an occlusion"},
+    {KG_OPTION(kg_object_settings, settle, KG_TIME), .fallback = "120", .min = 1, .max = 86400,
+     .help = "Seconds at rest after which an object becomes part of the scenery"},
+    {0}};
 
 static const kg_option options[] = {
     {KG_OPTION(objects, ignore, KG_SHAPES), .help = "Polygons in which motion is ignored"},
-    {KG_OPTION(objects, min_travel, KG_FLOAT), .fallback = "0", .max = KG_LARGEST_SIDE,
-     .help = "Pixels that something must travel to be an object; 0 suits the frame's size"},
-    {KG_OPTION(objects, min_age, KG_TIME), .fallback = "0.2", .max = 3600,
-     .help = "And for how many seconds it must have moved"},
-    {KG_OPTION(objects, memory, KG_TIME), .fallback = "2", .max = 3600,
-     .help = "Seconds that an identity outlasts a stop or an occlusion"},
+    {KG_OPTION(objects, settings, KG_INLINE), .table = finder_options},
     {0}};
 
 static const kg_flag flags[] = {{.name = "ignore",
@@ -74,6 +83,7 @@ const kg_product_type kg_objects_product = {
 static kg_status plan_objects(kg_stage *stage) {
     objects *self = stage->state;
     kg_objects_info *info = &self->info;
+    stage->inputs[FRAME].wants = KG_WANT_COLOUR;
     info->ignored_count = self->ignore.count;
     info->ignored = kg_arena_alloc(stage->arena, info->ignored_count, sizeof *info->ignored);
     for (int i = 0; info->ignored && i < info->ignored_count; i++)
@@ -85,18 +95,20 @@ static kg_status plan_objects(kg_stage *stage) {
 static kg_status open_objects(kg_stage *stage) {
     objects *self = stage->state;
     kg_objects_info *info = &self->info;
-    const kg_lens *lens = stage->inputs[0].info;
+    const kg_lens *lens = stage->inputs[BACKGROUND].info;
     int columns = kg_divide_up(stage->width, KG_CELL), rows = kg_divide_up(stage->height, KG_CELL);
-    kg_object_tracker_settings settings = {self->min_travel, self->min_age, self->memory};
+    kg_object_settings settings = self->settings;
     if (settings.min_travel == 0)
         settings.min_travel = KG_CELL * kg_coarseness(lens);
-    self->tracker = kg_object_tracker_alloc(stage->arena, &settings, lens, columns * rows);
+    self->finder = kg_finder_alloc(stage->arena, &settings, lens, stage->width, stage->height,
+                                   stage->compute.cpu);
     info->ignored_cells = kg_arena_alloc(stage->arena, (size_t)columns * rows, sizeof(bool));
-    for (int i = 0; info->ignored_cells && i < info->ignored_count; i++) {
+    for (int i = 0; !stage->arena->failed && i < info->ignored_count; i++) {
         if (kg_check_in_frame(stage, "ignored zone", self->ignore.values[i].name,
                               &info->ignored[i]))
             return KG_INVALID;
         kg_mark_cells(info->ignored_cells, columns, rows, &info->ignored[i]);
+        kg_finder_ignore(self->finder, &info->ignored[i]);
     }
     info->units = &stage->source->units;
     info->u_column = kg_units_column(info->units, "u", stage->arena);
@@ -106,29 +118,44 @@ static kg_status open_objects(kg_stage *stage) {
     return KG_OK;
 }
 
+static void make_tracked(kg_stage *stage, void *product) {
+    if (stage->wanted & KG_WANT_MASK)
+        ((kg_tracked *)product)->mask =
+            kg_plane_alloc(stage->arena, stage->width, stage->height, 0);
+}
+
 static kg_status process_objects(kg_stage *stage) {
     objects *self = stage->state;
-    const kg_background *background = stage->inputs[0].product;
+    const kg_background *background = stage->inputs[BACKGROUND].product;
+    const kg_picture *picture = &stage->frame->picture;
     kg_tracked *tracked = stage->product;
-    if (background->transition == KG_TRANSITION_MEASURED)
-        kg_object_tracker_update(self->tracker, &background->against, self->info.ignored_cells,
-                                 background->fit.drift, background->interval);
-    else if (background->transition != KG_TRANSITION_DUPLICATE)
-        kg_object_tracker_forget(self->tracker);
-    kg_object_tracker_report(self->tracker, &tracked->found);
+    if (!self->has_started || !kg_has_vectors(background->transition))
+        kg_finder_start(self->finder, picture, background->interval);
+    else if (background->transition == KG_TRANSITION_MEASURED)
+        kg_finder_update(self->finder,
+                         &(kg_finder_input){picture, &background->motion->field,
+                                            &background->against, background->anchored,
+                                            background->parallax, background->fixed_to_frame,
+                                            background->interval});
+    self->has_started = true;
+    kg_finder_report(self->finder, &tracked->found);
+    if (stage->wanted & KG_WANT_MASK)
+        kg_finder_draw_mask(self->finder, &tracked->mask);
     tracked->info = &self->info;
     return KG_OK;
 }
 
 const kg_stage_type kg_objects_stage = {
     .name = "objects",
-    .help = "Groups moving cells into boxes with a velocity and a lasting identity",
+    .help =
+        "Finds what travels through the scene: masks and boxes, with a velocity and an identity",
     .state_size = sizeof(objects),
     .options = options,
     .flags = flags,
-    .inputs = {{&kg_background_product}},
+    .inputs = {[BACKGROUND] = {&kg_background_product}, [FRAME] = {&kg_frame_product}},
     .product = &kg_objects_product,
     .plan = plan_objects,
     .open = open_objects,
+    .make_product = make_tracked,
     .process = process_objects,
 };

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pipeline/analysis/tracker.h"
+#include "pipeline/analysis/objects/object.h"
 #include "pipeline/stages/analysis/camera.h"
 
 // The stage's `info`.
@@ -15,7 +15,10 @@ typedef struct {
 typedef struct {
     kg_objects found;
     const kg_objects_info *info;
+    kg_plane mask; // With KG_WANT_MASK: the frame's size, 255 on objects and 0 elsewhere.
 } kg_tracked;
+
+enum { KG_WANT_MASK = 2 };
 
 // A kg_tracked.
 extern const kg_product_type kg_objects_product;

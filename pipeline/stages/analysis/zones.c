@@ -1,19 +1,25 @@
 // Watches polygons and lines, and raises motion_start, motion_end and cross.
 #include "pipeline/stages/analysis/zones.h"
 
+#include "pipeline/analysis/passage.h"
 #include "pipeline/analysis/places.h"
 
 #include <stdio.h>
 
 enum { MOTION, BACKGROUND, OBJECTS };
 
+typedef struct {
+    int id;
+    double since;
+} visitor;
+
 // A zone, or the whole frame if there are none.
 typedef struct {
     kg_polygon polygon;
     bool *cells;
     int cell_count;
-    double started, last_time;
-    int64_t last_frame;
+    kg_passage passage;
+    visitor visitors[KG_MOST_OBJECTS]; // By the objects' slots.
 } area;
 
 typedef struct {
@@ -204,40 +210,57 @@ static void describe_object(kg_stage *stage, kg_record *event, const kg_object *
 static void end_passage(kg_stage *stage, int index) {
     watcher *self = stage->state;
     const area *zone = &self->areas[index];
-    kg_record *event = kg_emit_at(stage, &kg_motion_end_event, zone->last_frame, zone->last_time);
+    kg_record *event =
+        kg_emit_at(stage, &kg_motion_end_event, zone->passage.last_frame, zone->passage.last_time);
     if (zone->cells)
         kg_record_text(event, "zone", self->watch.zones[index].name);
-    kg_record_number(event, "duration", zone->last_time - zone->started);
+    kg_record_number(event, "duration", zone->passage.last_time - zone->passage.started);
     self->watch.zones[index].active = false;
+}
+
+static void note_movement(kg_stage *stage, int index, const kg_object *object, kg_heading heading) {
+    watcher *self = stage->state;
+    area *zone = &self->areas[index];
+    kg_zone_state *state = &self->watch.zones[index];
+    const kg_frame *frame = stage->frame;
+    kg_point size = {(float)stage->width, (float)stage->height};
+    if (state->active && kg_passage_hides(&zone->passage, object, size, frame->time))
+        end_passage(stage, index);
+    if (!state->active) {
+        state->active = true;
+        zone->passage = (kg_passage){.started = frame->time};
+        kg_record *event = kg_emit(stage, &kg_motion_start_event);
+        if (zone->cells)
+            kg_record_text(event, "zone", state->name);
+        describe_object(stage, event, object, heading);
+    }
+    kg_passage_extend(&zone->passage, object, size, frame->number, frame->time);
 }
 
 static void watch_zone(kg_stage *stage, int index, const kg_objects *found, const kg_field *grid) {
     watcher *self = stage->state;
     area *zone = &self->areas[index];
     kg_zone_state *state = &self->watch.zones[index];
-    const kg_frame *frame = stage->frame;
-    if (state->active && frame->restart)
+    double now = stage->frame->time;
+    if (state->active && stage->frame->restart)
         end_passage(stage, index);
     state->objects = 0;
+    state->dwell = 0;
     for (const kg_object *object = found->objects; object < found->objects + found->count;
          object++) {
+        visitor *visit = &zone->visitors[object->slot];
+        bool is_inside = is_in(zone, grid, object);
+        if (!is_inside || visit->id != object->id)
+            *visit = (visitor){is_inside ? object->id : 0, now};
         kg_heading heading = kg_heading_of(object->velocity);
-        if (!passes_filters(self, &stage->source->units, object, heading) ||
-            !is_in(zone, grid, object))
+        if (!is_inside || !passes_filters(self, &stage->source->units, object, heading))
             continue;
         state->objects++;
-        zone->last_time = frame->time;
-        zone->last_frame = frame->number;
-        if (state->active)
-            continue;
-        state->active = true;
-        zone->started = frame->time;
-        kg_record *event = kg_emit(stage, &kg_motion_start_event);
-        if (zone->cells)
-            kg_record_text(event, "zone", state->name);
-        describe_object(stage, event, object, heading);
+        state->dwell = fmax(state->dwell, now - visit->since);
+        if (object->resting == 0)
+            note_movement(stage, index, object, heading);
     }
-    if (state->active && frame->time - zone->last_time > self->hold)
+    if (state->active && now - zone->passage.last_time > self->hold)
         end_passage(stage, index);
 }
 
@@ -268,7 +291,7 @@ static void measure_zones(watcher *self, const kg_units *units, const kg_field *
         const bool *cells = self->areas[i].cells;
         kg_zone_state *state = &self->watch.zones[i];
         state->all = kg_region_measure(field, cells, aspect);
-        state->movers = kg_region_measure(&moving, cells, aspect);
+        state->movers = kg_region_speed(&moving, field, cells, aspect);
         state->moving = kg_share_confident(against, cells);
     }
 }

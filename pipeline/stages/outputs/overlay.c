@@ -70,12 +70,13 @@ static kg_status plan_overlay(kg_stage *stage) {
     bool predicted = kg_shows(view, KG_VIEW_PREDICTION), objects = kg_shows(view, KG_VIEW_OBJECTS);
     bool motion = view & (1 << KG_VIEW_FLOW | 1 << KG_VIEW_CONFIDENCE | 1 << KG_VIEW_CLASSES |
                           1 << KG_VIEW_ARROWS | 1 << KG_VIEW_HUD);
-    use_input(&stage->inputs[MOTION], motion, false);
+    use_input(&stage->inputs[MOTION], motion, kg_shows(view, KG_VIEW_WHITENED));
     use_input(&stage->inputs[PREDICTION], predicted || kg_shows(view, KG_VIEW_ERROR),
               kg_shows(view, KG_VIEW_HUD));
     use_input(&stage->inputs[PATCHES], kg_shows(view, KG_VIEW_WHITENED), false);
     use_input(&stage->inputs[BACKGROUND], motion && self->relative, false);
-    use_input(&stage->inputs[OBJECTS], objects, false);
+    use_input(&stage->inputs[OBJECTS], objects || kg_shows(view, KG_VIEW_MASKS), false);
+    stage->inputs[OBJECTS].wants = kg_shows(view, KG_VIEW_MASKS) ? KG_WANT_MASK : 0;
     use_input(&stage->inputs[ZONES], false, objects || kg_shows(view, KG_VIEW_HUD));
     stage->inputs[PREDICTION].wants = predicted ? KG_WANT_COLOUR : 0;
     return KG_OK;

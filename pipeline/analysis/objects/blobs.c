@@ -1,0 +1,95 @@
+#include "pipeline/analysis/objects/blobs.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { PARTS = 4 }; // Each way, of the frame, for telling how widely specks are spread.
+
+void kg_blobs_alloc(kg_blobs *found, kg_arena *arena, const kg_raster *raster) {
+    size_t most = (size_t)raster->height * (raster->width / 2 + 1);
+    found->runs = kg_arena_alloc(arena, most, sizeof *found->runs);
+    found->all = kg_arena_alloc(arena, most, sizeof *found->all);
+}
+
+static int root_of(kg_pixel_run *runs, int run) {
+    while (runs[run].root != run)
+        run = runs[run].root = runs[runs[run].root].root;
+    return run;
+}
+
+// A blob's root is its first run.
+static int find_runs(kg_pixel_run *runs, const kg_raster *raster, const float *plane) {
+    uint8_t inside[KG_SCENE_MOST_SIDE + 1] = {0};
+    int count = 0, width = raster->width;
+    for (int y = 0, above = 0; y < raster->height; y++) {
+        const float *row = plane + y * raster->stride;
+        for (int x = 0; x < width; x++)
+            inside[x] = row[x] > 0;
+        int first = count;
+        for (const uint8_t *at = inside; (at = memchr(at, 1, inside + width - at)); count++) {
+            int left = (int)(at - inside);
+            at = memchr(at, 0, width + 1 - left);
+            runs[count] = (kg_pixel_run){y, left, (int)(at - inside), count, NULL};
+            while (above < first && runs[above].right < left)
+                above++;
+            for (int i = above; i < first && runs[i].left <= runs[count].right; i++) {
+                int a = root_of(runs, i), b = root_of(runs, count);
+                runs[kg_max(a, b)].root = kg_min(a, b);
+            }
+        }
+        above = first;
+    }
+    return count;
+}
+
+static int larger_first(const void *first, const void *second) {
+    const kg_blob *a = first, *b = second;
+    return a->area != b->area ? b->area - a->area : (int)(a->runs - b->runs);
+}
+
+// Snow and rain are many specks of one size, all over the frame. Gives that size, or 0.
+static float speck_area(const kg_blob *sorted, int count, const kg_raster *raster) {
+    if (count < 30.0f)
+        return 0;
+    int parts[PARTS * PARTS] = {0}, spread = 0;
+    for (const kg_blob *blob = sorted; blob < sorted + count; blob++)
+        spread += ++parts[(int)blob->box.top * PARTS / raster->height * PARTS +
+                          (int)blob->box.left * PARTS / raster->width] == 1;
+    int area = sorted[count / 5].area;
+    return 4 * spread >= 3 * PARTS * PARTS ? (float)area : 0;
+}
+
+void kg_blobs_find(kg_blobs *found, const kg_raster *raster, const float *plane, float least_area) {
+    int runs = find_runs(found->runs, raster, plane), count = 0;
+    kg_blob *all = found->all;
+    memset(all, 0, runs * sizeof *all);
+    for (int i = runs - 1; i >= 0; i--) {
+        kg_pixel_run *run = &found->runs[i];
+        kg_blob *blob = &all[root_of(found->runs, i)];
+        kg_box box = {run->left, run->y, run->right, (float)run->y + 1};
+        run->next = blob->runs;
+        *blob = (kg_blob){blob->area ? kg_box_around(blob->box, box) : box,
+                          blob->area + run->right - run->left, run};
+    }
+    for (int i = 0; i < runs; i++)
+        if (all[i].area > 1)
+            all[count++] = all[i];
+    qsort(all, count, sizeof *all, larger_first);
+    found->least_area = kg_larger(kg_larger(least_area, 4.0f * speck_area(all, count, raster)),
+                                  0.9f * found->least_area);
+    for (found->count = 0; found->count < kg_min(count, KG_MOST_BLOBS) &&
+                           (float)all[found->count].area >= found->least_area / 3;
+         found->count++)
+        found->blobs[found->count] = all[found->count];
+}
+
+int kg_blob_inside(const kg_blob *blob, kg_box box) {
+    if (kg_box_gap(blob->box, box) >= 0)
+        return 0;
+    int left = (int)lrintf(box.left), right = (int)lrintf(box.right), count = 0;
+    for (const kg_pixel_run *run = blob->runs; run; run = run->next) {
+        if ((float)run->y + 0.5f > box.top && (float)run->y + 0.5f < box.bottom)
+            count += kg_max(kg_min(run->right, right) - kg_max(run->left, left), 0);
+    }
+    return count;
+}
