@@ -36,6 +36,8 @@ typedef struct {
     int ending;         // Why reading stopped, once it has.
     int64_t progress;   // Bytes that came in the seconds that were `waited`.
     double waited;
+    int64_t index_lead; // Frames that an AVI's index has, and that were not found.
+    bool has_bad_index;
     uint64_t heard,
         companions;      // A bit for each other stream of video, and each that ran beside ours.
     AVStream *successor; // The first that has not, from `successor_position` on.

@@ -65,13 +65,17 @@ bool kg_frame_clock_doubts(const kg_frame_clock *frame_clock, int64_t stamp) {
 int64_t kg_frame_clock_check(kg_frame_clock *frame_clock, const int64_t *stamps, int count,
                              int64_t longest_gap) {
     int64_t distance = kg_frame_clock_distance(frame_clock, stamps[0]);
-    int64_t usual = frame_clock->interval;
+    int64_t usual = frame_clock->interval, nearest = INT64_MAX, share = 0;
     for (int i = 1; i < count && is_usable(stamps[i]); i++) {
         int64_t later = kg_frame_clock_distance(frame_clock, stamps[i]);
         bool comes_back = distance > 0 ? later < distance : later <= 2 * usual * (i + 1);
-        if (later > i && comes_back)
-            return stamps[0] - distance + later / (i + 1);
+        if (later <= i || later >= nearest || !comes_back)
+            continue;
+        nearest = later;
+        share = later / (i + 1);
     }
+    if (share)
+        return stamps[0] - distance + share;
     int64_t next = count > 1 ? kg_frame_clock_distance(frame_clock, stamps[1]) - distance : 0;
     if (distance > longest_gap && distance / 4 > FFMAX(usual, next))
         kg_frame_clock_break(frame_clock, 0);

@@ -66,7 +66,9 @@ static void count_bytes(kg_missing *missing, const kg_demuxer *demuxer, const AV
     // These give a packet only once the next has begun, so their streams overtake each other.
     int64_t pending =
         demuxer->format->iformat->flags & AVFMT_TS_DISCONT ? missing->largest_packet : 0;
-    if (unread > usual + 2 * pending && !is_mp4(demuxer))
+    bool has_skipped = unread > usual + 2 * pending;
+    missing->has_damage |= has_skipped && !is_mp4(demuxer);
+    if (has_skipped && !is_mp4(demuxer) && !kg_demuxer_is(demuxer, "avi")) // Those may seek about.
         note_damage(missing, false);
     missing->overhead = FFMAX(missing->overhead, FFMIN(unread - pending, usual));
     missing->position = av_sat_add64(FFMAX(missing->position, packet->pos), packet->size);
@@ -89,7 +91,7 @@ static void find_damage(kg_missing *missing, const kg_demuxer *demuxer, const AV
 
 static bool is_lost_in(const kg_missing *missing, const kg_demuxer *demuxer, double gap,
                        bool ends_at_key) {
-    if (gap <= 1.5 * missing->interval || kg_demuxer_is(demuxer, "avi")) // AVI only counts.
+    if (gap <= 1.5 * missing->interval)
         return false;
     bool may_be_join = gap > KG_LONGEST_JOIN_GAP;
     if (demuxer->is_playlist && ends_at_key && gap > 4 * missing->interval)

@@ -83,6 +83,27 @@ static bool go_on_to_successor(kg_demuxer *demuxer) {
     return true;
 }
 
+// AVI has no timestamps, so after a hole FFmpeg's count of frames is behind. Its index knows
+// better.
+static void follow_index(kg_demuxer *demuxer, AVPacket *packet) {
+    enum { CHUNK_HEADER = 8 };
+    AVStream *video = demuxer->video;
+    if (packet->stream_index != video->index || packet->dts == AV_NOPTS_VALUE)
+        return;
+    int place =
+        av_index_search_timestamp(video, packet->dts + demuxer->index_lead, AVSEEK_FLAG_ANY);
+    const AVIndexEntry *entry = avformat_index_get_entry(video, place);
+    while (entry && !demuxer->has_bad_index && entry->pos + CHUNK_HEADER < packet->pos)
+        entry = avformat_index_get_entry(video, ++place);
+    demuxer->has_bad_index = !entry || entry->pos + CHUNK_HEADER != packet->pos;
+    if (!demuxer->has_bad_index) {
+        demuxer->skips += entry->timestamp != packet->dts + demuxer->index_lead;
+        demuxer->index_lead = entry->timestamp - packet->dts;
+    }
+    packet->dts += demuxer->index_lead;
+    packet->pts += packet->pts == AV_NOPTS_VALUE ? 0 : demuxer->index_lead;
+}
+
 static int fetch(kg_demuxer *demuxer, AVPacket *packet) {
     double asked = kg_seconds();
     if (demuxer->progress >= LEAST_PROGRESS || !demuxer->is_finite)
@@ -95,6 +116,8 @@ static int fetch(kg_demuxer *demuxer, AVPacket *packet) {
         error = read_past_damage(demuxer, packet);
     if (error >= 0 && !demuxer->is_live && kg_demuxer_is(demuxer, "mpegts"))
         watch_for_successor(demuxer, packet);
+    if (error >= 0 && kg_demuxer_is(demuxer, "avi"))
+        follow_index(demuxer, packet);
     demuxer->waited += kg_seconds() - asked;
     demuxer->progress += error < 0 ? 0 : packet->size;
     return error;

@@ -54,6 +54,9 @@ static int rewrite(const char *from, const char *to, const AVFormatContext *writ
         error = av_set_options_string(
             output->priv_data, "movflags=faststart:movie_timescale=" KG_MP4_TIMESCALE, "=", ":");
     if (error >= 0)
+        error = av_opt_set_int(output->priv_data, "video_track_timescale",
+                               written->streams[0]->time_base.den, 0);
+    if (error >= 0)
         error = avio_open(&output->pb, to, AVIO_FLAG_WRITE);
     if (error >= 0)
         error = avformat_write_header(output, NULL);

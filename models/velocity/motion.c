@@ -52,8 +52,9 @@ void kg_motion_measure(kg_motion *motion, kg_velocity *velocity, kg_motion_histo
         kg_velocity_estimate(velocity, now, before);
         kg_velocity_report(velocity, field);
         kg_field_negate(field);
-        history->distance = distance_moved(field);
-        if (kg_is_repeat(&history->repeats, history->distance, mean_squared_change(now, before)))
+        float distance = distance_moved(field), change = mean_squared_change(now, before);
+        history->distance = kg_is_encoder_noise(distance, change) ? 0 : distance;
+        if (kg_is_repeat(&history->repeats, history->distance, change))
             motion->transition = KG_TRANSITION_DUPLICATE;
         else if (kg_is_cut(&history->cuts, motion, now, before))
             motion->transition = KG_TRANSITION_CUT;

@@ -60,7 +60,9 @@ static double evidence_of_evenness(const kg_paced_step *steps, int count) {
         if (fabs(stamps) < log(UNEVEN) || !steps[i - 1].distance || !steps[i].distance)
             continue;
         double distances = log((double)steps[i - 1].distance / steps[i].distance);
-        evidence += fabs(distances - stamps) - fabs(distances);
+        // Below a pixel or so, noise makes all distances alike.
+        double length = fmin(fminf(steps[i - 1].distance, steps[i].distance), 3);
+        evidence += length * length * (fabs(distances - stamps) - fabs(distances));
     }
     return evidence;
 }
@@ -137,6 +139,9 @@ static double find_even_interval(const kg_pacing *pacing) {
                       found.longest > 3 * found.shortest && found.longest > 2 * found.least_long;
     bool has_ended = found.count > 1 &&
                      found.latest > 2 * (found.earliest - found.latest) / (found.count - 1) + 1;
+    // Holds differ by a frame or so. A far shorter one means that the holding is over.
+    has_ended |= found.is_held && steps[0].seconds < found.least_long / 3.5 &&
+                 found.longest < 2 * found.least_long;
     if (found.count > 1 && !are_pauses && !has_ended)
         return mean_seconds(steps, found.latest, found.earliest);
     bool is_long = found.latest == 0 && count > 1;

@@ -87,6 +87,9 @@ static void holes_and_lost_tails_are_found_in_every_container(void **state) {
                 assert_partial(spoil(names[i], 0, 0, from), 10);
         }
     }
+    for (int i = 2; i < KG_COUNT(names); i++) // What follows a hole keeps its time.
+        assert_near(read_all_of(spoil(names[i], 40, 60, 100)).last_time,
+                    read_all_of(names[i]).last_time, 0.13);
     result got = assert_partial(spoil("a.avi", 50, 100, 100), 25);
     assert_contains(got.log, text_of("about %d frames", FRAMES - got.count));
 }

@@ -291,7 +291,8 @@ static void a_playlists_parts_are_never_overwritten(void **state) {
 
 static void odd_names_are_plain_files(void **state) {
     (void)state;
-    static const char *const names[] = {"12:30 100%d.mp4", "concat:a|b.mp4", "pipe:0", "é '\".mp4"};
+    static const char *const names[] = {"12:30 100%d.mp4", "concat:a|b.mp4", "pipe:0",
+                                        "camera:0.mp4", "é '\".mp4"};
     for (int i = 0; i < KG_COUNT(names); i++) {
         assert_int_equal(link("pan.mp4", names[i]), 0);
         assert_int_equal(read_video(names[i]).count, 25);

@@ -116,12 +116,22 @@ static void a_rest_takes_time_and_a_freeze_does_not(void **state) {
     assert_near(stepper.worst + call.worst, 0, 1e-6);
 }
 
+static void a_still_scenes_key_frames_are_not_held_pictures(void **state) {
+    (void)state;
+    kg_repeats repeats = {.first_limit = 25};
+    int count = 0;
+    for (int n = 0; n < FRAMES; n++)
+        count += kg_is_repeat(&repeats, n % 20 ? 0 : 0.6f, n % 20 ? 0.001f : 0.7f);
+    assert_in_range(count, 0, FRAMES / 20);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(held_pictures_take_their_own_interval),
         cmocka_unit_test(rounded_stamps_make_no_speed_swing),
         cmocka_unit_test(bursts_are_spread_out),
         cmocka_unit_test(stamps_that_are_uneven_and_true_are_believed),
+        cmocka_unit_test(a_still_scenes_key_frames_are_not_held_pictures),
         cmocka_unit_test(a_rest_takes_time_and_a_freeze_does_not),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
