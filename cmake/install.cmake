@@ -29,6 +29,8 @@ install(FILES ${PROJECT_BINARY_DIR}/kinegate.1.gz DESTINATION ${CMAKE_INSTALL_MA
 install(FILES ${PROJECT_BINARY_DIR}/kinegate.bash RENAME kinegate
   DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 
+install(FILES cmake/kinegate@.service DESTINATION lib/systemd/system)
+
 # The manual links to these by their places in the source, so they keep them.
 install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 install(DIRECTORY docs samples TYPE DOC USE_SOURCE_PERMISSIONS PATTERN *.motion.mp4 EXCLUDE)

@@ -27,6 +27,8 @@ typedef struct {
     bool full_range, bt709;   // As in each kg_picture.
     bool is_images;           // A folder or a stack.
     kg_pixel_size pixel_size; // As the input states it.
+    struct kg_packets
+        *packets; // Null unless they were asked for, and hold just what the frames show.
     // Colour tags and sound tracks, for a writer. Null, or valid until the reader closes.
     const struct kg_video_extras *extras;
 } kg_video_info;
@@ -43,6 +45,7 @@ typedef struct {
     double time;        // Seconds from frame 0. Always increases.
     double interval;    // Seconds since the frame before; for frame 0, the nominal interval.
     double arrival;     // kg_seconds() when its last byte was read.
+    int64_t packet;     // Its number in the stream's `packets`, or 0.
     kg_signal signal;
     bool is_margin; // It lies before the start or past the end, and is only there to warm up on.
     struct kg_frame_ref *ref; // Keeps the pixels and the frame's sound alive. May be null.

@@ -9,7 +9,7 @@
 
 #include "common/plane.h"
 #include "config/option.h"
-#include "io/system/path.h"
+#include "io/system/pattern.h"
 #include "models/core/cpu.h"
 #include "pipeline/analysis/units.h"
 #include "pipeline/kinegate.h"
@@ -149,7 +149,14 @@ typedef struct {
 void kg_will_write(kg_stage *stage, const char *path);
 // The same for a pattern with one %d or %06d, and %% for a percent sign. Its folder is created.
 void kg_will_write_numbered(kg_stage *stage, const char *pattern);
-// The name of that pattern's file for a frame.
+// The same for clips, snapshots and segments, which --keep may delete. The pattern may have {clock}
+// in place of a number. With `goes_on`, as in any live run, earlier files are simply numbered on
+// from.
+void kg_will_record(kg_stage *stage, const char *pattern, bool goes_on);
+// Calls `found`, if not null, for each such file of the run that exists. False if it makes none.
+bool kg_find_recordings(const kg_stage *stage, kg_path_found *found, void *user);
+// The name of a pattern's file for a frame. A live run's numbers start after the highest that
+// exists.
 kg_status kg_numbered_name(const kg_stage *stage, char name[KG_PATH_SIZE], const char *pattern,
                            int64_t frame);
 void kg_will_read(kg_stage *stage, const char *path); // A file, folder or numbered pattern.
@@ -164,6 +171,8 @@ kg_record *kg_emit(kg_stage *stage, const kg_event_type *type);
 kg_record *kg_emit_at(kg_stage *stage, const kg_event_type *type, int64_t frame, double time);
 // A copy that lasts as long as the stage's latest event, for a field such as a new file's name.
 const char *kg_event_text(kg_stage *stage, const char *text);
+// For `event`: puts the file's name in the record, as the stage's `file_field`.
+void kg_event_add_file(kg_stage *stage, const kg_stage_event *event, const char *path);
 // For a source's `open` that is about to wait: starts the `frameless` stages, and gives them what
 // it has emitted. Only the clip's units need be known.
 kg_status kg_announce(kg_stage *source);
@@ -210,6 +219,8 @@ typedef struct {
     const char *usual_reporter;
     const kg_product_type *product;
     const kg_event_type *events[KG_MOST_EVENT_TYPES]; // That it emits.
+    // A field that this output adds to the events that it gets. Other outputs get those afterwards.
+    const char *file_field;
     bool events_on_request; // It is costly to run, so a reader gets those only by naming them.
 
     // Checks the options, marks unused inputs, and declares paths. Allocates only from the arena
@@ -227,7 +238,8 @@ typedef struct {
     // Frees what `make_product` took from outside the arena. Runs before `close`.
     void (*free_product)(void *product);
     // Gets each event of the stages that it reads, directly or not, before that frame's `process`.
-    // If it `reads_events`, it gets only its `event_kinds`.
+    // If it `reads_events`, it gets only its `event_kinds`. Its inputs have their products, if
+    // there is a frame.
     kg_status (*event)(kg_stage *stage, const kg_stage_event *event);
     // One frame. A source gives KG_END at the end, or KG_INTERRUPTED if `stop` broke off a read.
     // An output gives KG_END if it wants no more frames. When all have, the run is done.

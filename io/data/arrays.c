@@ -35,7 +35,7 @@ kg_status kg_flo_write(const char *path, const float *flow, int width, int heigh
         flow += count;
         left -= count;
     }
-    return kg_output_close_whole(&output, path);
+    return kg_output_close_whole(&output);
 }
 
 enum { NPY_HEADER_SIZE = 128, NPY_PREFIX_SIZE = 10 };

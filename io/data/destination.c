@@ -1,6 +1,7 @@
 #include "io/data/destination.h"
 
 #include "common/fnv.h"
+#include "io/data/log_file.h"
 #include "io/system/redact.h"
 
 #include <dirent.h>
@@ -132,6 +133,9 @@ kg_status kg_destination_lock(kg_destination *self) {
     note_last_run(self);
     if (error == EWOULDBLOCK)
         return kg_fail(self->log, KG_INVALID, "another run is writing %s", self->path);
+    // A camera is still watched when the disk has no room even for the lock.
+    if (self->appearance == KG_APPEARS_AT_ONCE && kg_is_full_disk(AVERROR(error)))
+        return KG_OK;
     errno = error;
     return error ? cannot_write(self, self->path) : KG_OK;
 }
@@ -240,31 +244,58 @@ kg_status kg_destination_publish(const kg_destination *self, kg_path_found *stay
 
 // ---- From opening to closing ----
 
+static bool find_free_name(char name[KG_PATH_SIZE], const char *path) {
+    char pattern[KG_PATH_SIZE];
+    return kg_pattern_beside(pattern, path, kg_path_ending(path)) &&
+           kg_path_numbered(name, pattern, kg_pattern_find(pattern, NULL, NULL) + 1);
+}
+
+// For a live run, whose file cannot go on in the earlier one. A playlist of its own kind can.
+static kg_status make_way(kg_destination *self) {
+    char name[KG_PATH_SIZE];
+    if (self->pattern)
+        return kg_path_check(self->path, self->overwrite || kg_is_live_playlist(self->path),
+                             self->log);
+    self->is_taken = false;
+    if (self->overwrite) {
+        self->is_set_aside =
+            !kg_path_try_folders(self->drafts) && rename(self->place, self->draft) == 0;
+        return self->is_set_aside ? KG_OK : cannot_write(self, self->path);
+    }
+    if (!find_free_name(name, self->path))
+        return kg_fail(self->log, KG_INVALID, "%s: the name is too long", self->path);
+    kg_log(self->log, KG_LOG_INFO, "%s exists, so this run writes %s", self->path, name);
+    self->place = self->write_to = print(self, "%s", name);
+    return self->arena.failed ? kg_out_of_memory(self->log) : KG_OK;
+}
+
 kg_status kg_destination_begin(kg_destination *self) {
     int cleared = 0;
     kg_status status = kg_destination_for_each_draft(self, remove_draft, &cleared);
-    if (!status && cleared && ftruncate(self->lock, 0) != 0) // A receipt may have spoken of them.
+    if (!status && cleared && self->is_locked &&
+        ftruncate(self->lock, 0) != 0) // A receipt may have spoken of them.
         status = cannot_write(self, self->lock_path);
     if (status)
         return status;
-    bool is_taken = (self->place && access(self->place, F_OK) == 0) ||
-                    kg_destination_find(self, NULL, NULL) >= 0;
-    bool sets_aside = is_taken && self->appearance == KG_APPEARS_AT_ONCE && !self->pattern;
-    self->is_drafted = self->appearance == KG_APPEARS_WHOLE || (is_taken && !sets_aside);
+    bool has_file = self->place && access(self->place, F_OK) == 0;
+    int64_t highest = kg_destination_find(self, NULL, NULL);
+    self->write_to = self->path;
+    self->is_taken = has_file;
+    if (self->appearance == KG_APPEARS_AT_ONCE) {
+        self->first_number = highest + 1;
+        return has_file && !kg_is_log(self->path) ? make_way(self) : KG_OK;
+    }
+    self->is_drafted = self->appearance == KG_APPEARS_WHOLE || has_file || highest >= 0;
     self->write_to = self->is_drafted ? self->draft : self->path;
-    if (self->is_drafted || sets_aside)
-        status = kg_path_make_folders(self->drafts, self->log);
-    if (status || !sets_aside)
-        return status;
-    self->is_set_aside = rename(self->place, self->draft) == 0;
-    return self->is_set_aside ? KG_OK : cannot_write(self, self->path);
+    return self->is_drafted ? kg_path_make_folders(self->drafts, self->log) : KG_OK;
 }
 
 static kg_status check_names(const kg_destination *self) {
+    bool may_exist = self->overwrite || self->appearance == KG_APPEARS_AT_ONCE;
     kg_status status =
-        self->path == self->pattern ? KG_OK : kg_path_check(self->path, self->overwrite, self->log);
+        self->path == self->pattern ? KG_OK : kg_path_check(self->path, may_exist, self->log);
     return status || !self->pattern ? status
-                                    : kg_pattern_check(self->pattern, self->overwrite, self->log);
+                                    : kg_pattern_check(self->pattern, may_exist, self->log);
 }
 
 kg_status kg_destination_open(kg_destination *self) {
@@ -283,7 +314,8 @@ kg_status kg_destination_open(kg_destination *self) {
 
 void kg_destination_note_created(kg_destination *self) {
     struct stat file;
-    if (self->is_locked && !self->is_drafted && self->place && stat(self->place, &file) == 0)
+    if (self->is_locked && !self->is_drafted && !self->is_taken && self->place &&
+        stat(self->place, &file) == 0)
         self->created = file.st_ino;
 }
 
@@ -294,10 +326,8 @@ static void remove_created(const kg_destination *self) {
 }
 
 static void keep_beside(const kg_destination *self, const char *file) {
-    char pattern[KG_PATH_SIZE], name[KG_PATH_SIZE];
-    if (kg_pattern_beside(pattern, self->path, kg_path_ending(self->path)) &&
-        kg_path_numbered(name, pattern, kg_pattern_find(pattern, NULL, NULL) + 1) &&
-        move_new(file, name) == 0)
+    char name[KG_PATH_SIZE];
+    if (find_free_name(name, self->path) && move_new(file, name) == 0)
         kg_log(self->log, KG_LOG_WARNING, "%s is as it was; what this run wrote is in %s",
                self->path, name);
 }
@@ -350,7 +380,7 @@ static void unlock(kg_destination *self, bool keeps_drafts) {
 
 kg_status kg_destination_close(kg_destination *self, kg_extent written) {
     kg_status status = KG_OK;
-    if (self->is_locked) {
+    if (self->is_locked || self->is_set_aside) {
         status = self->is_drafted ? settle_drafts(self, written) : KG_OK;
         unlock(self, !self->is_drafted && !settle_in_place(self, written));
         if (written == KG_WROTE_NOTHING)

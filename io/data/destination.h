@@ -19,7 +19,9 @@
 typedef enum {
     KG_APPEARS_WHOLE,   // Once it is finished.
     KG_APPEARS_IF_FREE, // As it grows, if it replaces nothing. Otherwise once it is finished.
-    KG_APPEARS_AT_ONCE, // As it grows. A single file that it replaces is set aside meanwhile.
+    // As it grows, and after what an earlier run left: a log is added to, and numbered files go on.
+    // Any other file is written beside the earlier one, or with `overwrite` sets that aside.
+    KG_APPEARS_AT_ONCE,
 } kg_appearance;
 
 typedef enum { KG_WROTE_NOTHING, KG_WROTE_PART, KG_WROTE_ALL } kg_extent;
@@ -36,12 +38,14 @@ typedef struct kg_destination {
     const kg_logger *log;
 
     const char *write_to; // What to write in place of `path`, once it has begun.
+    int64_t first_number; // The lowest that is free of earlier files, if they are gone on from.
 
     kg_arena arena;
     const char *place; // Of a single file: `path`, or what that links to.
     const char *folder, *lock_path, *drafts, *draft;
     int lock; // Its contents are the caller's. An empty one is removed at the end.
     bool is_locked, is_drafted, is_set_aside;
+    bool is_taken;      // An earlier file was there.
     size_t old_folders; // How much of `folder` was there before.
     struct timespec last_run;
     ino_t created;

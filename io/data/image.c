@@ -79,8 +79,10 @@ kg_status kg_image_read(const char *path, kg_arena *arena, kg_picture *picture,
     return kg_images_read(&path, 1, &(kg_image_choice){0}, arena, picture, log);
 }
 
-static int encode_png(const AVFrame *frame, AVPacket *packet) {
-    const AVCodec *type = avcodec_find_encoder(AV_CODEC_ID_PNG);
+// A JPEG if the frame is YUV, or else a PNG.
+static int encode(AVFrame *frame, AVPacket *packet) {
+    bool is_jpeg = frame->format == AV_PIX_FMT_YUV420P;
+    const AVCodec *type = avcodec_find_encoder(is_jpeg ? AV_CODEC_ID_MJPEG : AV_CODEC_ID_PNG);
     AVCodecContext *codec = type ? avcodec_alloc_context3(type) : NULL;
     if (!codec)
         return type ? AVERROR(ENOMEM) : AVERROR_ENCODER_NOT_FOUND;
@@ -89,8 +91,15 @@ static int encode_png(const AVFrame *frame, AVPacket *packet) {
     codec->pix_fmt = frame->format;
     codec->time_base = (AVRational){1, 1};
     codec->sample_aspect_ratio = (AVRational){1, 1};
-    codec->compression_level = 2; // About three times as fast as the default, and little larger.
-    av_opt_set(codec->priv_data, "pred", "paeth", 0);
+    if (is_jpeg) {
+        codec->color_range = AVCOL_RANGE_JPEG;
+        codec->flags |= AV_CODEC_FLAG_QSCALE;
+        codec->global_quality = frame->quality = 4 * FF_QP2LAMBDA;
+    } else {
+        codec->compression_level =
+            2; // About three times as fast as the default, and little larger.
+        av_opt_set(codec->priv_data, "pred", "paeth", 0);
+    }
     int error = avcodec_open2(codec, type, NULL);
     if (error >= 0)
         error = avcodec_send_frame(codec, frame);
@@ -101,10 +110,10 @@ static int encode_png(const AVFrame *frame, AVPacket *packet) {
 }
 
 // `error` is from making the frame, which this frees.
-static kg_status write_png(const char *path, AVFrame *frame, int error, const kg_logger *log) {
+static kg_status write_frame(const char *path, AVFrame *frame, int error, const kg_logger *log) {
     AVPacket *packet = av_packet_alloc();
     if (error >= 0)
-        error = packet ? encode_png(frame, packet) : AVERROR(ENOMEM);
+        error = packet ? encode(frame, packet) : AVERROR(ENOMEM);
     kg_status status =
         error < 0 ? kg_fail(log, KG_FAILED, "cannot write %s: %s", path, kg_av_reason(error))
                   : kg_file_write(path, packet->data, packet->size, log);
@@ -124,7 +133,7 @@ static kg_status write_plane(const char *path, const kg_plane *plane, enum AVPix
     frame->height = plane->height;
     frame->data[0] = plane->pixels;
     frame->linesize[0] = (int)plane->stride;
-    return write_png(path, frame, 0, log);
+    return write_frame(path, frame, 0, log);
 }
 
 kg_status kg_png_write_grey(const char *path, const kg_plane *plane, const kg_logger *log) {
@@ -135,16 +144,25 @@ kg_status kg_png_write_rgb(const char *path, const kg_plane *plane, const kg_log
     return write_plane(path, plane, AV_PIX_FMT_RGB24, log);
 }
 
-kg_status kg_png_write_picture(const char *path, const kg_picture *picture, const kg_logger *log) {
+static kg_status write_picture(const char *path, const kg_picture *picture,
+                               enum AVPixelFormat format, const kg_logger *log) {
     kg_av_begin();
-    AVFrame *view = av_frame_alloc(), *rgb = NULL;
+    AVFrame *view = av_frame_alloc(), *converted = NULL;
     if (!view)
         return kg_out_of_memory(log);
     kg_av_view(view, picture);
     kg_scaler scaler = {0};
-    kg_layout layout = {view->width, view->height, AV_PIX_FMT_RGB24, true, AVCOL_SPC_UNSPECIFIED};
-    int error = kg_scale(&scaler, view, &layout, &rgb);
+    kg_layout layout = {view->width, view->height, format, true, AVCOL_SPC_SMPTE170M};
+    int error = kg_scale(&scaler, view, &layout, &converted);
     kg_scaler_close(&scaler);
     av_frame_free(&view);
-    return write_png(path, rgb, error, log);
+    return write_frame(path, converted, error, log);
+}
+
+kg_status kg_png_write_picture(const char *path, const kg_picture *picture, const kg_logger *log) {
+    return write_picture(path, picture, AV_PIX_FMT_RGB24, log);
+}
+
+kg_status kg_jpeg_write_picture(const char *path, const kg_picture *picture, const kg_logger *log) {
+    return write_picture(path, picture, AV_PIX_FMT_YUV420P, log);
 }

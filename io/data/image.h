@@ -23,3 +23,5 @@ kg_status kg_png_write_grey(const char *path, const kg_plane *plane, const kg_lo
 // Each row of `plane` holds `width` pixels of three bytes.
 kg_status kg_png_write_rgb(const char *path, const kg_plane *plane, const kg_logger *log);
 kg_status kg_png_write_picture(const char *path, const kg_picture *picture, const kg_logger *log);
+// And this a JPEG.
+kg_status kg_jpeg_write_picture(const char *path, const kg_picture *picture, const kg_logger *log);

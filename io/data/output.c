@@ -1,7 +1,7 @@
 #include "io/data/output.h"
 
 #include "io/data/destination.h"
-#include "io/system/descriptor.h"
+#include "io/data/log_file.h"
 
 #include <errno.h>
 #include <libavutil/bprint.h>
@@ -13,15 +13,54 @@ struct kg_output {
     AVBPrint record;
     const kg_logger *log;
     kg_status status;
-    char name[KG_PATH_SIZE];
+    bool has_failed; // With no `status`, if the run outlives a full disk.
+    bool is_log;     // Of a live run. After a full disk it is opened again for each record.
+    char *heading;   // The first record of such a CSV.
+    char path[KG_PATH_SIZE], name[KG_PATH_SIZE];
 };
 
 static kg_status check(kg_output *output, int error) {
-    if (error < 0 && !output->status) {
-        kg_descriptor_cut_back(&output->file);
-        output->status = kg_write_failure(output->name, error, output->log);
-    }
+    if (error >= 0 || output->has_failed)
+        return output->status;
+    kg_descriptor_cut_back(&output->file);
+    output->status = kg_write_failure(output->name, error, output->log);
+    output->has_failed = output->status || !output->is_log;
+    if (output->is_log)
+        kg_descriptor_close(&output->file);
     return output->status;
+}
+
+static int write_whole(kg_output *output, const void *bytes, size_t size) {
+    int error = kg_descriptor_write(&output->file, bytes, size);
+    if (error >= 0)
+        kg_descriptor_mark_whole(&output->file);
+    return error;
+}
+
+// A table with other columns is left alone, and this one goes on beside it.
+static int move_beside(kg_output *output) {
+    char pattern[KG_PATH_SIZE];
+    if (!kg_pattern_beside(pattern, output->path, ".csv"))
+        return AVERROR(ENAMETOOLONG);
+    int error = AVERROR(EEXIST);
+    for (int64_t i = 0; error == AVERROR(EEXIST) && kg_path_numbered(output->path, pattern, i); i++)
+        error = kg_log_file_continue(&output->file, output->path, output->heading);
+    kg_log(output->log, KG_LOG_WARNING, "%s has other columns, so this run writes %s", output->name,
+           output->path);
+    kg_output_name(output->name, output->path);
+    return error;
+}
+
+static int continue_log(kg_output *output) {
+    int error = kg_log_file_continue(&output->file, output->path, output->heading);
+    if (error == AVERROR(EEXIST))
+        error = move_beside(output);
+    bool lacks_heading = error >= 0 && output->heading && output->file.whole == 0;
+    return lacks_heading ? write_whole(output, output->heading, strlen(output->heading)) : error;
+}
+
+static bool awaits_heading(const kg_output *output) {
+    return output->is_log && !output->heading && kg_path_ends_with(output->path, ".csv");
 }
 
 kg_status kg_output_open(kg_output **output, const char *path, const kg_logger *log) {
@@ -31,8 +70,12 @@ kg_status kg_output_open(kg_output **output, const char *path, const kg_logger *
     self->log = log;
     av_bprint_init(&self->record, 0, AV_BPRINT_SIZE_UNLIMITED);
     kg_output_name(self->name, path);
-    int error =
-        kg_path_is_url(path) ? AVERROR_PROTOCOL_NOT_FOUND : kg_descriptor_create(&self->file, path);
+    av_strlcpy(self->path, path, sizeof self->path);
+    self->is_log = kg_write_policy_get()->appends && kg_is_log(path) && kg_is_file_output(path);
+    int error = kg_path_is_url(path)   ? AVERROR_PROTOCOL_NOT_FOUND
+                : !self->is_log        ? kg_descriptor_create(&self->file, path)
+                : awaits_heading(self) ? 0
+                                       : continue_log(self);
     kg_status status = check(self, error);
     if (status)
         kg_output_close(output);
@@ -51,9 +94,14 @@ void kg_output_print(kg_output *output, const char *format, ...) {
 }
 
 kg_status kg_output_write(kg_output *output, const void *bytes, size_t size) {
-    if (!output->status && check(output, kg_descriptor_write(&output->file, bytes, size)) == KG_OK)
-        kg_descriptor_mark_whole(&output->file);
-    return check(output, 0);
+    if (output->has_failed || size == 0)
+        return output->status;
+    if (awaits_heading(output)) {
+        output->heading = strndup(bytes, size);
+        return check(output, output->heading ? continue_log(output) : AVERROR(ENOMEM));
+    }
+    int error = output->file.is_open ? 0 : continue_log(output);
+    return check(output, error < 0 ? error : write_whole(output, bytes, size));
 }
 
 kg_status kg_output_commit(kg_output *output) {
@@ -66,28 +114,32 @@ kg_status kg_output_commit(kg_output *output) {
 }
 
 kg_status kg_output_rewrite_start(kg_output *output, const void *bytes, size_t size) {
-    bool done = pwrite(output->file.number, bytes, size, 0) == (ssize_t)size;
+    bool done = output->has_failed || pwrite(output->file.number, bytes, size, 0) == (ssize_t)size;
     return check(output, done ? 0 : AVERROR(errno));
 }
 
-kg_status kg_output_close(kg_output **output) {
+static kg_status close_output(kg_output **output, bool must_be_whole) {
     kg_output *self = *output;
     if (!self)
         return KG_OK;
     kg_output_commit(self);
+    bool is_ours = self->file.is_regular;
     kg_status status = check(self, kg_descriptor_close(&self->file));
+    if (must_be_whole && self->has_failed && is_ours)
+        unlink(self->path);
+    free(self->heading);
     av_bprint_finalize(&self->record, NULL);
     free(self);
     *output = NULL;
     return status;
 }
 
-kg_status kg_output_close_whole(kg_output **output, const char *path) {
-    bool is_regular = (*output)->file.is_regular;
-    kg_status status = kg_output_close(output);
-    if (status != KG_OK && is_regular)
-        unlink(path);
-    return status;
+kg_status kg_output_close(kg_output **output) {
+    return close_output(output, false);
+}
+
+kg_status kg_output_close_whole(kg_output **output) {
+    return close_output(output, true);
 }
 
 kg_status kg_file_write(const char *path, const void *bytes, size_t size, const kg_logger *log) {
@@ -96,5 +148,5 @@ kg_status kg_file_write(const char *path, const void *bytes, size_t size, const 
     if (status)
         return status;
     kg_output_write(output, bytes, size);
-    return kg_output_close_whole(&output, path);
+    return kg_output_close_whole(&output);
 }

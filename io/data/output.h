@@ -10,7 +10,8 @@
 
 typedef struct kg_output kg_output;
 
-// "-" is standard output. It never replaces a file: see destination.h.
+// "-" is standard output. It never replaces a file (see destination.h), but adds to a log if the
+// thread's write policy says so. Then a CSV's first record must be its heading.
 kg_status kg_output_open(kg_output **output, const char *path, const kg_logger *log);
 
 // A failure here is reported by the next commit.
@@ -28,8 +29,8 @@ kg_status kg_output_rewrite_start(kg_output *output, const void *bytes, size_t s
 // Commits and frees, even after a failure, which it logs only once. Accepts a null output.
 kg_status kg_output_close(kg_output **output);
 
-// The same, but after a failure it removes the file at `path`, so that none is left in part.
-kg_status kg_output_close_whole(kg_output **output, const char *path);
+// The same, but after a failure it removes the file, so that none is left in part.
+kg_status kg_output_close_whole(kg_output **output);
 
 // Creates a whole file, or leaves none.
 kg_status kg_file_write(const char *path, const void *bytes, size_t size, const kg_logger *log);

@@ -1,6 +1,7 @@
 #include "io/read/decoder.h"
 
 #include "common/clock.h"
+#include "io/packets.h"
 
 #include <errno.h>
 
@@ -107,6 +108,8 @@ static int feed(kg_decoder *decoder, kg_sound *sound) {
         decoder->arrival = kg_seconds();
     if (error >= 0 && decoder->demuxer.origin == KG_FROM_DEVICE)
         error = copy_from_driver(decoder->packet);
+    if (error >= 0 && decoder->copies)
+        error = kg_packets_add(decoder->copies, decoder->packet);
     if (error < 0) {
         decoder->ending = error;
         return avcodec_send_packet(decoder->codec, NULL);

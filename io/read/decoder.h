@@ -13,10 +13,11 @@ typedef struct {
     double arrival; // When the latest packet of video was read.
     bool damaged;   // Since the first frame.
     kg_missing missing;
-    int64_t packets;   // Given to the codec, from the first key frame on.
-    int64_t key_stamp; // That frame's.
-    double time;       // Of the latest frame, by its own timestamp.
-    int ending;        // Why reading stopped, once it has.
+    int64_t packets;           // Given to the codec, from the first key frame on.
+    int64_t key_stamp;         // That frame's.
+    double time;               // Of the latest frame, by its own timestamp.
+    int ending;                // Why reading stopped, once it has.
+    struct kg_packets *copies; // Gets each packet that is decoded. May be null.
     // If set, it stands between the decoder and kg_decoder_read.
     int (*supply)(void *supplier, AVPacket *packet, kg_sound *sound);
     void *supplier;

@@ -22,7 +22,8 @@ kg_status kg_feed_open(kg_feed *feed) {
     kg_redact_name(feed->name, sizeof feed->name, is_standard ? "standard input" : input);
     if (is_standard && isatty(STDIN_FILENO))
         return kg_fail(feed->log, KG_INVALID, "standard input is a terminal; pipe a video into it");
-    if (!(feed->frame = av_frame_alloc()))
+    if (!(feed->frame = av_frame_alloc()) ||
+        (feed->settings.copies && !(feed->copies = kg_packets_open())))
         return kg_out_of_memory(feed->log);
     bool is_image_series = !kg_is_set(feed->settings.format) && kg_is_image_series(input);
     return is_image_series ? kg_image_series_open(&feed->series, &feed->settings, feed->log)
@@ -34,6 +35,7 @@ void kg_feed_close(kg_feed *feed) {
     kg_decoder_close(&feed->decoder);
     kg_image_series_close(&feed->series);
     kg_sound_close(&feed->sound);
+    kg_packets_close(&feed->copies);
     av_frame_free(&feed->frame);
     while (feed->ahead_count)
         av_frame_free(&feed->ahead[--feed->ahead_count]);
@@ -63,6 +65,9 @@ static int connect_decoder(kg_feed *feed) {
     if (error >= 0 && feed->frame_clock.count > 0 && feed->duration == 0 &&
         feed->decoder.demuxer.is_finite)
         return AVERROR_EOF; // The broadcast is over, and this is its recording.
+    const AVStream *video = feed->decoder.demuxer.video;
+    if (error >= 0 && (feed->decoder.copies = feed->copies))
+        error = kg_packets_connect(feed->copies, video->codecpar, video->time_base);
     if (error >= 0 && can_seek(feed))
         error = kg_seeker_open(&feed->seeker, &feed->decoder, feed->settings.warm_up);
     if (error < 0 || !feed->settings.sound)

@@ -1,6 +1,7 @@
 // The coded frames of an input, each with its number and time, through any outages.
 #pragma once
 
+#include "io/packets.h"
 #include "io/read/frame_clock.h"
 #include "io/read/image_series.h"
 #include "io/read/seeker.h"
@@ -23,7 +24,8 @@ typedef struct {
     AVRational rate, tick;
     double duration;
     struct kg_video_extras extras;
-    kg_sound *sound; // Null unless it is wanted.
+    kg_packets *copies; // Null unless they are wanted.
+    kg_sound *sound;    // Null unless it is wanted.
 
     kg_image_series series;
     kg_decoder decoder;

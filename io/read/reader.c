@@ -71,6 +71,7 @@ static int queue_frame(kg_reader *reader, const kg_video_frame *stamp) {
     if (!frame)
         return AVERROR(ENOMEM);
     av_frame_move_ref(frame, reader->feed.frame);
+    frame->opaque = frame->data[0]; // Tells later whether it came through the converter untouched.
     av_buffer_unref(&frame->opaque_ref);
     if (!(frame->opaque_ref = av_buffer_alloc(sizeof *stamp)) ||
         av_fifo_write(reader->waiting, &frame, 1) < 0) {
@@ -95,6 +96,8 @@ static int take_frame(kg_reader *reader, kg_video_frame *stamp) {
     kg_feed *feed = &reader->feed;
     reader->has_started = has_reached(stamp->time, feed->settings.start);
     stamp->is_margin = !reader->has_started || is_past_end(feed, stamp->time);
+    if (feed->copies && feed->frame->buf[0])
+        stamp->packet = kg_packets_mark(feed->copies, feed->frame->pts, stamp->time);
     bool is_first = !reader->has_taken;
     int error = is_first ? take_first(reader) : 0;
     if (error < 0)
@@ -196,6 +199,7 @@ static void describe(kg_reader *reader) {
         .bt709 = reader->first.picture.bt709,
         .is_images = feed->series.count,
         .pixel_size = feed->series.pixel,
+        .packets = reader->first.packet && first->opaque == first->data[0] ? feed->copies : NULL,
         .extras = &feed->extras};
     if (reader->converter.plan.transpose)
         FFSWAP(double, reader->info.pixel_size.width, reader->info.pixel_size.height);

@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -29,17 +30,10 @@ int kg_descriptor_open(kg_descriptor *file, const char *path, const atomic_bool 
     return adopt(file, open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC));
 }
 
-static _Thread_local const atomic_bool *heeded;
-
-const atomic_bool *kg_descriptor_heed(const atomic_bool *stop) {
-    const atomic_bool *before = heeded;
-    heeded = stop;
-    return before;
-}
-
 // Call after each poll that finds a pipe stalled.
 static bool gives_up(int *polls_since_stop) {
-    return kg_is_stopped(heeded) && ++*polls_since_stop >= 1000 / POLL_MILLISECONDS;
+    return kg_is_stopped(kg_write_policy_get()->stop) &&
+           ++*polls_since_stop >= 1000 / POLL_MILLISECONDS;
 }
 
 // The flags of an inherited pipe are shared with other programs. Linux gives us one of our own.
@@ -80,7 +74,17 @@ int kg_descriptor_create(kg_descriptor *file, const char *path) {
         return open_special(file, path, S_ISFIFO(status.st_mode));
     char place[KG_PATH_SIZE];
     kg_path_follow(place, path);
-    return adopt(file, open(place, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+    int error = adopt(file, open(place, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+    if (error >= 0)
+        flock(file->number, LOCK_SH | LOCK_NB);
+    return error;
+}
+
+int kg_descriptor_append(kg_descriptor *file, const char *path) {
+    int error = adopt(file, open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
+    if (error >= 0)
+        file->whole = lseek(file->number, 0, SEEK_END);
+    return error;
 }
 
 static bool is_ready(const kg_descriptor *file, short event) {
@@ -105,14 +109,6 @@ int kg_descriptor_write(kg_descriptor *file, const void *bytes, size_t size) {
         done += FFMAX(written, 0);
     }
     return 0;
-}
-
-kg_status kg_write_failure(const char *name, int error, const kg_logger *log) {
-    if (error != KG_ERROR_STALLED)
-        return kg_fail(log, KG_FAILED, "cannot write %s: %s", name, kg_av_reason(error));
-    kg_log(log, KG_LOG_WARNING, "%s is cut short: nothing was reading it when the run stopped",
-           name);
-    return KG_INTERRUPTED;
 }
 
 static int read_bytes(void *context, uint8_t *bytes, int size) {

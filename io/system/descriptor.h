@@ -2,10 +2,7 @@
 // is silent, and cannot cut a file back when the disk fills.
 #pragma once
 
-#include "common/status.h"
-#include "io/system/libav.h"
-
-#define KG_ERROR_STALLED FFERRTAG('K', 'S', 'T', 'L')
+#include "io/system/write_policy.h"
 
 // Zero-initialise. It must not move while `io` is in use.
 typedef struct {
@@ -19,20 +16,17 @@ typedef struct {
 
 // "-" is standard input or output.
 int kg_descriptor_open(kg_descriptor *file, const char *path, const atomic_bool *stop);
-// Never replaces a file. A named pipe is waited for until it has a reader.
+// Never replaces a file, and holds a shared flock on it. A named pipe is waited for until it has a
+// reader.
 int kg_descriptor_create(kg_descriptor *file, const char *path);
+// Opens a file at its end, for reading too, and creates it if need be. All of it counts as whole.
+int kg_descriptor_append(kg_descriptor *file, const char *path);
 // Sets `io`, for FFmpeg.
 int kg_descriptor_wrap(kg_descriptor *file, bool writes);
 
-// From now on, once `stop` is set, this thread gives up on a pipe that takes nothing for a second,
-// with KG_ERROR_STALLED. Gives the flag that it replaces. Either may be null.
-const atomic_bool *kg_descriptor_heed(const atomic_bool *stop);
 int kg_descriptor_write(kg_descriptor *file, const void *bytes, size_t size);
 // Says that what has been written so far is valid as it stands.
 void kg_descriptor_mark_whole(kg_descriptor *file);
 // Drops what was written after the last mark.
 void kg_descriptor_cut_back(kg_descriptor *file);
 int kg_descriptor_close(kg_descriptor *file);
-
-// Logs why `name` could not be written, and gives the status for that.
-kg_status kg_write_failure(const char *name, int error, const kg_logger *log);

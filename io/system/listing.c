@@ -99,7 +99,8 @@ static size_t first_with(const kg_listing *listing, uint64_t key) {
 int64_t kg_listings_find(kg_listings *listings, const char *pattern, struct timespec since,
                          kg_path_found *found, void *user) {
     char zero[KG_PATH_SIZE], path[KG_PATH_SIZE];
-    if (!listings || !kg_path_numbered(zero, pattern, 0) || !kg_path_numbered(path, pattern, 1))
+    if (!listings || strstr(pattern, KG_CLOCK_FIELD) || !kg_path_numbered(zero, pattern, 0) ||
+        !kg_path_numbered(path, pattern, 1))
         return kg_pattern_find(pattern, found, user);
     const char *name = basename(zero), *digits = name;
     while (*digits && *digits == path[digits - zero])

@@ -2,6 +2,7 @@
 
 #include "common/numbers.h"
 #include "io/data/destination.h"
+#include "io/data/log_file.h"
 #include "io/system/network.h"
 #include "io/system/path.h"
 
@@ -20,6 +21,10 @@ bool kg_container_is_mp4(const kg_container *container) {
 bool kg_container_keeps_times(const kg_container *container) {
     return kg_container_is(container,
                            MP4_FAMILY ",matroska,webm,nut,flv,gif,mpegts,rtp_mpegts,hls,rtsp");
+}
+
+bool kg_container_takes_copy(const kg_container *container) {
+    return !container->is_stream && kg_container_is(container, "mp4,mov,matroska,mpegts");
 }
 
 static bool is_pipe(const char *path) {
@@ -126,8 +131,14 @@ static int set_playlist(const char *path, bool live, AVDictionary **options) {
         av_dict_set(options, "hls_base_url", "./", 0);
     av_dict_set(options, "hls_time", "1", 0);
     av_dict_set(options, "hls_list_size", live ? "10" : "0", 0);
-    return av_dict_set(options, "hls_flags",
-                       live ? "independent_segments+delete_segments" : "independent_segments", 0);
+    av_dict_set(options, "hls_flags", "independent_segments", 0);
+    if (!live)
+        return 0;
+    // After a restart it goes on, and the segments that it lists are deleted in their turn.
+    av_dict_set_int(options, "start_number", kg_pattern_find(segments, NULL, NULL) + 1, 0);
+    av_dict_set(options, "hls_flags", kg_is_live_playlist(path) ? "+append_list" : "",
+                AV_DICT_APPEND);
+    return av_dict_set(options, "hls_flags", "+delete_segments+program_date_time", AV_DICT_APPEND);
 }
 
 // Whatever the container, a crash must lose no more than its last half second.

@@ -21,6 +21,8 @@ bool kg_container_is(const kg_container *container, const char *names);
 bool kg_container_is_mp4(const kg_container *container);
 // Otherwise it has a fixed frame rate.
 bool kg_container_keeps_times(const kg_container *container);
+// Whether H.264 and HEVC can be copied into it. A stream's viewers need key frames of our own.
+bool kg_container_takes_copy(const kg_container *container);
 // Whether this sound can be copied into it, such that players play it.
 bool kg_container_holds(const kg_container *container, const AVCodecParameters *sound);
 int kg_container_options(const kg_container *container, const char *path, bool live,

@@ -1,6 +1,7 @@
 #include "io/write/muxer.h"
 
 #include "common/clock.h"
+#include "io/packets.h"
 #include "io/system/wait.h"
 #include "io/write/remux.h"
 #include "io/write/upload.h"
@@ -12,21 +13,40 @@
 // Seconds that a server may take.
 static const double PATIENCE = 5, PATIENCE_FOR_ANSWER = 30;
 
-static int add_streams(kg_muxer *muxer, const kg_writer_settings *settings,
-                       const kg_video_info *info) {
-    const kg_container *container = muxer->container;
-    int error = kg_encoder_open(&muxer->encoder, container, settings, info);
+static int describe_encoded(kg_muxer *muxer, AVStream *video, const kg_writer_settings *settings,
+                            const kg_video_info *info) {
+    int error = kg_encoder_open(&muxer->encoder, muxer->container, settings, info);
     if (error < 0)
         return error;
-    AVStream *video = avformat_new_stream(muxer->format, NULL);
-    if (!video)
-        return AVERROR(ENOMEM);
     const AVCodecContext *codec = muxer->encoder.codec;
     video->time_base = codec->time_base;
     video->avg_frame_rate = codec->framerate;
     video->sample_aspect_ratio = codec->sample_aspect_ratio;
-    error = avcodec_parameters_from_context(video->codecpar, codec);
+    return avcodec_parameters_from_context(video->codecpar, codec);
+}
 
+static int describe_copied(const kg_muxer *muxer, AVStream *video, const kg_video_info *info) {
+    AVCodecParameters *codec = video->codecpar;
+    int error = avcodec_parameters_copy(codec, kg_packet_codec(muxer->first));
+    codec->codec_tag = 0;
+    if (!codec->width) { // A camera's is not always known before it is decoded.
+        codec->width = info->width;
+        codec->height = info->height;
+    }
+    video->time_base = KG_PACKET_TICK;
+    video->avg_frame_rate = kg_av_ratio(info->rate);
+    video->sample_aspect_ratio = codec->sample_aspect_ratio = kg_av_ratio(info->pixel_aspect);
+    return error;
+}
+
+static int add_streams(kg_muxer *muxer, const kg_writer_settings *settings,
+                       const kg_video_info *info) {
+    const kg_container *container = muxer->container;
+    AVStream *video = avformat_new_stream(muxer->format, NULL);
+    if (!video)
+        return AVERROR(ENOMEM);
+    int error = muxer->first ? describe_copied(muxer, video, info)
+                             : describe_encoded(muxer, video, settings, info);
     bool has_sound =
         !settings->mute && info->extras && container->muxer->audio_codec != AV_CODEC_ID_NONE;
     int most = kg_container_is(container, "flv") ? 1 : KG_MOST_TRACKS;
@@ -76,7 +96,7 @@ static int close_connection(kg_muxer *muxer, AVIOContext **io) {
     }
     avio_flush(*io);
     int error = (*io)->error;
-    if (!muxer->failure && muxer->encoder.next_stamp > 0 && kg_url_has_scheme(muxer->path, "srt"))
+    if (!muxer->failure && muxer->has_video && kg_url_has_scheme(muxer->path, "srt"))
         outwait_latency(muxer->path);
     int closing = avio_closep(io);
     return error < 0 ? error : FFMIN(closing, 0);
@@ -115,8 +135,9 @@ static int guard_network(kg_muxer *muxer) {
                : av_opt_set(muxer->format, "protocol_whitelist", opener->protocol_whitelist, 0);
 }
 
-int kg_muxer_open(kg_muxer *muxer, const char *path, const kg_container *container,
-                  const kg_writer_settings *settings, const kg_video_info *info) {
+int kg_muxer_open(kg_muxer *muxer, const char *path, const AVPacket *first,
+                  const kg_container *container, const kg_writer_settings *settings,
+                  const kg_video_info *info) {
     kg_av_begin();
     muxer->container = container;
     muxer->is_live = info->live;
@@ -124,7 +145,8 @@ int kg_muxer_open(kg_muxer *muxer, const char *path, const kg_container *contain
     bool is_relative = kg_container_is(container, "hls") && !container->is_url && *path != '/';
     snprintf(muxer->path, sizeof muxer->path, "%s%s", is_relative ? "./" : "", path);
     int error = avformat_alloc_output_context2(&muxer->format, container->muxer, NULL, muxer->path);
-    if (error < 0 || !(muxer->packet = av_packet_alloc()))
+    if (error < 0 || !(muxer->packet = av_packet_alloc()) ||
+        (first && !(muxer->first = av_packet_clone(first))))
         return AVERROR(ENOMEM);
     muxer->watchdog.stop = settings->stop;
     muxer->network = (kg_network){.ca_file = settings->ca_file, .insecure = settings->insecure};
@@ -175,7 +197,9 @@ int kg_muxer_start(kg_muxer *muxer) {
     muxer->watchdog.stop = NULL; // From here on, a stop must let the last frames out.
     muxer->is_started = true;
     muxer->needs_trailer = error >= 0;
-    return settle(muxer, error);
+    error = settle(muxer, error);
+    muxer->header_size = muxer->file.whole;
+    return error;
 }
 
 // Null flushes.
@@ -254,20 +278,57 @@ int kg_muxer_flush(kg_muxer *muxer) {
     return put(muxer, NULL);
 }
 
-int kg_muxer_write(kg_muxer *muxer, const kg_picture *picture, double time, double interval) {
-    if (muxer->failure)
-        return muxer->failure;
-    muxer->interval = fmin(interval, 1 / av_q2d(muxer->encoder.codec->framerate));
-    int error = write_video(muxer, picture, time - muxer->origin);
-    // An MP4 waits until every track has begun, and some cameras promise sound that never comes.
+// An MP4 waits until every track has begun, and some cameras promise sound that never comes.
+static int unstick(kg_muxer *muxer, double time) {
     const double longest_wait = 1.5;
     bool is_stuck = muxer->is_live && muxer->file.is_regular && muxer->file.whole == 0 &&
                     time - muxer->origin > longest_wait;
-    return error >= 0 && is_stuck ? kg_muxer_flush(muxer) : error;
+    return is_stuck ? kg_muxer_flush(muxer) : 0;
+}
+
+int kg_muxer_write(kg_muxer *muxer, const kg_picture *picture, double time, double interval) {
+    if (muxer->failure)
+        return muxer->failure;
+    muxer->has_video = true;
+    muxer->interval = fmin(interval, 1 / av_q2d(muxer->encoder.codec->framerate));
+    int error = write_video(muxer, picture, time - muxer->origin);
+    return error < 0 ? error : unstick(muxer, time);
+}
+
+// Some containers give no decoding times, and a clock that was mended may disturb their order.
+static void order_times(kg_muxer *muxer, AVPacket *packet) {
+    if (packet->dts == AV_NOPTS_VALUE) {
+        int64_t earliest = packet->pts - kg_packet_codec(packet)->video_delay * packet->duration;
+        packet->dts =
+            muxer->has_video ? FFMIN(earliest, muxer->last_copy + packet->duration) : earliest;
+    }
+    if (muxer->has_video)
+        packet->dts = FFMAX(packet->dts, muxer->last_copy + 1);
+    packet->pts = FFMAX(packet->pts, packet->dts);
+    muxer->last_copy = packet->dts;
+    muxer->has_video = true;
+}
+
+int kg_muxer_copy(kg_muxer *muxer, AVPacket *packet, double interval) {
+    if (muxer->failure)
+        return muxer->failure;
+    AVRational tick = muxer->format->streams[0]->time_base;
+    int64_t origin = kg_to_ticks(muxer->origin, KG_PACKET_TICK);
+    packet->pts -= origin;
+    packet->dts -= packet->dts == AV_NOPTS_VALUE ? 0 : origin;
+    av_packet_rescale_ts(packet, KG_PACKET_TICK, tick);
+    packet->duration = FFMAX(kg_to_ticks(interval, tick), 1);
+    packet->stream_index = 0;
+    order_times(muxer, packet);
+    double time = muxer->origin + kg_from_ticks(packet->dts, tick);
+    int error = write_sound(muxer, time);
+    if (error >= 0)
+        error = put(muxer, packet);
+    return error < 0 ? settle(muxer, error) : unstick(muxer, time);
 }
 
 static int complete(kg_muxer *muxer, double end) {
-    int error = write_video(muxer, NULL, 0);
+    int error = muxer->first ? 0 : write_video(muxer, NULL, 0);
     if (error >= 0)
         error = write_sound(muxer, end);
     for (int i = 0; error >= 0 && i < muxer->track_count; i++)
@@ -279,7 +340,7 @@ static int complete(kg_muxer *muxer, double end) {
 
 static void abandon(kg_muxer *muxer) {
     kg_descriptor_cut_back(&muxer->file);
-    if (muxer->file.is_regular && muxer->file.whole == 0)
+    if (muxer->file.is_regular && muxer->file.whole <= muxer->header_size)
         unlink(muxer->path);
     // A muxer that opens its own files or connection releases them only in its trailer.
     if (muxer->needs_trailer && !muxer->format->pb) {
@@ -289,7 +350,7 @@ static void abandon(kg_muxer *muxer) {
 }
 
 int kg_muxer_close(kg_muxer *muxer, double end) {
-    if (muxer->is_started && !muxer->failure && muxer->encoder.next_stamp > 0)
+    if (muxer->is_started && !muxer->failure && muxer->has_video)
         complete(muxer, end);
     if (muxer->failure || muxer->needs_trailer)
         abandon(muxer);
@@ -307,6 +368,7 @@ int kg_muxer_close(kg_muxer *muxer, double end) {
     avformat_free_context(muxer->opener);
     av_dict_free(&muxer->options);
     av_packet_free(&muxer->packet);
+    av_packet_free(&muxer->first);
     *muxer = (kg_muxer){0};
     return error;
 }

@@ -18,6 +18,7 @@ typedef struct {
     char path[KG_PATH_SIZE];
     bool is_live, is_started, needs_trailer;
     int failure;
+    int64_t header_size; // A file that is no longer holds no frame.
     AVFormatContext *format;
     AVDictionary *options;
     AVPacket *packet;
@@ -26,6 +27,9 @@ typedef struct {
     AVFormatContext *opener; // Connects for `format`, if that is sent to a URL.
     kg_watchdog watchdog;
     kg_encoder encoder;
+    AVPacket *first;   // If it copies. It holds on to the codec's parameters.
+    int64_t last_copy; // The decoding time of the latest packet copied.
+    bool has_video;
     kg_audio_track tracks[KG_MOST_TRACKS];
     int64_t last_stamps[KG_MOST_TRACKS];
     int64_t last_durations[1 + KG_MOST_TRACKS]; // By stream.
@@ -33,12 +37,16 @@ typedef struct {
     double interval; // How long the latest frame lasts, if no other follows.
 } kg_muxer;
 
-// Creates nothing. Close it after a failure too.
-int kg_muxer_open(kg_muxer *muxer, const char *path, const kg_container *container,
-                  const kg_writer_settings *settings, const kg_video_info *info);
+// With `first`, a key frame from a kg_packet_cursor, it copies packets and encodes nothing. It
+// creates nothing yet. Close it after a failure too.
+int kg_muxer_open(kg_muxer *muxer, const char *path, const AVPacket *first,
+                  const kg_container *container, const kg_writer_settings *settings,
+                  const kg_video_info *info);
 // Creates the file, or connects.
 int kg_muxer_start(kg_muxer *muxer);
 int kg_muxer_write(kg_muxer *muxer, const kg_picture *picture, double time, double interval);
+// Takes the packet's contents.
+int kg_muxer_copy(kg_muxer *muxer, AVPacket *packet, double interval);
 // Makes what has been encoded so far survive a crash.
 int kg_muxer_flush(kg_muxer *muxer);
 // Adds the sound that starts before `end`, and completes the file. After a failure, it cuts the

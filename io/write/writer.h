@@ -14,6 +14,8 @@ typedef struct kg_writer kg_writer;
 // except `path`.
 typedef struct {
     const char *path;        // A new file, a URL, or "-" for standard output.
+    bool copies;             // The pictures are the input's own, so its packets may stand for them.
+    bool is_piece;           // It ends before its input does.
     bool mute;               // Leave out the sound.
     const char *format;      // FFmpeg's name for the container. Default: from the path.
     const char *codec;       // FFmpeg's name for the encoder. Default: libx264.
@@ -31,6 +33,10 @@ kg_status kg_writer_check_format(const kg_writer_settings *settings, const kg_lo
 // Whether the video is a local playlist. If so, `pattern` names the files that it lists.
 bool kg_writer_parts(const kg_writer_settings *settings, char pattern[KG_PATH_SIZE]);
 
+// The names of its segments.
+kg_status kg_writer_segments(const kg_writer_settings *settings, char pattern[KG_PATH_SIZE],
+                             const kg_logger *log);
+
 // `info` is a reader's, or your own with a size and a rate. That reader must stay open while
 // frames are written. A file appears with the first frame; a URL is connected to at once.
 kg_status kg_writer_open(kg_writer **writer, const kg_writer_settings *settings,
@@ -41,6 +47,13 @@ kg_status kg_writer_open(kg_writer **writer, const kg_writer_settings *settings,
 // can begin anywhere. Frames may be skipped, and the sound stays whole.
 kg_status kg_writer_write(kg_writer *writer, const kg_picture *picture,
                           const kg_video_frame *frame);
+
+// Before the first write of a writer that `copies`: starts it at an earlier packet, of time
+// `start`, and with the sound after that link. What lies before `wanted` is hidden if it can be.
+// Gives the time at which the video will be seen to start.
+struct kg_sound_link;
+double kg_writer_rewind(kg_writer *writer, int64_t packet, struct kg_sound_link *sound,
+                        double start, double wanted);
 
 // Makes what has been written survive a crash, when no frame may come for a while.
 kg_status kg_writer_flush(kg_writer *writer);

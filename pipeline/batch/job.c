@@ -28,15 +28,22 @@ static kg_status add_targets(kg_job_plan *plan, const kg_vertex *vertex) {
                            use->path);
         if (is_numbered && kg_pattern_check_form(use->path, log))
             return KG_INVALID;
+        bool has_segments = use->goes_on && kg_node_find(vertex->entry, "segment");
+        if (has_segments) {
+            option = kg_node_find(vertex->entry, "path");
+            is_numbered = kg_path_is_series(option->text);
+        }
         if (is_numbered && !option)
             beside = kg_text_format(&plan->pipeline->arena, "%s", use->path);
         else if (use->use != KG_USE_READ && option)
-            plan->targets[plan->target_count++] = (kg_target){
-                vertex->entry->key, option->key, option->text, is_numbered ? option->text : NULL};
+            plan->targets[plan->target_count++] =
+                (kg_target){vertex->entry->key,
+                            option->key,
+                            option->text,
+                            is_numbered ? option->text : NULL,
+                            use->goes_on || strstr(option->text, KG_CLOCK_FIELD),
+                            has_segments};
     }
-    if (plan->target_count == first && kg_node_find(vertex->entry, "path"))
-        return kg_fail(log, KG_INVALID,
-                       "a video in segments takes one input, and no template for its name");
     if (beside)
         plan->targets[first].pattern = beside;
     return KG_OK;
@@ -153,7 +160,10 @@ static kg_status take_fingerprints(job_state *job) {
         int place = 0;
         while (strcmp(graph->order[place]->stage.name, each->target->stage) != 0)
             place++;
-        each->is_kept = kg_is_file_output(each->receipt.destination.path);
+        each->is_kept = !each->target->goes_on && kg_is_file_output(each->receipt.destination.path);
+        if (each->target->has_segments)
+            return kg_fail(graph->log, KG_INVALID,
+                           "the segments of a file take one input, and no template for their name");
         each->receipt.name = name;
         each->receipt.first_input = first_input;
         each->receipt.input = input;

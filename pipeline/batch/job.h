@@ -9,6 +9,8 @@ typedef struct {
     const char *stage, *option;
     const char *template;
     const char *pattern; // The same if it is numbered, or that of files beside it. May be null.
+    bool goes_on;        // Each run adds files of its own, so it has no receipt.
+    bool has_segments;
 } kg_target;
 
 // What every input shares.

@@ -126,8 +126,9 @@ kg_status kg_receipt_check(kg_receipt *receipt, bool *is_finished) {
     *is_finished = false;
     if (to->overwrite || (is_moving(found) && !to->is_locked))
         return KG_OK;
-    kg_status status = is_moving(found) ? complete_move(to, &found) : KG_OK;
-    uint64_t files = files_in_place(to);
+    bool was_moving = is_moving(found);
+    kg_status status = was_moving ? complete_move(to, &found) : KG_OK;
+    uint64_t files = was_moving ? found.files : files_in_place(to);
     if (status || (!files && found.files))
         return status;
     // The input of a partial one may well have changed: someone has mended it.

@@ -48,6 +48,8 @@ static void gather_from(const kg_stage_type *stage) {
         for (int field = 0; field < KG_MOST_EVENT_FIELDS && type->fields[field].name; field++)
             add_name(field_names, MOST_COLUMNS, type->fields[field].name);
     }
+    if (stage->file_field)
+        add_name(field_names, MOST_COLUMNS, stage->file_field);
     // Every stage reads the source in any case.
     if (stage->events[0] && stage->product && !kg_stage_type_is_source(stage))
         add_name(stage_names, KG_MOST_INPUTS, stage->name);

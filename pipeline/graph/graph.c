@@ -49,8 +49,9 @@ static void require(kg_graph *graph, kg_vertex *vertex);
 static void await_outputs(kg_graph *graph, kg_vertex *vertex) {
     for (int i = 0; i < graph->count; i++) {
         kg_vertex *output = graph->vertices[i];
-        if (output->type->product ||
-            !(kg_events_emitted_by(output->type) & vertex->stage.event_kinds))
+        unsigned kinds = kg_events_emitted_by(output->type) |
+                         (output->type->file_field ? output->stage.event_kinds : 0);
+        if (output->type->product || !(kinds & vertex->stage.event_kinds))
             continue;
         require(graph, output);
         if (output->placed)

@@ -1,6 +1,7 @@
 // A graph of stages, and making each of its vertices from an entry of the document.
 #pragma once
 
+#include "io/system/write_policy.h"
 #include "pipeline/run/product.h"
 #include "pipeline/stage.h"
 
@@ -11,6 +12,7 @@ typedef enum { KG_USE_READ, KG_USE_WRITE, KG_USE_WRITE_NUMBERED } kg_use;
 typedef struct kg_path_use {
     const char *path;
     kg_use use;
+    bool is_recording, goes_on;         // As in kg_will_record.
     bool is_derived;                    // No option holds it.
     struct kg_destination *destination; // Of an output, while it runs.
     struct kg_path_use *next;
@@ -49,6 +51,7 @@ typedef struct kg_vertex {
     uint64_t awaited;  // Those, and the outputs whose events it gets.
 
     struct kg_run *run;
+    kg_write_policy writing;
     kg_product_pool pool;
     kg_event_pool *events;
     kg_event_link *emitted; // By the hook that is running, newest first.

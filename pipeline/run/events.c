@@ -1,6 +1,7 @@
 #include "pipeline/run/events.h"
 
 #include "config/text.h"
+#include "io/data/destination.h"
 #include "pipeline/graph/event_kinds.h"
 
 #include <stdlib.h>
@@ -68,6 +69,16 @@ const char *kg_event_text(kg_stage *stage, const char *text) {
     text = kg_text_copy(&latest->texts, text, strlen(text));
     stage->arena->failed |= latest->texts.failed;
     return text;
+}
+
+void kg_event_add_file(kg_stage *stage, const kg_stage_event *event, const char *path) {
+    kg_event_link *link = (kg_event_link *)event;
+    const char *field = ((kg_vertex *)stage)->type->file_field;
+    char name[KG_PATH_SIZE];
+    kg_output_name(name, path);
+    if (!kg_record_find(&event->record, field))
+        kg_record_text(&link->event.record, field, kg_text_copy(&link->texts, name, strlen(name)));
+    stage->arena->failed |= link->texts.failed;
 }
 
 // The name of the event's kind or of a field, if its stage does not declare it.

@@ -2,7 +2,10 @@
 
 #include "config/text.h"
 #include "io/data/destination.h"
+#include "pipeline/run/run.h"
+#include "pipeline/stages/analysis/source.h"
 
+#include <stdio.h>
 #include <string.h>
 
 // Null if the name is derived from another, as that of a playlist's segments is.
@@ -20,7 +23,7 @@ static const char *pattern_of(const kg_vertex *vertex, const kg_path_use *output
     if (output->use == KG_USE_WRITE_NUMBERED)
         return output->path;
     for (const kg_path_use *use = vertex->paths; use; use = use->next)
-        if (use->use == KG_USE_WRITE_NUMBERED && use->is_derived)
+        if (use->use == KG_USE_WRITE_NUMBERED && use->is_derived && !use->is_recording)
             return use->path;
     return NULL;
 }
@@ -31,44 +34,120 @@ static bool can_be_read_again(const kg_vertex *source) {
            (kg_path_is_url(source->paths->path) || kg_is_file_output(source->paths->path));
 }
 
-kg_status kg_outputs_open(const kg_graph *graph, kg_vertex *vertex, bool overwrite) {
+// A camera's run has more to do than to write one file.
+static bool has_other_work(const kg_graph *graph, const kg_vertex *vertex) {
+    bool has_work = vertex->paths && vertex->paths->is_recording;
+    for (int i = 0; i < graph->running; i++)
+        has_work |= graph->order[i] != vertex && graph->order[i]->stage.is_output;
+    return has_work;
+}
+
+// A single file, or a playlist with its segments, is named after the time at which the run starts.
+static const char *with_clock(const char *path, kg_arena *arena) {
+    char name[KG_PATH_SIZE];
+    snprintf(name, sizeof name, "%s", path);
+    return strstr(path, KG_CLOCK_FIELD) && kg_path_fill_clock(name)
+               ? kg_text_format(arena, "%s", name)
+               : path;
+}
+
+static kg_status open_output(const kg_graph *graph, kg_vertex *vertex, kg_path_use *use,
+                             bool overwrite) {
     kg_stage *stage = &vertex->stage;
+    kg_destination *to = use->destination = kg_arena_alloc(stage->arena, 1, sizeof *to);
+    if (!to)
+        return kg_out_of_memory(stage->log);
+    bool goes_on = vertex->writing.appends || use->goes_on;
+    *to = (kg_destination){.path = use->use == KG_USE_WRITE ? with_clock(use->path, stage->arena)
+                                                            : use->path,
+                           .pattern = pattern_of(vertex, use),
+                           .piece = stage->source->start,
+                           .overwrite = overwrite,
+                           .appearance = goes_on ? KG_APPEARS_AT_ONCE : KG_APPEARS_IF_FREE,
+                           .keeps_part = !can_be_read_again(graph->order[0]),
+                           .log = stage->log};
+    kg_status status = kg_destination_open(to);
+    if (!status && !use->is_derived)
+        *option_holding(vertex, use->path) = kg_text_format(stage->arena, "%s", to->write_to);
+    return status;
+}
+
+kg_status kg_outputs_open(const kg_graph *graph, kg_vertex *vertex, bool overwrite) {
     // With no size yet, the source is waiting for a camera that is down.
-    bool is_live = stage->source->live || !stage->source->width;
+    bool is_live = vertex->stage.source->live || !vertex->stage.source->width;
+    vertex->writing.stop = vertex->stage.stop;
+    vertex->writing.appends = is_live;
+    vertex->writing.outlives_full_disk = is_live && has_other_work(graph, vertex);
     for (kg_path_use *use = vertex->paths; use; use = use->next)
         use->is_derived = !option_holding(vertex, use->path);
-    for (kg_path_use *use = vertex->paths; use; use = use->next) {
-        if (use->use == KG_USE_READ || use->is_derived)
-            continue;
-        kg_destination *to = use->destination = kg_arena_alloc(stage->arena, 1, sizeof *to);
-        if (!to)
-            return kg_out_of_memory(stage->log);
-        *to = (kg_destination){.path = use->path,
-                               .pattern = pattern_of(vertex, use),
-                               .piece = stage->source->start,
-                               .overwrite = overwrite,
-                               .appearance = is_live ? KG_APPEARS_AT_ONCE : KG_APPEARS_IF_FREE,
-                               .keeps_part = !can_be_read_again(graph->order[0]),
-                               .log = stage->log};
-        kg_status status = kg_destination_open(to);
-        if (status)
-            return status;
-        *option_holding(vertex, use->path) = kg_text_format(stage->arena, "%s", to->write_to);
-    }
-    return KG_OK;
+    kg_status status = KG_OK;
+    for (kg_path_use *use = vertex->paths; use && !status; use = use->next)
+        if (use->use != KG_USE_READ && (!use->is_derived || use->is_recording))
+            status = open_output(graph, vertex, use, overwrite);
+    return status;
 }
 
 kg_status kg_numbered_name(const kg_stage *stage, char name[KG_PATH_SIZE], const char *pattern,
                            int64_t frame) {
-    return kg_path_numbered(name, pattern, frame)
+    for (const kg_path_use *use = ((const kg_vertex *)stage)->paths; use; use = use->next)
+        if (use->destination && strcmp(use->path, pattern) == 0)
+            frame += use->destination->first_number;
+    return kg_path_numbered(name, pattern, frame) && kg_path_fill_clock(name)
                ? KG_OK
                : kg_fail(stage->log, KG_FAILED, "%s: the name is too long", pattern);
+}
+
+typedef struct {
+    const char *input;
+    kg_path_found *found;
+    void *user;
+} search;
+
+static void pass_unless_input(void *user, const char *path) {
+    const search *all = user;
+    if (!kg_path_same(all->input, path))
+        all->found(all->user, path);
+}
+
+bool kg_find_recordings(const kg_stage *stage, kg_path_found *found, void *user) {
+    const kg_graph *graph = &((const kg_vertex *)stage)->run->graph;
+    search all = {graph->order[0]->paths ? graph->order[0]->paths->path : "-", found, user};
+    bool has_any = false;
+    for (int i = 0; i < graph->running; i++) {
+        for (const kg_path_use *use = graph->order[i]->paths; use; use = use->next) {
+            has_any |= use->is_recording;
+            if (use->is_recording && found)
+                kg_pattern_find(use->path, pass_unless_input, &all);
+        }
+    }
+    return has_any;
+}
+
+void kg_outputs_tell_news(const kg_graph *graph, const kg_frame *frame) {
+    kg_stage *source = &graph->order[0]->stage;
+    for (int i = 1; i < graph->running; i++) {
+        kg_write_policy *writing = &graph->order[i]->writing;
+        if (!writing->has_news)
+            continue;
+        kg_record *event = kg_emit_at(source, &kg_disk_full_event, frame->number, frame->time);
+        kg_record_text(event, "path", kg_event_text(source, writing->full_name));
+        writing->has_news = false;
+    }
 }
 
 void kg_outputs_note_started(const kg_vertex *vertex) {
     for (const kg_path_use *use = vertex->paths; use; use = use->next)
         if (use->destination)
             kg_destination_note_created(use->destination);
+}
+
+void kg_will_record(kg_stage *stage, const char *pattern, bool goes_on) {
+    kg_will_write_numbered(stage, pattern);
+    kg_path_use *use = ((kg_vertex *)stage)->paths;
+    if (use) {
+        use->is_recording = true;
+        use->goes_on = goes_on || strstr(pattern, KG_CLOCK_FIELD);
+    }
 }
 
 const char *kg_outputs_append(const char *names, const char *path, kg_arena *arena) {
@@ -83,7 +162,7 @@ static kg_extent extent_of(const kg_destination *to, kg_status status, bool has_
     if (status == KG_OK || status == KG_INCOMPLETE)
         return KG_WROTE_ALL;
     bool is_all_there_is = status == KG_INTERRUPTED && to->appearance == KG_APPEARS_AT_ONCE;
-    return !has_frames ? KG_WROTE_NOTHING : is_all_there_is ? KG_WROTE_ALL : KG_WROTE_PART;
+    return is_all_there_is ? KG_WROTE_ALL : has_frames ? KG_WROTE_PART : KG_WROTE_NOTHING;
 }
 
 kg_status kg_outputs_close(kg_graph *graph, kg_status status, bool has_frames, const char **names,
@@ -100,10 +179,12 @@ kg_status kg_outputs_close(kg_graph *graph, kg_status status, bool has_frames, c
             if (is_dropped && status == KG_INTERRUPTED && (!to->keeps_part || to->pattern))
                 kg_log(graph->log, KG_LOG_WARNING, "%s is as it was, since the run did not finish",
                        to->path);
+            const char *written = kg_text_format(
+                arena, "%s", to->is_drafted || !to->write_to ? to->path : to->write_to);
             kg_status closed = kg_destination_close(to, extent);
             result = closed ? closed : result;
             if (has_frames && !is_dropped && !closed)
-                *names = kg_outputs_append(*names ? *names : "", to->path, arena);
+                *names = kg_outputs_append(*names ? *names : "", written, arena);
         }
     }
     return result;

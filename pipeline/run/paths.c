@@ -116,8 +116,8 @@ kg_status kg_paths_check_outputs(const kg_graph *graph, bool overwrite) {
     FOR_EACH_PATH(graph, use) {
         bool numbered = use->use == KG_USE_WRITE_NUMBERED;
         if (!status && use->use != KG_USE_READ)
-            status =
-                (numbered ? kg_pattern_check : kg_path_check)(use->path, overwrite, graph->log);
+            status = (numbered ? kg_pattern_check
+                               : kg_path_check)(use->path, overwrite || use->goes_on, graph->log);
     }
     return status;
 }

@@ -51,8 +51,8 @@ static kg_status start_vertex(kg_vertex *vertex) {
 static kg_status announce_to(kg_run *run, kg_vertex *vertex, const kg_event_link *events) {
     kg_status status = open_vertex(run, vertex);
     vertex->announced = !status;
-    if (!status)
-        status = start_vertex(vertex);
+    if (!status) // Its outputs stay however the run ends, since they tell of the outage.
+        status = kg_vertex_call(vertex, vertex->type->start);
     return status ? status : kg_events_deliver(vertex, events);
 }
 
@@ -76,7 +76,8 @@ kg_status kg_run_open(kg_run *run) {
     if (!status)
         status = kg_paths_check_clashes(graph, run->pipeline->path);
     if (!status)
-        status = kg_paths_check_outputs(graph, settings->overwrite);
+        status =
+            kg_paths_check_outputs(graph, settings->overwrite || graph->order[0]->stage.seems_live);
     for (int i = 0; i < graph->running && !status; i++)
         status = open_vertex(run, graph->order[i]);
     return status;

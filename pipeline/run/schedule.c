@@ -8,9 +8,9 @@
 
 #include "common/clock.h"
 #include "common/numbers.h"
-#include "io/system/descriptor.h"
 #include "io/system/ffmpeg_log.h"
 #include "pipeline/run/events.h"
+#include "pipeline/run/outputs.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -75,9 +75,9 @@ static double thread_seconds(void) {
 }
 
 kg_status kg_vertex_call(kg_vertex *vertex, kg_status (*hook)(kg_stage *stage)) {
-    const atomic_bool *outer = kg_descriptor_heed(vertex->stage.stop);
+    kg_write_policy *outer = kg_write_policy_set(&vertex->writing);
     kg_status status = hook ? hook(&vertex->stage) : KG_OK;
-    kg_descriptor_heed(outer);
+    kg_write_policy_set(outer);
     if (status >= 0 && vertex->arena.failed)
         return kg_out_of_memory(vertex->stage.log);
     return kg_events_check(vertex) ? KG_FAILED : status;
@@ -138,6 +138,8 @@ static void run_source(schedule *run) {
     const void *frame = NULL;
     double before = thread_seconds();
     kg_status status = *run->stop ? KG_INTERRUPTED : process(source, &frame);
+    if (frame)
+        kg_outputs_tell_news(run->graph, frame);
     kg_status finished = status ? kg_vertex_call(source, source->type->finish) : KG_OK;
     source->cpu_seconds += thread_seconds() - before;
     pthread_mutex_lock(&run->lock);
@@ -173,13 +175,13 @@ static kg_status deliver_events(const schedule *run, kg_vertex *vertex, const sl
 
 // False if a producer has failed, and so has nothing for this frame.
 static bool gather_inputs(kg_vertex *vertex, const slot *at) {
+    bool has_all = true;
     for (int i = 0; i < KG_MOST_INPUTS; i++) {
         kg_input *input = &vertex->inputs[i];
         input->product = input->type ? at->products[vertex->from[i]->place] : NULL;
-        if (input->type && !input->product)
-            return false;
+        has_all &= !input->type || input->product;
     }
-    return true;
+    return has_all;
 }
 
 static kg_status take_slot(const schedule *run, kg_vertex *vertex, slot *at, bool idle) {
@@ -190,8 +192,9 @@ static kg_status take_slot(const schedule *run, kg_vertex *vertex, slot *at, boo
         vertex->latest_frame = frame->number;
         vertex->latest_time = frame->time;
     }
+    bool has_inputs = gather_inputs(vertex, at);
     kg_status status = idle ? KG_OK : deliver_events(run, vertex, at);
-    if (frame && !idle && !status && gather_inputs(vertex, at))
+    if (frame && !idle && !status && has_inputs)
         status = process(vertex, &at->products[vertex->place]);
     if (at->last) {
         kg_status finished = kg_vertex_call(vertex, vertex->type->finish);

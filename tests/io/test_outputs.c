@@ -169,8 +169,8 @@ static void a_live_pipe_keeps_its_first_sound(void **state) {
 
 static process start_long_run(const char *video) {
     unlink("long.jsonl");
-    process child =
-        background(KINEGATE, "run", "long.mp4", "-c", copy_to(video, ""), "--frames", "long.jsonl");
+    process child = background(KINEGATE, "run", "long.mp4", "-c", copy_to(video, "copy: false"),
+                               "--frames", "long.jsonl");
     await_lines("long.jsonl", 200);
     return child;
 }

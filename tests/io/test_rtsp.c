@@ -61,9 +61,9 @@ static void await_more_frames(int count) {
 static void a_camera_is_followed_through_restarts_and_stalls(void **state) {
     (void)state;
     need_server();
-    process child =
-        background(KINEGATE, "run", url_of("camera"), "-c", copy_to("camera.mp4", ""), "--frames",
-                   "frames.jsonl", "--events", "events.jsonl", "--set", "clip.timeout=1.5");
+    process child = background(KINEGATE, "run", url_of("camera"), "-c", copy_to("camera.mp4", ""),
+                               "--frames", "frames.jsonl", "--events", "events.jsonl", "--set",
+                               "clip.timeout=1.5", "-o", "copy.mp4", "--unmarked");
     await_count("events.jsonl", "signal_lost", 1);
     process relay = start_server(false), camera = start_camera("large.mp4");
     await_more_frames(15);
@@ -92,6 +92,13 @@ static void a_camera_is_followed_through_restarts_and_stalls(void **state) {
         assert_near(video.times[i], number_at(json_array_get(frames, i), "time"), 1e-3);
     assert_string_equal(text_at(sound, "codec_name"), "aac");
     assert_true(figure_at(sound, "nb_read_frames") >= 5);
+
+    // The copy goes on in a new file when the size changes, and in the same one after the stall.
+    reading large = read_video("copy.mp4"), small = read_video("copy-000000.mp4");
+    assert_true(large.info.width == 96 && small.info.width == 48);
+    assert_true(large.count + small.count >= video.count);
+    assert_false(file_exists("copy-000001.mp4"));
+    assert_true(figure_at(probe("copy-000000.mp4", "a"), "nb_read_frames") >= 5);
 }
 
 static void an_output_outlives_its_server(void **state) {

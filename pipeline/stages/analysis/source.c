@@ -55,6 +55,7 @@ const kg_product_type kg_source_product = {
     .name = "source", .size = sizeof(kg_source_frame), .extends = &kg_frame_product};
 
 const kg_event_type kg_signal_lost_event = {.name = "signal_lost"};
+const kg_event_type kg_disk_full_event = {"disk_full", {{.name = "path"}}};
 static const kg_event_type SIGNAL_BACK = {.name = "signal_back"};
 
 const kg_unit_settings *kg_source_units(const kg_stage *stage) {
@@ -106,6 +107,7 @@ static kg_status open_source(kg_stage *stage) {
     source_state *self = stage->state;
     kg_reader_settings *settings = &self->settings;
     settings->sound = stage->wanted & KG_WANT_SOUND;
+    settings->copies = stage->wanted & KG_WANT_PACKETS;
     settings->stop = stage->stop;
     settings->warm_up = stage->history;
     settings->report_down = report_down;
@@ -158,7 +160,7 @@ const kg_stage_type kg_source_stage = {
     .options = options,
     .flags = flags,
     .product = &kg_source_product,
-    .events = {&kg_signal_lost_event, &SIGNAL_BACK},
+    .events = {&kg_signal_lost_event, &SIGNAL_BACK, &kg_disk_full_event},
     .plan = plan,
     .open = open_source,
     .clear_product = clear_product,

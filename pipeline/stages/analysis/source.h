@@ -10,9 +10,10 @@ typedef struct {
 } kg_source_frame;
 
 extern const kg_product_type kg_source_product;
-extern const kg_event_type kg_signal_lost_event;
-// For `wants`, on an input of that type. Without it the sound is not read.
-enum { KG_WANT_SOUND = 2 };
+extern const kg_event_type kg_signal_lost_event, kg_disk_full_event;
+// For `wants`, on an input of that type. Without them the sound is not read, and the compressed
+// video is not kept.
+enum { KG_WANT_SOUND = 2, KG_WANT_PACKETS = 4 };
 
 const kg_unit_settings *kg_source_units(const kg_stage *stage);
 // For a source's `open`: fills the clip, as for the whole of the input.

@@ -1,15 +1,15 @@
-#include "config/text.h"
 #include "io/system/path.h"
 #include "io/write/writer.h"
 #include "pipeline/stages/analysis/source.h"
 
-#include <stdio.h>
+#include <string.h>
 
 enum { PICTURE, SOURCE };
 
 typedef struct {
     kg_writer_settings settings;
     int preset;
+    bool unmarked, copy;
     kg_writer *writer;
 } video;
 
@@ -35,6 +35,11 @@ static const kg_option options[] = {
     {KG_OPTION(video, settings, KG_INLINE), .table = writer_options},
     {KG_OPTION(video, preset, KG_CHOICE), .fallback = "veryfast", .choices = presets,
      .help = "The encoder's speed; slower makes smaller files"},
+    {KG_OPTION(video, unmarked, KG_BOOL), .fallback = "false",
+     .help = "Record the footage itself, with nothing drawn on it"},
+    {KG_OPTION(video, copy, KG_BOOL), .fallback = "true",
+     .help = "Copy the input's own H.264 or HEVC, if nothing is drawn and no option of the encoder "
+             "is set"},
     {0}};
 
 static const kg_flag flags[] = {
@@ -42,36 +47,61 @@ static const kg_flag flags[] = {
      .from = "overlay"},
     {"segment", .value = "TIME", .option = "segment", .from = "overlay",
      .help = "Cut the annotated video into numbered files of this length"},
+    {"unmarked", .option = "unmarked", .from = "overlay"},
     {"predicted", .value = "VIDEO", .option = "path", .from = "hgae", .stage = "predicted",
      .help = "The prediction of each frame, from earlier ones; lossless as .y4m"},
     {0}};
 
+static bool may_copy(const video *self) {
+    enum { USUAL_CRF = 23 };
+    return self->copy && !(self->settings.codec && *self->settings.codec) &&
+           self->settings.crf == USUAL_CRF && strcmp(presets[self->preset], "veryfast") == 0;
+}
+
 static kg_status plan(kg_stage *stage) {
-    const kg_writer_settings *settings = &((const video *)stage->state)->settings;
+    const video *self = stage->state;
+    const kg_writer_settings *settings = &self->settings;
     stage->inputs[PICTURE].wants |= KG_WANT_COLOUR;
+    stage->inputs[PICTURE].unused = self->unmarked;
+    stage->inputs[SOURCE].wants |=
+        KG_WANT_COLOUR * self->unmarked | (may_copy(self) ? KG_WANT_PACKETS : 0);
     if (!settings->mute && !kg_path_ends_with(settings->path, ".y4m"))
         stage->inputs[SOURCE].wants |= KG_WANT_SOUND;
-    if (settings->segment == 0) // Segments take the next free numbers, so none can be in the way.
-        kg_will_write(stage, settings->path);
-    char parts[KG_PATH_SIZE];
+    char parts[KG_PATH_SIZE] = "";
+    if (settings->segment > 0) {
+        kg_status status = kg_writer_segments(settings, parts, stage->log);
+        kg_will_record(stage, parts, true);
+        return status;
+    }
+    kg_will_write(stage, settings->path);
     if (kg_writer_parts(settings, parts))
-        kg_will_write_numbered(stage, kg_text_format(stage->arena, "%s", parts));
+        kg_will_write_numbered(stage, parts);
     return kg_writer_check_format(settings, stage->log);
+}
+
+static const kg_input *picture_of(const kg_stage *stage) {
+    return &stage->inputs[((const video *)stage->state)->unmarked ? SOURCE : PICTURE];
 }
 
 static kg_status open_video(kg_stage *stage) {
     video *self = stage->state;
-    const kg_input *picture = &stage->inputs[PICTURE];
+    const kg_input *picture = picture_of(stage);
+    kg_video_info info = kg_video_info_of(stage->source, picture->width, picture->height);
     self->settings.preset = presets[self->preset];
     self->settings.threads = stage->threads;
     self->settings.stop = stage->stop;
-    kg_video_info info = kg_video_info_of(stage->source, picture->width, picture->height);
+    // A camera may come back coded in another way, and a copy must then start a new file.
+    bool must_stay_one_file =
+        info.live && info.duration == 0 && self->settings.segment == 0 && !self->unmarked;
+    self->settings.copies =
+        may_copy(self) && picture->type == &kg_source_product && !must_stay_one_file;
+    self->settings.is_piece = stage->source->end != info.duration;
     return kg_writer_open(&self->writer, &self->settings, &info, stage->log);
 }
 
 static kg_status process(kg_stage *stage) {
     const video *self = stage->state;
-    return kg_writer_write(self->writer, stage->inputs[PICTURE].product,
+    return kg_writer_write(self->writer, picture_of(stage)->product,
                            kg_video_frame_of(stage->frame));
 }
 
@@ -82,12 +112,6 @@ static kg_status event(kg_stage *stage, const kg_stage_event *emitted) {
 
 static kg_status finish(kg_stage *stage) {
     return kg_writer_close(&((video *)stage->state)->writer);
-}
-
-static void summarise(const kg_stage *stage, char *text, size_t size) {
-    const kg_writer_settings *settings = &((const video *)stage->state)->settings;
-    if (settings->segment > 0)
-        snprintf(text, size, "%s in numbered segments", settings->path);
 }
 
 static void close_video(kg_stage *stage) {
@@ -107,6 +131,5 @@ const kg_stage_type kg_video_stage = {
     .event = event,
     .process = process,
     .finish = finish,
-    .summarise = summarise,
     .close = close_video,
 };
