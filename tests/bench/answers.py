@@ -1,7 +1,7 @@
 #!/usr/bin/python3
-"""Camera motion and events beside OpenCV, and what they and the overlay cost.
+"""Events beside OpenCV, and what they and the overlay cost.
 
-tests/bench/answers.py BUILD DATA [camera] [events] [quiet] [walkers] [cars] [cost]
+tests/bench/answers.py BUILD DATA [events] [quiet] [walkers] [cars] [cost]
 """
 
 import argparse
@@ -10,7 +10,6 @@ import json
 import re
 import subprocess
 import tempfile
-import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,7 +25,6 @@ Record = dict[str, Any]
 Box = tuple[float, float, float, float]  # x, y, width, height
 
 RATE = 25
-CAMERA_FIELDS = ("dx", "dy", "rotation", "zoom")
 
 
 @dataclass
@@ -65,45 +63,6 @@ def read_tracks(path: Path) -> list[tuple[int, int, Box]]:
     """Frame, identity and box, with frames and pixels counted from 0."""
     rows = [map(int, line.split(",")[:6]) for line in path.read_text().splitlines()]
     return [(frame - 1, identity, (x - 1, y - 1, w, h)) for frame, identity, x, y, w, h in rows]
-
-
-def opencv_camera(before: Frames, now: Frames, threshold: float) -> list[float]:
-    corners = cv2.goodFeaturesToTrack(before, 400, 0.01, 10)
-    moved, found, _ = cv2.calcOpticalFlowPyrLK(before, now, corners, None)
-    matrix, _ = cv2.estimateAffinePartial2D(
-        corners[found == 1], moved[found == 1], ransacReprojThreshold=threshold
-    )
-    centre = (np.array(now.shape[::-1]) - 1) / 2
-    factor = complex(matrix[0, 0], matrix[1, 0])
-    shift = matrix[:, :2] @ centre + matrix[:, 2] - centre
-    return [*shift, float(np.degrees(np.angle(factor))), abs(factor)]
-
-
-def bench_camera(bench: Bench) -> None:
-    peers = {"OpenCV, default RANSAC (3 px)": 3.0, "OpenCV, RANSAC at 0.3 px": 0.3}
-    found: dict[str, list[list[float]]] = {name: [] for name in ["kinegate", *peers]}
-    costs: dict[str, list[float]] = {name: [] for name in found}
-    truths = []
-    for seed in range(24):
-        video, frames, truth = bench.render("camera", seed, 12, 640, 360)
-        truths += [[record[field] for field in CAMERA_FIELDS] for record in truth[1:]]
-        output = bench.scratch / "frames.jsonl"
-        timings = bench.kinegate(video, "--frames", output)
-        costs["kinegate"].append(sum(timings[s] for s in ("patches", "velocity", "camera")))
-        for record in parse_lines(output.read_text())[1:]:
-            found["kinegate"].append([record["camera"][field] for field in CAMERA_FIELDS])
-        for name, threshold in peers.items():
-            began = time.process_time()
-            found[name] += [opencv_camera(a, b, threshold) for a, b in itertools.pairwise(frames)]
-            costs[name].append(1000 * (time.process_time() - began) / (len(frames) - 1))
-    rows = []
-    for name, values in found.items():
-        error = np.abs(np.array(values, float) - truths)  # A lost frame makes the mean NaN.
-        columns = [(np.hypot(error[:, 0], error[:, 1]), 4), (error[:, 2], 5), (error[:, 3], 6)]
-        cells = [f"{e.mean():.{places}f} ({np.median(e):.{places}f})" for e, places in columns]
-        rows.append([name, *cells, f"{np.mean(costs[name]):.2f}"])
-    header = ["Mean (median) error", "Shift, px", "Rotation, degrees", "Zoom", "CPU ms a frame"]
-    print_table(header, rows)
 
 
 def is_on_passer(box: Box, truth: Record) -> bool:
@@ -270,7 +229,7 @@ def bench_cost(bench: Bench) -> None:
 
 
 def main() -> None:
-    benches = [bench_camera, bench_events, bench_quiet, bench_walkers, bench_cars, bench_cost]
+    benches = [bench_events, bench_quiet, bench_walkers, bench_cars, bench_cost]
     parts = {bench.__name__.removeprefix("bench_"): bench for bench in benches}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
