@@ -5,6 +5,7 @@
 // At a hard cut the vectors fit badly and are in doubt, and one of the two to a high degree.
 static const float SOME_MISFIT = 0.2f, HIGH_MISFIT = 0.44f, SOME_DOUBT = 0.68f, HIGH_DOUBT = 0.84f;
 static const float LEAST_RISE = 0.13f; // Of the misfit, over what is usual in the shot.
+static const float CALM_MISFIT = 0.06f;
 // Sketches that correlate more than the first show one view, and less than the second, two.
 static const float ALIKE = 0.65f, UNLIKE = 0.38f;
 // Of a picture's area: less than the first with structure is blank, and the second shows a scene.
@@ -12,7 +13,8 @@ static const float BLANK = 0.1f, SCENE = 0.35f;
 // The evidence that a blend needs: if it has looked like a dissolve all along; if it is too slow to
 // be something that sweeps past the lens; and otherwise.
 static const float LIKELY_BLEND = 0.27f, SLOW_BLEND = 0.37f, SURE_BLEND = 0.5f;
-static const float LEAST_PERSISTENCE = 0.27f; // Large movers give up to 0.23.
+// A dissolve may have as little persistence as the first. Large movers give less than the second.
+static const float SOME_PERSISTENCE = 0.15f, HIGH_PERSISTENCE = 0.27f;
 // A wipe is a cut once it has got so far, with so much unexplained and so small a detour.
 static const float WIPED = 0.6f, LEAST_WIPING = 0.2f, MOST_DETOUR = 0.2f;
 enum { RING = KG_LONGEST_TRANSITION + 1, LINGERING = 2 };
@@ -21,21 +23,27 @@ static const kg_sketch *sketch_ago(const kg_cut_history *history, int steps) {
     return kg_sketch_ago(&history->sketches, steps);
 }
 
-// A flash or a jolt defeats the vectors too, but leaves the view alike. So does a new slide, which
-// differs in that the light and much of the picture stay exactly as they were.
-static bool is_hard_cut(const kg_cut_history *history) {
+static bool is_light_steady(const kg_cut_history *history, int levels) {
     const kg_sketch *now = sketch_ago(history, 0);
-    if (now->misfit < kg_larger(SOME_MISFIT, history->usual_misfit + LEAST_RISE) ||
-        now->doubt < SOME_DOUBT || (now->misfit < HIGH_MISFIT && now->doubt < HIGH_DOUBT))
-        return false;
-    if (kg_smaller(now->coverage, sketch_ago(history, 1)->coverage) < BLANK / 3)
-        return false; // Only noise is being compared.
-    int brightening = 0;
-    for (int i = 0; i < now->columns * now->rows; i++)
+    int brightening = 0, samples = now->columns * now->rows;
+    for (int i = 0; i < samples; i++)
         brightening += now->tones[i] - sketch_ago(history, 1)->tones[i];
-    bool is_slide = now->unchanged > 0.3f && sketch_ago(history, 1)->unchanged > 0.6f &&
-                    abs(brightening) < 12 * now->columns * now->rows;
-    return is_slide || !(kg_sketches_likeness(&history->sketches, 1) > ALIKE);
+    return abs(brightening) < levels * samples;
+}
+
+static bool is_hard_cut(const kg_cut_history *history) {
+    const kg_sketch *now = sketch_ago(history, 0), *last = sketch_ago(history, 1);
+    if (now->doubt < SOME_DOUBT || kg_smaller(now->coverage, last->coverage) < BLANK / 3)
+        return false;
+    float rise = now->misfit - history->usual_misfit, likeness = kg_sketches_likeness(&history->sketches, 1);
+    // Smooth pictures fit each other fairly well, so there it counts that a calm view is gone.
+    if (history->usual_misfit < CALM_MISFIT && rise > CALM_MISFIT && likeness < UNLIKE / 2 && is_light_steady(history, 25))
+        return true;
+    if (now->misfit < SOME_MISFIT || rise < LEAST_RISE || (now->misfit < HIGH_MISFIT && now->doubt < HIGH_DOUBT))
+        return false;
+    // A flash or a jolt defeats the vectors too, but leaves the view alike. So does a new slide,
+    // but there the light and much of the picture stay exactly as they were.
+    return !(likeness > ALIKE) || (now->unchanged > 0.3f && last->unchanged > 0.6f && is_light_steady(history, 12));
 }
 
 // The steps back to the faintest picture of so many, if that is far fainter than at either end.
@@ -62,7 +70,7 @@ static kg_cut_kind blend_over(const kg_cut_history *history, int steps) {
                      (fades ? 0 : 2 * kg_sketches_detour(&history->sketches, steps));
     blending -=
         3 / sqrtf((float)kg_sketches_shared(&history->sketches, steps)); // What chance can give.
-    bool expected = history->changing > kg_max(4, steps / 3);
+    bool expected = history->persisting > kg_max(4, steps / 3);
     return blending < (expected      ? LIKELY_BLEND
                        : steps >= 16 ? SLOW_BLEND
                                      : SURE_BLEND)
@@ -142,8 +150,9 @@ static kg_edit find_cut(const kg_cut_history *history, kg_wipe wipe) {
 static void note_change(kg_cut_history *history, kg_wipe wipe) {
     bool fades_in = history->under_way == KG_FADE &&
                     sketch_ago(history, 0)->contrast > 1.02f * sketch_ago(history, 1)->contrast;
-    bool shows =
-        wipe.steps || fades_in || kg_sketches_persistence(&history->sketches) > LEAST_PERSISTENCE;
+    float persistence = kg_sketches_persistence(&history->sketches);
+    history->persisting = persistence > SOME_PERSISTENCE ? kg_min(history->persisting + 1, RING) : history->persisting * 2 / 3;
+    bool shows = wipe.steps || fades_in || persistence > (history->under_way ? SOME_PERSISTENCE : HIGH_PERSISTENCE);
     history->steady = shows ? 0 : kg_min(history->steady + 1, RING);
     bool goes_on =
         shows || ((history->changing || history->under_way) && history->steady <= LINGERING);
