@@ -35,15 +35,19 @@ static bool is_hard_cut(const kg_cut_history *history) {
     const kg_sketch *now = sketch_ago(history, 0), *last = sketch_ago(history, 1);
     if (now->doubt < SOME_DOUBT || kg_smaller(now->coverage, last->coverage) < BLANK / 3)
         return false;
-    float rise = now->misfit - history->usual_misfit, likeness = kg_sketches_likeness(&history->sketches, 1);
+    float rise = now->misfit - history->usual_misfit,
+          likeness = kg_sketches_likeness(&history->sketches, 1);
     // Smooth pictures fit each other fairly well, so there it counts that a calm view is gone.
-    if (history->usual_misfit < CALM_MISFIT && rise > CALM_MISFIT && likeness < UNLIKE / 2 && is_light_steady(history, 25))
+    if (history->usual_misfit < CALM_MISFIT && rise > CALM_MISFIT && likeness < UNLIKE / 2 &&
+        is_light_steady(history, 25))
         return true;
-    if (now->misfit < SOME_MISFIT || rise < LEAST_RISE || (now->misfit < HIGH_MISFIT && now->doubt < HIGH_DOUBT))
+    if (rise < LEAST_RISE || (now->misfit < HIGH_MISFIT && now->doubt < HIGH_DOUBT))
         return false;
-    // A flash or a jolt defeats the vectors too, but leaves the view alike. So does a new slide,
-    // but there the light and much of the picture stay exactly as they were.
-    return !(likeness > ALIKE) || (now->unchanged > 0.3f && last->unchanged > 0.6f && is_light_steady(history, 12));
+    // A new slide leaves the light, and much of the picture, exactly as they were.
+    if (now->unchanged > 0.3f && last->unchanged > 0.5f && is_light_steady(history, 12))
+        return true;
+    // A flash or a jolt defeats the vectors too, but leaves the view alike.
+    return now->misfit > SOME_MISFIT && !(likeness > ALIKE);
 }
 
 // The steps back to the faintest picture of so many, if that is far fainter than at either end.
@@ -151,8 +155,10 @@ static void note_change(kg_cut_history *history, kg_wipe wipe) {
     bool fades_in = history->under_way == KG_FADE &&
                     sketch_ago(history, 0)->contrast > 1.02f * sketch_ago(history, 1)->contrast;
     float persistence = kg_sketches_persistence(&history->sketches);
-    history->persisting = persistence > SOME_PERSISTENCE ? kg_min(history->persisting + 1, RING) : history->persisting * 2 / 3;
-    bool shows = wipe.steps || fades_in || persistence > (history->under_way ? SOME_PERSISTENCE : HIGH_PERSISTENCE);
+    history->persisting = persistence > SOME_PERSISTENCE ? kg_min(history->persisting + 1, RING)
+                                                         : history->persisting * 2 / 3;
+    bool shows = wipe.steps || fades_in ||
+                 persistence > (history->under_way ? SOME_PERSISTENCE : HIGH_PERSISTENCE);
     history->steady = shows ? 0 : kg_min(history->steady + 1, RING);
     bool goes_on =
         shows || ((history->changing || history->under_way) && history->steady <= LINGERING);
@@ -189,4 +195,10 @@ bool kg_is_cut(kg_cut_history *history, kg_motion *motion, const kg_pyramid *now
         history->steady = 0;
     }
     return kind != KG_NO_CUT;
+}
+
+void kg_cut_history_repeat(kg_cut_history *history, kg_motion *motion) {
+    history->usual_misfit *= 0.8f; // A picture that is held for long is a calm shot.
+    motion->light = 0;
+    motion->edit = (kg_edit){.in_progress = history->changing > 0};
 }

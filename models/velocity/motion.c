@@ -46,8 +46,6 @@ static float mean_squared_change(const kg_pyramid *now, const kg_pyramid *before
 void kg_motion_measure(kg_motion *motion, kg_velocity *velocity, kg_motion_history *history,
                        const kg_pyramid *now, const kg_pyramid *before) {
     const kg_field *field = &motion->field;
-    motion->light = 0;
-    motion->edit = (kg_edit){.in_progress = history->cuts.changing > 0};
     if (before) {
         kg_velocity_estimate(velocity, now, before);
         kg_velocity_report(velocity, field);
@@ -75,6 +73,8 @@ void kg_motion_measure(kg_motion *motion, kg_velocity *velocity, kg_motion_histo
         kg_repeats_forget(&history->repeats);
         clear(field->confidence, field);
     }
+    if (motion->transition == KG_TRANSITION_DUPLICATE)
+        kg_cut_history_repeat(&history->cuts, motion);
     if (!before)
         kg_is_cut(&history->cuts, motion, now, NULL);
 }

@@ -94,9 +94,9 @@ def bench_error(bench: Bench) -> None:
 def drifting(picture: NDArray[np.float64], pixels: float, noise: float) -> Frames:
     """101 frames, in which the picture moves so far to the right."""
     random, spectrum = np.random.default_rng(1), np.fft.fft(picture)
-    turns = np.outer(np.linspace(0, pixels, 101), np.fft.fftfreq(picture.shape[1]))
+    turns = np.outer(np.linspace(0, pixels, 101), np.fft.fftfreq(picture.shape[1], 1.0))
     moved = np.array([np.fft.ifft(spectrum * np.exp(-2j * np.pi * turn)).real for turn in turns])
-    return np.clip(moved + random.normal(0.5, noise, moved.shape), 0, 255).astype(np.uint8)
+    return np.array(np.clip(moved + random.normal(0.5, noise, moved.shape), 0, 255), np.uint8)
 
 
 def bench_path(bench: Bench) -> None:
@@ -124,10 +124,15 @@ def bench_path(bench: Bench) -> None:
 
 def bench_moving(bench: Bench) -> None:
     rows = []
-    for video in [*sorted(bench.data.glob("scenes/moving-*.mp4")), bench.data / "clips/test/driving_highway.mp4"]:
+    for video in [
+        *sorted(bench.data.glob("scenes/moving-*.mp4")),
+        bench.data / "clips/test/driving_highway.mp4",
+    ]:
         labels, truth = video.with_suffix(".truth.mkv"), ""
         if labels.exists():
-            grey = output_of("ffmpeg", "-v", "error", "-i", labels, "-f", "rawvideo", "-pix_fmt", "gray", "-")
+            grey = output_of(
+                "ffmpeg", "-v", "error", "-i", labels, "-f", "rawvideo", "-pix_fmt", "gray", "-"
+            )
             truth = f"{np.mean(np.frombuffer(grey, np.uint8) > 200):.1%}"
         moving = np.mean([record["motion"]["moving"] for record in analyse(bench, video)[0][1:]])
         rows.append([f"`{video.stem}`", truth, f"{moving:.1%}"])

@@ -42,7 +42,9 @@ def frames_in(text: str) -> list[range]:
 def filtered(scratch: Path, graph: str, *inputs: Path) -> Path:
     video = scratch / "clip.y4m"
     named = [word for path in inputs for word in ("-i", path)]
-    output_of("ffmpeg", "-v", "error", "-y", *named, "-lavfi", f"{graph},format=yuv420p", "-an", video)
+    output_of(
+        "ffmpeg", "-v", "error", "-y", *named, "-lavfi", f"{graph},format=yuv420p", "-an", video
+    )
     return video
 
 
@@ -55,7 +57,7 @@ def edited(data: Path, scratch: Path) -> Iterator[tuple[str, Case]]:
 
 
 def joined(data: Path, scratch: Path) -> Iterator[tuple[str, Case]]:
-    shots = {}
+    shots: dict[str, Path] = {}
     for name in (name for pair in PAIRS for name in pair):
         graph = "trim=end_frame=70,scale=480:270,setsar=1,setpts=N/25/TB,fps=25"
         shots[name] = filtered(scratch, graph, data / name).rename(scratch / f"{len(shots)}.y4m")
@@ -67,7 +69,8 @@ def joined(data: Path, scratch: Path) -> Iterator[tuple[str, Case]]:
                 video = filtered(scratch, graph, shots[first], shots[second])
                 yield row, (video, [range(LEAD, LEAD + length + 2)])
     for shot in shots.values():
-        graph = f"trim=end_frame={2 * LEAD},split[a][b];[b]scale=720:404,crop=480:270[c];[a][c]overlay=enable='gte(n,{LEAD})'"
+        graph = f"trim=end_frame={2 * LEAD},split[a][b];[b]scale=720:404,crop=480:270[c];"
+        graph += f"[a][c]overlay=enable='gte(n,{LEAD})'"
         yield "Cuts to a close-up", (filtered(scratch, graph, shot), frames_in(str(LEAD)))
 
 
@@ -85,7 +88,8 @@ def our_cuts(build: Path, video: Path, preset: str) -> list[int]:
 
 def scdet_cuts(video: Path) -> list[int]:
     graph = "scdet,metadata=print:key=lavfi.scd.time:file=-"
-    lines = output_of("ffmpeg", "-v", "error", "-i", video, "-an", "-vf", graph, "-f", "null", "-")
+    sink = ["-enc_time_base", "1/90000", "-f", "null", "-"]
+    lines = output_of("ffmpeg", "-v", "error", "-i", video, "-an", "-vf", graph, *sink)
     return [int(word[6:]) for word in lines.split() if word.startswith(b"frame:")]
 
 
