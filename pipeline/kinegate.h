@@ -246,7 +246,9 @@ typedef struct {
 // The values below are those of the data files, unrounded. An unknown number is NaN, and an unknown
 // string is null. Speeds are in pixels a second, or in the unit of the flag "scale".
 
-// How far the content now in each cell of 8x8 pixels has moved since the previous frame.
+// How far the content now in each cell of 8x8 pixels has moved since the previous frame. With the
+// flag "reference", these and the flows are from that frame, on its grid. With "pairs", the first
+// frame of a pair gives no result, or if it was pushed, one with null `vectors`.
 typedef struct {
     int columns, rows;       // Each array holds a value a cell, row by row with no gaps.
     const float *u, *v;      // Pixels right and down. NaN at the start and at a cut.
@@ -303,6 +305,13 @@ typedef struct {
 } kg_object_result;
 
 typedef struct {
+    const char *name;
+    double x, y; // While it is hidden, where it is expected.
+    double confidence;
+    bool visible;
+} kg_point_result;
+
+typedef struct {
     // "motion_start", "motion_end", "cross", "cut", "lighting" or "surprise". More may come.
     const char *type;
     int64_t frame; // A motion_end comes late, and names the last frame of the motion.
@@ -330,6 +339,8 @@ typedef struct {
     const kg_flow_result *backward_flow; // From this frame to the previous one.
     const kg_picture_result *overlay, *image;
     const char *json;
+    const kg_point_result *const *points; // Those of the flag "point", in order.
+    int point_count;
 } kg_result;
 
 // A result, and all that it points to, lasts until the next call on its analyser or puller. One

@@ -11,6 +11,7 @@
 #include "config/option.h"
 #include "io/system/pattern.h"
 #include "models/core/cpu.h"
+#include "pipeline/analysis/displacement/comparison.h"
 #include "pipeline/analysis/units.h"
 #include "pipeline/kinegate.h"
 #include "pipeline/records/record.h"
@@ -42,7 +43,8 @@ typedef struct {
     double time;    // Seconds from the first frame. Always advances.
     bool restart;   // The signal was lost before this frame, so forget history. If the frame is
                     // dropped, the pipeline passes this on to the next one.
-    bool is_margin; // It lies just outside --start and --end. Only stages with `history` get it.
+    bool is_margin; // It lies just outside --start and --end, or is the first of a pair. Only
+                    // stages with `history` get it.
 } kg_frame;
 extern const kg_product_type kg_frame_product;
 
@@ -96,6 +98,7 @@ typedef struct {
     double start, end;   // The times that the run will cover. `end` is 0 if unknown.
     bool live;           // Frames that the pipeline has no room for are dropped.
     kg_units units;
+    kg_comparison comparison;
     const void *media; // For the video stage: sound and tags. The source's header has its type.
 } kg_source_info;
 

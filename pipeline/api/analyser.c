@@ -15,7 +15,7 @@ struct kg_analyser {
     kg_run run;
     kg_schedule *schedule; // Null unless the stages have started.
     kg_intake *intake;
-    kg_unit_settings units;
+    kg_source_settings settings;
     const kg_image *image; // Null ends the stream.
     bool finished;
     kg_status status;
@@ -28,7 +28,7 @@ static kg_pixels pixels_of(const kg_image *image) {
 
 static kg_status open_source(kg_stage *stage) {
     const kg_analyser *self = stage->state;
-    return kg_source_describe(stage, kg_intake_info(self->intake), &self->units);
+    return kg_source_describe(stage, kg_intake_info(self->intake), &self->settings);
 }
 
 static void make_frame(kg_stage *stage, void *product) {
@@ -43,10 +43,7 @@ static kg_status take_frame(kg_stage *stage) {
     kg_source_frame *product = stage->product;
     kg_pixels pixels = pixels_of(self->image);
     kg_status status = kg_intake_take(self->intake, &pixels, &product->video);
-    product->frame = (kg_frame){.picture = product->video.picture,
-                                .number = product->video.number,
-                                .time = product->video.time,
-                                .restart = self->image->restart};
+    kg_source_give(stage, self->image->restart);
     return status;
 }
 
@@ -77,7 +74,7 @@ static kg_status build_graph(kg_analyser *self) {
     if (status || (status = kg_pipeline_resolve(pipeline, &self->run.graph)))
         return status;
     kg_vertex *source = self->run.graph.order[0];
-    self->units = *kg_source_units(&source->stage);
+    self->settings = *kg_source_settings_of(&source->stage);
     source->type = &PUSHED_SOURCE;
     source->stage.state = self;
     source->stage.seems_live = false;

@@ -3,6 +3,7 @@
 
 #include "pipeline/graph/event_kinds.h"
 #include "pipeline/stages/analysis/hgae.h"
+#include "pipeline/stages/analysis/points.h"
 #include "pipeline/stages/analysis/zones.h"
 #include "pipeline/stages/outputs/overlay.h"
 
@@ -10,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { PREDICTION, MOTION, CAMERA, OBJECTS, OVERLAY, FRAME };
+enum { PREDICTION, MOTION, CAMERA, OBJECTS, OVERLAY, FRAME, POINTS };
 enum {
     GIVEN_BY_DEFAULT =
         KG_GIVE_VECTORS | KG_GIVE_CAMERA | KG_GIVE_PREDICTION | KG_GIVE_OBJECTS | KG_GIVE_EVENTS,
@@ -53,11 +54,19 @@ static kg_status plan(kg_stage *stage) {
 
 // Room for all that a frame can give, so that a push need not allocate.
 static kg_status open_results(kg_stage *stage) {
-    enum { FLOATS_A_CELL = 8, BYTES_AN_OBJECT = 128, BYTES_AN_EVENT = 256, BYTES_BESIDES = 2048 };
+    enum {
+        FLOATS_A_CELL = 8,
+        BYTES_AN_OBJECT = 128,
+        BYTES_AN_EVENT = 256,
+        BYTES_A_POINT = 192,
+        BYTES_BESIDES = 2048
+    };
     kg_results *self = stage->state;
     size_t cells =
         (size_t)kg_divide_up(stage->width, KG_CELL) * kg_divide_up(stage->height, KG_CELL);
+    const kg_shapes *points = stage->inputs[POINTS].type ? stage->inputs[POINTS].info : NULL;
     self->store.block_size =
+        (points ? (size_t)points->count * BYTES_A_POINT : 0) +
         cells * FLOATS_A_CELL * sizeof(float) + BYTES_BESIDES +
         (self->give & KG_GIVE_OBJECTS ? KG_MOST_OBJECTS * BYTES_AN_OBJECT : 0) +
         (self->give & KG_GIVE_EVENTS ? KG_RESERVED_EVENTS * BYTES_AN_EVENT : 0);
@@ -121,7 +130,7 @@ static const kg_flow_result *flow_of(kg_counted *counted, const kg_flow *flow) {
 
 static void take_motion(kg_results *self, const kg_motion_and_flow *product) {
     kg_counted *counted = self->filling;
-    const kg_motion *motion = &product->motion;
+    const kg_motion *motion = kg_reported_motion(product);
     const kg_field *field = &motion->field;
     int cells = field->columns * field->rows;
     kg_counted_borrow(counted, product);
@@ -135,8 +144,8 @@ static void take_motion(kg_results *self, const kg_motion_and_flow *product) {
         interleave(counted, cells, (const float *[]){vectors.u, vectors.v, vectors.confidence}, 3);
     kg_result *result = &counted->result;
     result->vectors = KEEP(counted, vectors);
-    result->cut = motion->transition == KG_TRANSITION_CUT;
-    result->duplicate = motion->transition == KG_TRANSITION_DUPLICATE;
+    result->cut = product->motion.transition == KG_TRANSITION_CUT;
+    result->duplicate = product->motion.transition == KG_TRANSITION_DUPLICATE;
     if (self->give & KG_GIVE_FLOW)
         result->flow = flow_of(counted, &product->forward);
     if (self->give & KG_GIVE_BACKWARD_FLOW)
@@ -212,11 +221,29 @@ static void take_objects(kg_counted *counted, const kg_tracked *tracked) {
     counted->result.object_count = count;
 }
 
+static void take_points(kg_counted *counted, const kg_points *points) {
+    int count = points->named->count;
+    const kg_point_result **list = kg_counted_alloc(counted, count * sizeof(kg_point_result *));
+    for (int i = 0; list && i < count; i++) {
+        const kg_sighting *seen = &points->sightings[i];
+        const char *name = points->named->values[i].name;
+        kg_point_result point = {kg_counted_copy(counted, name, strlen(name) + 1), seen->place.x,
+                                 seen->place.y, seen->confidence, seen->visible};
+        list[i] = KEEP(counted, point);
+    }
+    counted->result.points = list;
+    counted->result.point_count = count;
+}
+
 static void take_json(kg_stage *stage, kg_counted *counted) {
     kg_record *record = &((kg_results *)stage->state)->record;
     const kg_input *inputs = stage->inputs;
-    const kg_input *reporters[] = {&inputs[MOTION], &inputs[PREDICTION], &inputs[CAMERA],
-                                   &inputs[OBJECTS], kg_input_of(stage, &kg_watch_product)};
+    const kg_input *reporters[] = {&inputs[MOTION],
+                                   &inputs[PREDICTION],
+                                   &inputs[CAMERA],
+                                   &inputs[OBJECTS],
+                                   kg_input_of(stage, &kg_watch_product),
+                                   &inputs[POINTS]};
     record->count = 0;
     kg_record_moment(record, stage->frame->number, stage->frame->time);
     for (int i = 0; i < KG_COUNT(reporters); i++)
@@ -248,6 +275,8 @@ static kg_status process(kg_stage *stage) {
         take_prediction(stage, counted);
     if (inputs[OBJECTS].product)
         take_objects(counted, inputs[OBJECTS].product);
+    if (inputs[POINTS].product)
+        take_points(counted, inputs[POINTS].product);
     if (inputs[OVERLAY].product)
         result->overlay = take_picture(stage, OVERLAY);
     if (self->give & KG_GIVE_IMAGE)
@@ -273,6 +302,7 @@ const kg_stage_type kg_results_stage = {
                [CAMERA] = {&kg_background_product, true},
                [OBJECTS] = {&kg_objects_product, true},
                [OVERLAY] = {&kg_overlay_product, true},
+               [POINTS] = {&kg_points_product, true},
                [FRAME] = {&kg_frame_product}},
     .reads_events = true,
     .plan = plan,

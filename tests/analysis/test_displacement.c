@@ -2,6 +2,7 @@
 #include "common/numbers.h"
 #include "common/random.h"
 #include "pipeline/analysis/geometry.h"
+#include "pipeline/kinegate.h"
 #include "tests/support/support.h"
 
 #include <stdio.h>
@@ -147,11 +148,141 @@ static void points_are_written_as_a_table(void **state) {
     }
 }
 
+// The mean error of a frame's cells, of those that stay well inside.
+static double field_error(const npy_array *vectors, int entry, pose from, pose to) {
+    enum { COLUMNS = WIDTH / 8, CELLS = COLUMNS * HEIGHT / 8 };
+    double sum = 0;
+    int count = 0;
+    for (int i = 0; i < CELLS; i++) {
+        const float *cell = vectors->values + 3 * ((size_t)entry * CELLS + i);
+        int row = i / COLUMNS;
+        float x = (float)(i % COLUMNS * 8) + 3.5f, y = (float)(row * 8) + 3.5f;
+        kg_point there = place_of(to, x - from.x, y - from.y);
+        if (there.x < 8 || there.y < 8 || there.x > WIDTH - 8 || there.y > HEIGHT - 8)
+            continue;
+        sum += hypotf(x + cell[0] - there.x, y + cell[1] - there.y);
+        count++;
+    }
+    assert_true(count > 20);
+    return sum / count;
+}
+
+static void displacement_does_not_add_up_errors(void **state) {
+    (void)state;
+    kinegate("run", "slow.y4m", "--reference", "0", "--vectors", "v.npy", "--frames", "v.jsonl");
+    npy_array vectors = read_npy("v.npy");
+    assert_int_equal(vectors.shape[0], 101);
+    assert_near(field_error(&vectors, 0, slow(0), slow(0)), 0, 1e-3);
+    assert_near(field_error(&vectors, 100, slow(0), slow(100)), 0, 0.06);
+    const json_t *last = json_array_get(read_jsonl("v.jsonl"), 100);
+    assert_near(number_at(last, "motion.u"), 23, 0.05);
+    assert_near(number_at(last, "camera.dx"), 0.23, 0.05);
+}
+
+static pose far(int frame) {
+    return (pose){5 * (float)frame, 0, 0.004f * (float)frame, 0};
+}
+
+static void displacement_follows_content_that_travels_far(void **state) {
+    (void)state;
+    film("far.y4m", 15, far);
+    kinegate("run", "far.y4m", "--reference", "0", "--vectors", "far.npy", "--flow", "far/%d.flo");
+    npy_array vectors = read_npy("far.npy");
+    assert_near(field_error(&vectors, 14, far(0), far(14)), 0, 0.2);
+    const float *flow = (const float *)read_file("far/14.flo", NULL) + 3;
+    assert_near(flow[2 * (48 * WIDTH + 24)], place_of(far(14), 24, 48).x - 24, 0.3);
+}
+
+static void the_reference_may_come_later_or_lie_outside_the_piece(void **state) {
+    (void)state;
+    kinegate("run", "slow.y4m", "--reference", "9", "--end", "0.2", "--vectors", "early.npy");
+    kinegate("run", "slow.y4m", "--reference", "9", "--start", "3.92", "--vectors", "late.npy");
+    npy_array early = read_npy("early.npy"), late = read_npy("late.npy");
+    assert_near(field_error(&early, 0, slow(9), slow(0)), 0, 0.06);
+    assert_near(field_error(&late, 0, slow(9), slow(98)), 0, 0.06);
+    const char *piped = "cat slow.y4m | \"$0\" run - --reference $1 --end 0.2 --frames -";
+    json_t *records = parse_jsonl(expect_success(run("sh", "-c", piped, KINEGATE, "2")).out);
+    assert_true(isnan(number_at(json_array_get(records, 1), "motion.u")));
+    assert_near(number_at(json_array_get(records, 4), "motion.u"), 0.46, 0.05);
+    assert_contains(run("sh", "-c", piped, KINEGATE, "50").err, "ended before the reference");
+    outcome beyond = try_kinegate("run", "slow.y4m", "--reference", "101", "--frames", "-");
+    assert_int_equal(beyond.status, 2);
+    assert_contains(beyond.err, "the last is 100");
+}
+
+// Each pair shows another part of the scene.
+static pose doubled(int frame) {
+    int pair = frame / 2;
+    return (pose){500 * (float)pair + 3 * (float)(frame % 2), 0, 0, 0};
+}
+
+static void only_the_steps_within_pairs_are_measured(void **state) {
+    (void)state;
+    film("pairs.y4m", 7, doubled);
+    outcome result =
+        kinegate("run", "pairs.y4m", "--pairs", "--frames", "-", "--vectors", "pairs.npy", "--flow",
+                 "pairs/%d.flo", "--events", "pairs.jsonl", "-o", "pairs.mp4");
+    assert_contains(result.err, "no partner");
+    assert_int_equal(read_npy("pairs.npy").shape[0], 3);
+    assert_null(strstr(read_file("pairs.jsonl", NULL), "cut"));
+    json_t *records = parse_jsonl(result.out);
+    assert_int_equal(json_array_size(records), 3);
+    for (int i = 0; i < 3; i++) {
+        const json_t *record = json_array_get(records, i);
+        assert_near(number_at(record, "frame"), 2 * i + 1, 0);
+        assert_near(number_at(record, "motion.u"), 3, 0.05);
+        assert_near(number_at(record, "motion.interval"), 0.04, 1e-6);
+        assert_true(file_exists(text_of("pairs/%d.flo", 2 * i)));
+        assert_false(file_exists(text_of("pairs/%d.flo", 2 * i + 1)));
+    }
+}
+
+// Every tenth frame of the slow clip, with one flag and perhaps a point.
+static const kg_result *push_four(const char *flag, const char *value, const char *point) {
+    kg_pipeline *pipeline;
+    kg_analyser *analyser;
+    kg_analyser_settings settings = {sizeof settings, WIDTH, HEIGHT, "gray", .threads = 1};
+    assert_int_equal(kg_pipeline_open(&pipeline, NULL, &test_log), KG_OK);
+    assert_int_equal(kg_pipeline_flag(pipeline, flag, value), KG_OK);
+    assert_true(!point || kg_pipeline_flag(pipeline, "point", point) == KG_OK);
+    assert_int_equal(kg_analyser_open(&analyser, pipeline, &settings), KG_OK);
+    const char *first = strstr(read_file("slow.y4m", NULL), "FRAME\n") + 6;
+    const kg_result *result = NULL;
+    for (int i = 0; i < 4; i++) {
+        kg_image image = {sizeof image,
+                          .planes = {(const uint8_t *)first + 10 * i * (WIDTH * HEIGHT + 6)}};
+        assert_int_equal(kg_analyser_push(analyser, &image, &result), KG_OK);
+        assert_int_equal(!result->vectors, !value && i % 2 == 0);
+    }
+    kg_result_retain(result);
+    kg_analyser_close(&analyser);
+    kg_pipeline_close(&pipeline);
+    return result;
+}
+
+static void pushed_frames_have_all_three(void **state) {
+    (void)state;
+    const kg_result *result = push_four("reference", "0", "spot=60,50");
+    assert_near(result->vectors->mean_u, slow(30).x, 0.05);
+    assert_int_equal(result->point_count, 1);
+    assert_string_equal(result->points[0]->name, "spot");
+    assert_near(result->points[0]->y, 50 + slow(30).y, 0.1);
+    kg_result_release(&result);
+    result = push_four("pairs", NULL, NULL);
+    assert_near(result->vectors->mean_u, slow(10).x, 0.05);
+    kg_result_release(&result);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_point_does_not_drift),
         cmocka_unit_test(a_hidden_point_is_reported_and_found_again),
         cmocka_unit_test(points_are_written_as_a_table),
+        cmocka_unit_test(displacement_does_not_add_up_errors),
+        cmocka_unit_test(displacement_follows_content_that_travels_far),
+        cmocka_unit_test(the_reference_may_come_later_or_lie_outside_the_piece),
+        cmocka_unit_test(only_the_steps_within_pairs_are_measured),
+        cmocka_unit_test(pushed_frames_have_all_three),
     };
     return cmocka_run_group_tests(tests, set_up, leave_folder);
 }

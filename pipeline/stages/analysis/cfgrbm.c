@@ -3,6 +3,7 @@
 #include "models/velocity/kernels.h"
 #include "models/velocity/motion.h"
 #include "models/velocity/pacing.h"
+#include "pipeline/analysis/displacement/reference.h"
 #include "pipeline/stages/analysis/patches.h"
 
 #include <math.h>
@@ -13,6 +14,9 @@ typedef struct {
     kg_velocity *velocity;
     kg_motion_history history;
     const kg_patches *previous;
+    int64_t previous_number;
+    double previous_time;
+    kg_reference reference;
     kg_pacing pacing;
     bool warmed_up; // The frames before --start are over.
     long cuts;
@@ -60,7 +64,7 @@ kg_vectors_result kg_motion_summary(const kg_motion *motion) {
 
 static void record(const void *product, kg_record *fields) {
     const kg_motion *motion = product;
-    kg_vectors_result summary = kg_motion_summary(motion);
+    kg_vectors_result summary = kg_motion_summary(kg_reported_motion(product));
     kg_record_bool(fields, "cut", motion->transition == KG_TRANSITION_CUT);
     kg_record_bool(fields, "duplicate", motion->transition == KG_TRANSITION_DUPLICATE);
     kg_record_group(fields, "motion", true);
@@ -96,6 +100,11 @@ static kg_status open_cfgrbm(kg_stage *stage) {
     self->history.repeats.first_limit = (int)fmin(stage->source->rate, KG_PACING_FRAMES / 2.0);
     kg_patches_use_whitening(&stage->inputs[0], &setup->weights.whitening);
     stage->info = setup;
+    const kg_comparison *comparison = &stage->source->comparison;
+    if (kg_has_reference(comparison))
+        self->reference = kg_reference_alloc(stage->arena, stage->width, stage->height);
+    if (comparison->luma.pixels && !stage->arena->failed)
+        kg_reference_set(&self->reference, &comparison->luma, comparison->time, &stage->compute);
     return KG_OK;
 }
 
@@ -110,10 +119,13 @@ static kg_flow make_flow(kg_stage *stage, unsigned direction) {
 }
 
 static void make_product(kg_stage *stage, void *product) {
-    *(kg_motion_and_flow *)product = (kg_motion_and_flow){
-        .motion.field = kg_field_alloc(stage->arena, stage->width, stage->height),
-        .forward = make_flow(stage, KG_WANT_FLOW),
-        .backward = make_flow(stage, KG_WANT_BACKWARD_FLOW)};
+    kg_motion_and_flow *made = product;
+    *made = (kg_motion_and_flow){.motion.field =
+                                     kg_field_alloc(stage->arena, stage->width, stage->height),
+                                 .forward = make_flow(stage, KG_WANT_FLOW),
+                                 .backward = make_flow(stage, KG_WANT_BACKWARD_FLOW)};
+    if (kg_has_reference(&stage->source->comparison))
+        made->displacement.field = kg_field_alloc(stage->arena, stage->width, stage->height);
 }
 
 // The estimator still holds the estimate that gave the cells.
@@ -131,22 +143,89 @@ static void measure_flow(const kg_stage *stage, const kg_pyramid *now) {
     kg_flow_fill(&product->forward, pixels, repeats ? 0 : NAN, repeats);
 }
 
+// An input that cannot be read ahead has no displacement until its reference comes.
+static kg_status measure_displacement(kg_stage *stage, const kg_pyramid *now) {
+    cfgrbm *self = stage->state;
+    kg_motion_and_flow *product = stage->product;
+    kg_reference *reference = &self->reference;
+    const kg_frame *frame = stage->frame;
+    int wanted = stage->source->comparison.reference;
+    if (!reference->is_set && frame->number > wanted && !stage->source->live)
+        return kg_fail(stage->log, KG_INVALID,
+                       "the reference, frame %d, is not among the frames that are read", wanted);
+    if (!reference->is_set && frame->number >= wanted) // A live input may have dropped it.
+        kg_reference_set(reference, now->levels, frame->time, &stage->compute);
+    else if (reference->is_set)
+        kg_reference_follow(reference, &product->motion);
+    product->displacement.transition =
+        reference->is_set ? KG_TRANSITION_MEASURED : KG_TRANSITION_START;
+    product->displacement.interval = fabs(frame->time - reference->time);
+    if (reference->is_set) {
+        kg_reference_measure(reference, self->velocity, now, &product->displacement.field,
+                             &product->forward, &product->backward);
+    } else {
+        kg_flow_fill(&product->backward, (size_t)stage->width * stage->height, NAN, 0);
+        kg_flow_fill(&product->forward, (size_t)stage->width * stage->height, NAN, 0);
+    }
+    return KG_OK;
+}
+
+// Particles that have all moved look like a cut, and a still fluid like a repeat. It is neither.
+static void measure_pair(kg_stage *stage, const kg_pyramid *now) {
+    const cfgrbm *self = stage->state;
+    kg_motion *motion = stage->product;
+    kg_velocity_estimate(self->velocity, now, &self->previous->pyramid);
+    kg_velocity_report(self->velocity, &motion->field);
+    kg_field_negate(&motion->field);
+    motion->transition = KG_TRANSITION_MEASURED;
+    motion->interval = stage->frame->time - self->previous_time;
+}
+
+static void measure_step(kg_stage *stage, const kg_pyramid *now) {
+    cfgrbm *self = stage->state;
+    const kg_frame *frame = stage->frame;
+    kg_motion *motion = stage->product;
+    bool pairs = stage->source->comparison.pairs;
+    bool follows =
+        self->previous && !frame->restart && (!pairs || self->previous_number == frame->number - 1);
+    kg_motion_measure(motion, self->velocity, &self->history, now,
+                      follows && !pairs ? &self->previous->pyramid : NULL);
+    kg_pacing_add(&self->pacing, motion, &self->history, frame->number, frame->time);
+    if (follows && pairs)
+        measure_pair(stage, now);
+    if (motion->transition == KG_TRANSITION_CUT) {
+        kg_emit(stage, &CUT);
+        self->cuts += !frame->is_margin;
+    }
+}
+
 static kg_status process(kg_stage *stage) {
     cfgrbm *self = stage->state;
     const kg_patches *patches = stage->inputs[0].product;
-    kg_motion *motion = stage->product;
-    bool follows = self->previous && !stage->frame->restart;
-    kg_motion_measure(motion, self->velocity, &self->history, &patches->pyramid,
-                      follows ? &self->previous->pyramid : NULL);
-    kg_pacing_add(&self->pacing, motion, &self->history, stage->frame->number, stage->frame->time);
-    if (motion->transition == KG_TRANSITION_CUT) {
-        kg_emit(stage, &CUT);
-        self->cuts += !stage->frame->is_margin;
-    }
+    kg_status status = KG_OK;
+    measure_step(stage, &patches->pyramid);
     self->warmed_up |= !stage->frame->is_margin;
-    if (self->warmed_up)
+    if (kg_has_reference(&stage->source->comparison))
+        status = measure_displacement(stage, &patches->pyramid);
+    else if (self->warmed_up)
         measure_flow(stage, &patches->pyramid);
     KG_HOLD(self->previous, patches);
+    self->previous_number = stage->frame->number;
+    self->previous_time = stage->frame->time;
+    return status;
+}
+
+static kg_status finish(kg_stage *stage) {
+    const cfgrbm *self = stage->state;
+    const kg_source_info *source = stage->source;
+    if (*stage->stop)
+        return KG_OK;
+    if (kg_has_reference(&source->comparison) && !self->reference.is_set)
+        return kg_fail(stage->log, KG_FAILED, "the input ended before the reference, frame %d",
+                       source->comparison.reference);
+    if (self->previous && kg_begins_pair(&source->comparison, self->previous_number) &&
+        (source->end == 0 || self->previous_time < source->end))
+        kg_log(stage->log, KG_LOG_WARNING, "the last frame has no partner, and was left out");
     return KG_OK;
 }
 
@@ -173,6 +252,7 @@ const kg_stage_type kg_cfgrbm_stage = {
     .open = open_cfgrbm,
     .make_product = make_product,
     .process = process,
+    .finish = finish,
     .summarise = summarise,
     .close = close_cfgrbm,
 };

@@ -6,12 +6,18 @@
 #include <string.h>
 
 // The dense flow is null unless a reader wants it. It is NaN at a start or a cut, and 0 for a
-// duplicate.
+// duplicate. With a reference, both flows have that in the place of the previous frame.
 typedef struct {
     kg_motion motion;
-    kg_flow forward;  // From the previous frame to this one, on the previous frame's pixels.
-    kg_flow backward; // From this frame to the previous one, on this frame's pixels.
+    kg_flow forward;        // From the previous frame to this one, on the previous frame's pixels.
+    kg_flow backward;       // From this frame to the previous one, on this frame's pixels.
+    kg_motion displacement; // From the reference, on its cells. With none, its field is null.
 } kg_motion_and_flow;
+
+// What the outputs give as the vectors. Other stages take the step from the frame before.
+static inline const kg_motion *kg_reported_motion(const kg_motion_and_flow *product) {
+    return product->displacement.field.u ? &product->displacement : &product->motion;
+}
 
 // A kg_motion_and_flow, which most readers take as the kg_motion that it starts with.
 extern const kg_product_type kg_motion_product;

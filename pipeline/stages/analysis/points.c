@@ -60,6 +60,9 @@ static kg_status plan(kg_stage *stage) {
 
 static kg_status open_points(kg_stage *stage) {
     following *self = stage->state;
+    if (stage->source->comparison.pairs)
+        return kg_fail(stage->log, KG_INVALID,
+                       "points cannot be followed from one pair to the next");
     for (int i = 0; i < self->points.count; i++) {
         const kg_shape *point = &self->points.values[i];
         double x = point->numbers.values[0], y = point->numbers.values[1];

@@ -5,7 +5,7 @@
 
 typedef struct {
     kg_reader_settings settings;
-    kg_unit_settings units;
+    kg_source_settings common;
     kg_reader *reader;
 } source_state;
 
@@ -35,21 +35,27 @@ static const kg_option reader_options[] = {
 
 static const kg_option options[] = {
     {KG_OPTION(source_state, settings, KG_INLINE), .table = reader_options},
-    {KG_OPTION(source_state, units, KG_INLINE), .table = kg_unit_options},
+    {"units", KG_INLINE, offsetof(source_state, common.units), .table = kg_unit_options},
+    {"comparison", KG_INLINE, offsetof(source_state, common.comparison),
+     .table = kg_comparison_options},
     {0}};
 
-static const kg_flag flags[] = {{"start", .value = "TIME", .option = "start"},
-                                {"end", .value = "TIME", .option = "end"},
-                                {"live", .option = "live"},
-                                {"rate", .value = "FPS", .option = "rate"},
-                                {"channel", .value = "N", .option = "channel"},
-                                {"plane", .value = "N", .option = "plane"},
-                                {"size", .value = "WxH", .option = "size"},
-                                {"pixel-format", .value = "NAME", .option = "pixel_format"},
-                                {"scale", .value = "SIZE", .option = "scale"},
-                                {"capture-rate", .value = "FPS", .option = "capture_rate"},
-                                {"fov", .value = "DEGREES", .option = "fov"},
-                                {0}};
+static const kg_flag flags[] = {
+    {"start", .value = "TIME", .option = "start"},
+    {"end", .value = "TIME", .option = "end"},
+    {"live", .option = "live"},
+    {"rate", .value = "FPS", .option = "rate"},
+    {"channel", .value = "N", .option = "channel"},
+    {"plane", .value = "N", .option = "plane"},
+    {"size", .value = "WxH", .option = "size"},
+    {"pixel-format", .value = "NAME", .option = "pixel_format"},
+    {"scale", .value = "SIZE", .option = "scale"},
+    {"capture-rate", .value = "FPS", .option = "capture_rate"},
+    {"fov", .value = "DEGREES", .option = "fov"},
+    {"reference", .value = "N", .option = "reference",
+     .help = "Give vectors and flow from frame N to each frame, counting from 0"},
+    {"pairs", .option = "pairs"},
+    {0}};
 
 const kg_product_type kg_source_product = {
     .name = "source", .size = sizeof(kg_source_frame), .extends = &kg_frame_product};
@@ -58,8 +64,8 @@ const kg_event_type kg_signal_lost_event = {.name = "signal_lost"};
 const kg_event_type kg_disk_full_event = {"disk_full", {{.name = "path"}}};
 static const kg_event_type SIGNAL_BACK = {.name = "signal_back"};
 
-const kg_unit_settings *kg_source_units(const kg_stage *stage) {
-    return &((const source_state *)stage->state)->units;
+const kg_source_settings *kg_source_settings_of(const kg_stage *stage) {
+    return &((const source_state *)stage->state)->common;
 }
 
 static kg_status plan(kg_stage *stage) {
@@ -67,9 +73,11 @@ static kg_status plan(kg_stage *stage) {
     const kg_reader_settings *settings = &self->settings;
     if (settings->end > 0 && settings->end <= settings->start)
         return kg_fail(stage->log, KG_INVALID, "the end must be later than the start");
+    if (self->common.comparison.pairs && kg_has_reference(&self->common.comparison))
+        return kg_fail(stage->log, KG_INVALID, "--pairs and --reference cannot be combined");
     kg_will_read(stage, settings->input);
     stage->seems_live = kg_reader_seems_live(settings);
-    return kg_units_resolve(&(kg_units){0}, &self->units, 1, 1, stage->log);
+    return kg_units_resolve(&(kg_units){0}, &self->common.units, 1, 1, stage->log);
 }
 
 static double value_of(kg_ratio ratio) {
@@ -77,7 +85,7 @@ static double value_of(kg_ratio ratio) {
 }
 
 kg_status kg_source_describe(kg_stage *stage, const kg_video_info *info,
-                             const kg_unit_settings *units) {
+                             const kg_source_settings *settings) {
     kg_source_info *source = stage->source;
     *source = (kg_source_info){.width = info->width,
                                .height = info->height,
@@ -87,8 +95,9 @@ kg_status kg_source_describe(kg_stage *stage, const kg_video_info *info,
                                .pixel_aspect = value_of(info->pixel_aspect),
                                .end = info->duration,
                                .live = info->live,
+                               .comparison = settings->comparison,
                                .media = info};
-    kg_unit_settings stated = *units;
+    kg_unit_settings stated = settings->units;
     kg_status status = kg_units_take_scale(&stated, info->pixel_size, stage->arena, stage->log);
     return status ? status
                   : kg_units_resolve(&source->units, &stated, source->rate, source->pixel_aspect,
@@ -99,7 +108,8 @@ static kg_status report_down(void *user) {
     kg_stage *stage = user;
     const source_state *self = stage->state;
     kg_emit_at(stage, &kg_signal_lost_event, 0, 0);
-    kg_status status = kg_units_resolve(&stage->source->units, &self->units, 1, 1, stage->log);
+    kg_status status =
+        kg_units_resolve(&stage->source->units, &self->common.units, 1, 1, stage->log);
     return status ? status : kg_announce(stage);
 }
 
@@ -118,11 +128,24 @@ static kg_status open_source(kg_stage *stage) {
     if (status != KG_OK)
         return status;
     const kg_video_info *info = kg_reader_info(self->reader);
-    status = kg_source_describe(stage, info, &self->units);
+    status = kg_source_describe(stage, info, &self->common);
     stage->source->start = settings->start;
     if (settings->end > 0 && (info->duration == 0 || settings->end < info->duration))
         stage->source->end = settings->end;
-    return status;
+    return status || info->live ? status
+                                : kg_comparison_read_ahead(&stage->source->comparison, settings,
+                                                           stage->arena, stage->log);
+}
+
+void kg_source_give(const kg_stage *stage, bool restart) {
+    kg_source_frame *product = stage->product;
+    const kg_video_frame *video = &product->video;
+    bool begins_pair = kg_begins_pair(&stage->source->comparison, video->number);
+    product->frame = (kg_frame){.picture = video->picture,
+                                .number = video->number,
+                                .time = video->time,
+                                .restart = restart || begins_pair,
+                                .is_margin = video->is_margin || begins_pair};
 }
 
 static kg_status process(kg_stage *stage) {
@@ -136,11 +159,7 @@ static kg_status process(kg_stage *stage) {
     if (video->signal != KG_SIGNAL_STEADY)
         kg_emit_at(stage, stage->no_frame ? &kg_signal_lost_event : &SIGNAL_BACK, video->number,
                    video->time);
-    product->frame = (kg_frame){.picture = video->picture,
-                                .number = video->number,
-                                .time = video->time,
-                                .restart = video->signal == KG_SIGNAL_BACK,
-                                .is_margin = video->is_margin};
+    kg_source_give(stage, video->signal == KG_SIGNAL_BACK);
     return KG_OK;
 }
 

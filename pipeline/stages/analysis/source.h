@@ -15,10 +15,18 @@ extern const kg_event_type kg_signal_lost_event, kg_disk_full_event;
 // video is not kept.
 enum { KG_WANT_SOUND = 2, KG_WANT_PACKETS = 4 };
 
-const kg_unit_settings *kg_source_units(const kg_stage *stage);
+// The source's options that hold for pushed frames too.
+typedef struct {
+    kg_unit_settings units;
+    kg_comparison comparison;
+} kg_source_settings;
+
+const kg_source_settings *kg_source_settings_of(const kg_stage *stage);
 // For a source's `open`: fills the clip, as for the whole of the input.
 kg_status kg_source_describe(kg_stage *stage, const kg_video_info *info,
-                             const kg_unit_settings *units);
+                             const kg_source_settings *settings);
+// For a source's `process`: fills the product's frame from its video.
+void kg_source_give(const kg_stage *stage, bool restart);
 
 static inline const kg_video_frame *kg_video_frame_of(const kg_frame *frame) {
     return &((const kg_source_frame *)frame)->video;

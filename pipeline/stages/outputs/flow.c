@@ -33,18 +33,22 @@ static kg_status plan(kg_stage *stage) {
     return KG_OK;
 }
 
-static kg_status write_field(kg_stage *stage) {
+static kg_status write_field(kg_stage *stage, int64_t number) {
     const flow *self = stage->state;
     const kg_motion_and_flow *measured = stage->inputs[MOTION].product;
     char name[KG_PATH_SIZE];
-    if (kg_numbered_name(stage, name, self->path, self->previous_number))
+    if (kg_numbered_name(stage, name, self->path, number))
         return KG_FAILED;
     return kg_flo_write(name, measured->forward.vectors, stage->width, stage->height, stage->log);
 }
 
 static kg_status process(kg_stage *stage) {
     flow *self = stage->state;
-    kg_status status = self->has_previous ? write_field(stage) : KG_OK;
+    const kg_comparison *comparison = &stage->source->comparison;
+    const kg_frame *frame = stage->frame;
+    if (comparison->pairs || kg_has_reference(comparison))
+        return frame->is_margin ? KG_OK : write_field(stage, frame->number - comparison->pairs);
+    kg_status status = self->has_previous ? write_field(stage, self->previous_number) : KG_OK;
     self->has_previous = !stage->frame->is_margin;
     self->previous_number = stage->frame->number;
     return status;

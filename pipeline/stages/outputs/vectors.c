@@ -39,7 +39,7 @@ static kg_status start(kg_stage *stage) {
 
 static kg_status process(kg_stage *stage) {
     vectors *self = stage->state;
-    const kg_motion *motion = stage->inputs[0].product;
+    const kg_motion *motion = kg_reported_motion(stage->inputs[0].product);
     if (self->table)
         return kg_cell_table_add_vectors(self->table, stage->frame, motion, &stage->source->units);
     for (int i = 0; i < motion->field.rows * motion->field.columns; i++)
