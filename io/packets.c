@@ -193,7 +193,7 @@ static void mark(kg_packets *self, int64_t from, int64_t number, double time) {
         if (!each->is_marked && each->packet->pts != AV_NOPTS_VALUE)
             each->time = time + ((double)each->packet->pts - (double)stamp) * av_q2d(each->tick);
     }
-    self->latest = number;
+    self->latest = FFMAX(self->latest, number);
     if (is_key(marked)) {
         self->own.number = FFMAX(self->own.number, self->latest_key);
         self->latest_key = number;

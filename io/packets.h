@@ -1,9 +1,9 @@
 // Compressed video on its way from a reader to writers that copy it.
 //
-// Packets are numbered from 1, in the order of decoding, and each frame has the number of its own.
-// Whoever needs them holds a cursor, and a packet is freed when every cursor has passed it. So
-// dropping a frame drops no packet, and holding a frame holds none. The reader and each cursor may
-// be on threads of their own.
+// Packets are numbered from 1, in the order of decoding, and each frame has the number of the last
+// that it needs. Whoever needs them holds a cursor, and a packet is freed when every cursor has
+// passed it. So dropping a frame drops no packet, and holding a frame holds none. The reader and
+// each cursor may be on threads of their own.
 #pragma once
 
 #include "io/system/libav.h"
@@ -27,8 +27,8 @@ void kg_packets_close(kg_packets **packets);
 // Starts a connection, whose timestamps are in `tick`. Only H.264 and HEVC are kept.
 int kg_packets_connect(kg_packets *packets, const AVCodecParameters *codec, AVRational tick);
 int kg_packets_add(kg_packets *packets, const AVPacket *packet);
-// Says that the frame with this timestamp has this time, and gives its packet's number. 0 if the
-// frame has none that can be copied.
+// Says that the frame with this timestamp has this time. Gives the last packet that is needed for
+// it and the frames before it, or 0 if they cannot be copied.
 int64_t kg_packets_mark(kg_packets *packets, int64_t stamp, double time);
 
 // ---- For writers ----

@@ -156,6 +156,7 @@ void kg_descriptor_mark_whole(kg_descriptor *file) {
 }
 
 void kg_descriptor_cut_back(kg_descriptor *file) {
+    file->was_cut_back = true;
     if (file->is_regular && ftruncate(file->number, file->whole) == 0)
         lseek(file->number, file->whole, SEEK_SET);
 }
@@ -165,6 +166,8 @@ int kg_descriptor_close(kg_descriptor *file) {
         av_freep(&file->io->buffer);
     avio_context_free(&file->io);
     int error = file->is_open && close(file->number) != 0 && errno != EINTR ? AVERROR(errno) : 0;
+    if (!error && file->whole > 0 && !file->was_cut_back)
+        kg_write_success();
     *file = (kg_descriptor){0};
     return error;
 }

@@ -6,7 +6,7 @@
 
 // Zero-initialise. It must not move while `io` is in use.
 typedef struct {
-    bool is_open, is_regular;
+    bool is_open, is_regular, was_cut_back;
     bool may_block; // Its reader may stall, and its flags are not ours to change.
     int number;
     int64_t whole; // The length up to which a written file is known to be valid.

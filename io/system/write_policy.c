@@ -17,6 +17,11 @@ const kg_write_policy *kg_write_policy_get(void) {
     return current ? current : &usual;
 }
 
+void kg_write_success(void) {
+    if (current)
+        current->last_full = 0;
+}
+
 bool kg_is_full_disk(int error) {
     return error == AVERROR(ENOSPC) || error == AVERROR(EDQUOT) || error == AVERROR(EFBIG);
 }

@@ -23,6 +23,8 @@ typedef struct {
 kg_write_policy *kg_write_policy_set(kg_write_policy *policy);
 const kg_write_policy *kg_write_policy_get(void); // Never null.
 
+// Says that a file has been written whole, so that the next full disk is news.
+void kg_write_success(void);
 bool kg_is_full_disk(int error);
 // Logs why `name` could not be written, and gives the status for that. KG_OK means a full disk that
 // the run outlives.

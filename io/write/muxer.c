@@ -273,17 +273,23 @@ int kg_muxer_flush(kg_muxer *muxer) {
         return muxer->failure;
     if (!kg_container_is_mp4(muxer->container))
         return put(muxer, NULL);
-    if (muxer->file.whole == 0)
+    if (muxer->file.whole == 0) {
         put(muxer, NULL); // The first flush gives only the header.
+        muxer->header_size = muxer->file.whole;
+    }
     return put(muxer, NULL);
 }
 
-// An MP4 waits until every track has begun, and some cameras promise sound that never comes.
+// An MP4 is empty until its first fragment, so a live one writes that as soon as every track has
+// begun. Some cameras promise sound that never comes.
 static int unstick(kg_muxer *muxer, double time) {
     const double longest_wait = 1.5;
-    bool is_stuck = muxer->is_live && muxer->file.is_regular && muxer->file.whole == 0 &&
-                    time - muxer->origin > longest_wait;
-    return is_stuck ? kg_muxer_flush(muxer) : 0;
+    if (!muxer->is_live || !muxer->file.is_regular || muxer->file.whole > 0)
+        return 0;
+    bool have_all_begun = true;
+    for (int i = 0; i < muxer->track_count; i++)
+        have_all_begun &= muxer->last_stamps[i] != INT64_MIN;
+    return have_all_begun || time - muxer->origin > longest_wait ? kg_muxer_flush(muxer) : 0;
 }
 
 int kg_muxer_write(kg_muxer *muxer, const kg_picture *picture, double time, double interval) {

@@ -111,10 +111,12 @@ kg_status kg_events_check(kg_vertex *vertex) {
 
 kg_status kg_events_deliver(kg_vertex *vertex, const kg_event_link *list) {
     kg_status status = KG_OK;
+    kg_write_policy *outer = kg_write_policy_set(&vertex->writing);
     for (; list && !status; list = list->next)
         if (!vertex->type->reads_events ||
             vertex->stage.event_kinds >> kg_event_index(list->event.type) & 1)
             status = vertex->type->event(&vertex->stage, &list->event);
+    kg_write_policy_set(outer);
     return kg_events_check(vertex) ? KG_FAILED : status;
 }
 

@@ -186,6 +186,30 @@ static void a_full_disk_stops_only_the_recording(void **state) {
     assert_in_range(json_array_size(read_jsonl("full.jsonl")), 1, FRAMES - 1);
 }
 
+static void a_snapshot_that_finds_no_room_is_not_named(void **state) {
+    (void)state;
+    const json_t *events = parse_jsonl(
+        shell("(ulimit -f 1; \"$0\" run cam.mp4 --live --end 1.6 --snapshots none/%d.png --set "
+              "snapshots.types=cut --events - || echo failed) | cat"));
+    assert_null(json_at(nth_event(events, "cut", 0), "snapshot"));
+    assert_contains(text_at(nth_event(events, "disk_full", 0), "path"), "none/");
+    assert_string_equal(shell("ls none"), "");
+}
+
+// The lead-in of raw frames would be large, so they are encoded as they come.
+static void a_clip_of_raw_frames_has_its_lead_in(void **state) {
+    (void)state;
+    ffmpeg("-i", "cam.mp4", "-vf", "scale=320:240", "-t", "1.6", "raw.y4m");
+    kinegate("run", "raw.y4m", "--live", "--clips", "raw/%d.mp4", "--set", "clips.types=cut",
+             "--set", "clips.lead_in=30", "--frames", "raw.jsonl", "--set", "frames.from=velocity");
+    const char *clip = strtok((char *)shell("ls raw/*"), "\n");
+    assert_int_equal(read_video(clip).count, count_in("raw.jsonl", "\n"));
+    kg_arena arena = {0};
+    kg_picture first = picture_at(clip, 0, &arena), truth = picture_at("raw.y4m", 0, &arena);
+    assert_near(mean_difference(first.planes, truth.planes), 0, 4);
+    kg_arena_free(&arena);
+}
+
 static void names_with_the_time_never_collide(void **state) {
     (void)state;
     for (int i = 0; i < 3; i++) {
@@ -212,6 +236,8 @@ int main(void) {
         cmocka_unit_test(a_log_that_is_not_ours_is_not_cut),
         cmocka_unit_test(only_recordings_beyond_the_limit_are_deleted),
         cmocka_unit_test(a_full_disk_stops_only_the_recording),
+        cmocka_unit_test(a_snapshot_that_finds_no_room_is_not_named),
+        cmocka_unit_test(a_clip_of_raw_frames_has_its_lead_in),
         cmocka_unit_test(names_with_the_time_never_collide),
     };
     return cmocka_run_group_tests(tests, set_up, leave_folder);
