@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cblas.h>
+#include <string.h>
 
 typedef enum {
     KG_A_B,  // a[rows][depth] and b[depth][columns].
@@ -24,6 +25,17 @@ static inline void kg_multiply_exactly(kg_operands operands, float *out, float k
 static inline void kg_multiply(float *out, float keep, const float *a, const float *b, int rows,
                                int depth, int columns) {
     kg_multiply_exactly(KG_A_B, out, keep, a, b, rows, depth, columns);
+}
+
+// For the few small products that opening a run needs, and with a `keep` of 0. sgemm would map a
+// buffer of 128 MB, and where a memory limit refuses that, OpenBLAS tries again for ever.
+static inline void kg_multiply_small(float *out, const float *a, const float *b, int rows,
+                                     int depth, int columns) {
+    for (int i = 0; i < rows; i++, out += columns) {
+        memset(out, 0, columns * sizeof *out);
+        for (int k = 0; k < depth; k++)
+            cblas_saxpy(columns, a[i * depth + k], b + k * columns, 1, out, 1);
+    }
 }
 
 static inline void kg_multiply_by_transpose(float *out, float keep, const float *a, const float *b,

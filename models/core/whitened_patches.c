@@ -15,8 +15,8 @@ kg_filter_bank kg_patch_filters(kg_arena *arena, const kg_whitening *whitening,
                                 const float *filters, int count) {
     float *on_pixels = kg_arena_floats(arena, (size_t)count * KG_PATCH_AREA);
     if (on_pixels)
-        kg_multiply(on_pixels, 0, filters, whitening->basis, count, whitening->components,
-                    KG_PATCH_AREA);
+        kg_multiply_small(on_pixels, filters, whitening->basis, count, whitening->components,
+                          KG_PATCH_AREA);
     return kg_filter_bank_make(arena, on_pixels, count, KG_PATCH_AREA);
 }
 
