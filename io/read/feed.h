@@ -53,3 +53,12 @@ kg_status kg_feed_next(kg_feed *feed, kg_video_frame *stamp);
 kg_status kg_feed_conclude(kg_feed *feed);
 // Logs why the input cannot be read.
 kg_status kg_feed_fail(const kg_feed *feed, int error);
+
+// Between feed.c and feed_time.c.
+
+// Decodes until `count` frames lie ahead, or the input ends.
+void kg_feed_look_ahead(kg_feed *feed, int count);
+// Gives `feed->frame` its place in time.
+void kg_feed_stamp(kg_feed *feed, kg_video_frame *stamp);
+// Of `feed->frame`, by its own timestamp.
+double kg_feed_own_time(const kg_feed *feed);

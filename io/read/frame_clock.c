@@ -21,7 +21,7 @@ static int64_t interval_to(const kg_frame_clock *frame_clock, int64_t stamp) {
 
 // One gap is no guide to the frames after it.
 static void learn_interval(kg_frame_clock *frame_clock, int64_t interval) {
-    frame_clock->follows_gap = interval > 2 * frame_clock->interval && !frame_clock->follows_gap;
+    frame_clock->follows_gap = interval > 8 * frame_clock->interval && !frame_clock->follows_gap;
     if (!frame_clock->follows_gap)
         frame_clock->interval = interval;
 }

@@ -21,6 +21,11 @@ static int describe_encoded(kg_muxer *muxer, AVStream *video, const kg_writer_se
     const AVCodecContext *codec = muxer->encoder.codec;
     video->time_base = codec->time_base;
     video->avg_frame_rate = codec->framerate;
+    // MP4 would count at least 10,000 ticks a second, and a few intervals must fit in 28 bits.
+    double most_ticks = 0x1p22 * av_q2d(codec->framerate);
+    if (kg_container_is_mp4(muxer->container) && most_ticks < 100000)
+        av_dict_set_int(&muxer->options, "video_track_timescale",
+                        llrint(pow(10, floor(log10(fmax(most_ticks, 1))))), 0);
     video->sample_aspect_ratio = codec->sample_aspect_ratio;
     return avcodec_parameters_from_context(video->codecpar, codec);
 }

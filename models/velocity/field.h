@@ -34,17 +34,6 @@ static inline void kg_field_negate(const kg_field *field) {
     }
 }
 
-// A quick measure of how far things moved: |u| + |v|, by confidence, over a sample of the cells.
-static inline float kg_field_distance(const kg_field *field) {
-    int cells = field->columns * field->rows, stride = cells / 1024 | 1;
-    float sum = 0, total = 1e-6f;
-    for (int cell = 0; cell < cells; cell += stride) {
-        sum += field->confidence[cell] * (fabsf(field->u[cell]) + fabsf(field->v[cell]));
-        total += field->confidence[cell];
-    }
-    return sum / total;
-}
-
 typedef enum {
     KG_TRANSITION_START,     // There is no previous frame. The field is zero, and outputs show NaN.
     KG_TRANSITION_CUT,       // The previous frame is of another scene. Likewise.

@@ -178,7 +178,8 @@ static kg_status run_once(kg_pipeline *pipeline, const kg_run_settings *settings
         status = kg_run_open(&run);
     if (!status)
         status = move_frames(&run);
-    bool live = run.source.live || (run.graph.running && run.graph.order[0]->stage.seems_live);
+    bool live = run.source.width ? run.source.live
+                                 : run.graph.running && run.graph.order[0]->stage.seems_live;
     status = kg_run_close(&run, status);
     pipeline->totals = run.progress;
     pipeline->totals.seconds = kg_seconds() - began;
