@@ -1,9 +1,12 @@
 #include "pipeline/draw/views.h"
 
 #include "pipeline/draw/cells.h"
+#include "pipeline/draw/contrast.h"
 #include "pipeline/draw/hud.h"
 #include "pipeline/draw/legend.h"
 #include "pipeline/draw/marks.h"
+#include "pipeline/draw/trails.h"
+#include "pipeline/stages/analysis/source.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -19,7 +22,7 @@ enum {
 
 const char *const kg_view_names[] = {"prediction", "whitened", "flow",  "confidence",
                                      "error",      "classes",  "masks", "arrows",
-                                     "objects",    "hud",      NULL};
+                                     "objects",    "points",   "hud",   NULL};
 
 struct kg_views {
     kg_view_settings settings;
@@ -30,6 +33,9 @@ struct kg_views {
     float *flow_shown;
     kg_sprite wheel;
     kg_hud hud;
+    kg_shown_levels contrast;
+    kg_trails trails;
+    kg_arena *arena;
     float least_speed, full_speed; // In pixels a frame, for this frame's interval.
 };
 
@@ -52,6 +58,8 @@ kg_views *kg_views_open(const kg_view_settings *settings, const kg_source_info *
     views->settings = *settings;
     if (settings->full_speed == 0)
         views->settings.full_speed = default_full_speed(source);
+    views->settings.brighten &= kg_video_info_of(source, 0, 0).is_images;
+    views->arena = arena;
     views->units = &source->units;
     views->least_speed = kg_least_speed(&lens);
     views->arrows = kg_arrows_alloc(arena, &like, settings->spacing);
@@ -100,6 +108,10 @@ static float least_speed_shown(const kg_views *views) {
 
 void kg_views_follow(kg_views *views, unsigned shown, const kg_view_inputs *results) {
     const kg_motion *motion = results->motion;
+    if (views->settings.brighten)
+        kg_shown_levels_follow(&views->contrast, results->frame->picture.planes);
+    if (results->points)
+        kg_trails_follow(&views->trails, results->points, views->arena);
     if (!motion)
         return;
     views->full_speed = 1;
@@ -183,6 +195,7 @@ void kg_views_draw(kg_views *views, unsigned shown, const kg_view_inputs *result
     const kg_style *style = &views->style;
     bool predicted = kg_shows(shown, KG_VIEW_PREDICTION);
     kg_draw_copy(picture, predicted ? &results->prediction->picture : &results->frame->picture);
+    kg_draw_contrast(picture, &views->contrast);
     if (kg_shows(shown, KG_VIEW_WHITENED))
         draw_whitened(picture, results->whitened, predicted);
     if (shown & COLOURED)
@@ -195,6 +208,8 @@ void kg_views_draw(kg_views *views, unsigned shown, const kg_view_inputs *result
         kg_draw_watch(picture, style, &results->watched->watch);
     if (kg_shows(shown, KG_VIEW_OBJECTS))
         draw_objects(views, results, picture);
+    if (results->points && shown & (1 << KG_VIEW_POINTS | 1 << KG_VIEW_HUD))
+        kg_draw_points(picture, style, &views->trails, results->points);
     if (views->settings.legend)
         draw_legends(views, shown, picture);
     if (kg_shows(shown, KG_VIEW_HUD))

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "models/prediction/prediction.h"
+#include "pipeline/stages/analysis/points.h"
 #include "pipeline/stages/analysis/zones.h"
 
 // In the order that they are drawn.
@@ -15,6 +16,7 @@ typedef enum {
     KG_VIEW_MASKS,
     KG_VIEW_ARROWS,
     KG_VIEW_OBJECTS,
+    KG_VIEW_POINTS,
     KG_VIEW_HUD,
     KG_VIEWS,
 } kg_view;
@@ -28,10 +30,10 @@ static inline bool kg_shows(unsigned views, kg_view view) {
 typedef struct {
     double full_speed; // In the clip's units. 0 suits the frame's size.
     int spacing;       // Of arrows, in pixels. Likewise.
-    bool legend;
+    bool legend, brighten;
 } kg_view_settings;
 
-// What no view needs may be null, as may `watched`, and `prediction` for the hud.
+// What no view needs may be null, as may `watched`, and `prediction` and `points` for the hud.
 typedef struct {
     const kg_frame *frame;
     const kg_motion *motion;
@@ -41,6 +43,7 @@ typedef struct {
     const kg_plane *whitened;
     const kg_tracked *tracked;
     const kg_watched *watched;
+    const kg_points *points;
 } kg_view_inputs;
 
 typedef struct kg_views kg_views;

@@ -3,7 +3,7 @@
 #include "common/random.h"
 #include "pipeline/analysis/geometry.h"
 #include "pipeline/kinegate.h"
-#include "tests/support/support.h"
+#include "tests/support/media.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -148,6 +148,21 @@ static void points_are_written_as_a_table(void **state) {
     }
 }
 
+static void a_points_trail_is_drawn(void **state) {
+    (void)state;
+    kinegate("run", "slow.y4m", "--point", "a=30,50", "--view", "points", "-o", "trail.y4m");
+    kg_arena arena = {0};
+    kg_picture drawn = picture_at("trail.y4m", 100, &arena);
+    for (int frame = 20; frame <= 100; frame += 40) {
+        kg_point at = place_of(slow(frame), 30, 50);
+        int x = (int)lrintf(at.x) / 2, y = (int)lrintf(at.y) / 2;
+        assert_true(hypot(kg_plane_row(&drawn.planes[1], y)[x] - 128,
+                          kg_plane_row(&drawn.planes[2], y)[x] - 128) > 8);
+    }
+    assert_int_equal(kg_plane_row(&drawn.planes[1], 40)[10], 128);
+    kg_arena_free(&arena);
+}
+
 // The mean error of a frame's cells, of those that stay well inside.
 static double field_error(const npy_array *vectors, int entry, pose from, pose to) {
     enum { COLUMNS = WIDTH / 8, CELLS = COLUMNS * HEIGHT / 8 };
@@ -278,6 +293,7 @@ int main(void) {
         cmocka_unit_test(a_point_does_not_drift),
         cmocka_unit_test(a_hidden_point_is_reported_and_found_again),
         cmocka_unit_test(points_are_written_as_a_table),
+        cmocka_unit_test(a_points_trail_is_drawn),
         cmocka_unit_test(displacement_does_not_add_up_errors),
         cmocka_unit_test(displacement_follows_content_that_travels_far),
         cmocka_unit_test(the_reference_may_come_later_or_lie_outside_the_piece),

@@ -98,6 +98,16 @@ static void part_of_an_image_is_missing_not_made_up(void **state) {
     assert_pans("sloppy", 6);
 }
 
+static void a_lost_first_image_keeps_its_number(void **state) {
+    (void)state;
+    save_frames("late", "png", "null");
+    write_file("late/f1.png", "not an image");
+    const json_t *first =
+        json_array_get(parse_jsonl(try_kinegate("run", "late", "--frames", "-").out), 0);
+    assert_near(number_at(first, "frame"), 1, 0);
+    assert_near(number_at(first, "time"), 0.04, 1e-6);
+}
+
 static void many_unreadable_images_get_a_few_lines(void **state) {
     (void)state;
     mkdir("broken", 0700);
@@ -110,6 +120,7 @@ static void many_unreadable_images_get_a_few_lines(void **state) {
     outcome some = try_kinegate("run", "broken", "--frames", "-", "-q");
     assert_int_equal(some.status, 3);
     assert_in_range(count_lines(some.err), 1, 4);
+    assert_contains(some.err, "200");
 }
 
 // The values run from 8000 to 8255, but for a hot cluster, a dead column and a black border.
@@ -179,6 +190,19 @@ static void flow_scales_its_two_images_alike(void **state) {
                      kg_plane_row(pictures[1].planes, 30)[40]);
 }
 
+static void dim_images_are_drawn_brighter(void **state) {
+    (void)state;
+    save_frames("dim", "png", "format=gray,lut=y=val/10");
+    save_frames("bright", "png", "format=gray");
+    kinegate("run", "dim", "-o", "dim.y4m", "--view", "objects");
+    kinegate("run", "bright", "-o", "bright.y4m", "--view", "objects");
+    kg_plane bright = picture_at("bright", 1, &arena).planes[0];
+    kg_plane drawn = picture_at("dim.y4m", 1, &arena).planes[0];
+    kg_plane untouched = picture_at("bright.y4m", 1, &arena).planes[0];
+    assert_near(mean_difference(&drawn, &bright), 0, 20);
+    assert_near(mean_difference(&untouched, &bright), 0, 0);
+}
+
 static double count_teeth(const kg_plane *plane) {
     kg_plane upper = *plane, lower = *plane;
     upper.height = --lower.height;
@@ -223,11 +247,13 @@ int main(void) {
         cmocka_unit_test(a_png_is_turned_too),
         cmocka_unit_test(thumbnails_set_neither_size_nor_time),
         cmocka_unit_test(part_of_an_image_is_missing_not_made_up),
+        cmocka_unit_test(a_lost_first_image_keeps_its_number),
         cmocka_unit_test(many_unreadable_images_get_a_few_lines),
         cmocka_unit_test(deep_video_is_scaled_as_deep_images_are),
         cmocka_unit_test(one_scale_serves_a_series_that_starts_dark),
         cmocka_unit_test(a_scale_slides_after_values_that_drift_away),
         cmocka_unit_test(flow_scales_its_two_images_alike),
+        cmocka_unit_test(dim_images_are_drawn_brighter),
         cmocka_unit_test(fields_are_blended_though_no_flag_tells_of_them),
         cmocka_unit_test(noise_and_still_stripes_are_no_fields),
     };

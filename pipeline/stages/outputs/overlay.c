@@ -7,7 +7,7 @@
 #include "pipeline/stages/analysis/hgae.h"
 #include "pipeline/stages/analysis/patches.h"
 
-enum { FRAME, MOTION, PREDICTION, PATCHES, BACKGROUND, OBJECTS, ZONES };
+enum { FRAME, MOTION, PREDICTION, PATCHES, BACKGROUND, OBJECTS, ZONES, POINTS };
 
 typedef struct {
     unsigned views;
@@ -37,6 +37,8 @@ static const kg_option view_options[] = {
      .help = "Pixels between arrows, rounded to eights; 0 suits the size"},
     {KG_OPTION(kg_view_settings, legend, KG_BOOL), .fallback = "true",
      .help = "Draw a key to the colours"},
+    {KG_OPTION(kg_view_settings, brighten, KG_BOOL), .fallback = "true",
+     .help = "Spread out the grey levels of a dim folder or stack of images"},
     {0}};
 
 static const kg_option options[] = {
@@ -78,6 +80,7 @@ static kg_status plan_overlay(kg_stage *stage) {
     use_input(&stage->inputs[OBJECTS], objects || kg_shows(view, KG_VIEW_MASKS), false);
     stage->inputs[OBJECTS].wants = kg_shows(view, KG_VIEW_MASKS) ? KG_WANT_MASK : 0;
     use_input(&stage->inputs[ZONES], false, objects || kg_shows(view, KG_VIEW_HUD));
+    use_input(&stage->inputs[POINTS], kg_shows(view, KG_VIEW_POINTS), kg_shows(view, KG_VIEW_HUD));
     stage->inputs[PREDICTION].wants = predicted ? KG_WANT_COLOUR : 0;
     return KG_OK;
 }
@@ -140,6 +143,7 @@ static const kg_field *verified(kg_stage *stage, const kg_motion *motion) {
     overlay *self = stage->state;
     const kg_field *field = &motion->field;
     if (!self->verify || motion->transition != KG_TRANSITION_MEASURED || !self->previous ||
+        stage->source->comparison.pairs || // Then the previous frame is of another pair.
         !(self->view & (1 << KG_VIEW_ARROWS | 1 << KG_VIEW_FLOW | 1 << KG_VIEW_HUD)))
         return field;
     kg_lens lens = kg_lens_for(stage->source->width, stage->source->height, 1, 0);
@@ -172,7 +176,8 @@ static kg_status process_overlay(kg_stage *stage) {
                               .prediction = inputs[PREDICTION].product,
                               .whitened = &self->whitened,
                               .tracked = inputs[OBJECTS].product,
-                              .watched = inputs[ZONES].product};
+                              .watched = inputs[ZONES].product,
+                              .points = inputs[POINTS].product};
     if (results.motion)
         results.movers = background ? &background->against : verified(stage, results.motion);
     KG_HOLD(self->previous, stage->frame);
@@ -207,7 +212,8 @@ const kg_stage_type kg_overlay_stage = {
                [PATCHES] = {&kg_patches_product, true},
                [BACKGROUND] = {&kg_background_product, true},
                [OBJECTS] = {&kg_objects_product, true},
-               [ZONES] = {&kg_watch_product, true}},
+               [ZONES] = {&kg_watch_product, true},
+               [POINTS] = {&kg_points_product, true}},
     .product = &kg_overlay_product,
     .plan = plan_overlay,
     .open = open_overlay,

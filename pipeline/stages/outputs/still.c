@@ -2,7 +2,9 @@
 #include "io/data/image.h"
 #include "io/system/path.h"
 #include "io/system/pattern.h"
+#include "pipeline/draw/contrast.h"
 #include "pipeline/draw/marks.h"
+#include "pipeline/stages/analysis/source.h"
 #include "pipeline/stages/analysis/zones.h"
 
 enum { FRAME, OBJECTS, ZONES };
@@ -55,6 +57,10 @@ static kg_status process_still(kg_stage *stage) {
     const kg_watched *watched = stage->inputs[ZONES].product;
     const kg_objects_info *objects = stage->inputs[OBJECTS].info;
     kg_draw_copy(&self->picture, &stage->frame->picture);
+    kg_shown_levels contrast = {0};
+    if (kg_video_info_of(stage->source, 0, 0).is_images)
+        kg_shown_levels_follow(&contrast, self->picture.planes);
+    kg_draw_contrast(&self->picture, &contrast);
     if (self->grid)
         kg_draw_grid(&self->picture, &self->style);
     if (objects)
