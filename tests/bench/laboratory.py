@@ -81,6 +81,19 @@ def lucas_kanade(frames: Array, points: Array) -> Array:
     return np.array(track)
 
 
+def chained(vectors: Array, points: Array) -> Array:
+    """By the cells' vectors alone, which tell where content came from."""
+    track = [points]
+    for cells in vectors[1:]:
+        place = track[-1]
+        for _ in range(3):
+            at = np.asarray((place[None] - 3.5) / 8, np.float32)
+            step = cv2.remap(cells, at, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+            place = track[-1] + step[0, :, :2]
+        track.append(place)
+    return np.array(track)
+
+
 def errors(found: Array, truth: Array) -> Array:
     return np.asarray(np.linalg.norm(found[..., :2] - truth, axis=-1))
 
@@ -112,16 +125,16 @@ class Bench:
     def points(self) -> None:
         rows = []
         for title, motion in MOTIONS.items():
-            ours, theirs = [], []
+            found = []
             for path in PICTURES.values():
                 frames = with_noise(film(self.data / path, motion, 121))
                 points = corners(frames[0], 20, 60)
                 truth = np.array([moved(motion(n), points) for n in range(len(frames))])
-                ours.append(errors(self.follow(frames, points), truth)[-20:])
-                theirs.append(errors(lucas_kanade(frames, points), truth)[-20:])
-            figures = np.mean(ours), np.mean(theirs), np.median(ours), np.median(theirs)
-            rows.append([title, *(f"{figure:.3f}" for figure in figures)])
-        print_table(["Error, px", "Mean", "Lucas-Kanade", "Median", "Lucas-Kanade"], rows)
+                tracks = [self.follow(frames, points), lucas_kanade(frames, points)]
+                tracks.append(chained(self.vectors(frames), points))
+                found.append([errors(track, truth)[-20:].mean() for track in tracks])
+            rows.append([title, *(f"{error:.3f}" for error in np.mean(found, axis=0))])
+        print_table(["Mean error, px", "kinegate", "Lucas-Kanade", "Vectors alone"], rows)
 
     def hidden(self) -> None:
         """A bar of another picture, 50 pixels wide, sweeps over every point."""

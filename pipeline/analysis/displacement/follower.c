@@ -9,6 +9,7 @@
 static const float SAME = 0.1f, HIDDEN = 0.4f;
 // Of the patches. Something that has reached the point covers more than the rest.
 static const float MOST = 0.75f;
+static const float INTACT = 0.2f;
 static const float SUDDEN = 3; // Pixels from where its speed would take it.
 
 enum { NEAREST_SEARCH = 8, WIDEST_SEARCH = 48 }; // Pixels at half size.
@@ -56,9 +57,10 @@ static void keep_likeness(kg_follower *follower, const kg_point_frame *frame) {
 
 kg_sighting kg_follower_start(kg_follower *follower, const kg_point_frame *frame, kg_point place) {
     *follower = (kg_follower){.warp = kg_warp_at(place),
-                              .velocity = follower->velocity,
+                              .velocity = follower->velocity, .constancy = follower->constancy,
                               .steady = {place, follower->velocity}};
     kg_subset_take(&follower->first, frame->subsets.luma, &follower->warp);
+    follower->latest = follower->first;
     keep_likeness(follower, frame);
     return (kg_sighting){place, true, 1};
 }
@@ -158,18 +160,33 @@ static bool is_distorted(const kg_warp *warp) {
 // A look that changes slowly, or all over, is the point's own. Other changes are something in
 // front.
 static void remember(kg_follower *follower, const kg_point_frame *frame,
-                     const kg_subset_match *match) {
-    bool is_own = match->agreement >= MOST || match->misfit - follower->misfit < SAME / 4;
+                     const kg_subset_match *match, bool is_deformed) {
+    bool is_own = is_deformed || match->agreement >= MOST || match->misfit - follower->misfit < SAME / 4;
     follower->misfit = match->misfit;
-    if (match->agreement >= MOST)
+    if (match->agreement >= MOST && !is_deformed)
         keep_likeness(follower, frame);
+    kg_subset_take(&follower->latest, frame->subsets.luma, &follower->warp);
     if (is_own && is_distorted(&follower->warp)) {
         kg_follower_start(follower, frame, follower->warp.centre);
-    } else if (is_own && match->misfit > SAME) {
-        kg_subset_take(&follower->recent, frame->subsets.luma, &follower->warp);
+    } else if (is_deformed || (is_own && match->misfit > SAME)) {
+        follower->recent = follower->latest;
         follower->has_recent = true;
         follower->misfit = 0;
     }
+}
+
+// Living things change too fast for an older look to last. Unlike something that passes in front,
+// that goes on all the time, leaves no part intact, and lets the frame before still fit.
+static bool has_deformed(const kg_follower *follower, const kg_point_frame *frame, kg_point expected,
+                         kg_subset_match *match) {
+    if (follower->hidden || !frame->field || follower->constancy > 0 || match->intact > INTACT)
+        return false;
+    kg_warp guess = follower->warp;
+    guess.centre = kg_carry(frame->field, guess.centre, expected);
+    kg_subset_match step = kg_subset_align(&follower->latest, &frame->subsets, guess);
+    float most = distance(step.warp.centre, expected) < SUDDEN ? 1.5f * HIDDEN : HIDDEN;
+    *match = step;
+    return is_in_frame(frame, step.warp.centre) && (step.misfit < most || step.agreement > 0.5f);
 }
 
 static kg_course continued(kg_course course, kg_point drift) {
@@ -186,13 +203,15 @@ kg_sighting kg_follower_step(kg_follower *follower, const kg_point_frame *frame)
     // After a loss or a sudden jump, more than the point itself must fit.
     bool is_lost = follower->hidden || !frame->field,
          has_jumped = distance(place, now.place) > SUDDEN;
-    if (!is_in_frame(frame, place) || match.misfit > (is_lost ? HIDDEN / 2 : HIDDEN) ||
-        ((is_lost || has_jumped) && match.agreement < 0.5f)) {
+    bool fits = is_in_frame(frame, place) && match.misfit <= (is_lost ? HIDDEN / 2 : HIDDEN) &&
+                (!(is_lost || has_jumped) || match.agreement >= 0.5f);
+    if (!fits && !has_deformed(follower, frame, now.place, &match)) {
         follower->hidden = kg_min(follower->hidden + 1, WIDEST_SEARCH);
         follower->warp.centre = follower->steady.place;
         follower->velocity = follower->steady.velocity;
         return (kg_sighting){follower->warp.centre, false, 0};
     }
+    place = match.warp.centre;
     if (!follower->hidden) {
         follower->velocity.x += (place.x - now.place.x) / 3;
         follower->velocity.y += (place.y - now.place.y) / 3;
@@ -201,6 +220,7 @@ kg_sighting kg_follower_step(kg_follower *follower, const kg_point_frame *frame)
         follower->steady = (kg_course){place, follower->velocity};
     follower->hidden = 0;
     follower->warp = match.warp;
-    remember(follower, frame, &match);
-    return (kg_sighting){place, true, match.certainty * (1 - match.misfit)};
+    follower->constancy += ((fits && cost_of(&match) < SAME ? 1.0f : -1.0f) - follower->constancy) / 30;
+    remember(follower, frame, &match, !fits);
+    return (kg_sighting){place, true, match.certainty * kg_larger(1 - match.misfit, 0)};
 }

@@ -28,6 +28,7 @@ enum { KG_LIKENESS = KG_SUBSET / 2 };
 
 typedef struct {
     kg_subset first, recent; // The second is taken once its look has changed.
+    kg_subset latest;        // In the frame before, if it was visible there.
     bool has_recent;
     uint8_t likeness[KG_LIKENESS][KG_LIKENESS]; // Its last clear look at half size, to search with.
     kg_point likeness_place;                    // Of the point in that, in full pixels.
@@ -35,6 +36,7 @@ typedef struct {
     kg_point velocity; // Pixels a frame, against the drift.
     kg_course steady;  // Without any doubtful jump, such as a passer-by gives it before hiding it.
     float misfit;
+    float constancy; // Above 0 if its look has mostly stayed the same.
     int hidden; // Frames.
 } kg_follower;
 

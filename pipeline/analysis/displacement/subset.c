@@ -20,6 +20,7 @@ static const float MIDDLE = (KG_SUBSET - 1) / 2.0f;
 static const float SETTLED = 0.06f; // Pixels.
 static const float QUIET = 8;       // A variance that is too small to mean anything.
 static const float FITS = 0.35f;    // The misfit of a patch that shows the same content.
+static const float FITS_CLOSELY = 0.08f;
 // Precisions, against about 2000 from well textured patches: of the guess's place, and its shape.
 static const float GUESSED_PLACE = 8, GUESSED_SHAPE = 3000;
 
@@ -255,7 +256,11 @@ kg_subset_match kg_subset_align(const kg_subset *subset, const kg_subset_frame *
         step = take_step(&match, &both, frame, &guess);
     }
     match.misfit = misfit_of(&both, PATCHES / 2, frame->noise);
-    for (int i = 0; i < PATCHES; i++)
-        match.agreement += misfit_of(&both, i, frame->noise) < FITS ? 1.0f / PATCHES : 0;
+    for (int i = 0; i < PATCHES; i++) {
+        float misfit = misfit_of(&both, i, frame->noise);
+        bool has_detail = both.known[i].variance > 2 * frame->noise + QUIET;
+        match.agreement += misfit < FITS ? 1.0f / PATCHES : 0;
+        match.intact += misfit < FITS_CLOSELY && has_detail ? 1.0f / PATCHES : 0;
+    }
     return match;
 }

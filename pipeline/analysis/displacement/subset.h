@@ -31,6 +31,7 @@ typedef struct {
     kg_warp warp;
     float misfit;    // Close around the point.
     float agreement; // The share of the patches that fit.
+    float intact;    // The share that have detail, and fit closely.
     float certainty; // From 0 to 1: how well the pixels fix the place, in its weaker direction.
 } kg_subset_match;
 
