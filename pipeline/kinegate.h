@@ -212,6 +212,7 @@ enum {
     KG_GIVE_IMAGE = 1024,          // The frame itself.
     KG_GIVE_RGB = 2048,            // Each picture that has colour comes as RGB too.
     KG_GIVE_JSON = 4096, // The frame's and each event's record, as the data files have them.
+    KG_GIVE_MASK = 8192, // The objects, with their pixels.
 };
 
 typedef struct {
@@ -341,6 +342,8 @@ typedef struct {
     const char *json;
     const kg_point_result *const *points; // Those of the flag "point", in order.
     int point_count;
+    const uint8_t *mask; // Of the frame's size: 255 on objects, and 0 elsewhere. Null if not asked for.
+    ptrdiff_t mask_stride;
 } kg_result;
 
 // A result, and all that it points to, lasts until the next call on its analyser or puller. One

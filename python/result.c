@@ -69,6 +69,11 @@ static PyObject *describe_event(const kg_result *result, int index) {
         event->duration, event->change, event->surprise, event->json);
 }
 
+static PyObject *describe_point(const kg_result *result, int index) {
+    const kg_point_result *point = result->points[index];
+    return Py_BuildValue("s(ddNd)", point->name, point->x, point->y, PyBool_FromLong(point->visible), point->confidence);
+}
+
 static PyObject *list_of(const kg_result *result, int count,
                          PyObject *(*describe)(const kg_result *, int)) {
     PyObject *list = PyList_New(count);
@@ -81,7 +86,7 @@ static PyObject *list_of(const kg_result *result, int count,
 }
 
 PyObject *describe_result(const kg_result *result) {
-    return Py_BuildValue("{sN sL sd sN sN s(ii) sN sN sN sN sN sN sN sN sN sz}", "owner",
+    return Py_BuildValue("{sN sL sd sN sN s(ii) sN sN sN sN sN sN sN sN sN sN s(Nn) sz}", "owner",
                          owner_of(result),                                                  //
                          "number", (long long)result->frame,                                //
                          "time", result->time,                                              //
@@ -97,5 +102,7 @@ PyObject *describe_result(const kg_result *result) {
                          "image", describe_picture(result->image),                          //
                          "objects", list_of(result, result->object_count, describe_object), //
                          "events", list_of(result, result->event_count, describe_event),    //
-                         "record", result->json);
+                         "points", list_of(result, result->point_count, describe_point), //
+ "mask", address(result->mask), (Py_ssize_t)result->mask_stride, //
+ "record", result->json);
 }

@@ -77,7 +77,7 @@ test_python() (
 
 # The build folder is kept, so that a second build of one source has nothing to compile.
 pip() {
-    SKBUILD_BUILD_DIR=build-wheel "$work/conda/bin/pip" --quiet "$@" \
+    PIP_ROOT_USER_ACTION=ignore SKBUILD_BUILD_DIR=build-wheel "$work/conda/bin/pip" --quiet "$@" \
         --no-build-isolation --no-index --no-deps
 }
 

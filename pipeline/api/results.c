@@ -15,13 +15,15 @@ enum { PREDICTION, MOTION, CAMERA, OBJECTS, OVERLAY, FRAME, POINTS };
 enum {
     GIVEN_BY_DEFAULT =
         KG_GIVE_VECTORS | KG_GIVE_CAMERA | KG_GIVE_PREDICTION | KG_GIVE_OBJECTS | KG_GIVE_EVENTS,
-    ALL_THAT_IS_GIVEN = 2 * KG_GIVE_JSON - 1,
+    ALL_THAT_IS_GIVEN = 2 * KG_GIVE_MASK - 1,
 };
 
 kg_status kg_results_choose(kg_results *results, unsigned give, const kg_logger *log) {
     if (give & ~ALL_THAT_IS_GIVEN)
         return kg_fail(log, KG_INVALID, "'give' has a bit that this libkinegate does not know");
     results->give = give ? give : GIVEN_BY_DEFAULT;
+    if (give & KG_GIVE_MASK)
+        results->give |= KG_GIVE_OBJECTS;
     return KG_OK;
 }
 
@@ -45,6 +47,7 @@ static kg_status plan(kg_stage *stage) {
     ask_for(&inputs[OBJECTS], give & KG_GIVE_OBJECTS);
     ask_for(&inputs[OVERLAY], give & KG_GIVE_OVERLAY);
     ask_for(&inputs[PREDICTION], give & (KG_GIVE_PREDICTION | KG_GIVE_PREDICTED_COLOUR));
+    inputs[OBJECTS].wants = give & KG_GIVE_MASK ? KG_WANT_MASK : 0;
     inputs[PREDICTION].wants = give & KG_GIVE_PREDICTED_COLOUR ? KG_WANT_COLOUR : 0;
     inputs[MOTION].wants = (give & KG_GIVE_FLOW ? KG_WANT_FLOW : 0) |
                            (give & KG_GIVE_BACKWARD_FLOW ? KG_WANT_BACKWARD_FLOW : 0) |
@@ -221,6 +224,12 @@ static void take_objects(kg_counted *counted, const kg_tracked *tracked) {
     counted->result.object_count = count;
 }
 
+static void take_mask(kg_counted *counted, const kg_tracked *tracked) {
+    kg_counted_borrow(counted, tracked);
+    counted->result.mask = tracked->mask.pixels;
+    counted->result.mask_stride = tracked->mask.stride;
+}
+
 static void take_points(kg_counted *counted, const kg_points *points) {
     int count = points->named->count;
     const kg_point_result **list = kg_counted_alloc(counted, count * sizeof(kg_point_result *));
@@ -275,6 +284,8 @@ static kg_status process(kg_stage *stage) {
         take_prediction(stage, counted);
     if (inputs[OBJECTS].product)
         take_objects(counted, inputs[OBJECTS].product);
+    if (self->give & KG_GIVE_MASK)
+        take_mask(counted, inputs[OBJECTS].product);
     if (inputs[POINTS].product)
         take_points(counted, inputs[POINTS].product);
     if (inputs[OVERLAY].product)

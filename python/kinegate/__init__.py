@@ -13,7 +13,7 @@ from . import _kinegate
 from ._analysis import Analyser, Analysis, analyse
 from ._errors import Error, IncompleteInputWarning
 from ._flow import colour_flow, flow
-from ._frame import Camera, Event, Frame, Object, Prediction
+from ._frame import Camera, Event, Frame, Object, Point, Prediction
 
 __version__ = _kinegate.VERSION
 __all__ = [
@@ -25,6 +25,7 @@ __all__ = [
     "Frame",
     "IncompleteInputWarning",
     "Object",
+    "Point",
     "Prediction",
     "analyse",
     "colour_flow",

@@ -79,7 +79,7 @@ class Analysis(Session):
             warnings.warn(message, IncompleteInputWarning, stacklevel=4)
 
     def _take(self, frame: Frame) -> None:
-        if frame.has_picture or self._frameless:
+        if frame.has_vectors or self._frameless:
             if self.closing_events:
                 frame.events, self.closing_events = self.closing_events + frame.events, []
             self._ready = frame
@@ -160,9 +160,10 @@ def analyse(
         threads: How many each stage may use. 0 is one for each core.
         overwrite: Replace outputs that exist.
         frameless: Give an event that comes with no picture, such as a camera's signal_lost, at once
-            in a frame whose `has_picture` is false. Otherwise it waits for the next picture.
+            in a frame whose `has_vectors` is false. Otherwise it waits for the next picture.
         **options: Any option of `kinegate run`, with _ for -: scale="0.2 mm/px", start=10,
-            channel=2, reference=0, pairs=True, view=["flow", "hud"], output="annotated.mp4".
+            channel=2, reference=0, pairs=True, points={"tip": (40, 25)}, view=["flow", "hud"],
+            output="annotated.mp4".
     """
     name = f"camera:{source}" if isinstance(source, int) else os.fsdecode(source)
     options |= {"zones": zones, "lines": lines}
@@ -234,6 +235,8 @@ class Analyser(Session):
             time: In seconds, from any origin. By default it goes on by `rate`, and
                 where it does not advance, by the last interval.
             restart: Earlier frames are no history for this one, as after an outage.
+
+        With pairs=True, the first frame of each pair gives a frame whose `has_vectors` is false.
         """
         pixels = pixels_of(image, self._bgr)
         array, pixel_format, (height, width) = pixels

@@ -21,6 +21,7 @@ PARTS = {
     "backward_flow": _kinegate.GIVE_BACKWARD_FLOW,
     "backward_confidence": _kinegate.GIVE_BACKWARD_FLOW | _kinegate.GIVE_FLOW_CONFIDENCE,
     "objects": _kinegate.GIVE_OBJECTS,
+    "mask": _kinegate.GIVE_MASK,
     "events": _kinegate.GIVE_EVENTS | _kinegate.GIVE_JSON,
     "prediction": _kinegate.GIVE_PREDICTED_COLOUR | _kinegate.GIVE_RGB,
     "overlay": _kinegate.GIVE_OVERLAY | _kinegate.GIVE_RGB,
@@ -80,6 +81,15 @@ class Event(NamedTuple):
     record: dict[str, Any]  # All of it, as the command's --events writes it.
 
 
+class Point(NamedTuple):
+    """Where a followed point is. While it is hidden, that is where it is expected."""
+
+    x: float
+    y: float
+    visible: bool
+    confidence: float
+
+
 class Prediction(NamedTuple):
     """A frame as earlier ones predicted it. The numbers are NaN until there are enough of those."""
 
@@ -100,7 +110,7 @@ class Frame:
 
     number: int
     time: float  # Seconds from the first frame.
-    has_picture: bool  # If not, it has only these and `events`. See `frameless` of `analyse`.
+    has_vectors: bool  # If not, it has only these three and `events`. See `push` and `frameless`.
     cut: bool
     duplicate: bool
     interval: float  # The seconds that the motion took.
@@ -112,6 +122,8 @@ class Frame:
     backward_flow: Floats  # From this frame to the previous one. Read-only.
     backward_confidence: Floats
     objects: list[Object]
+    mask: Bytes  # [height, width]: 255 on objects, and 0 elsewhere. Read-only.
+    points: dict[str, Point]  # These come with `points`, and not with `give`.
     events: list[Event]
     prediction: Prediction
     overlay: Bytes  # The annotated picture, as RGB [height, width, 3].
@@ -121,7 +133,7 @@ class Frame:
     if not TYPE_CHECKING:  # Which would then let every misspelt name pass.
 
         def __getattr__(self, name: str) -> object:
-            is_part = name in PARTS and self.has_picture
+            is_part = name in PARTS and self.has_vectors
             hint = f": ask for it with give=[{name!r}]" if is_part else ""
             raise AttributeError(f"this frame has no {name!r}{hint}")
 
@@ -149,7 +161,7 @@ def events_of(result: "_kinegate.Result") -> list[Event]:
     return [Event._make([*fields, json.loads(text)]) for *fields, text in result["events"]]
 
 
-def add_picture_parts(frame: Frame, result: "_kinegate.Result") -> None:
+def add_measurements(frame: Frame, result: "_kinegate.Result") -> None:
     def array(address: int, shape: tuple[int, ...], kind: str = "<f4", shared: bool = False) -> Any:  # noqa: ANN401
         return np.asarray(Memory(result["owner"], address, shape, kind, shared))
 
@@ -170,6 +182,11 @@ def add_picture_parts(frame: Frame, result: "_kinegate.Result") -> None:
         if result[name]:
             address, height, width = result[name]
             setattr(frame, name, array(address, (height, width, 3), "|u1"))
+    mask, stride = result["mask"]
+    if mask:
+        frame.mask = array(mask, (size[0], stride), "|u1", shared=True)[:, : size[1]]
+    if result["points"]:
+        frame.points = {name: Point._make(fields) for name, fields in result["points"]}
     if result["prediction"]:
         rgb, surprise, acceleration, *scores = result["prediction"]
         pairs = (array(address, (rows, columns, 2)) for address in (surprise, acceleration))
@@ -179,11 +196,11 @@ def add_picture_parts(frame: Frame, result: "_kinegate.Result") -> None:
 def frame_of(result: "_kinegate.Result", parts: Collection[str]) -> Frame:
     frame = Frame()
     frame.number, frame.time = result["number"], result["time"]
-    frame.has_picture = result["vectors"] is not None
+    frame.has_vectors = result["vectors"] is not None
     if "events" in parts:
         frame.events = events_of(result)
-    if frame.has_picture:
-        add_picture_parts(frame, result)
+    if frame.has_vectors:
+        add_measurements(frame, result)
         if "objects" in parts:
             frame.objects = [Object._make(fields) for fields in result["objects"]]
         if "record" in parts:

@@ -23,6 +23,7 @@ GIVE_OVERLAY: int
 GIVE_IMAGE: int
 GIVE_RGB: int
 GIVE_JSON: int
+GIVE_MASK: int
 
 class Failure(Exception):
     args: tuple[int, str]  # The status and the reason.

@@ -15,7 +15,7 @@ Path = str | os.PathLike[str]
 Shapes = Mapping[str, ArrayLike]
 
 # The command gives these once for each name, and Python all in one mapping.
-PLURALS = {"zones": "zone", "lines": "line"}
+PLURALS = {"zones": "zone", "lines": "line", "points": "point"}
 
 
 def text_of(value: object) -> str:
@@ -27,7 +27,9 @@ def text_of(value: object) -> str:
 
 
 def flag_edits(keyword: str, value: object) -> Iterator[tuple[str, str]]:
-    flag = PLURALS.get(keyword, keyword.replace("_", "-"))
+    flag = keyword.replace("_", "-")
+    if not isinstance(value, str | os.PathLike):  # `points` can name a file for them too.
+        flag = PLURALS.get(keyword, flag)
     if flag not in FLAGS:
         near = difflib.get_close_matches(flag, [*FLAGS, *PLURALS, "preset", "give", "threads"], 1)
         hint = f"; did you mean {near[0].replace('-', '_')!r}?" if near else ""
@@ -36,6 +38,8 @@ def flag_edits(keyword: str, value: object) -> Iterator[tuple[str, str]]:
         return
     if isinstance(value, Mapping):
         yield from ((flag, f"{name}={text_of(shape)}") for name, shape in value.items())
+    elif flag in PLURALS.values() and not isinstance(value, str):
+        raise TypeError(f"{keyword} takes a dict of names and coordinates")
     elif not FLAGS[flag]:
         yield from [(flag, "true")] if value else []
     elif isinstance(value, bool):  # An output's option would write a file called "true".

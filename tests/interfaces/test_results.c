@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { EVERYTHING = 2 * KG_GIVE_JSON - 1, PATIENCE = 60 };
+enum { EVERYTHING = 2 * KG_GIVE_MASK - 1, PATIENCE = 60 };
 #define ANALYSIS "line", GATE, "zone", "left=0,0,160,0,160,180,0,180", "view", "arrows,objects"
 
 static kg_puller *puller_with(const char *input, unsigned give, const char *const *flags) {

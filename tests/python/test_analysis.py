@@ -94,6 +94,32 @@ class Analysis(Case):
         self.assertIn("top", frame.record["zones"])
         self.assertEqual([(e.type, e.zone) for e in analyser.close()], [("motion_end", "top")])
 
+    def test_masks_outlive_their_analyser(self):
+        with kinegate.Analyser(give="mask") as analyser:
+            masks = [analyser.push(image).mask for image in walker()]
+        for number in 15, 23:
+            truth = np.zeros((96, 160), bool)
+            truth[32:64, 16 + 4 * number : 48 + 4 * number] = True
+            found = masks[number] == 255
+            self.assertGreater((found & truth).sum() / (found | truth).sum(), 0.6)
+
+    def test_a_reference_pairs_and_points(self):
+        images = pan(6)
+        clip = write_y4m("pan.y4m", images)
+        *_, last = kinegate.analyse(clip, reference=0, give="flow")
+        self.assert_motion(last.flow, 10, -5)
+        *_, last = kinegate.analyse(clip, points={"tip": (30, 40)})
+        np.testing.assert_allclose(last.points["tip"][:3], (40, 35, True), atol=0.1)
+        doubles = [images[i] for i in (0, 1, 4, 5)]
+        pulled = [
+            frame.vectors for frame in kinegate.analyse(write_y4m("ab.y4m", doubles), pairs=True)
+        ]
+        with kinegate.Analyser(pairs=True) as analyser:
+            pushed = [analyser.push(image) for image in doubles]
+        self.assertEqual([frame.has_vectors for frame in pushed], [False, True, False, True])
+        assert_array_equal(pulled, [frame.vectors for frame in pushed[1::2]])
+        self.assert_motion(pulled[1], 2, -1)
+
     def test_presets_pipelines_and_settings_reach_the_stages(self):
         clip = write_y4m("pan.y4m", pan(2))
 
@@ -143,7 +169,7 @@ class Analysis(Case):
             url = f"rtsp://127.0.0.1:{unanswered.getsockname()[1]}/door"
             with kinegate.analyse(url, give="events", frameless=True) as analysis:
                 frame = next(analysis)
-        self.assertFalse(frame.has_picture)
+        self.assertFalse(frame.has_vectors)
         self.assertEqual([event.type for event in frame.events], ["signal_lost"])
         self.assertEqual(list(analysis), [])
 

@@ -43,7 +43,8 @@ class Process(Case):
     def test_a_child_cannot_use_or_harm_its_parents_analysis(self):
         write_y4m("pan.y4m", pan(40))
         code = """if True:
-            import kinegate, os, sys
+            import kinegate, os, sys, warnings
+            warnings.simplefilter("ignore", DeprecationWarning)
             analysis = kinegate.analyse("pan.y4m", vectors="v.npy")
             if os.fork() == 0:
                 try:
