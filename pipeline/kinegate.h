@@ -342,7 +342,8 @@ typedef struct {
     const char *json;
     const kg_point_result *const *points; // Those of the flag "point", in order.
     int point_count;
-    const uint8_t *mask; // Of the frame's size: 255 on objects, and 0 elsewhere. Null if not asked for.
+    const uint8_t
+        *mask; // Of the frame's size: 255 on objects, and 0 elsewhere. Null if not asked for.
     ptrdiff_t mask_stride;
 } kg_result;
 

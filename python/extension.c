@@ -353,7 +353,8 @@ static const struct {
                  CONSTANT(GIVE_OVERLAY),
                  CONSTANT(GIVE_IMAGE),
                  CONSTANT(GIVE_RGB),
-                 CONSTANT(GIVE_JSON), CONSTANT(GIVE_MASK),
+                 CONSTANT(GIVE_JSON),
+                 CONSTANT(GIVE_MASK),
                  {0}};
 
 PyMODINIT_FUNC PyInit__kinegate(void);

@@ -71,7 +71,8 @@ static PyObject *describe_event(const kg_result *result, int index) {
 
 static PyObject *describe_point(const kg_result *result, int index) {
     const kg_point_result *point = result->points[index];
-    return Py_BuildValue("s(ddNd)", point->name, point->x, point->y, PyBool_FromLong(point->visible), point->confidence);
+    return Py_BuildValue("s(ddNd)", point->name, point->x, point->y,
+                         PyBool_FromLong(point->visible), point->confidence);
 }
 
 static PyObject *list_of(const kg_result *result, int count,
@@ -102,7 +103,7 @@ PyObject *describe_result(const kg_result *result) {
                          "image", describe_picture(result->image),                          //
                          "objects", list_of(result, result->object_count, describe_object), //
                          "events", list_of(result, result->event_count, describe_event),    //
-                         "points", list_of(result, result->point_count, describe_point), //
- "mask", address(result->mask), (Py_ssize_t)result->mask_stride, //
- "record", result->json);
+                         "points", list_of(result, result->point_count, describe_point),    //
+                         "mask", address(result->mask), (Py_ssize_t)result->mask_stride,    //
+                         "record", result->json);
 }

@@ -17,7 +17,8 @@ void kg_shown_levels_follow(kg_shown_levels *contrast, const kg_plane *luma) {
     for (int above = counts[high]; above <= total / OUTLIERS && high > 0;)
         above += counts[--high];
     if (contrast->is_measured)
-        *contrast = (kg_shown_levels){true, kg_min(low, contrast->low), kg_max(high, contrast->high)};
+        *contrast =
+            (kg_shown_levels){true, kg_min(low, contrast->low), kg_max(high, contrast->high)};
     else
         *contrast = (kg_shown_levels){true, low, high};
 }

@@ -57,7 +57,8 @@ static void keep_likeness(kg_follower *follower, const kg_point_frame *frame) {
 
 kg_sighting kg_follower_start(kg_follower *follower, const kg_point_frame *frame, kg_point place) {
     *follower = (kg_follower){.warp = kg_warp_at(place),
-                              .velocity = follower->velocity, .constancy = follower->constancy,
+                              .velocity = follower->velocity,
+                              .constancy = follower->constancy,
                               .steady = {place, follower->velocity}};
     kg_subset_take(&follower->first, frame->subsets.luma, &follower->warp);
     follower->latest = follower->first;
@@ -161,7 +162,8 @@ static bool is_distorted(const kg_warp *warp) {
 // front.
 static void remember(kg_follower *follower, const kg_point_frame *frame,
                      const kg_subset_match *match, bool is_deformed) {
-    bool is_own = is_deformed || match->agreement >= MOST || match->misfit - follower->misfit < SAME / 4;
+    bool is_own =
+        is_deformed || match->agreement >= MOST || match->misfit - follower->misfit < SAME / 4;
     follower->misfit = match->misfit;
     if (match->agreement >= MOST && !is_deformed)
         keep_likeness(follower, frame);
@@ -177,8 +179,8 @@ static void remember(kg_follower *follower, const kg_point_frame *frame,
 
 // Living things change too fast for an older look to last. Unlike something that passes in front,
 // that goes on all the time, leaves no part intact, and lets the frame before still fit.
-static bool has_deformed(const kg_follower *follower, const kg_point_frame *frame, kg_point expected,
-                         kg_subset_match *match) {
+static bool has_deformed(const kg_follower *follower, const kg_point_frame *frame,
+                         kg_point expected, kg_subset_match *match) {
     if (follower->hidden || !frame->field || follower->constancy > 0 || match->intact > INTACT)
         return false;
     kg_warp guess = follower->warp;
@@ -220,7 +222,8 @@ kg_sighting kg_follower_step(kg_follower *follower, const kg_point_frame *frame)
         follower->steady = (kg_course){place, follower->velocity};
     follower->hidden = 0;
     follower->warp = match.warp;
-    follower->constancy += ((fits && cost_of(&match) < SAME ? 1.0f : -1.0f) - follower->constancy) / 30;
+    follower->constancy +=
+        ((fits && cost_of(&match) < SAME ? 1.0f : -1.0f) - follower->constancy) / 30;
     remember(follower, frame, &match, !fits);
     return (kg_sighting){place, true, match.certainty * kg_larger(1 - match.misfit, 0)};
 }

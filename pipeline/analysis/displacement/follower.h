@@ -37,7 +37,7 @@ typedef struct {
     kg_course steady;  // Without any doubtful jump, such as a passer-by gives it before hiding it.
     float misfit;
     float constancy; // Above 0 if its look has mostly stayed the same.
-    int hidden; // Frames.
+    int hidden;      // Frames.
 } kg_follower;
 
 kg_point_frame kg_point_frame_of(const kg_pyramid *pyramid, const kg_motion *motion,
