@@ -40,3 +40,13 @@ void kg_plane_extend_rows(const kg_plane *plane, int margin, int first, int end)
 void kg_plane_extend(const kg_plane *plane, int margin) {
     kg_plane_extend_rows(plane, margin, 0, plane->height);
 }
+
+float kg_plane_mean(const kg_plane *plane, int left, int top, int right, int bottom) {
+    int64_t sum = 0;
+    right = kg_max(right, left + 1);
+    bottom = kg_max(bottom, top + 1);
+    for (int y = top; y < bottom; y++)
+        for (int x = left; x < right; x++)
+            sum += kg_plane_row(plane, y)[x];
+    return (float)sum / (float)((right - left) * (bottom - top));
+}

@@ -31,6 +31,8 @@ kg_plane kg_plane_alloc(kg_arena *arena, int width, int height, int margin);
 kg_picture kg_picture_alloc(kg_arena *arena, int width, int height);
 // Copies as much as `target` holds.
 void kg_plane_copy(const kg_plane *target, const kg_plane *source);
+// Of the pixels from (left, top) up to (right, bottom), and at least the first of them.
+float kg_plane_mean(const kg_plane *plane, int left, int top, int right, int bottom);
 // Repeats the edge pixels into the margin.
 void kg_plane_extend(const kg_plane *plane, int margin);
 // The part of that which rows `first` to `end` - 1 decide.

@@ -7,3 +7,4 @@ stages:
   next:     {type: hgae}
   camera:   {type: camera}
   objects:  {type: objects}
+  unusual:  {type: unusual}

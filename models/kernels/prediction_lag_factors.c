@@ -14,16 +14,19 @@ KERNEL float *sums_at(float *sums, int cell) {
 
 // `cell` is number `place` of `count` that are `spacing` cells apart.
 KERNEL void pool_line(float *sums, int cell, int place, int count, int spacing, float *out) {
-    floats pooled[KG_LAG_PRODUCTS / LANES] = {{0}};
+    const float *others[TAPS];
 #pragma GCC unroll 5
-    for (int tap = 0; tap < TAPS; tap++) {
-        int offset = kg_clamp(place + tap - TAPS / 2, 0, count - 1) - place;
-        const float *other = sums_at(sums, cell + offset * spacing);
+    for (int tap = 0; tap < TAPS; tap++)
+        others[tap] = sums_at(
+            sums, cell + (kg_clamp(place + tap - TAPS / 2, 0, count - 1) - place) * spacing);
 #pragma GCC unroll 8
-        for (int i = 0; i < KG_COUNT(pooled); i++)
-            pooled[i] += lanes_load(other + i * LANES) * BINOMIAL[tap];
+    for (int i = 0; i < KG_LAG_PRODUCTS; i += LANES) {
+        floats sum = {0};
+#pragma GCC unroll 5
+        for (int tap = 0; tap < TAPS; tap++)
+            sum += lanes_load(others[tap] + i) * BINOMIAL[tap];
+        lanes_store(out + i, sum);
     }
-    memcpy(out, pooled, sizeof pooled);
 }
 
 KERNEL float energy_of(const float *sums) {
@@ -36,7 +39,9 @@ static void correlate(const kg_observer *observer, const kg_observation *now, in
     for (int x = 0; x < now->columns; x++) {
         float *sums = sums_at(now->lag_products, first + x);
         if (!now->active[first + x]) {
-            memset(sums, 0, KG_LAG_PRODUCTS * sizeof(float));
+#pragma GCC unroll 8
+            for (int i = 0; i < KG_LAG_PRODUCTS; i += LANES)
+                lanes_store(sums + i, (floats){0});
             continue;
         }
         lag_window window;

@@ -35,28 +35,46 @@ KERNEL const float *lagged(const lag_window *window, int lag) {
 
 // Each column's sum of products. Rows are the pitches apart.
 KERNEL void correlate_columns(const float *a, int a_pitch, const float *b, int b_pitch,
-                              float sums[KG_CELL]) {
+                              cell_row *sums) {
     cell_row sum = *(const cell_row *)a * *(const cell_row *)b;
 #pragma GCC unroll 8
     for (int row = 1; row < KG_CELL; row++)
         sum += *(const cell_row *)(a + row * a_pitch) * *(const cell_row *)(b + row * b_pitch);
-    *(cell_row *)sums = sum;
+    *sums = sum;
+}
+
+// Each half of the result has the sums of a's neighbours in that half, and then of b's.
+KERNEL void add_neighbours(const cell_row *a, const cell_row *b, cell_row *sums) {
+    cell_row x = *a, y = *b;
+    *sums = (cell_row){x[0], x[2], y[0], y[2], x[4], x[6], y[4], y[6]} +
+            (cell_row){x[1], x[3], y[1], y[3], x[5], x[7], y[5], y[7]};
+}
+
+// The total of each of KG_CELL rows, which it uses up.
+KERNEL void add_along_rows(cell_row *rows, float *totals) {
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; i++)
+        add_neighbours(&rows[2 * i], &rows[2 * i + 1], &rows[i]);
+    add_neighbours(&rows[0], &rows[1], &rows[0]);
+    add_neighbours(&rows[2], &rows[3], &rows[1]);
+    cell_row x = rows[0], y = rows[1];
+    *(cell_row *)totals = (cell_row){x[0], x[1], x[2], x[3], y[0], y[1], y[2], y[3]} +
+                          (cell_row){x[4], x[5], x[6], x[7], y[4], y[5], y[6], y[7]};
 }
 
 // The cell's products with the window at each lag, then the window's energy and the cell's.
 KERNEL void correlate_lags(const lag_window *window, const float cell[KG_CELL_PIXELS],
                            float *restrict sums) {
-    _Alignas(64) float columns[KG_LAG_PRODUCTS][KG_CELL];
+    cell_row columns[KG_LAG_PRODUCTS];
 #pragma GCC unroll 32
     for (int lag = 0; lag < KG_LAGS; lag++)
-        correlate_columns(lagged(window, lag), LAG_SPAN, cell, KG_CELL, columns[lag]);
-    correlate_columns(lagged(window, 0), LAG_SPAN, lagged(window, 0), LAG_SPAN, columns[KG_LAGS]);
-    correlate_columns(cell, KG_CELL, cell, KG_CELL, columns[KG_LAGS + 1]);
-    memset(columns[KG_LAGS + 2], 0, sizeof columns[0]);
-    for (int i = 0; i < KG_LAG_PRODUCTS; i++) {
-        const float *c = columns[i];
-        sums[i] = ((c[0] + c[1]) + (c[2] + c[3])) + ((c[4] + c[5]) + (c[6] + c[7]));
-    }
+        correlate_columns(lagged(window, lag), LAG_SPAN, cell, KG_CELL, &columns[lag]);
+    correlate_columns(lagged(window, 0), LAG_SPAN, lagged(window, 0), LAG_SPAN, &columns[KG_LAGS]);
+    correlate_columns(cell, KG_CELL, cell, KG_CELL, &columns[KG_LAGS + 1]);
+    columns[KG_LAGS + 2] = (cell_row){0};
+#pragma GCC unroll 4
+    for (int i = 0; i < KG_LAG_PRODUCTS; i += KG_CELL)
+        add_along_rows(columns + i, sums + i);
 }
 
 // Of a lag's control. Neighbouring lags act together, so each is weaker than other controls.

@@ -49,6 +49,8 @@ static void measure(const kg_observer *observer, const kg_observation *before,
         int ahead = y + KG_CELL + cell % KG_CELL;
         __builtin_prefetch(kg_plane_row(&now->luma, ahead) + x);
         __builtin_prefetch(kg_plane_row(&before->luma, ahead) + x);
+        __builtin_prefetch(kg_plane_row(&now->change, ahead) + x);
+        __builtin_prefetch(kg_plane_row(&before->change, ahead) + x);
         patch own, right, below, same, moved;
         patch_copy(&own, corner, stride);
         patch_copy(&right, corner + 1, stride);

@@ -29,6 +29,9 @@ typedef struct {
 // a GAE. Check `arena->failed`.
 void kg_sequence_model_alloc(kg_sequence_model *model, kg_arena *arena, kg_layer_size first,
                              kg_layer_size second);
+// Completes a model of which only `pairs`, `normalise`, `saturation` and `multiply` are set.
+kg_status kg_sequence_model_read(kg_sequence_model *model, const kg_model_file *file,
+                                 kg_arena *arena, const kg_logger *log);
 kg_status kg_sequence_model_save(const kg_sequence_model *model, const char *path,
                                  const char *recipe, const kg_logger *log);
 

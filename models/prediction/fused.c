@@ -74,8 +74,8 @@ kg_fused kg_fuse(const kg_predictor_model *model, kg_arena *arena) {
         .readout = join_readout(model, arena),
         .corrections = kg_arena_floats(arena, (size_t)sizes.factors * KG_CELL_PIXELS)};
     if (fused.corrections)
-        kg_multiply(fused.corrections, 0, first->gate.v, model->changes.inverse, sizes.factors,
-                    sizes.components, KG_CELL_PIXELS);
+        kg_multiply_small(fused.corrections, first->gate.v, model->changes.inverse, sizes.factors,
+                          sizes.components, KG_CELL_PIXELS);
     return fused;
 }
 

@@ -43,7 +43,6 @@ kg_observation kg_observation_alloc(kg_arena *arena, int width, int height, bool
 }
 
 float kg_time_scale(const kg_observation *observation, double seconds) {
-
     return kg_clampf((float)(seconds / observation->interval), 0.2f, 4);
 }
 

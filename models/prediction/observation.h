@@ -41,6 +41,7 @@ enum {
 // above, are part of the model file's format.
 enum {
     KG_FEATURE_FIRST_CONTEXT,
+    KG_FEATURE_CONFIDENCE = KG_FEATURE_FIRST_CONTEXT + 8,
     // Two runs of the context are fixed products of the cell's vectors.
     KG_FEATURE_FIRST_PRODUCTS = KG_FEATURE_FIRST_CONTEXT + 10,
     KG_FEATURE_FIRST_PRODUCTS_END = KG_FEATURE_FIRST_PRODUCTS + 7,
@@ -79,6 +80,13 @@ kg_observation kg_observation_alloc(kg_arena *arena, int width, int height, bool
 static inline float *kg_observed(const kg_observation *observation, int feature, int cell) {
     size_t group = (size_t)cell / KG_CELL_GROUP, lane = (size_t)cell % KG_CELL_GROUP;
     return observation->features + (group * KG_FEATURES + feature) * KG_CELL_GROUP + lane;
+}
+
+// Averaged over the near range. Axis 0 is across, and 1 down.
+static inline float kg_observed_acceleration(const kg_observation *observation, int axis,
+                                             int cell) {
+    return *kg_observed(observation, KG_FEATURE_VECTORS + 2 * KG_ACCELERATION + axis, cell) +
+           *kg_observed(observation, KG_FEATURE_VECTORS + 2 * KG_ACCELERATION_NEAR + axis, cell);
 }
 
 static inline uint8_t *kg_cell_corner(const kg_plane *plane, int columns, int cell) {

@@ -59,6 +59,10 @@ void kg_painter_advance(kg_painter *painter) {
     painter->job.latest = free_mappings;
 }
 
+const float *kg_painter_mapping(const kg_painter *painter, int cell) {
+    return painter->job.latest.values + (size_t)cell * painter->job.latest.pitch;
+}
+
 static void map_cells(void *context, int item, int worker) {
     (void)worker;
     const kg_painter *painter = context;

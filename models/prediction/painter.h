@@ -17,5 +17,8 @@ void kg_painter_advance(kg_painter *painter);
 void kg_painter_paint(kg_painter *painter, const kg_observation *seen, const kg_plane chroma[2],
                       int steps, float time_scale, const kg_picture *picture);
 
+// The first layer's mapping of an active cell of the observation that was painted last.
+const float *kg_painter_mapping(const kg_painter *painter, int cell);
+
 // A plane for `chroma`, for frames of this size. Extend it by KG_OBSERVED_MARGIN once filled.
 kg_plane kg_painter_chroma_alloc(kg_arena *arena, int width, int height);

@@ -28,7 +28,8 @@ struct kg_predictor {
     int64_t scene;                      // The first frame since the last cut.
 
     kg_observer *observer;
-    kg_painter *painter;
+    kg_painter *painter;                   // For the one kind of model,
+    kg_sequence_painter *sequence_painter; // or for the other.
     kg_surprise *surprise;
     kg_cadence cadence;
     float *model_errors, *repeat_errors; // Each cell's mean square.
@@ -38,9 +39,13 @@ static int plane_count(const kg_predictor *predictor) {
     return predictor->settings.colour ? 3 : 1;
 }
 
+static bool has_lags(const kg_predictor_settings *settings) {
+    return settings->model && settings->model->sizes.lags;
+}
+
 static past_frame past_frame_alloc(kg_arena *arena, const kg_predictor_settings *settings) {
-    past_frame made = {.seen = kg_observation_alloc(arena, settings->width, settings->height,
-                                                    settings->model->sizes.lags)};
+    past_frame made = {
+        .seen = kg_observation_alloc(arena, settings->width, settings->height, has_lags(settings))};
     made.picture.planes[0] = kg_observed_picture(&made.seen);
     for (int i = 1; i < 3 && settings->colour; i++)
         made.picture.planes[i] = kg_painter_chroma_alloc(arena, settings->width, settings->height);
@@ -53,15 +58,19 @@ kg_predictor *kg_predictor_alloc(kg_arena *arena, const kg_predictor_settings *s
     kg_predictor *predictor = kg_arena_alloc(arena, 1, sizeof *predictor);
     if (!predictor)
         return NULL;
-    *predictor = (kg_predictor){
-        .settings = *settings,
-        .painting = kg_painting_kernels_for(settings->compute.cpu),
-        .observer = kg_observer_alloc(arena, width, height, settings->model->sizes.lags),
-        .painter = kg_painter_alloc(arena, settings->model, width, height, settings->colour,
-                                    settings->compute),
-        .surprise = kg_surprise_alloc(arena, columns, rows),
-        .model_errors = kg_arena_floats(arena, (size_t)columns * rows),
-        .repeat_errors = kg_arena_floats(arena, (size_t)columns * rows)};
+    *predictor =
+        (kg_predictor){.settings = *settings,
+                       .painting = kg_painting_kernels_for(settings->compute.cpu),
+                       .observer = kg_observer_alloc(arena, width, height, has_lags(settings)),
+                       .surprise = kg_surprise_alloc(arena, columns, rows),
+                       .model_errors = kg_arena_floats(arena, (size_t)columns * rows),
+                       .repeat_errors = kg_arena_floats(arena, (size_t)columns * rows)};
+    if (settings->model)
+        predictor->painter = kg_painter_alloc(arena, settings->model, width, height,
+                                              settings->colour, settings->compute);
+    else
+        predictor->sequence_painter =
+            kg_sequence_painter_alloc(arena, settings->sequence, width, height, settings->horizon);
     for (int i = 0; i < settings->horizon + 2; i++)
         predictor->frames[i] = past_frame_alloc(arena, settings);
     // One frame ahead, an observation is used up before the next is made. Sharing saves cache.
@@ -97,11 +106,28 @@ static double step_seconds(const past_frame *latest, double time, int horizon) {
     return (time - latest->original->time) / horizon;
 }
 
+// It knows no colour, so that is repeated.
+static forecast predict_by_sequence(const kg_predictor *predictor, const past_frame *latest,
+                                    const kg_picture *picture) {
+    const kg_plane *luma = &latest->picture.planes[0];
+    if (!is_duplicate(latest))
+        kg_sequence_painter_add(predictor->sequence_painter, luma, picture->full_range,
+                                latest->seen.has_motion);
+    bool painted =
+        latest->original->seen.any_active &&
+        kg_sequence_painter_paint(predictor->sequence_painter, luma, &picture->planes[0]);
+    for (int i = 1; painted && i < plane_count(predictor); i++)
+        kg_plane_copy(&picture->planes[i], &latest->picture.planes[i]);
+    return (forecast){&latest->picture, painted, !painted};
+}
+
 static forecast predict(kg_predictor *predictor, double time, const kg_picture *picture) {
     int horizon = predictor->settings.horizon;
     if (predictor->count < horizon)
         return (forecast){.repeats = true};
     const past_frame *latest = frame_at(predictor, predictor->count - horizon);
+    if (predictor->sequence_painter)
+        return predict_by_sequence(predictor, latest, picture);
     const past_frame *original = latest->original;
     if (!is_duplicate(latest))
         kg_painter_advance(predictor->painter);
@@ -179,12 +205,20 @@ static float compare(const kg_predictor *predictor, const kg_plane *guess, const
 }
 
 static void report_acceleration(const kg_observation *seen, kg_prediction *prediction) {
-    float *components[] = {prediction->acceleration_u, prediction->acceleration_v};
-    for (int i = 0; i < 2; i++) {
-        int mid = KG_FEATURE_VECTORS + 2 * KG_ACCELERATION + i;
-        int near = KG_FEATURE_VECTORS + 2 * KG_ACCELERATION_NEAR + i;
-        for (int cell = 0; cell < seen->cells; cell++)
-            components[i][cell] = *kg_observed(seen, mid, cell) + *kg_observed(seen, near, cell);
+    for (int cell = 0; cell < seen->cells; cell++) {
+        prediction->acceleration_u[cell] = kg_observed_acceleration(seen, 0, cell);
+        prediction->acceleration_v[cell] = kg_observed_acceleration(seen, 1, cell);
+    }
+}
+
+static void report_mappings(const kg_predictor *predictor, const kg_observation *painted,
+                            const kg_observation *now, const kg_cell_mappings *mappings) {
+    for (int cell = 0; mappings->units && cell < now->cells; cell++) {
+        int origin = now->origins[cell];
+        mappings->known[cell] = now->active[cell] && origin >= 0 && painted->active[origin];
+        if (mappings->known[cell])
+            memcpy(mappings->values + (size_t)cell * mappings->units,
+                   kg_painter_mapping(predictor->painter, origin), mappings->units * sizeof(float));
     }
 }
 
@@ -213,6 +247,9 @@ static void score(kg_predictor *predictor, const forecast *made, const past_fram
         return;
     kg_surprise_judge(predictor->surprise, model_errors, &now->seen, prediction);
     report_acceleration(&now->seen, prediction);
+    if (made->painted)
+        report_mappings(predictor, &frame_at(predictor, latest)->original->seen, &now->seen,
+                        &prediction->mappings);
 }
 
 static void clear(kg_prediction *prediction) {
@@ -220,6 +257,9 @@ static void clear(kg_prediction *prediction) {
                        prediction->acceleration_u, prediction->acceleration_v};
     for (int i = 0; i < KG_COUNT(arrays); i++)
         memset(arrays[i], 0, (size_t)prediction->columns * prediction->rows * sizeof(float));
+    if (prediction->mappings.units)
+        memset(prediction->mappings.known, 0,
+               (size_t)prediction->columns * prediction->rows * sizeof(bool));
     prediction->psnr = prediction->psnr_repeat = prediction->surprise = 0;
 }
 

@@ -3,9 +3,12 @@
 
 #include "models/prediction/model.h"
 #include "models/prediction/prediction.h"
+#include "models/prediction/sequence_painter.h"
 
 typedef struct {
-    const kg_predictor_model *model; // Must outlive the predictor.
+    // One of these is null, and the other must outlive the predictor.
+    const kg_predictor_model *model;
+    const kg_video_sequence_model *sequence;
     int width, height;
     int horizon; // Frame n is predicted from frames up to n - horizon.
     bool colour;

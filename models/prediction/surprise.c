@@ -7,35 +7,61 @@
 static const float NOISE = 4, TEXTURE_SHARE = 0.1f;
 // How much of its usual error a cell's content keeps each frame, and a place or frame takes on.
 static const float CONTENT_FADE = 0.7f, PLACE_RATE = 0.03f, FRAME_RATE = 0.1f;
-// Frames that go by before anything can be unusual.
+// The same for a district, which is about as large as a person who fills half the frame's height.
+// Its error may grow by the last factor from frame to frame and still score 1.
+static const float DISTRICT_FADE = 0.8f, NEIGHBOURS_SHARE = 0.5f, ORDINARY_GROWTH = 1.5f;
+enum { BLOCKS_A_SIDE = 12 };
+// Frames that go by before anything can be a surprise.
 enum { WARM_UP = 2 };
 // Cells at the edge count for no frame's surprise, because whatever comes into view starts there.
 enum { BORDER = 2 };
 
+typedef struct {
+    int columns, rows;
+} grid;
+
 struct kg_surprise {
-    int columns, rows, frames;
+    grid cells, blocks; // A district is a block and the eight around it.
+    int block_side, frames;
     float restlessness; // What the strongest region usually scores.
+    float unsteadiness; // The fading peak of how far the movers' speed has strayed.
     float *content;     // The fading peak of the errors around each cell's content.
     float *place;       // The long-run mean of each cell's errors.
-    float *carried, *usual, *pooled, *scratch;
+    float *district;    // The fading peak of each district's mean error.
+    float *carried, *usual, *pooled, *scratch, *counted, *growth, *around;
+    int *queue;
+    bool *visited;
 };
 
-kg_surprise *kg_surprise_alloc(kg_arena *arena, int columns, int rows) {
-    kg_surprise *surprise = kg_arena_alloc(arena, 1, sizeof *surprise);
-    if (!surprise)
-        return NULL;
-    *surprise = (kg_surprise){.columns = columns, .rows = rows};
-    float **planes[] = {&surprise->content, &surprise->place,  &surprise->carried,
-                        &surprise->usual,   &surprise->pooled, &surprise->scratch};
-    for (int i = 0; i < KG_COUNT(planes); i++)
-        *planes[i] = kg_arena_floats(arena, (size_t)columns * rows);
-    return surprise;
+static size_t size_of(grid shape) {
+    return (size_t)shape.columns * shape.rows;
 }
 
-void kg_surprise_forget(kg_surprise *surprise) {
-    surprise->frames = 0;
-    surprise->restlessness = 1;
-    memset(surprise->content, 0, (size_t)surprise->columns * surprise->rows * sizeof(float));
+kg_surprise *kg_surprise_alloc(kg_arena *arena, int columns, int rows) {
+    kg_surprise *self = kg_arena_alloc(arena, 1, sizeof *self);
+    if (!self)
+        return NULL;
+    int side = kg_max((int)lrint(sqrt((double)columns * rows) / BLOCKS_A_SIDE), 1);
+    *self = (kg_surprise){.cells = {columns, rows},
+                          .blocks = {kg_divide_up(columns, side), kg_divide_up(rows, side)},
+                          .block_side = side,
+                          .queue = kg_arena_alloc(arena, (size_t)columns * rows, sizeof(int)),
+                          .visited = kg_arena_alloc(arena, (size_t)columns * rows, sizeof(bool))};
+    float **of_cells[] = {&self->content, &self->place,   &self->carried, &self->usual,
+                          &self->pooled,  &self->scratch, &self->counted};
+    float **of_blocks[] = {&self->district, &self->growth, &self->around};
+    for (int i = 0; i < KG_COUNT(of_cells); i++)
+        *of_cells[i] = kg_arena_floats(arena, size_of(self->cells));
+    for (int i = 0; i < KG_COUNT(of_blocks); i++)
+        *of_blocks[i] = kg_arena_floats(arena, size_of(self->blocks));
+    return self;
+}
+
+void kg_surprise_forget(kg_surprise *self) {
+    self->frames = 0;
+    self->restlessness = self->unsteadiness = 1;
+    memset(self->content, 0, size_of(self->cells) * sizeof(float));
+    memset(self->district, 0, size_of(self->blocks) * sizeof(float));
 }
 
 static inline float mean_of(float a, float b, float c) {
@@ -46,66 +72,193 @@ static inline float peak_of(float a, float b, float c) {
     return kg_larger(kg_larger(a, b), c);
 }
 
-// Combines each cell with the eight around it. `out` may be `in`.
-static inline void pool(const kg_surprise *surprise, const float *in, float *out,
+// Combines each value with the eight around it. `out` may be `in`.
+static inline void pool(const kg_surprise *self, grid shape, const float *in, float *out,
                         float (*combine)(float, float, float)) {
-    int columns = surprise->columns, last = columns - 1;
-    for (int y = 0; y < surprise->rows; y++) {
+    int columns = shape.columns, last = columns - 1;
+    for (int y = 0; y < shape.rows; y++) {
         const float *row = in + y * columns;
-        float *restrict across = surprise->scratch + y * columns;
+        float *restrict across = self->scratch + y * columns;
         across[0] = combine(row[0], row[0], row[kg_min(1, last)]);
         for (int x = 1; x < last; x++)
             across[x] = combine(row[x - 1], row[x], row[x + 1]);
         across[last] = combine(row[kg_max(last - 1, 0)], row[last], row[last]);
     }
-    for (int y = 0; y < surprise->rows; y++) {
-        const float *row = surprise->scratch + y * columns;
+    for (int y = 0; y < shape.rows; y++) {
+        const float *row = self->scratch + y * columns;
         const float *above = y ? row - columns : row;
-        const float *below = y + 1 < surprise->rows ? row + columns : row;
+        const float *below = y + 1 < shape.rows ? row + columns : row;
         for (int x = 0; x < columns; x++)
             out[y * columns + x] = combine(above[x], row[x], below[x]);
     }
 }
 
-static void find_usual(const kg_surprise *surprise, const kg_observation *now) {
+// ---- Cells ----
+
+static void find_usual(const kg_surprise *self, const kg_observation *now) {
     for (int cell = 0; cell < now->cells; cell++) {
         int origin = now->origins[cell] < 0 ? cell : now->origins[cell];
-        surprise->carried[cell] = kg_larger(surprise->content[cell], surprise->content[origin]);
+        self->carried[cell] = kg_larger(self->content[cell], self->content[origin]);
     }
-    pool(surprise, surprise->carried, surprise->usual, peak_of);
+    pool(self, self->cells, self->carried, self->usual, peak_of);
     for (int cell = 0; cell < now->cells; cell++)
-        surprise->usual[cell] += surprise->place[cell] + NOISE + TEXTURE_SHARE * now->texture[cell];
+        self->usual[cell] += self->place[cell] + NOISE + TEXTURE_SHARE * now->texture[cell];
 }
 
-static float strongest_region(const kg_surprise *surprise, const float *cells) {
-    pool(surprise, cells, surprise->pooled, mean_of);
-    int left = kg_min(BORDER, surprise->columns / 4), top = kg_min(BORDER, surprise->rows / 4);
-    float peak = 0;
-    for (int y = top; y < surprise->rows - top; y++)
-        for (int x = left; x < surprise->columns - left; x++)
-            peak = kg_larger(peak, surprise->pooled[y * surprise->columns + x]);
-    return peak;
-}
-
-void kg_surprise_judge(kg_surprise *surprise, const float *errors, const kg_observation *now,
-                       kg_prediction *prediction) {
-    find_usual(surprise, now);
-    if (surprise->frames >= WARM_UP) {
-        for (int cell = 0; cell < now->cells; cell++)
-            prediction->cell_surprise[cell] = sqrtf(errors[cell] / surprise->usual[cell]);
-        // Rain, leaves and water put something unusual in every frame, which makes it usual.
-        float peak = strongest_region(surprise, prediction->cell_surprise);
-        float level = kg_larger(surprise->restlessness, 1);
-        prediction->surprise = peak / level;
-        surprise->restlessness += FRAME_RATE * (fminf(peak, 2 * level) - surprise->restlessness);
-    }
-    pool(surprise, errors, surprise->pooled, mean_of);
-    surprise->frames = kg_min(surprise->frames + 1, 1000);
-    float rate = kg_larger(PLACE_RATE, 1 / (float)surprise->frames);
-    for (int cell = 0; cell < now->cells; cell++) {
+static void remember_errors(kg_surprise *self, const float *errors) {
+    pool(self, self->cells, errors, self->pooled, mean_of);
+    self->frames = kg_min(self->frames + 1, 1000);
+    float rate = kg_larger(PLACE_RATE, 1 / (float)self->frames);
+    for (size_t cell = 0; cell < size_of(self->cells); cell++) {
         // The small term keeps a fading value from becoming a slow denormal.
-        float error = surprise->pooled[cell] + 1e-6f;
-        surprise->content[cell] = kg_larger(CONTENT_FADE * surprise->carried[cell], error);
-        surprise->place[cell] += rate * (error - surprise->place[cell]);
+        float error = self->pooled[cell] + 1e-6f;
+        self->content[cell] = kg_larger(CONTENT_FADE * self->carried[cell], error);
+        self->place[cell] += rate * (error - self->place[cell]);
     }
+}
+
+// ---- What is ordinary, though it was not predicted ----
+
+// Clears the surprising cells that touch `first`, which is at an edge, if they reach only as far
+// into the frame as something that is coming into view.
+static void excuse_entry(const kg_surprise *self, int first) {
+    int columns = self->cells.columns, rows = self->cells.rows, count = 0;
+    int left = columns, right = 0, top = rows, bottom = 0;
+    if (self->visited[first] || self->counted[first] <= 1)
+        return;
+    self->visited[self->queue[count++] = first] = true;
+    for (int next = 0; next < count; next++) {
+        int x = self->queue[next] % columns, y = self->queue[next] / columns;
+        left = kg_min(left, x);
+        right = kg_max(right, x + 1);
+        top = kg_min(top, y);
+        bottom = kg_max(bottom, y + 1);
+        for (int i = 0; i < 9; i++) {
+            int other = kg_clamp(y + i / 3 - 1, 0, rows - 1) * columns +
+                        kg_clamp(x + i % 3 - 1, 0, columns - 1);
+            if (!self->visited[other] && self->counted[other] > 1)
+                self->visited[self->queue[count++] = other] = true;
+        }
+    }
+    // A damaged slice of a compressed frame may touch the top or bottom too, but is wider.
+    bool from_side = (left == 0 || right == columns) && right - left <= columns / 4;
+    bool from_end =
+        (top == 0 || bottom == rows) && bottom - top <= rows / 3 && right - left <= columns / 2;
+    for (int i = 0; (from_side || from_end) && i < count; i++)
+        self->counted[self->queue[i]] = 0;
+}
+
+static void excuse_entries(const kg_surprise *self) {
+    int columns = self->cells.columns, rows = self->cells.rows;
+    memset(self->visited, 0, size_of(self->cells) * sizeof(bool));
+    for (int x = 0; x < columns; x++) {
+        excuse_entry(self, x);
+        excuse_entry(self, (rows - 1) * columns + x);
+    }
+    for (int y = 0; y < rows; y++) {
+        excuse_entry(self, y * columns);
+        excuse_entry(self, y * columns + columns - 1);
+    }
+}
+
+// A limb that swings out is a surprise to its cells, but adds little to the error of its district.
+static void find_growth(const kg_surprise *self, const float *errors) {
+    int side = self->block_side, columns = self->cells.columns;
+    memset(self->growth, 0, size_of(self->blocks) * sizeof(float));
+    for (int y = 0; y < self->cells.rows; y++)
+        for (int left = 0; left < columns; left += side) {
+            float sum = 0;
+            for (int x = left; x < kg_min(left + side, columns); x++)
+                sum += errors[y * columns + x];
+            self->growth[y / side * self->blocks.columns + left / side] +=
+                sum / (float)(side * side);
+        }
+    pool(self, self->blocks, self->growth, self->growth, mean_of);
+    pool(self, self->blocks, self->district, self->around, peak_of);
+    for (size_t i = 0; i < size_of(self->blocks); i++) {
+        float usual = kg_larger(self->district[i], NEIGHBOURS_SHARE * self->around[i]) + NOISE;
+        self->district[i] = kg_larger(DISTRICT_FADE * self->district[i], self->growth[i] + 1e-6f);
+        self->growth[i] = sqrtf(self->growth[i] / (ORDINARY_GROWTH * usual));
+    }
+}
+
+// The most that any 3x3 cells and their district both score.
+static float strongest_region(kg_surprise *self, const float *cells) {
+    int columns = self->cells.columns, rows = self->cells.rows, side = self->block_side;
+    memcpy(self->counted, cells, size_of(self->cells) * sizeof(float));
+    excuse_entries(self);
+    pool(self, self->cells, self->counted, self->pooled, mean_of);
+    int left = kg_min(BORDER, columns / 4), top = kg_min(BORDER, rows / 4);
+    // Rain, leaves and water put something unusual in every frame, which makes it usual.
+    float level = kg_larger(self->restlessness, 1), peak = 0, strongest = 0;
+    for (int y = top; y < rows - top; y++)
+        for (int x = left; x < columns - left; x++) {
+            float score = self->pooled[y * columns + x];
+            peak = kg_larger(peak, score);
+            if (score > strongest * level)
+                strongest =
+                    kg_larger(strongest,
+                              kg_smaller(score / level,
+                                         self->growth[y / side * self->blocks.columns + x / side]));
+        }
+    self->restlessness += FRAME_RATE * (fminf(peak, 2 * level) - self->restlessness);
+    return strongest;
+}
+
+// ---- Dropped frames ----
+
+enum { BINS_A_RATIO = 32, RATIO_BINS = 4 * BINS_A_RATIO, FEWEST_MOVERS = 9, MOST_SAMPLES = 4096 };
+
+// Counts the movers by how far they went, over how far they were going.
+static int count_ratios(const kg_observation *now, int counts[RATIO_BINS]) {
+    int movers = 0;
+    for (int cell = 0; cell < now->cells; cell += now->cells / MOST_SAMPLES | 1) {
+        float along = 0, expected = 0;
+        if (*kg_observed(now, KG_FEATURE_CONFIDENCE, cell) < 0.3f)
+            continue;
+        for (int axis = 0; axis < 2; axis++) {
+            float moved = *kg_observed(now, KG_FEATURE_VECTORS + 2 * KG_VELOCITY + axis, cell);
+            float was = moved - kg_observed_acceleration(now, axis, cell);
+            along += moved * was;
+            expected += was * was;
+        }
+        if (expected > 0.25f) {
+            counts[(int)kg_clampf(along / expected * BINS_A_RATIO + 0.5f, 0, RATIO_BINS - 1)]++;
+            movers++;
+        }
+    }
+    return movers;
+}
+
+static float ratio_at(const int counts[RATIO_BINS], int rank) {
+    int bin = 0;
+    for (int passed = counts[0]; passed <= rank;)
+        passed += counts[++bin];
+    return (float)bin / BINS_A_RATIO;
+}
+
+// Where a frame is missing, nearly all that moved steadily goes twice as far at once.
+static float leap(kg_surprise *self, const kg_observation *now) {
+    int counts[RATIO_BINS] = {0}, movers = count_ratios(now, counts);
+    float allowed = self->unsteadiness + 0.1f;
+    if (movers < FEWEST_MOVERS) {
+        self->unsteadiness = 1;
+        return 0;
+    }
+    self->unsteadiness = kg_larger(CONTENT_FADE * self->unsteadiness,
+                                   fabsf(ratio_at(counts, movers / 2) - 1) + 1e-6f);
+    return (ratio_at(counts, movers * 3 / 10) - 1) / kg_larger(allowed, 0.25f);
+}
+
+void kg_surprise_judge(kg_surprise *self, const float *errors, const kg_observation *now,
+                       kg_prediction *prediction) {
+    find_usual(self, now);
+    find_growth(self, errors);
+    float leapt = leap(self, now);
+    if (self->frames >= WARM_UP) {
+        for (int cell = 0; cell < now->cells; cell++)
+            prediction->cell_surprise[cell] = sqrtf(errors[cell] / self->usual[cell]);
+        prediction->surprise = kg_larger(strongest_region(self, prediction->cell_surprise), leapt);
+    }
+    remember_errors(self, errors);
 }

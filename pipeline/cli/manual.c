@@ -30,6 +30,8 @@ static void print_text(const char *before, const char *text, const char *after) 
             fputs("\\(aq", stdout);
         else
             putchar(*text);
+        if (*text == ',') // A long list may be broken there.
+            fputs("\\:", stdout);
     }
     fputs(after, stdout);
 }

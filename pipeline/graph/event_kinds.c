@@ -39,6 +39,16 @@ static void add_name(const char **names, int most, const char *name) {
         names[place] = name;
 }
 
+// A box is a group, with a column for each member.
+static void add_field(const char *name) {
+    static const char *const OF_BOX[] = {"box_x", "box_y", "box_width", "box_height"};
+    if (strcmp(name, "box") != 0)
+        add_name(field_names, MOST_COLUMNS, name);
+    else
+        for (int i = 0; i < KG_COUNT(OF_BOX); i++)
+            add_name(field_names, MOST_COLUMNS, OF_BOX[i]);
+}
+
 static void gather_from(const kg_stage_type *stage) {
     for (int i = 0; i < KG_MOST_EVENT_TYPES && stage->events[i]; i++) {
         const kg_event_type *type = stage->events[i];
@@ -46,7 +56,7 @@ static void gather_from(const kg_stage_type *stage) {
         if (stage->events_on_request && kg_event_index(type) < KG_MOST_EVENT_KINDS)
             kg_usual_event_kinds &= ~(1u << kg_event_index(type));
         for (int field = 0; field < KG_MOST_EVENT_FIELDS && type->fields[field].name; field++)
-            add_name(field_names, MOST_COLUMNS, type->fields[field].name);
+            add_field(type->fields[field].name);
     }
     if (stage->file_field)
         add_name(field_names, MOST_COLUMNS, stage->file_field);

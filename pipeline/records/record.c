@@ -139,3 +139,12 @@ char *kg_record_json(const kg_record *record) {
     json_decref(object);
     return text;
 }
+
+void kg_record_box(kg_record *record, kg_box box) {
+    kg_record_group(record, "box", true);
+    kg_record_precise(record, "x", box.left + 0.5, 1);
+    kg_record_precise(record, "y", box.top + 0.5, 1);
+    kg_record_precise(record, "width", box.right - box.left, 1);
+    kg_record_precise(record, "height", box.bottom - box.top, 1);
+    kg_record_end(record);
+}

@@ -10,6 +10,7 @@
 #pragma once
 
 #include "common/status.h"
+#include "pipeline/analysis/geometry.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -56,6 +57,9 @@ int kg_five_figures(double value);
 
 enum { KG_TIME_DECIMALS = 6 };
 void kg_record_moment(kg_record *record, int64_t frame, double time); // Adds "frame" and "time".
+
+// Adds "box": its corner, as `objects` gives it, and its size.
+void kg_record_box(kg_record *record, kg_box box);
 
 // To walk the members of a record, group or list: whether there is one at `index`, and where the
 // one after it is.

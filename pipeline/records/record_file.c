@@ -107,6 +107,20 @@ static kg_status write_header(kg_record_file *file, const kg_record *record) {
     return status;
 }
 
+// The entry of that name, or for GROUP_NAME that of a group. -1 if there is none.
+static int find_column(const kg_record *record, int first, const char *column) {
+    for (int i = first; kg_record_continues(record, i); i = kg_record_next(record, i)) {
+        const kg_entry *entry = &record->entries[i];
+        size_t length = strlen(entry->name);
+        if (strcmp(entry->name, column) == 0)
+            return i;
+        if (entry->kind == KG_ENTRY_GROUP && !strncmp(entry->name, column, length) &&
+            column[length] == '_')
+            return find_column(record, i + 1, column + length + 1);
+    }
+    return -1;
+}
+
 static kg_status write_csv(kg_record_file *file, const kg_record *record) {
     kg_status status = file->has_header ? KG_OK : write_header(file, record);
     if (status)
@@ -114,10 +128,10 @@ static kg_status write_csv(kg_record_file *file, const kg_record *record) {
     if (!file->columns)
         add_values(file, record, 0, true);
     for (int i = 0; file->columns && file->columns[i]; i++) {
-        const kg_entry *entry = kg_record_find(record, file->columns[i]);
+        int entry = find_column(record, 0, file->columns[i]);
         begin_cell(file);
-        if (entry)
-            add_value(file, record, (int)(entry - record->entries));
+        if (entry >= 0)
+            add_value(file, record, entry);
     }
     return end_row(file);
 }

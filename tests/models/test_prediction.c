@@ -256,6 +256,47 @@ static void an_appearance_is_one_event_at_its_place(void **state) {
     assert_true(cells[2 * (3 * WIDTH / 8 + 25) + 1] < 1);
 }
 
+static double mean_gain(const json_t *records, int first, int end) {
+    double sum = 0;
+    for (int frame = first; frame < end; frame++)
+        sum += gain_at(records, frame);
+    return sum / (end - first);
+}
+
+static void a_sequence_model_predicts_at_any_size_and_horizon(void **state) {
+    (void)state;
+    write_file("balls.yaml",
+               "model: sequence\ndata: {kind: balls, size: 12}\nsequences: 0\nbatch: 32\n"
+               "whitening: {variance: 0.99, noise: 1, normalise: false}\npairs: changes\n"
+               "first: {factors: 96, units: 48}\nsecond: {factors: 16, units: 8}\n"
+               "prediction: {steps: [900, 300], emphasis: 1}\nscoring: {rollouts: 10}\n");
+    kinegate("train", "balls.yaml", "-o", "balls.safetensors");
+    // The model's own size, then a larger and wider frame, which it covers with windows.
+    const char *const sizes[] = {"12x12", "150x96"};
+    for (int i = 0; i < KG_COUNT(sizes); i++) {
+        ffmpeg("-f", "lavfi", "-i",
+               text_of("color=s=%s,format=gray,geq='255*exp(-pow((pow(X/H-0.2-0.03*N,2)+"
+                       "pow(Y/H-0.3-0.02*N,2))/0.0144,2))'",
+                       sizes[i]),
+               "-frames:v", "18", "-pix_fmt", "yuv420p", "ball.y4m");
+        for (int horizon = 1; horizon <= 2; horizon++) {
+            json_t *records =
+                parse_jsonl(kinegate("run", "ball.y4m", "--predictor", "balls.safetensors",
+                                     "--horizon", text_of("%d", horizon), "--frames", "-",
+                                     "--predicted", "ball.out.y4m", "-y")
+                                .out);
+            print_message("%s, %d ahead: %.1f dB over repeating\n", sizes[i], horizon,
+                          mean_gain(records, 5, 18));
+            assert_near(gain_at(records, horizon + 1), 0, 0); // It needs three frames.
+            assert_true(mean_gain(records, 5, 18) > 2);
+        }
+    }
+    // A frame that is smaller than the model, and a model of the first release.
+    make_pan("tiny.y4m", 4, 38, 8);
+    kinegate("run", "tiny.y4m", "--frames", "-", "--predictor",
+             text_of("%s/tests/stored/sequence.safetensors", SOURCE_FOLDER));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(never_depends_on_the_frame_predicted_or_later_ones),
@@ -269,6 +310,7 @@ int main(void) {
         cmocka_unit_test(ten_frames_ahead_still_beats_repeating),
         cmocka_unit_test(acceleration_matches_the_rendered_truth),
         cmocka_unit_test(planted_moments_surprise_more_than_steady_movers),
-        cmocka_unit_test(an_appearance_is_one_event_at_its_place)};
+        cmocka_unit_test(an_appearance_is_one_event_at_its_place),
+        cmocka_unit_test(a_sequence_model_predicts_at_any_size_and_horizon)};
     return cmocka_run_group_tests(tests, enter_folder, leave_folder);
 }

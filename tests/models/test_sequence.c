@@ -78,7 +78,7 @@ static void windows_cover_a_frame_of_any_size(void **state) {
         kg_arena arena = {0};
         kg_random random = {size};
         kg_sequence_model model = make_model(&arena, &random, KG_PAIR_CHANGES, 3);
-        kg_forecaster forecaster = kg_forecaster_alloc(&arena, &model, size);
+        kg_forecaster forecaster = kg_forecaster_alloc(&arena, &model, size, size);
         int area = size * size;
         float *frames = kg_arena_floats(&arena, 5 * area);
         for (int i = 0; i < 5 * area; i++)

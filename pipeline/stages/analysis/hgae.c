@@ -1,6 +1,7 @@
 #include "pipeline/stages/analysis/hgae.h"
 
 #include "models/prediction/predictor.h"
+#include "pipeline/analysis/sequence_file.h"
 #include "pipeline/stages/analysis/cfgrbm.h"
 #include "pipeline/stages/analysis/patches.h"
 
@@ -10,12 +11,16 @@ enum { PATCHES, MOTION };
 
 // The least step in grey level that is a surprise by itself, as it is in a plain, quiet scene.
 static const float STARTLING_LIGHT = 5;
+// Damage to part of a frame shifts the light too, but by less than this share of the RMS error.
+static const float LIGHTS_SHARE = 0.35f;
 
 typedef struct {
     const char *model;
     int horizon;
 
     kg_predictor_model weights;
+    kg_video_sequence_model sequence;
+    int reported_units;
     kg_predictor *predictor;
     bool surprised;
     double psnr_sum, repeat_sum;
@@ -24,7 +29,7 @@ typedef struct {
 
 static const kg_option options[] = {
     {KG_OPTION(hgae, model, KG_TEXT), .fallback = "builtin",
-     .help = "A model file from train or adapt, or builtin"},
+     .help = "An hgae or sequence model from train or adapt, or builtin"},
     {KG_OPTION(hgae, horizon, KG_INT), .fallback = "1", .min = 1, .max = KG_LONGEST_HORIZON,
      .help = "Predict each frame from those at least this many before it"},
     {0}};
@@ -56,30 +61,55 @@ static kg_status plan(kg_stage *stage) {
     return KG_OK;
 }
 
+static kg_status load_model(kg_stage *stage, kg_predictor_settings *settings) {
+    hgae *self = stage->state;
+    kg_model_file *file = NULL;
+    const char *name =
+        strcmp(self->model, "builtin") == 0 ? "builtin:" KG_PREDICTOR_KIND : self->model;
+    kg_status status = kg_model_file_open(&file, name, NULL, stage->log);
+    if (!status && strcmp(kg_model_file_kind(file), KG_SEQUENCE_KIND) == 0) {
+        settings->sequence = &self->sequence;
+        status = kg_sequence_file_read(&self->sequence, file, stage->arena, stage->log);
+    } else if (!status) {
+        settings->model = &self->weights;
+        status = kg_predictor_model_read(&self->weights, file, stage->arena, stage->log);
+    }
+    kg_model_file_close(&file);
+    return status;
+}
+
 static kg_status open_hgae(kg_stage *stage) {
     hgae *self = stage->state;
-    kg_status status =
-        kg_predictor_model_load(&self->weights, self->model, stage->arena, stage->log);
-    if (status != KG_OK)
-        return status;
-    kg_predictor_settings settings = {.model = &self->weights,
-                                      .width = stage->width,
+    kg_predictor_settings settings = {.width = stage->width,
                                       .height = stage->height,
                                       .horizon = self->horizon,
                                       .colour = stage->wanted & KG_WANT_COLOUR,
                                       .compute = stage->compute};
+    kg_status status = load_model(stage, &settings);
+    if (status != KG_OK)
+        return status;
     self->predictor = kg_predictor_alloc(stage->arena, &settings);
+    self->reported_units = stage->wanted & KG_WANT_MAPPINGS ? self->weights.sizes.units : 0;
+    stage->info = &self->reported_units;
     return KG_OK;
 }
 
 static void make_product(kg_stage *stage, void *product) {
+    const hgae *self = stage->state;
     kg_prediction *prediction = product;
-    *prediction = kg_prediction_alloc(stage->arena, stage->width, stage->height);
+    *prediction =
+        kg_prediction_alloc(stage->arena, stage->width, stage->height, self->reported_units);
     if (stage->wanted & KG_WANT_COLOUR)
         prediction->picture = kg_picture_alloc(stage->arena, stage->width, stage->height);
     else
         prediction->picture.planes[0] =
             kg_plane_alloc(stage->arena, stage->width, stage->height, 0);
+}
+
+// That is for the lighting stage to report.
+static bool is_change_of_light(const kg_motion *motion, const kg_prediction *prediction) {
+    float error = 255 * powf(10, -prediction->psnr / 20);
+    return fabsf(motion->light) >= kg_larger(STARTLING_LIGHT, LIGHTS_SHARE * error);
 }
 
 static kg_status process(kg_stage *stage) {
@@ -96,8 +126,7 @@ static kg_status process(kg_stage *stage) {
         self->repeat_sum += prediction->psnr_repeat;
     }
     bool surprised = prediction->surprise >= KG_SURPRISING;
-    // A change of light is for the lighting stage to report.
-    if (surprised && !self->surprised && fabsf(motion->light) < STARTLING_LIGHT)
+    if (surprised && !self->surprised && !is_change_of_light(motion, prediction))
         kg_record_number(kg_emit(stage, &kg_surprise_event), "surprise", prediction->surprise);
     self->surprised = surprised;
     return KG_OK;

@@ -3,6 +3,8 @@
 #include "models/prediction/prediction.h"
 #include "pipeline/stage.h"
 
-// A kg_prediction. It has chroma if a reader wants KG_WANT_COLOUR.
+// A kg_prediction. It has chroma if a reader wants KG_WANT_COLOUR, and mappings if one wants
+// these. The stage's `info` is an int: the units of such a mapping.
+enum { KG_WANT_MAPPINGS = 2 };
 extern const kg_product_type kg_prediction_product;
 extern const kg_event_type kg_surprise_event;

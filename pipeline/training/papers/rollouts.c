@@ -34,7 +34,7 @@ static season open_season(kg_arena *arena, const kg_rollouts *rollouts,
                 .theatres = kg_arena_alloc(arena, workers, sizeof(theatre))};
     for (theatre *t = s.theatres; t && t < s.theatres + workers; t++) {
         if (model) {
-            t->forecaster = kg_forecaster_alloc(arena, model, size);
+            t->forecaster = kg_forecaster_alloc(arena, model, size, size);
             s.block = t->forecaster.capacity;
         }
         t->truth = kg_arena_floats(arena, s.area * s.length * s.block);

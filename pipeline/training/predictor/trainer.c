@@ -5,6 +5,7 @@
 typedef struct {
     const char *clips, *photos, *velocity;
     int seed, filmed, rendered, transparent, width, height;
+    float rough;
     int context; // A kg_context_choice.
     kg_predictor_sizes sizes;
     kg_hgae_schedule schedule;
@@ -40,6 +41,8 @@ static const kg_option OPTIONS[] = {
     {KG_OPTION(recipe, seed, KG_INT), .fallback = "1", .help = "For every random choice"},
     {KG_OPTION(recipe, filmed, KG_INT), .fallback = "360", .min = 0, .max = 10000,
      .help = "Training clips of 16 frames to cut from the videos"},
+    {KG_OPTION(recipe, rough, KG_FLOAT), .fallback = "0", .max = 1,
+     .help = "The share of those to give a low, unsteady frame rate, and the share to make noisy"},
     {KG_OPTION(recipe, rendered, KG_INT), .fallback = "140", .min = 0, .max = 10000,
      .help = "Training clips to render from the photos"},
     {KG_OPTION(recipe, transparent, KG_INT), .fallback = "0", .min = 0, .max = 10000,
@@ -61,6 +64,7 @@ static kg_status film_clips(kg_training_clips *clips, const recipe *r) {
     for (int i = 0; i < paths.count && !status; i++) {
         kg_filming filming = {.count = (r->filmed + i) / paths.count,
                               .augment = true,
+                              .rough = r->rough,
                               .until = 0.7 * KG_GATHERING_SHARE * (i + 1) / paths.count};
         status = kg_training_clips_film(clips, paths.values[i], filming);
     }

@@ -36,6 +36,8 @@ kg_status kg_training_clips_progress(const kg_training_clips *clips);
 typedef struct {
     int count;
     bool augment; // Vary scale, orientation, speed and direction of time, and move the camera.
+    float rough; // The share of clips to give a low frame rate with uneven timing, and the share to
+                 // make noisy.
     double until; // When this share of the run's time has passed, the rest is left unread.
 } kg_filming;
 

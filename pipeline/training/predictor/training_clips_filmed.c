@@ -13,6 +13,8 @@ typedef struct {
         next; // Of frames: those taken, and the next one wanted.
     int x, y, scale, skip;
     bool growing, mirrored, flipped, transposed, reversed, uneven;
+    bool unsteady; // Frames are taken at uneven times, and stamped evenly.
+    float noise;
     bool moving; // Through `scene`, whose only layer is the video.
     kg_wander wander;
     kg_scene scene;
@@ -83,6 +85,26 @@ static void set_moving(const sampler *self, crop_path *crop) {
         .quantiser = chance(self, 0.3f) ? kg_random_scale(random, 3, 12) : 0};
 }
 
+// As cheap cameras do, and the well-made videos that there are to learn from do not.
+static void roughen(const sampler *self, crop_path *crop) {
+    kg_random *random = &self->clips->random;
+    if (!crop->moving && chance(self, self->filming.rough)) {
+        crop->skip = 2 + kg_random_below(random, 3);
+        crop->unsteady = true;
+        crop->uneven = false;
+    }
+    if (chance(self, self->filming.rough))
+        crop->noise = kg_random_scale(random, 0.5f, 2.5f);
+}
+
+static void add_noise(const kg_plane *picture, float deviation, kg_random *random) {
+    for (int y = 0; y < picture->height; y++)
+        for (uint8_t *pixel = kg_plane_row(picture, y), *end = pixel + picture->width; pixel < end;
+             pixel++)
+            *pixel = (uint8_t)kg_clampf((float)*pixel + 0.5f + deviation * kg_random_normal(random),
+                                        0, 255);
+}
+
 static crop_path choose_crop(const sampler *self, const kg_video_frame *frame,
                              const kg_plane *before) {
     const kg_plane *now = &frame->picture.planes[0];
@@ -100,6 +122,8 @@ static crop_path choose_crop(const sampler *self, const kg_video_frame *frame,
            clips->width * (crop.scale + 1) <= (crop.transposed ? now->height : now->width) &&
            chance(self, 0.35f))
         crop.scale++;
+    if (self->filming.rough > 0)
+        roughen(self, &crop);
     choose_place(self, &crop, now, before);
     if (crop.moving)
         set_moving(self, &crop);
@@ -158,13 +182,17 @@ static bool add_frame(const sampler *self, int slot, const kg_video_frame *frame
         return true;
     int index = clip->length++;
     kg_plane picture = kg_observed_picture(&clip->frames[index]);
-    clip->times[index] = frame->time;
+    clip->times[index] = crop->unsteady ? index / 10.0 : frame->time;
     crop->numbers[index] = frame->number;
-    crop->next = frame->number + crop->skip + (crop->uneven && !crop->moving && chance(self, 0.3f));
+    crop->next = frame->number + crop->skip +
+                 ((crop->unsteady || (crop->uneven && !crop->moving)) && chance(self, 0.3f));
     crop->growing = clip->length < KG_TRAINING_CLIP_FRAMES;
-    if (crop->moving)
-        return film_moving(self, crop, index, &frame->picture.planes[0], &picture);
-    cut_crop(crop, &frame->picture.planes[0], &picture);
+    if (!crop->moving)
+        cut_crop(crop, &frame->picture.planes[0], &picture);
+    else if (!film_moving(self, crop, index, &frame->picture.planes[0], &picture))
+        return false;
+    if (crop->noise > 0)
+        add_noise(&picture, crop->noise, &self->clips->random);
     return true;
 }
 
@@ -198,7 +226,7 @@ static kg_status read_video(sampler *self, const char *path) {
     }
     kg_video_frame_release(&before);
     kg_reader_close(&reader);
-    return status == KG_END ? KG_OK : status;
+    return status == KG_END || status == KG_INCOMPLETE ? KG_OK : status;
 }
 
 // The first frame that is held back: about one clip in KG_HELD_BACK_EVERY starts there or later.
