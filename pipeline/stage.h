@@ -29,6 +29,8 @@ typedef struct kg_product_type {
     const struct kg_product_type *extends;
     // Adds the product's fields to a frame's record. Optional.
     void (*record)(const void *product, kg_record *record);
+    // The same, after every product's `record`, so that new columns of CSV move no older ones.
+    void (*record_last)(const void *product, kg_record *record);
 } kg_product_type;
 
 // A kg_picture. Whatever extends it can be written as a video.

@@ -100,13 +100,18 @@ static void measure_tiles(const kg_scene_pixels *scene, int first, kg_tile_means
     }
 }
 
+static inline float square(float value) {
+    return value * value;
+}
+
 static void compare(const kg_scene_pixels *scene, int first) {
     const kg_scene_pixels s = *scene;
     const kg_scene_planes known = s.recalled;
     float slack = 0.25f + 0.1f * kg_smaller(s.shake, 4);
-    float tstir = 3.0f, tyoung = 1 / 2.0f, fy = 12.0f, fc = 6.0f, rel = 0.02f, tau = 3.0f,
-          lo = 1.0f, hi = 1.0f, sl = 0.6f, sh = 0.6f, shr = 0.6f, mw = 0.3f, tt = 1 / 0.3f,
-          bias = 0.25f, s0 = 40.0f, vy = 1.0f, vc = 1.0f, own = 0.01f, cown = 0.03f;
+    float boost = 0.6f, u0 = 1.3f, u1 = 2.5f, tstir = 3.0f, tyoung = 1 / 2.0f, fy = 8.0f,
+          fc = 10.0f, rel = 0.025f, tau = 3.4f, lo = 1.0f, hi = 0.8f, sl = 0.6f, sh = 0.7f,
+          shr = 0.6f, mw = 0.15f, tt = 1 / 0.3f, bias = 0.25f, s0 = 80.0f, vy = 1.0f, vc = 1.0f,
+          own = 0.01f, cown = 0.15f, cl = 0.02f;
 #pragma omp simd
     for (int i = first; i < first + s.width; i++) {
         float gain = s.gain[i], lit = known.mean.y[i] * gain, now = s.frame.y[i], dy = now - lit;
@@ -119,20 +124,24 @@ static void compare(const kg_scene_pixels *scene, int first) {
         across = s.frame.y[i + 1] - s.frame.y[i - 1];
         down = s.frame.y[i + s.stride] - s.frame.y[i - s.stride];
         float rim = across * across + down * down;
+        float bleed = square(s.frame.u[i + 2] - s.frame.u[i - 2]) +
+                      square(s.frame.v[i + 2] - s.frame.v[i - 2]) +
+                      square(s.frame.u[i + 2 * s.stride] - s.frame.u[i - 2 * s.stride]) +
+                      square(s.frame.v[i + 2 * s.stride] - s.frame.v[i - 2 * s.stride]);
         float luma = fy + vy * known.luma_variance[i] + rel * rel * lit * lit + edge + 200 * relit +
                      own * rim;
-        float chroma =
-            fc + vc * known.chroma_variance[i] + edge / 32 + 50 * relit + cown * own * rim;
+        float chroma = fc + vc * known.chroma_variance[i] + edge / 32 + 50 * relit + cown * bleed +
+                       cl * known.luma_variance[i];
         float precision = 1 / luma;
         float by_luma = dy * dy * precision, by_chroma = (du * du + dv * dv) / chroma;
         s.distance[i] = by_luma + by_chroma;
         float shaded = (dy < 0) & (now > shr * lit) ? sh * sh : 1;
-        float change = sl * (sqrtf(shaded * by_luma + by_chroma) - tau);
+        float unusual = kg_larger(s.motion[i], 0) * kg_clampf(u0 - u1 * known.stir[i], 0, 1);
+        float change = sl * (sqrtf(shaded * by_luma + by_chroma) * (1 + boost * unusual) - tau);
         change = kg_clampf(change, -lo * kg_smaller(sqrtf(s0 * precision), 1), hi);
         float trust = s.reliability * kg_smaller(known.age[i] * tt, 1);
         trust *= 1 - kg_smaller(tstir * known.stir[i], 1) * kg_clampf(2 * s.motion[i], 0, 1) *
                          kg_clampf(2 - known.age[i] * tyoung, 0, 1);
-        float unusual = kg_larger(s.motion[i], 0) * kg_larger(1 - 3 * known.stir[i], 0);
         s.trust[i] = trust;
         s.evidence[i] = trust * (change + mw * unusual) + (1 - trust) * (s.motion[i] - bias);
     }

@@ -38,9 +38,10 @@ kg_heading kg_tripwire_watch(kg_tripwire *wire, const kg_object *object) {
     kg_passer *passer = &wire->passers[object->slot];
     if (passer->id != object->id)
         *passer = (kg_passer){object->id, object->origin, true, LEAST_RUN_UP, object->age};
-    if (object->unseen > 0)
+    if (object->unseen > 0 && !object->has_left)
         return KG_NOWHERE;
-    kg_point centre = kg_box_centre(object->box), last = passer->last;
+    kg_point centre = object->has_left ? object->anchor : kg_box_centre(object->box),
+             last = passer->last;
     kg_point ahead = {centre.x + object->velocity.x, centre.y + object->velocity.y};
     float now = past(wire, centre), side = past(wire, last) >= 0 ? 1 : -1;
     float approach = side * (now - past(wire, ahead)); // Pixels a second.
@@ -54,7 +55,7 @@ kg_heading kg_tripwire_watch(kg_tripwire *wire, const kg_object *object) {
         return KG_NOWHERE;
     }
     if (passer->run_up < LEAST_RUN_UP ||
-        !(clear || (passer->clear && approach > 0 && fabsf(now) > 2.0f)))
+        !(clear || (passer->clear && approach > 0 && fabsf(now) > 2)))
         return KG_NOWHERE;
     *passer = (kg_passer){object->id, centre, clear, 0, object->age};
     if (!passes_through(wire, last, centre))

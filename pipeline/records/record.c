@@ -100,7 +100,9 @@ static int set_member(json_t *object, const char *name, json_t *value) {
     json_t *earlier = json_object_get(object, name);
     if (!value || !json_is_object(earlier))
         return json_object_set_new(object, name, value);
-    return json_is_object(value) ? json_object_update_new(earlier, value) : 0;
+    int failed = json_is_object(value) ? json_object_update_recursive(earlier, value) : 0;
+    json_decref(value);
+    return failed;
 }
 
 static json_t *json_of_members(const kg_record *record, int first, bool list) {

@@ -105,9 +105,9 @@ static void panels_are_the_views_alone(void **state) {
     assert_int_equal(grid.planes[0].height, 3 * HEIGHT);
     kg_picture input = last_frame("pan.y4m");
     for (kg_view view = 0; view < KG_VIEW_HUD; view++) {
-        if (view == KG_VIEW_MASKS) // The grid is full without it.
+        if (view == KG_VIEW_MASKS || view == KG_VIEW_POINTS) // The grid is full without them.
             continue;
-        int place = KG_VIEW_HUD - view - (view < KG_VIEW_MASKS);
+        int place = KG_VIEW_POINTS - view - (view < KG_VIEW_MASKS);
         kg_picture panel =
             kg_picture_part(&grid, (kg_rect){place % 3 * WIDTH, place / 3 * HEIGHT, WIDTH, HEIGHT});
         kg_picture alone = overlay_of("pan.y4m", "--view", kg_view_names[view]);

@@ -20,7 +20,7 @@ static void take(kg_tracker *tracker, kg_tracklet *track, int blob) {
 
 // Objects that were seen choose first, then lost ones, then the unproven.
 static int rank_of(const kg_tracklet *track) {
-    return !track->id ? 2 : track->unseen > 0 ? 1 : 0;
+    return !track->id ? 2 : track->unseen > 0 || track->eclipsed > 0.8f ? 1 : 0;
 }
 
 // Whether a track is too much in another's place to have a share of its blob.
@@ -121,7 +121,8 @@ static void find_hosts(kg_tracker *tracker, bool proven) {
         if (tracker->owners[b] || tracker->hosts[b] != KG_NOBODY || tracker->ghosts[b])
             continue;
         KG_EACH_TRACK(track, tracker) {
-            if (track->blob == KG_NOBODY || (track->id > 0) != proven)
+            if (track->blob == KG_NOBODY || (track->id > 0) != proven ||
+                !kg_adjoins(blob->box, found->blobs[track->blob].box, 0.5f))
                 continue;
             int inside = kg_blob_inside(blob, padded(track->expected, 0.1f, 1));
             if (inside > most) {
@@ -167,7 +168,8 @@ static void consider_parting(kg_tracker *tracker, kg_tracklet *track) {
         track->parting = gap;
     track->parted += tracker->interval;
     float size = sqrtf(kg_box_area(other));
-    bool goes_along = fabsf(gap.x - track->parting.x) > 2 + 0.2f * size;
+    bool goes_along =
+        fabsf(gap.x - track->parting.x) > 2 + 0.2f * size && !kg_adjoins(other, body, 0.1f);
     bool is_wide = gap.y > 0.6f * size;
     if (kg_stand_abreast(body, other))
         goes_along = true;
@@ -316,48 +318,17 @@ static void divide(kg_tracker *tracker, kg_tracklet **crowd, int count, int b) {
     }
 }
 
-// The column at which a blob is two upright things side by side, or 0.
-static int find_seam(const kg_blob *blob, kg_box halves[2]) {
-    int left = (int)blob->box.left, width = (int)blob->box.right - left;
-    float height = blob->box.bottom - blob->box.top;
-    if (height < 16 || (float)width > 1.3f * height || (float)width < 0.45f * height)
-        return 0;
-    int16_t counts[KG_SCENE_MOST_SIDE] = {0}, peaks[KG_SCENE_MOST_SIDE];
-    for (const kg_pixel_run *run = blob->runs; run; run = run->next) {
-        for (int x = run->left; x < run->right; x++)
-            counts[x - left]++;
-    }
-    for (int x = width - 1, peak = 0; x >= 0; x--)
-        peaks[x] = (int16_t)(peak = kg_max(peak, counts[x]));
-    int seam = 0;
-    float deepest = 0.65f;
-    for (int x = 0, peak = 0; x < width; x++) {
-        peak = kg_max(peak, counts[x]);
-        float lower = (float)kg_min(peak, peaks[x]);
-        if (lower > 0.6f * height && (float)counts[x] < deepest * lower) {
-            deepest = (float)counts[x] / lower;
-            seam = left + x;
-        }
-    }
-    halves[0] = halves[1] = blob->box;
-    halves[0].right = halves[1].left = (float)seam;
-    return seam && kg_stand_abreast(halves[0], halves[1]) &&
-                   kg_smaller(kg_box_area(halves[0]), kg_box_area(halves[1])) >
-                       0.3f * kg_box_area(blob->box)
-               ? seam
-               : 0;
-}
-
 // Gives the track that takes one half, if this one has for a while looked like two people.
 static kg_tracklet *consider_seam(kg_tracker *tracker, kg_tracklet *track, int b) {
     kg_box halves[2];
     const kg_blob *blob = &tracker->found->blobs[b];
-    bool has_seam = track->id && find_seam(blob, halves);
+    bool has_seam = track->id && kg_find_seam(blob, halves);
     track->seamed = kg_larger(track->seamed + (has_seam ? 1 : -0.5f) * tracker->interval, 0);
     kg_tracklet *child = has_seam && track->seamed > 0.25f ? start_track(tracker) : NULL;
     if (!child)
         return NULL;
-    int own = kg_box_centre(track->expected).x > halves[0].right;
+    int own = kg_box_area(kg_box_common(track->expected, halves[1])) >
+              kg_box_area(kg_box_common(track->expected, halves[0]));
     track->seamed = 0;
     track->area = track->bulk = child->area = (float)blob->area / 2;
     track->box = kg_box_moved(halves[own], kg_point_scaled(track->step, -1));

@@ -106,7 +106,7 @@ static void judge_pixels(kg_finder *finder, const kg_tracklet *track) {
         }
     }
     uint8_t shade = track->id && track->verdict == KG_COVERED ? 255 : 0;
-    float plain = -0.7f;
+    float plain = track->novelty ? -INFINITY : -0.7f;
     for (int y = (int)box.top; y < (int)box.bottom; y++) {
         const uint16_t *labels = finder->tracker.labels + y * stride;
         int first = left, end = right;
@@ -176,6 +176,7 @@ void kg_finder_update(kg_finder *finder, const kg_finder_input *input) {
     const kg_raster *raster = &finder->raster;
     kg_scene_memory *memory = &finder->memory;
     finder->tracker.interval = memory->pixels.interval = (float)input->interval;
+    finder->tracker.is_mixed = input->is_mixed;
     kg_raster_reduce(raster, &memory->pixels.frame, input->picture);
     kg_displacement move = move_of(finder, input->drift);
     kg_field against = *input->against;

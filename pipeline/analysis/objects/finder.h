@@ -17,6 +17,7 @@ typedef struct {
     float parallax;
     const bool *fixed_to_frame;
     double interval;
+    bool is_mixed; // Two shots are dissolving into each other, so nothing new is an object.
 } kg_finder_input;
 
 // Check `arena->failed`.

@@ -17,6 +17,7 @@ typedef struct {
     double age;        // Seconds since it was first seen.
     double unseen;     // Seconds since it was last seen. The box is where that was.
     double resting;    // Seconds since it last went anywhere.
+    bool has_left;     // It has just gone out of the frame, to `anchor`. This is its last report.
     int trail_count;
     kg_point trail[KG_TRAIL_POINTS]; // Its anchor's past places on the background, oldest first.
 } kg_object;

@@ -40,8 +40,13 @@ void kg_track_weigh_proof(const kg_tracker *tracker, kg_tracklet *track) {
     track->wandered = track->wandered * kept + path;
     float travel = kg_point_length(track->travel) + 1e-6f;
     kg_box box = track->sighting.box;
+    kg_point size = kg_box_size(box), first = kg_box_size(track->start);
     kg_point moved = kg_point_minus(kg_box_centre(box), kg_box_centre(track->start));
     float along = (moved.x * track->travel.x + moved.y * track->travel.y) / travel;
+    float slack = (fabsf(track->travel.x * (size.x - first.x)) +
+                   fabsf(track->travel.y * (size.y - first.y))) /
+                  (2 * travel);
+    along -= 0.7f * slack * kg_smaller(track->restlessness + track->novelty, 1);
     bool is_straight = travel > 0.7f * track->wandered && along > 0.3f * travel;
     track->is_straight = is_straight && travel > 0.7f;
     float swelled = (kg_box_longer_side(box) - kg_box_longer_side(track->start)) / 2;
@@ -50,6 +55,7 @@ void kg_track_weigh_proof(const kg_tracker *tracker, kg_tracklet *track) {
         gone = kg_larger(gone, 1.0f * kg_smaller(fabsf(swelled), fabsf(track->grown)));
     float needed = tracker->settings.min_travel / (float)tracker->raster.scale *
                    (1 + 5.0f * track->restlessness * kg_clampf(1.5f - track->age / 4.0f, 0.3f, 1) +
+                    1.5f * track->novelty * kg_clampf(2 - track->age / 1.2f, 0, 1) +
                     2.0f * (1 - track->strength));
     if (track->is_heir && track->restlessness < 0.3f)
         gone = needed;

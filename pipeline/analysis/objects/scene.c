@@ -93,13 +93,12 @@ bool kg_scene_memory_follow(kg_scene_memory *memory, kg_displacement move) {
     }
     if (is_wrong)
         pixels->shake = 0;
-    else if (pixels->shake > AT_REST || memory->frames++ % 4 == 0)
+    else if (pixels->shake > AT_REST)
         kg_register(&moved, raster, &pixels->stored, luma);
     memory->offset = is_wrong ? unmoved : moved;
     keep_within_reach(memory);
     pixels->recalled = pixels->stored;
-    if (kg_displacement_reach(&memory->offset, raster, (kg_point){0, 0}) >
-        (pixels->shake > 0 ? AT_REST : 2 * AT_REST)) {
+    if (kg_displacement_reach(&memory->offset, raster, (kg_point){0, 0}) > AT_REST) {
         resample(memory, &memory->offset, 0);
         pixels->recalled = memory->spare;
     }
@@ -111,6 +110,15 @@ void kg_scene_memory_compare(kg_scene_memory *memory) {
     kg_relight(&memory->light, raster, &memory->pixels);
     for (int y = 0; y < raster->height; y++)
         raster->kernels->compare(&memory->pixels, y * raster->stride);
+    // Between two pixels of the memory, the frame's rim can never be known.
+    float *evidence = memory->pixels.evidence,
+          *last = evidence + (raster->height - 1) * raster->stride;
+    for (float *row = evidence; row <= last; row += raster->stride) {
+        row[0] = row[1];
+        row[raster->width - 1] = row[raster->width - 2];
+    }
+    memcpy(evidence, evidence + raster->stride, raster->width * sizeof(float));
+    memcpy(last, last - raster->stride, raster->width * sizeof(float));
 }
 
 void kg_scene_memory_forget(kg_scene_memory *memory, kg_box box, float age) {

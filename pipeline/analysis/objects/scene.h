@@ -11,7 +11,6 @@ typedef struct {
     kg_scene_planes spare;
     kg_displacement offset; // From a place in the frame to the same in the memory.
     kg_light_tiles light;
-    unsigned frames;
     float age, parallax;
 } kg_scene_memory;
 

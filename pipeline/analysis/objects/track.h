@@ -5,6 +5,7 @@
 #include "pipeline/analysis/objects/cues.h"
 #include "pipeline/analysis/objects/object.h"
 #include "pipeline/analysis/objects/scene.h"
+#include "pipeline/analysis/objects/seam.h"
 #include "pipeline/analysis/objects/template.h"
 
 enum { KG_NOBODY = -1 };
@@ -49,14 +50,14 @@ typedef struct {
     kg_verdict verdict;
 
     // Seconds for which it has been so.
-    float seamed, alone, attached, parted, ghostly, resting, loitering;
+    float eclipsed, seamed, alone, attached, parted, ghostly, resting, loitering;
     kg_point parting; // Where the gap between its parts began, and how wide it was.
 
     // Its proof.
     kg_box start;
     kg_point travel;
-    float grown, wandered, promise, strength, restlessness, roamed;
-    bool is_heir, is_straight, is_newly_covering;
+    float grown, wandered, promise, strength, restlessness, roamed, novelty;
+    bool has_left, is_heir, is_straight, is_newly_covering;
 
     kg_point origin, anchor, camp, stride;
     float trail_due;
@@ -76,7 +77,7 @@ typedef struct {
 
     // In this frame.
     float interval;
-    bool has_parallax;
+    bool is_mixed; // Two shots are dissolving into each other.
     const kg_colours *frame;
     const kg_cues *cues;
     const kg_scene_pixels *memory;
@@ -99,15 +100,9 @@ static inline bool kg_moves_alike(kg_point a, kg_point b, float floor, float sha
            floor + share * kg_larger(kg_point_length(a), kg_point_length(b));
 }
 
-static inline bool kg_is_upright(kg_box box) {
-    return box.bottom - box.top > 1.7f * (box.right - box.left);
-}
-
-// As two people are who walk together.
-static inline bool kg_stand_abreast(kg_box a, kg_box b) {
-    kg_point common = kg_box_size(kg_box_common(a, b)), all = kg_box_size(kg_box_around(a, b));
-    return kg_is_upright(a) && kg_is_upright(b) && common.y > 0.6f * all.y &&
-           common.x < 0.35f * all.x;
+// Whether a box is near enough to a larger one to be a part of the same thing.
+static inline bool kg_adjoins(kg_box part, kg_box whole, float share) {
+    return kg_box_gap(part, whole) < 2 + share * sqrtf(kg_box_area(whole));
 }
 
 // In the order that they are called.

@@ -23,6 +23,11 @@ static float rate_for(const kg_tracker *tracker, float seconds) {
     return tracker->interval / (tracker->interval + seconds);
 }
 
+static bool is_at_edge(const kg_tracker *tracker, kg_box box) {
+    return box.left < 1 || box.top < 1 || box.right > (float)tracker->raster.width - 1 ||
+           box.bottom > (float)tracker->raster.height - 1;
+}
+
 static void begin(kg_tracklet *track) {
     kg_box box = track->sighting.box;
     track->box = track->expected = track->start = box;
@@ -48,8 +53,7 @@ static void follow_box(const kg_tracker *tracker, kg_tracklet *track) {
     float grow = !track->id ? 1 : rate_for(tracker, track->is_crowded ? 0.4f : 0.05f);
     float shrink =
         !track->id ? rate_for(tracker, 0.05f) : rate_for(tracker, track->is_crowded ? 1.0f : 0.25f);
-    if (!track->is_crowded &&
-        kg_box_share_inside(kg_box_grown(seen, 1), kg_raster_box(&tracker->raster)) < 0.9999f)
+    if (!track->is_crowded && is_at_edge(tracker, seen))
         grow = 1; // It may be coming into the frame.
     follow_axis(&box.left, &box.right, seen.left, seen.right, grow, shrink);
     follow_axis(&box.top, &box.bottom, seen.top, seen.bottom, grow, shrink);
@@ -136,7 +140,7 @@ static void judge(kg_tracker *tracker, kg_tracklet *track) {
     }
     bool is_due = track->sightings >= (tracker->interval > 0.3f ? 2 : 3) &&
                   track->age + 1e-3f >= settings->min_age;
-    if (!track->id && track->promise >= 1 && is_due && track->ghostly == 0 &&
+    if (!track->id && track->promise >= 1 && is_due && !tracker->is_mixed && track->ghostly == 0 &&
         track->area >= tracker->found->least_area)
         track->id = ++tracker->last_id;
     bool covers =
@@ -147,13 +151,18 @@ static void judge(kg_tracker *tracker, kg_tracklet *track) {
 
 static void observe(kg_tracker *tracker, kg_tracklet *track) {
     kg_box before = track->box;
-    float strength = track->sighting.strength / (float)track->sighting.area / 0.8f;
+    float strength = track->sighting.strength / (float)track->sighting.area / 0.65f;
     track->strength +=
         (kg_smaller(strength, 1) - track->strength) / (float)kg_min(track->sightings + 1, 8);
     track->restlessness = kg_restlessness(tracker, track->sighting.box);
     if (track->sightings) {
         follow_box(tracker, track);
         follow_velocity(tracker, track, before);
+        // What came in from outside has crossed any line between the edge and its first place.
+        for (int back = 0; track->sightings == 1 && back < 2; back++)
+            if (is_at_edge(tracker,
+                           kg_box_moved(track->start, kg_point_scaled(track->step, (float)-back))))
+                track->origin = kg_point_minus(track->origin, track->step);
         track->anchor =
             kg_point_towards(kg_point_plus(track->anchor, track->step), kg_box_centre(track->box),
                              track->unseen > 0 ? 1 : rate_for(tracker, 0.2f));
@@ -161,6 +170,7 @@ static void observe(kg_tracker *tracker, kg_tracklet *track) {
             kg_track_weigh_proof(tracker, track);
     } else {
         begin(track);
+        track->novelty = tracker->cues->age < 2.0f && !is_at_edge(tracker, track->box);
     }
     track->shown = track->sighting.box;
     if (track->is_crowded && track->id && track->blob != KG_NOBODY)
@@ -175,7 +185,6 @@ static void observe(kg_tracker *tracker, kg_tracklet *track) {
                       kg_track_label(tracker, track), track->box,
                       kg_larger(rate, 1 / (float)++track->sightings));
     track->unseen = 0;
-    track->alone += track->is_crowded ? 0 : tracker->interval;
     follow_rest(tracker, track);
     extend_trail(track);
     judge(tracker, track);
@@ -185,8 +194,10 @@ static void miss(const kg_tracker *tracker, kg_tracklet *track) {
     kg_box frame = kg_raster_box(&tracker->raster);
     track->unseen += tracker->interval;
     track->is_newly_covering = false;
-    bool has_left = kg_box_share_inside(track->expected, frame) < 0.5f;
-    track->in_use = track->id ? !has_left && track->unseen <= tracker->settings.memory
+    track->has_left = kg_box_share_inside(track->expected, frame) < 0.5f;
+    if (track->has_left)
+        track->anchor = kg_box_centre(track->expected);
+    track->in_use = track->id ? track->unseen <= tracker->settings.memory
                               : track->unseen < kg_smaller(0.15f, track->age / 2);
 }
 
@@ -195,29 +206,49 @@ static void join_parts(kg_tracker *tracker, kg_tracklet *part) {
     kg_tracklet *whole = NULL;
     KG_EACH_TRACK(other, tracker) {
         bool is_elder = other->id && (!part->id || other->area > part->area);
-        if (other == part || !is_elder || other->blob != part->blob ||
-            kg_box_gap(other->box, part->box) > 2 || kg_stand_abreast(other->box, part->box))
+        if (other == part || !is_elder || other->unseen > 0 ||
+            !kg_adjoins(part->box, other->box, 0.1f) || kg_stand_abreast(other->box, part->box))
             continue;
         kg_point step = kg_point_scaled(part->cruise, 0.1f),
                  own = kg_point_scaled(other->cruise, 0.1f);
-        if (part->sightings > 1 && (kg_moves_alike(step, own, 0.3f, 0.3f) ||
-                                    kg_box_share_inside(part->box, other->box) > 0.8f))
+        if (part->sightings > 1 &&
+            ((other->blob == part->blob ? kg_moves_alike(step, own, 0.3f, 0.3f)
+                                        : kg_moves_alike(step, own, 0, 0.2f)) ||
+             kg_box_share_inside(part->box, other->box) > 0.8f))
             whole = other;
     }
+    part->alone += whole || part->is_crowded ? 0 : tracker->interval;
     part->attached = whole ? part->attached + tracker->interval : 0;
     if (!whole || part->attached < 0.1f + 1.5f * part->alone * tracker->memory->reliability)
         return;
     whole->box = kg_box_around(whole->box, part->box);
     whole->area += part->area;
+    whole->shown = kg_box_around(whole->shown, part->shown);
     if (part->id && part->age > whole->age)
         whole->id = part->id;
     part->in_use = false;
+}
+
+// Of two that have long been in one place, only the one that it looks more like is seen.
+static void note_eclipse(kg_tracker *tracker, kg_tracklet *track) {
+    bool is_behind = false;
+    KG_EACH_TRACK(other, tracker) {
+        is_behind |=
+            other != track && other->id && other->unseen == 0 && track->is_crowded &&
+            kg_box_share_inside(track->box, other->box) > 0.65f &&
+            track->match * (float)track->sighting.area < other->match * (float)other->sighting.area;
+    }
+    track->eclipsed = is_behind ? track->eclipsed + tracker->interval
+                                : kg_larger(track->eclipsed - tracker->interval, 0);
 }
 
 void kg_tracker_update(kg_tracker *tracker, const kg_displacement *move) {
     uint16_t *past = tracker->labels;
     tracker->labels = tracker->past_labels;
     tracker->past_labels = past;
+    KG_EACH_TRACK(track, tracker) {
+        track->in_use = !track->has_left;
+    }
     kg_tracks_predict(tracker, move);
     kg_tracks_assign(tracker);
     KG_EACH_TRACK(track, tracker) {
@@ -228,10 +259,9 @@ void kg_tracker_update(kg_tracker *tracker, const kg_displacement *move) {
             miss(tracker, track);
     }
     KG_EACH_TRACK(track, tracker) {
-        if (track->is_crowded)
+        note_eclipse(tracker, track);
+        if (track->unseen == 0)
             join_parts(tracker, track);
-        else
-            track->attached = 0;
     }
 }
 
@@ -256,6 +286,7 @@ void kg_tracker_report(const kg_tracker *tracker, kg_objects *objects) {
                               .age = track->age,
                               .unseen = track->unseen,
                               .resting = track->resting,
+                              .has_left = track->has_left,
                               .trail_count = track->trail_count};
         for (int i = 0; i < track->trail_count; i++)
             object->trail[i] = kg_raster_to_frame(raster, track->trail[i]);

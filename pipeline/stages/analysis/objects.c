@@ -136,7 +136,7 @@ static kg_status process_objects(kg_stage *stage) {
                          &(kg_finder_input){picture, &background->motion->field,
                                             &background->against, background->anchored,
                                             background->parallax, background->fixed_to_frame,
-                                            background->interval});
+                                            background->interval, background->in_transition});
     self->has_started = true;
     kg_finder_report(self->finder, &tracked->found);
     if (stage->wanted & KG_WANT_MASK)

@@ -99,8 +99,21 @@ static void record_watch(const void *product, kg_record *record) {
     }
 }
 
-const kg_product_type kg_watch_product = {
-    .name = "zones", .size = sizeof(kg_watched), .record = record_watch};
+static void record_dwell(const void *product, kg_record *record) {
+    const kg_watch *watch = &((const kg_watched *)product)->watch;
+    for (int i = 0; i < watch->zone_count; i++) {
+        kg_record_group(record, "zones", true);
+        kg_record_group(record, watch->zones[i].name, true);
+        kg_record_number(record, "dwell", watch->zones[i].dwell);
+        kg_record_end(record);
+        kg_record_end(record);
+    }
+}
+
+const kg_product_type kg_watch_product = {.name = "zones",
+                                          .size = sizeof(kg_watched),
+                                          .record = record_watch,
+                                          .record_last = record_dwell};
 
 static kg_status plan_lines(kg_stage *stage) {
     watcher *self = stage->state;
@@ -175,8 +188,8 @@ static bool passes_filters(const watcher *self, const kg_units *units, const kg_
                            kg_heading heading) {
     double size = fmax((object->box.right - object->box.left) * units->pixel_width,
                        (object->box.bottom - object->box.top) * units->pixel_height);
-    return object->unseen == 0 && object->age >= self->min_duration &&
-           (self->directions >> heading & 1) && in_range(size, self->min_size, self->max_size) &&
+    return object->age >= self->min_duration && (self->directions >> heading & 1) &&
+           in_range(size, self->min_size, self->max_size) &&
            in_range(kg_object_speed(object, units), self->min_speed, self->max_speed);
 }
 
@@ -253,7 +266,8 @@ static void watch_zone(kg_stage *stage, int index, const kg_objects *found, cons
         if (!is_inside || visit->id != object->id)
             *visit = (visitor){is_inside ? object->id : 0, now};
         kg_heading heading = kg_heading_of(object->velocity);
-        if (!is_inside || !passes_filters(self, &stage->source->units, object, heading))
+        if (!is_inside || object->unseen > 0 ||
+            !passes_filters(self, &stage->source->units, object, heading))
             continue;
         state->objects++;
         state->dwell = fmax(state->dwell, now - visit->since);

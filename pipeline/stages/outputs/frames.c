@@ -35,23 +35,28 @@ static bool repeats_a_type(const kg_stage *stage, int input) {
     return false;
 }
 
-static kg_status process(kg_stage *stage) {
-    frames *self = stage->state;
-    kg_record *record = &self->record;
-    record->count = 0;
-    kg_record_moment(record, stage->frame->number, stage->frame->time);
+static void record_inputs(const kg_stage *stage, kg_record *record, bool last) {
     for (int i = 0; i < KG_MOST_INPUTS; i++) {
         const kg_input *input = &stage->inputs[i];
-        if (!input->type || !input->type->record)
+        if (!input->type || !(last ? input->type->record_last : input->type->record))
             continue;
         // The second stage of a type reports under its own name.
         bool nested = repeats_a_type(stage, i);
         if (nested)
             kg_record_group(record, input->name, true);
-        input->type->record(input->product, record);
+        (last ? input->type->record_last : input->type->record)(input->product, record);
         if (nested)
             kg_record_end(record);
     }
+}
+
+static kg_status process(kg_stage *stage) {
+    frames *self = stage->state;
+    kg_record *record = &self->record;
+    record->count = 0;
+    kg_record_moment(record, stage->frame->number, stage->frame->time);
+    record_inputs(stage, record, false);
+    record_inputs(stage, record, true);
     return kg_record_file_write(self->file, record);
 }
 
