@@ -15,6 +15,7 @@
 #include "pipeline/analysis/units.h"
 #include "pipeline/kinegate.h"
 #include "pipeline/records/record.h"
+#include "pipeline/run/site.h"
 
 #include <stdatomic.h>
 
@@ -47,6 +48,7 @@ typedef struct {
                     // dropped, the pipeline passes this on to the next one.
     bool is_margin; // It lies just outside --start and --end, or is the first of a pair. Only
                     // stages with `history` get it.
+    double arrival; // When a live input gave it, by kg_seconds().
 } kg_frame;
 extern const kg_product_type kg_frame_product;
 
@@ -60,7 +62,8 @@ void kg_hold(const void **place, const void *product);
 enum { KG_MOST_EVENT_FIELDS = 8, KG_MOST_EVENT_TYPES = 8 };
 
 // A field of an event's record, and a column of events in CSV. A name that ends in _ is a speed's,
-// and its unit follows in the record: "speed_" stands for speed_px_s.
+// and its unit follows in the record: "speed_" stands for speed_px_s. "box" is a group of x, y,
+// width and height. The run adds `clock` and `source` to a live input's events.
 typedef struct {
     const char *name;
     size_t member; // Its offset in the library's kg_event, or 0 if it has no member there.
@@ -136,6 +139,10 @@ typedef struct {
     kg_compute compute;
     int threads;             // The run's cap, for codecs. At least 1.
     const atomic_bool *stop; // Set when the run is to end. Anything that blocks must poll it.
+    kg_site *site;           // Where it meets the stages of other cameras.
+    int camera;              // Its place there.
+    const char *camera_name; // UTF-8, with no secret. A file has one too.
+    bool is_merged;          // Other cameras write its file too. See `merges_cameras`.
     kg_source_info *source;  // The source fills it in `open`. Others only read it.
     unsigned wanted;         // The `wants` of every stage that reads this one, or-ed.
     int width, height;       // Of the product. The clip's, unless `open` changes them.
@@ -226,6 +233,7 @@ typedef struct {
     const kg_event_type *events[KG_MOST_EVENT_TYPES]; // That it emits.
     // A field that this output adds to the events that it gets. Other outputs get those afterwards.
     const char *file_field;
+    bool merges_cameras; // Several cameras may name one file for it, which it shares by the site.
     bool events_on_request; // It is costly to run, so a reader gets those only by naming them.
 
     // Checks the options, marks unused inputs, and declares paths. Allocates only from the arena

@@ -38,8 +38,7 @@ bool kg_template_is_ambiguous(const char *pattern) {
     return false;
 }
 
-// Less any slashes at its end. Of a URL, mistyped or not, the host and the path, with no secret.
-static const char *path_of(const char *input, kg_arena *arena) {
+const char *kg_template_path_of(const char *input, kg_arena *arena) {
     char shown[KG_PATH_SIZE];
     kg_redact_name(shown, sizeof shown, input);
     bool is_url = kg_path_is_url(input) || strcmp(shown, input) != 0;
@@ -62,7 +61,7 @@ static const char *confined(const char *folder, kg_arena *arena) {
 }
 
 static const char *value_of(field wanted, const char *input, bool leads, kg_arena *arena) {
-    const char *path = path_of(input, arena), *slash = strrchr(path, '/');
+    const char *path = kg_template_path_of(input, arena), *slash = strrchr(path, '/');
     if (wanted == FOLDER) {
         const char *folder = slash ? kg_text_copy(arena, path, slash - path) : ".";
         return leads && !kg_path_is_url(input) ? folder : confined(folder, arena);

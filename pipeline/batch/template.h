@@ -7,6 +7,8 @@
 #define KG_TEMPLATE_FIELDS "{name}, {ending} or {folder}"
 
 bool kg_is_template(const char *text);
+// Less any slashes at its end. Of a URL, mistyped or not, the host and the path, with no secret.
+const char *kg_template_path_of(const char *input, kg_arena *arena);
 // Whether a field touches the number of a pattern, so that two inputs could give one name.
 bool kg_template_is_ambiguous(const char *pattern);
 // What comes from the input stays text: if `is_pattern`, its percent signs are doubled. A URL's

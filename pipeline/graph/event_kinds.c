@@ -72,6 +72,8 @@ __attribute__((constructor)) static void gather(void) {
     memcpy(stage_names, FIRST_STAGES, sizeof FIRST_STAGES);
     for (const kg_stage_type *const *stage = kg_stage_types; *stage; stage++)
         gather_from(*stage);
+    add_field("clock");
+    add_field("source");
     for (int i = 0; kg_event_names[i]; i++)
         if (kg_usual_event_kinds >> i & 1)
             snprintf(strchr(kg_usual_events, 0), LONGEST_NAME, "%s%s", i ? "," : "",

@@ -1,12 +1,22 @@
 // Completes a pipeline's document, and builds its graph.
+#include "pipeline/batch/names.h"
 #include "pipeline/batch/template.h"
 #include "pipeline/graph/catalogue.h"
 #include "pipeline/graph/pipeline.h"
 
-const char *kg_pipeline_named_input(const kg_pipeline *pipeline) {
+const char *kg_pipeline_source_option(const kg_pipeline *pipeline, const char *option) {
     const kg_node *source = kg_entry_of_type(pipeline->stages, kg_stage_type_named("source"));
-    const kg_node *input = kg_node_find(source, "input");
-    return input && input->kind != KG_NODE_NULL ? input->text : NULL;
+    const kg_node *value = kg_node_find(source, option);
+    return value && value->kind != KG_NODE_NULL ? value->text : NULL;
+}
+
+const char *kg_pipeline_named_input(const kg_pipeline *pipeline) {
+    return kg_pipeline_source_option(pipeline, "input");
+}
+
+const char *kg_pipeline_camera_name(kg_pipeline *pipeline) {
+    const char *name = kg_pipeline_source_option(pipeline, "name");
+    return name ? name : kg_name_of(kg_pipeline_named_input(pipeline), 0, &pipeline->arena);
 }
 
 const char *kg_default_video(const char *input, kg_arena *arena) {

@@ -21,6 +21,7 @@ typedef struct kg_path_use {
 typedef struct kg_event_link {
     kg_stage_event event;
     kg_arena texts;
+    char clock[sizeof "2000-01-01T00:00:00.000+00:00"];
     struct kg_event_link *next;
 } kg_event_link;
 

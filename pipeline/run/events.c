@@ -1,9 +1,13 @@
 #include "pipeline/run/events.h"
 
+#include "common/clock.h"
 #include "config/text.h"
 #include "io/data/destination.h"
 #include "pipeline/graph/event_kinds.h"
+#include "pipeline/run/run.h"
 
+#include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -120,12 +124,39 @@ kg_status kg_events_deliver(kg_vertex *vertex, const kg_event_link *list) {
     return kg_events_check(vertex) ? KG_FAILED : status;
 }
 
+void kg_events_set_clock(kg_run *run, double time, double moment) {
+    run->epoch = kg_clock_seconds(CLOCK_REALTIME) - (kg_seconds() - moment) - time;
+}
+
+// ISO 8601, in local time.
+static void format_clock(char *text, size_t size, double seconds) {
+    time_t whole = (time_t)floor(seconds);
+    struct tm local = {0};
+    localtime_r(&whole, &local);
+    size_t used = strftime(text, size, "%Y-%m-%dT%H:%M:%S", &local);
+    long minutes = labs(local.tm_gmtoff) / 60;
+    snprintf(text + used, size - used, ".%03d%c%02ld:%02ld",
+             (int)((seconds - (double)whole) * 1000), local.tm_gmtoff < 0 ? '-' : '+', minutes / 60,
+             minutes % 60);
+}
+
+static void add_origin(kg_event_link *link, const kg_run *run) {
+    double epoch = run->epoch;
+    if (epoch > 0) {
+        format_clock(link->clock, sizeof link->clock, epoch + link->event.time);
+        kg_record_text(&link->event.record, "clock", link->clock);
+    }
+    if (epoch > 0 || run->seat.merged)
+        kg_record_text(&link->event.record, "source", run->name);
+}
+
 void kg_events_collect(kg_event_link **list, kg_vertex *vertex) {
     while (vertex->emitted && *list)
         list = &(*list)->next;
     while (vertex->emitted) {
         kg_event_link *newest = vertex->emitted;
         vertex->emitted = newest->next;
+        add_origin(newest, vertex->run);
         newest->next = *list;
         *list = newest;
     }

@@ -13,8 +13,11 @@ static kg_status open_vertex(kg_run *run, kg_vertex *vertex) {
     if (vertex->opened)
         return KG_OK;
     vertex->run = run;
-    stage->compute = run->compute;
-    stage->threads = kg_pool_size(run->compute.pool);
+    stage->compute = *run->seat.compute;
+    stage->threads = run->seat.threads;
+    stage->site = run->seat.site;
+    stage->camera = run->seat.camera;
+    stage->camera_name = run->name;
     stage->stop = run->pipeline->halt;
     stage->source = &run->source;
     stage->width = run->source.width;
@@ -53,12 +56,14 @@ static kg_status announce_to(kg_run *run, kg_vertex *vertex, const kg_event_link
     vertex->announced = !status;
     if (!status) // Its outputs stay however the run ends, since they tell of the outage.
         status = kg_vertex_call(vertex, vertex->type->start);
-    return status ? status : kg_events_deliver(vertex, events);
+    return status || !vertex->type->event ? status : kg_events_deliver(vertex, events);
 }
 
 kg_status kg_announce(kg_stage *source) {
     kg_run *run = ((kg_vertex *)source)->run;
     kg_event_link *events = NULL;
+    kg_site_note_signal(source->site, source->camera, false, true);
+    kg_events_set_clock(run, 0, kg_seconds());
     kg_events_collect(&events, (kg_vertex *)source);
     kg_status status = KG_OK;
     for (int i = 0; i < run->graph.running && !status; i++)
@@ -68,11 +73,30 @@ kg_status kg_announce(kg_stage *source) {
     return status;
 }
 
+static kg_status take_seat(kg_run *run) {
+    kg_pipeline *pipeline = run->pipeline;
+    kg_seat *seat = &run->seat;
+    *seat = pipeline->seat;
+    run->name = kg_pipeline_camera_name(pipeline);
+    if (!seat->site)
+        seat->site = kg_site_open(1, false, &pipeline->log);
+    if (!seat->site || pipeline->arena.failed)
+        return kg_out_of_memory(&pipeline->log);
+    kg_site_note_start(seat->site, seat->camera, run->name, kg_pipeline_named_input(pipeline));
+    if (seat->compute)
+        return KG_OK;
+    kg_status status =
+        kg_compute_open(&run->compute, run->settings.threads, run->settings.cpu, &pipeline->log);
+    seat->compute = &run->compute;
+    seat->threads = kg_pool_size(run->compute.pool);
+    return status;
+}
+
 kg_status kg_run_open(kg_run *run) {
     kg_graph *graph = &run->graph;
     const kg_run_settings *settings = &run->settings;
     kg_event_pool_open(graph->events = &run->events);
-    kg_status status = kg_compute_open(&run->compute, settings->threads, settings->cpu, graph->log);
+    kg_status status = take_seat(run);
     if (!status)
         status = kg_paths_check_clashes(graph, run->pipeline->path);
     if (!status)
@@ -123,6 +147,8 @@ kg_status kg_run_close(kg_run *run, kg_status status) {
     close_vertices(&run->graph);
     if (run->pipeline)
         status = kg_run_settle(run, status);
+    if (run->pipeline && !run->pipeline->seat.site)
+        kg_site_close(&run->seat.site);
     if (run->graph.events)
         kg_event_pool_close(run->graph.events);
     kg_compute_close(&run->compute);

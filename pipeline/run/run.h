@@ -8,7 +8,10 @@ typedef struct kg_run {
     kg_pipeline *pipeline;
     kg_run_settings settings;
     kg_graph graph;
-    kg_compute compute;
+    kg_compute compute; // Its own, unless its seat has one.
+    kg_seat seat;       // The pipeline's, or one at a site of its own.
+    const char *name;
+    _Atomic double epoch; // The time of day at which a live input's time was 0, or else 0.
     kg_source_info source;
     kg_event_pool events;
     kg_progress progress; // For the schedule's totals.

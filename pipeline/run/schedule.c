@@ -131,6 +131,16 @@ static void offer(schedule *run, kg_frame *frame) {
     admit(run);
 }
 
+// No frame means an outage.
+static void note_arrival(const schedule *run, const kg_frame *frame) {
+    kg_vertex *source = run->graph->order[0];
+    kg_site_note_signal(source->stage.site, source->stage.camera, frame, run->live);
+    if (frame && run->live)
+        kg_events_set_clock(source->run, frame->time, frame->arrival);
+    if (frame)
+        kg_outputs_tell_news(run->graph, frame);
+}
+
 // This and run_stage are entered and left with the lock held.
 static void run_source(schedule *run) {
     kg_vertex *source = run->graph->order[0];
@@ -138,8 +148,8 @@ static void run_source(schedule *run) {
     const void *frame = NULL;
     double before = thread_seconds();
     kg_status status = *run->stop ? KG_INTERRUPTED : process(source, &frame);
-    if (frame)
-        kg_outputs_tell_news(run->graph, frame);
+    if (!status)
+        note_arrival(run, frame);
     kg_status finished = status ? kg_vertex_call(source, source->type->finish) : KG_OK;
     source->cpu_seconds += thread_seconds() - before;
     pthread_mutex_lock(&run->lock);
@@ -207,12 +217,14 @@ static kg_status take_slot(const schedule *run, kg_vertex *vertex, slot *at, boo
 }
 
 static void count_frame(schedule *run, const kg_frame *frame) {
-    const kg_source_info *source = run->graph->order[0]->stage.source;
+    const kg_stage *first = &run->graph->order[0]->stage;
+    const kg_source_info *source = first->source;
     bool has_end = !source->live && source->end > source->start;
     if (frame->is_margin)
         return;
     run->progress.frames++;
     run->progress.time = frame->time;
+    kg_site_note_frames(first->site, first->camera, run->progress.frames, run->progress.dropped);
     run->progress.share =
         has_end ? fmin(fmax((frame->time - source->start) / (source->end - source->start), 0), 1)
                 : -1;

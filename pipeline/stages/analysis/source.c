@@ -2,9 +2,11 @@
 
 #include "io/read/reader.h"
 #include "pipeline/analysis/units.h"
+#include "pipeline/batch/names.h"
 
 typedef struct {
     kg_reader_settings settings;
+    const char *name;
     kg_source_settings common;
     kg_reader *reader;
 } source_state;
@@ -38,12 +40,15 @@ static const kg_option options[] = {
     {"units", KG_INLINE, offsetof(source_state, common.units), .table = kg_unit_options},
     {"comparison", KG_INLINE, offsetof(source_state, common.comparison),
      .table = kg_comparison_options},
+    {KG_OPTION(source_state, name, KG_TEXT),
+     .help = "What to call the input in events, and as {name}; by default, the end of its path"},
     {0}};
 
 static const kg_flag flags[] = {
     {"start", .value = "TIME", .option = "start"},
     {"end", .value = "TIME", .option = "end"},
     {"live", .option = "live"},
+    {"name", .value = "NAME", .option = "name"},
     {"rate", .value = "FPS", .option = "rate"},
     {"channel", .value = "N", .option = "channel"},
     {"plane", .value = "N", .option = "plane"},
@@ -75,6 +80,8 @@ static kg_status plan(kg_stage *stage) {
         return kg_fail(stage->log, KG_INVALID, "the end must be later than the start");
     if (self->common.comparison.pairs && kg_has_reference(&self->common.comparison))
         return kg_fail(stage->log, KG_INVALID, "--pairs and --reference cannot be combined");
+    if (self->name && kg_name_check(self->name, stage->log))
+        return KG_INVALID;
     kg_will_read(stage, settings->input);
     stage->seems_live = kg_reader_seems_live(settings);
     return kg_units_resolve(&(kg_units){0}, &self->common.units, 1, 1, stage->log);
@@ -145,7 +152,8 @@ void kg_source_give(const kg_stage *stage, bool restart) {
                                 .number = video->number,
                                 .time = video->time,
                                 .restart = restart || begins_pair,
-                                .is_margin = video->is_margin || begins_pair};
+                                .is_margin = video->is_margin || begins_pair,
+                                .arrival = video->arrival};
 }
 
 static kg_status process(kg_stage *stage) {

@@ -19,6 +19,7 @@ typedef struct {
     bool *cells;
     int cell_count;
     kg_passage passage;
+    kg_box last_box;                   // Of what moved in it last.
     visitor visitors[KG_MOST_OBJECTS]; // By the objects' slots.
 } area;
 
@@ -206,11 +207,12 @@ static bool is_in(const area *zone, const kg_field *grid, const kg_object *objec
     KG_EVENT_MEMBER(object), KG_EVENT_MEMBER(direction), {                                         \
         "speed_", offsetof(kg_event, speed)                                                        \
     }
-const kg_event_type kg_motion_start_event = {"motion_start",
-                                             {KG_EVENT_MEMBER(zone), OBJECT_FIELDS}};
-const kg_event_type kg_motion_end_event = {"motion_end",
-                                           {KG_EVENT_MEMBER(zone), KG_EVENT_MEMBER(duration)}};
-static const kg_event_type CROSS = {"cross", {KG_EVENT_MEMBER(line), OBJECT_FIELDS}};
+const kg_event_type kg_motion_start_event = {
+    "motion_start", {KG_EVENT_MEMBER(zone), OBJECT_FIELDS, {.name = "box"}}};
+const kg_event_type kg_motion_end_event = {
+    "motion_end", {KG_EVENT_MEMBER(zone), KG_EVENT_MEMBER(duration), {.name = "box"}}};
+static const kg_event_type CROSS = {"cross",
+                                    {KG_EVENT_MEMBER(line), OBJECT_FIELDS, {.name = "box"}}};
 
 static void describe_object(kg_stage *stage, kg_record *event, const kg_object *object,
                             kg_heading heading) {
@@ -218,6 +220,7 @@ static void describe_object(kg_stage *stage, kg_record *event, const kg_object *
     kg_record_integer(event, "object", object->id);
     kg_record_text(event, "direction", kg_heading_names[heading]);
     kg_record_speed(event, info->speed_column, kg_object_speed(object, info->units));
+    kg_record_box(event, object->box);
 }
 
 static void end_passage(kg_stage *stage, int index) {
@@ -228,6 +231,7 @@ static void end_passage(kg_stage *stage, int index) {
     if (zone->cells)
         kg_record_text(event, "zone", self->watch.zones[index].name);
     kg_record_number(event, "duration", zone->passage.last_time - zone->passage.started);
+    kg_record_box(event, zone->last_box);
     self->watch.zones[index].active = false;
 }
 
@@ -247,6 +251,7 @@ static void note_movement(kg_stage *stage, int index, const kg_object *object, k
             kg_record_text(event, "zone", state->name);
         describe_object(stage, event, object, heading);
     }
+    zone->last_box = object->box;
     kg_passage_extend(&zone->passage, object, size, frame->number, frame->time);
 }
 
