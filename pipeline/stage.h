@@ -145,6 +145,7 @@ typedef struct {
     bool is_merged;          // Other cameras write its file too. See `merges_cameras`.
     kg_source_info *source;  // The source fills it in `open`. Others only read it.
     unsigned wanted;         // The `wants` of every stage that reads this one, or-ed.
+    bool measures_idle;      // Something reads its product that is not `can_idle`.
     int width, height;       // Of the product. The clip's, unless `open` changes them.
     const void *info;        // Anything else that `open` wants to tell its readers.
 
@@ -234,6 +235,9 @@ typedef struct {
     // A field that this output adds to the events that it gets. Other outputs get those afterwards.
     const char *file_field;
     bool merges_cameras; // Several cameras may name one file for it, which it shares by the site.
+    // It only watches for movement, so an idle frame need not be measured for it: see
+    // kg_motion.is_idle. Its events must be the same whether or not one is.
+    bool can_idle;
     bool events_on_request; // It is costly to run, so a reader gets those only by naming them.
 
     // Checks the options, marks unused inputs, and declares paths. Allocates only from the arena

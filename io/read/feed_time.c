@@ -126,8 +126,19 @@ static double longest_gap(const kg_feed *feed) {
                                                                                     : 1e9;
 }
 
+// Frames that outrun the container's clock are counted, for as long as that agrees with it.
+static int64_t without_rounding(const kg_feed *feed, int64_t stamp) {
+    AVRational clock = feed->decoder.demuxer.video->time_base;
+    if (av_cmp_q(feed->rate, av_inv_q(clock)) <= 0 || stamp == AV_NOPTS_VALUE)
+        return stamp;
+    int64_t late = kg_frame_clock_distance(&feed->frame_clock, stamp) - feed->frame_clock.interval;
+    return FFABS(late) <= av_rescale_q(1, clock, feed->tick) ? stamp - late : stamp;
+}
+
 static int64_t check_stored_stamp(kg_feed *feed, int64_t stamp) {
     enum { WITNESSES = 4 };
+    if (!feed->series.count)
+        stamp = without_rounding(feed, stamp);
     if (feed->series.count || !kg_frame_clock_doubts(&feed->frame_clock, stamp))
         return stamp;
     if (can_look_ahead(feed))

@@ -62,4 +62,7 @@ typedef struct {
     kg_field field;
     float light; // How many grey levels brighter most of the content has become.
     kg_edit edit;
+    // The picture has changed only by noise, so all but the field is as for a step of no movement.
+    // The field is zero too, unless something needs it measured.
+    bool is_idle;
 } kg_motion;

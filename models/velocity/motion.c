@@ -43,14 +43,21 @@ static float mean_squared_change(const kg_pyramid *now, const kg_pyramid *before
     return (float)(total / a->width / a->height);
 }
 
+void kg_field_measure(const kg_field *field, kg_velocity *velocity, const kg_pyramid *now,
+                      const kg_pyramid *before) {
+    kg_velocity_estimate(velocity, now, before);
+    kg_velocity_report(velocity, field);
+    kg_field_negate(field);
+}
+
 void kg_motion_measure(kg_motion *motion, kg_velocity *velocity, kg_motion_history *history,
                        const kg_pyramid *now, const kg_pyramid *before) {
     const kg_field *field = &motion->field;
     if (before) {
-        kg_velocity_estimate(velocity, now, before);
-        kg_velocity_report(velocity, field);
-        kg_field_negate(field);
-        float distance = distance_moved(field), change = mean_squared_change(now, before);
+        if (!motion->is_idle)
+            kg_field_measure(field, velocity, now, before);
+        float distance = motion->is_idle ? 0 : distance_moved(field),
+              change = mean_squared_change(now, before);
         history->distance = kg_is_encoder_noise(distance, change) ? 0 : distance;
         if (kg_is_repeat(&history->repeats, history->distance, change))
             motion->transition = KG_TRANSITION_DUPLICATE;

@@ -82,7 +82,7 @@ static void require(kg_graph *graph, kg_vertex *vertex) {
     graph->order[vertex->place] = vertex;
 }
 
-static void share_history(kg_graph *graph) {
+static void pass_needs_upstream(kg_graph *graph) {
     for (int i = graph->running; i--;) {
         const kg_vertex *vertex = graph->order[i];
         for (int earlier = 0; earlier < i; earlier++) {
@@ -90,6 +90,10 @@ static void share_history(kg_graph *graph) {
             if (vertex->upstream >> earlier & 1 && *history < vertex->stage.history)
                 *history = vertex->stage.history;
         }
+        for (int input = 0; input < KG_MOST_INPUTS; input++)
+            if (vertex->inputs[input].type)
+                vertex->from[input]->stage.measures_idle |=
+                    vertex->stage.measures_idle || !vertex->type->can_idle;
     }
 }
 
@@ -104,7 +108,7 @@ static kg_status choose_order(kg_graph *graph) {
     for (int i = 0; i < graph->count; i++)
         if (graph->vertices[i]->stage.is_output)
             require(graph, graph->vertices[i]);
-    share_history(graph);
+    pass_needs_upstream(graph);
     return KG_OK;
 }
 

@@ -69,7 +69,7 @@ static kg_status open_output(const kg_graph *graph, kg_vertex *vertex, kg_path_u
     kg_status status = kg_destination_open(to);
     if (!status && !use->is_derived)
         *option_holding(vertex, use->path) = kg_text_format(stage->arena, "%s", to->write_to);
-    return status;
+    return !status && stage->arena->failed ? kg_out_of_memory(stage->log) : status;
 }
 
 kg_status kg_outputs_open(const kg_graph *graph, kg_vertex *vertex, bool overwrite) {

@@ -22,7 +22,8 @@ typedef struct {
     kg_camera_fit fit;
     float parallax;
     kg_captions captions;
-    kg_camera_path *path;
+    kg_camera_path *watched;  // Passes over idle frames, so that `anchored` never depends on them.
+    kg_camera_path *reported; // Null unless those are measured.
     kg_similarity registered; // The sum of the `anchored` steps given so far.
     const kg_frame *previous;
 } camera;
@@ -100,7 +101,9 @@ static kg_status open_camera(kg_stage *stage) {
     self->captions =
         kg_captions_alloc(stage->arena, &self->lens, kg_divide_up(stage->width, KG_CELL),
                           kg_divide_up(stage->height, KG_CELL));
-    self->path = kg_camera_path_alloc(stage->arena, &self->lens);
+    self->watched = kg_camera_path_alloc(stage->arena, &self->lens);
+    if (stage->measures_idle)
+        self->reported = kg_camera_path_alloc(stage->arena, &self->lens);
     self->registered = KG_NO_MOVE;
     if (self->least_speed == 0)
         self->least_speed = kg_least_speed(&self->lens);
@@ -133,8 +136,10 @@ static void follow_camera(camera *self, const kg_field *field, const kg_plane *n
     if (kg_drift_reach(self->fit.drift, &self->lens) > kg_least_speed(&self->lens))
         kg_captions_learn(&self->captions, field, &background->against, picture);
     // A scene with depth soon looks unlike any key frame.
-    kg_camera_path_step(self->path, self->fit.drift,
-                        self->fit.lost || scene.has_depth ? NULL : voters, now, before);
+    voters = self->fit.lost || scene.has_depth ? NULL : voters;
+    kg_camera_path_step(self->watched, self->fit.drift, voters, now, before);
+    if (self->reported)
+        kg_camera_path_step(self->reported, self->fit.drift, voters, now, before);
     self->parallax = scene.parallax;
 }
 
@@ -153,7 +158,9 @@ static void measure(camera *self, const kg_field *field, const kg_frame *frame,
 }
 
 static void restart_path(camera *self) {
-    kg_camera_path_restart(self->path);
+    kg_camera_path_restart(self->watched);
+    if (self->reported)
+        kg_camera_path_restart(self->reported);
     self->registered = KG_NO_MOVE;
 }
 
@@ -171,6 +178,22 @@ static void stand_still(camera *self, kg_background *background) {
     }
     background->fit = (kg_camera_fit){.quality = self->fit.quality, .lost = self->fit.lost};
     background->move = KG_NO_MOVE;
+}
+
+// What little the camera did in an idle frame is reported, but no later frame starts from it.
+static void measure_idle(camera *self, const kg_field *field, const kg_frame *frame,
+                         kg_background *background) {
+    const kg_plane *now = frame->picture.planes, *before = self->previous->picture.planes;
+    self->fit.drift = (kg_drift){0};
+    stand_still(self, background);
+    if (!self->reported || self->fixed)
+        return;
+    kg_camera_fit fit = kg_camera_fit_field(self->fitter, field, kg_within_bars(now),
+                                            self->captions.fixed, self->fit.drift);
+    kg_camera_path_step(self->reported, fit.drift, fit.lost ? NULL : kg_camera_voters(self->fitter),
+                        now, before);
+    background->fit = fit;
+    background->move = kg_drift_similarity(fit.drift, &self->lens);
 }
 
 static void report_movers(const camera *self, kg_background *background) {
@@ -193,14 +216,15 @@ static void report_movers(const camera *self, kg_background *background) {
 
 static void report_path(camera *self, kg_background *background) {
     const kg_lens *lens = &self->lens;
-    background->path = kg_camera_path_total(self->path);
+    kg_similarity path = kg_camera_path_total(self->watched);
+    background->path = self->reported ? kg_camera_path_total(self->reported) : path;
     kg_similarity step =
-        kg_similarity_then(kg_similarity_inverse(self->registered, lens), background->path, lens);
+        kg_similarity_then(kg_similarity_inverse(self->registered, lens), path, lens);
     background->anchored = kg_similarity_drift(step, lens);
     if (kg_drift_reach(background->anchored, lens) < LEAST_STEP)
         background->anchored = (kg_drift){0};
     else
-        self->registered = background->path;
+        self->registered = path;
 }
 
 // The picture moves against the way that the camera turns.
@@ -221,10 +245,12 @@ static kg_status process_camera(kg_stage *stage) {
     KG_HOLD(background->motion, motion);
     background->transition = motion->transition;
     background->interval = motion->interval;
-    if (motion->transition == KG_TRANSITION_MEASURED && self->previous)
-        measure(self, &motion->field, stage->frame, background);
-    else
+    if (motion->transition != KG_TRANSITION_MEASURED || !self->previous)
         stand_still(self, background);
+    else if (motion->is_idle)
+        measure_idle(self, &motion->field, stage->frame, background);
+    else
+        measure(self, &motion->field, stage->frame, background);
     if (stage->frame->is_margin)
         restart_path(self);
     report_movers(self, background);
@@ -242,6 +268,7 @@ const kg_stage_type kg_camera_stage = {
     .options = options,
     .inputs = {[FRAME] = {&kg_frame_product}, [MOTION] = {&kg_motion_product}},
     .product = &kg_background_product,
+    .can_idle = true,
     .plan = plan_camera,
     .open = open_camera,
     .make_product = make_background,

@@ -4,6 +4,7 @@
 #include "models/velocity/motion.h"
 #include "models/velocity/pacing.h"
 #include "pipeline/analysis/displacement/reference.h"
+#include "pipeline/analysis/idle.h"
 #include "pipeline/stages/analysis/patches.h"
 
 #include <math.h>
@@ -18,6 +19,9 @@ typedef struct {
     double previous_time;
     kg_reference reference;
     kg_pacing pacing;
+    kg_idle *idle;
+    kg_field resting; // As measured at the first of a stretch of idle frames.
+    bool has_resting;
     bool warmed_up; // The frames before --start are over.
     long cuts;
 } cfgrbm;
@@ -82,7 +86,7 @@ static const kg_event_type CUT = {.name = "cut"};
 static kg_status plan(kg_stage *stage) {
     const kg_velocity_setup *setup = stage->state;
     kg_will_read_model(stage, setup->model);
-    stage->history = KG_PACING_FRAMES + 4; // That is enough to judge cuts too.
+    stage->history = kg_max(KG_PACING_FRAMES, KG_IDLE_FRAMES) + 4; // Enough to judge cuts too.
     if (setup->settings.finest_step % 4)
         return kg_fail(stage->log, KG_INVALID, "%s.finest_step must be 4 or 8", stage->name);
     return KG_OK;
@@ -96,6 +100,8 @@ static kg_status open_cfgrbm(kg_stage *stage) {
         return status;
     self->velocity = kg_velocity_alloc(stage->arena, &setup->weights, &setup->settings,
                                        stage->width, stage->height, stage->compute);
+    self->idle = kg_idle_alloc(stage->arena, stage->width, stage->height);
+    self->resting = kg_field_alloc(stage->arena, stage->width, stage->height);
     self->pacing.nominal = 1 / stage->source->rate;
     self->history.repeats.first_limit = (int)fmin(stage->source->rate, KG_PACING_FRAMES / 2.0);
     kg_patches_use_whitening(&stage->inputs[0], &setup->weights.whitening);
@@ -174,11 +180,35 @@ static kg_status measure_displacement(kg_stage *stage, const kg_pyramid *now) {
 static void measure_pair(kg_stage *stage, const kg_pyramid *now) {
     const cfgrbm *self = stage->state;
     kg_motion *motion = stage->product;
-    kg_velocity_estimate(self->velocity, now, &self->previous->pyramid);
-    kg_velocity_report(self->velocity, &motion->field);
-    kg_field_negate(&motion->field);
+    kg_field_measure(&motion->field, self->velocity, now, &self->previous->pyramid);
     motion->transition = KG_TRANSITION_MEASURED;
     motion->interval = stage->frame->time - self->previous_time;
+}
+
+static void copy_without_movement(const kg_field *to, const kg_field *from) {
+    size_t size = sizeof(float) * to->columns * to->rows;
+    memset(to->u, 0, size);
+    memset(to->v, 0, size);
+    memcpy(to->confidence, from->confidence, size);
+    memcpy(to->contrast, from->contrast, size);
+    memcpy(to->mismatch, from->mismatch, size);
+}
+
+// An idle step is always judged as one of no movement, and only then measured if need be. So cuts,
+// intervals and events do not depend on which outputs there are.
+static void measure_unless_idle(kg_stage *stage, const kg_pyramid *now, const kg_pyramid *before) {
+    cfgrbm *self = stage->state;
+    kg_motion *motion = stage->product;
+    bool is_idle = kg_is_idle(self->idle, now, before, stage->frame->number);
+    motion->is_idle = is_idle && self->has_resting;
+    if (motion->is_idle)
+        copy_without_movement(&motion->field, &self->resting);
+    kg_motion_measure(motion, self->velocity, &self->history, now, before);
+    self->has_resting = is_idle && kg_has_vectors(motion->transition);
+    if (self->has_resting && !motion->is_idle)
+        copy_without_movement(&self->resting, &motion->field);
+    if (motion->is_idle && stage->measures_idle && motion->transition == KG_TRANSITION_MEASURED)
+        kg_field_measure(&motion->field, self->velocity, now, before);
 }
 
 static void measure_step(kg_stage *stage, const kg_pyramid *now) {
@@ -188,8 +218,7 @@ static void measure_step(kg_stage *stage, const kg_pyramid *now) {
     bool pairs = stage->source->comparison.pairs;
     bool follows =
         self->previous && !frame->restart && (!pairs || self->previous_number == frame->number - 1);
-    kg_motion_measure(motion, self->velocity, &self->history, now,
-                      follows && !pairs ? &self->previous->pyramid : NULL);
+    measure_unless_idle(stage, now, follows && !pairs ? &self->previous->pyramid : NULL);
     kg_pacing_add(&self->pacing, motion, &self->history, frame->number, frame->time);
     if (follows && pairs)
         measure_pair(stage, now);

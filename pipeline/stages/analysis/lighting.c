@@ -61,6 +61,7 @@ const kg_stage_type kg_lighting_stage = {
     .inputs = {[FRAME] = {&kg_frame_product}, [MOTION] = {&kg_motion_product}},
     .product = &kg_light_product,
     .events = {&LIGHTING},
+    .can_idle = true,
     .plan = plan_lighting,
     .process = process_lighting,
 };

@@ -7,6 +7,9 @@
 
 enum { BACKGROUND, FRAME };
 
+// While frames are idle, the memory of the scene learns from one in so many seconds.
+static const double IDLE_SECONDS = 0.3;
+
 typedef struct {
     kg_shapes ignore;
     kg_object_settings settings;
@@ -14,6 +17,8 @@ typedef struct {
     kg_objects_info info;
     kg_finder *finder;
     bool has_started;
+    kg_field no_vectors;
+    double idled; // Seconds of idle frames that the finder has not been told of.
 } objects;
 
 static const kg_option finder_options[] = {
@@ -102,6 +107,7 @@ static kg_status open_objects(kg_stage *stage) {
         settings.min_travel = KG_CELL * kg_coarseness(lens);
     self->finder = kg_finder_alloc(stage->arena, &settings, lens, stage->width, stage->height,
                                    stage->compute.cpu);
+    self->no_vectors = kg_field_alloc(stage->arena, stage->width, stage->height);
     info->ignored_cells = kg_arena_alloc(stage->arena, (size_t)columns * rows, sizeof(bool));
     for (int i = 0; !stage->arena->failed && i < info->ignored_count; i++) {
         if (kg_check_in_frame(stage, "ignored zone", self->ignore.values[i].name,
@@ -124,6 +130,19 @@ static void make_tracked(kg_stage *stage, void *product) {
             kg_plane_alloc(stage->arena, stage->width, stage->height, 0);
 }
 
+static void pass_idle_frame(objects *self, const kg_picture *picture,
+                            const kg_background *background) {
+    self->idled += background->interval;
+    if (self->idled < IDLE_SECONDS)
+        return;
+    kg_finder_update(self->finder, &(kg_finder_input){.picture = picture,
+                                                      .field = &self->no_vectors,
+                                                      .against = &self->no_vectors,
+                                                      .fixed_to_frame = background->fixed_to_frame,
+                                                      .interval = self->idled});
+    self->idled = 0;
+}
+
 static kg_status process_objects(kg_stage *stage) {
     objects *self = stage->state;
     const kg_background *background = stage->inputs[BACKGROUND].product;
@@ -131,6 +150,8 @@ static kg_status process_objects(kg_stage *stage) {
     kg_tracked *tracked = stage->product;
     if (!self->has_started || !kg_has_vectors(background->transition))
         kg_finder_start(self->finder, picture, background->interval);
+    else if (background->transition == KG_TRANSITION_MEASURED && background->motion->is_idle)
+        pass_idle_frame(self, picture, background);
     else if (background->transition == KG_TRANSITION_MEASURED)
         kg_finder_update(self->finder,
                          &(kg_finder_input){picture, &background->motion->field,
@@ -154,6 +175,7 @@ const kg_stage_type kg_objects_stage = {
     .flags = flags,
     .inputs = {[BACKGROUND] = {&kg_background_product}, [FRAME] = {&kg_frame_product}},
     .product = &kg_objects_product,
+    .can_idle = true,
     .plan = plan_objects,
     .open = open_objects,
     .make_product = make_tracked,

@@ -364,6 +364,7 @@ const kg_stage_type kg_zones_stage = {
                [OBJECTS] = {&kg_objects_product}},
     .product = &kg_watch_product,
     .events = {&kg_motion_start_event, &kg_motion_end_event, &CROSS},
+    .can_idle = true,
     .plan = plan_zones,
     .open = open_zones,
     .process = process_zones,

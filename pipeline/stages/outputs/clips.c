@@ -266,6 +266,7 @@ const kg_stage_type kg_clips_stage = {
     .reads_events = true,
     .events = {&clip_saved_event},
     .file_field = "clip",
+    .can_idle = true,
     .plan = plan_clips,
     .open = open_clips,
     .event = note_event,

@@ -73,6 +73,7 @@ const kg_stage_type kg_command_stage = {
     .flags = flags,
     .reads_events = true,
     .frameless = true,
+    .can_idle = true,
     .plan = plan_command,
     .open = open_command,
     .event = offer_event,

@@ -61,6 +61,7 @@ const kg_stage_type kg_events_stage = {
     .flags = flags,
     .reads_events = true,
     .frameless = true,
+    .can_idle = true,
     .plan = plan_events,
     .start = start_events,
     .event = write_event,

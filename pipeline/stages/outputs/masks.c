@@ -82,6 +82,7 @@ const kg_stage_type kg_masks_stage = {
     .options = options,
     .flags = flags,
     .inputs = {{&kg_objects_product}},
+    .can_idle = true,
     .plan = plan_masks,
     .open = open_masks,
     .process = process_masks,

@@ -85,6 +85,7 @@ const kg_stage_type kg_snapshots_stage = {
     .inputs = {{&kg_picture_product}},
     .reads_events = true,
     .file_field = "snapshot",
+    .can_idle = true,
     .plan = plan_snapshots,
     .event = save_snapshot,
     .process = take_picture,

@@ -60,6 +60,7 @@ const kg_stage_type kg_tracks_stage = {
     .options = options,
     .flags = flags,
     .inputs = {{&kg_objects_product}},
+    .can_idle = true,
     .plan = plan_tracks,
     .start = start_tracks,
     .process = process_tracks,
