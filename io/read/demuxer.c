@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "io/read/device_name.h"
 #include "io/read/missing.h"
+#include "io/read/playlist.h"
 #include "io/system/optional.h"
 
 #include <errno.h>
@@ -62,24 +63,31 @@ static bool starts_with_jpeg(AVIOContext *io) {
     return found;
 }
 
-// FFmpeg would begin a playlist with no end mark near its end, and then wait minutes for more.
-static int mark_playlist_end(const kg_demuxer *demuxer, AVIOContext **io) {
+// FFmpeg would begin a playlist with no end mark near its end, and then wait minutes for more. And
+// it would read a list to concatenate only as far as the first absent file.
+static int mend_playlist(kg_demuxer *demuxer, AVIOContext **io, const char *path) {
     enum { LONGEST_PLAYLIST = 64 << 20 };
-    char head[7] = "";
-    avio_read(*io, (uint8_t *)head, sizeof head);
+    char head[sizeof "ffconcat"] = "";
+    avio_read(*io, (uint8_t *)head, sizeof head - 1);
     avio_seek(*io, 0, SEEK_SET);
-    if (memcmp(head, "#EXTM3U", sizeof head) != 0)
+    bool is_hls = av_strstart(head, "#EXTM3U", NULL);
+    if (is_hls ? demuxer->awaits_parts : strcmp(head, "ffconcat") != 0)
         return 0;
-    AVBPrint url;
+    AVBPrint text, url;
+    av_bprint_init(&text, 0, AV_BPRINT_SIZE_UNLIMITED);
     av_bprint_init(&url, 0, AV_BPRINT_SIZE_UNLIMITED);
-    av_bprintf(&url, "data:text/plain,");
-    int error = avio_read_to_bprint(*io, &url, LONGEST_PLAYLIST);
-    av_bprintf(&url, "\n#EXT-X-ENDLIST\n");
+    int error = avio_read_to_bprint(*io, &text, LONGEST_PLAYLIST);
     avio_closep(io);
+    av_bprintf(&url, "data:text/plain,");
+    if (is_hls)
+        av_bprintf(&url, "%s\n#EXT-X-ENDLIST\n", text.str);
+    else
+        demuxer->absent_files += kg_playlist_drop_absent(path, text.str, &url);
     if (error >= 0)
         error = av_bprint_is_complete(&url)
                     ? demuxer->open_plainly(demuxer->format, io, url.str, AVIO_FLAG_READ, NULL)
                     : AVERROR(ENOMEM);
+    av_bprint_finalize(&text, NULL);
     av_bprint_finalize(&url, NULL);
     return error;
 }
@@ -96,8 +104,8 @@ static int open_part(AVFormatContext *format, AVIOContext **io, const char *url,
     if (is_input && demuxer->origin == KG_FROM_NETWORK)
         demuxer->is_finite = avio_size(*io) > 0;
     bool is_whole_file =
-        demuxer->origin == KG_FROM_FILE && (*io)->seekable && av_strstart(url, "file:", NULL);
-    return is_whole_file && !demuxer->awaits_parts ? mark_playlist_end(demuxer, io) : error;
+        demuxer->origin == KG_FROM_FILE && (*io)->seekable && av_strstart(url, "file:", &url);
+    return is_whole_file ? mend_playlist(demuxer, io, url) : error;
 }
 
 static int prepare_pipe(kg_demuxer *demuxer, const char *input, request *asked) {

@@ -32,6 +32,7 @@ typedef struct {
     double first_data;  // When the input was open, by kg_seconds().
     int skips;          // Times that it could make nothing of what came next.
     bool has_lost_part; // As kg_av_take_lost_part.
+    int absent_files;   // That an ffconcat list names.
     AVFifo *ahead;      // Packets that kg_demuxer_runs_ahead has read.
     int ending;         // Why reading stopped, once it has.
     int64_t progress;   // Bytes that came in the seconds that were `waited`.

@@ -210,9 +210,13 @@ kg_status kg_feed_conclude(kg_feed *feed) {
     bool lies_beyond = !feed->series.count &&
                        feed->frame->best_effort_timestamp != AV_NOPTS_VALUE &&
                        missing->from >= kg_feed_own_time(feed) && !feed->has_ended;
+    int absent = feed->decoder.demuxer.absent_files;
+    if (absent)
+        kg_log(feed->log, KG_LOG_WARNING, "%s is incomplete: %d of its files %s absent or empty",
+               feed->name, absent, absent == 1 ? "is" : "are");
     if ((!feed->series.missing && !kg_is_any_missing(missing)) || lies_beyond ||
         (feed->is_live && !feed->is_stored))
-        return KG_END;
+        return absent ? KG_INCOMPLETE : KG_END;
     char amount[128] = "";
     frames = fmax(frames, !missing->lacks_end);
     if (frames > 0)

@@ -4,6 +4,7 @@
 
 // Fine enough for times that come from a clock, and the same for every connection.
 static const AVRational live_tick = {1, 90000};
+enum { WITNESSES = 4 }; // The later frames that a doubtful stamp is checked against.
 
 // Whether its timestamps can be checked against later ones, which a camera cannot wait for.
 static bool can_look_ahead(const kg_feed *feed) {
@@ -116,14 +117,15 @@ double kg_feed_own_time(const kg_feed *feed) {
 
 // The longest gap before the frame that is real time, in seconds.
 static double longest_gap(const kg_feed *feed) {
-    const double at_an_end = 600; // There a stray stamp has only one neighbour to give it away.
+    const double at_an_end = 600; // There stray stamps have neighbours on one side only.
     const kg_demuxer *demuxer = &feed->decoder.demuxer;
     bool ends_hole = feed->decoder.missing.gap_end &&
                      fabs(kg_feed_own_time(feed) - feed->decoder.missing.gap_end) < 1;
     if (demuxer->format->iformat->flags & AVFMT_TS_DISCONT && !ends_hole)
         return KG_LONGEST_JOIN_GAP;
-    return feed->frame_clock.count == 1 || (!feed->ahead_count && feed->ending < 0) ? at_an_end
-                                                                                    : 1e9;
+    bool is_near_an_end =
+        feed->frame_clock.count <= WITNESSES || (feed->ahead_count < WITNESSES && feed->ending < 0);
+    return is_near_an_end ? at_an_end : 1e9;
 }
 
 // Frames that outrun the container's clock are counted, for as long as that agrees with it.
@@ -136,7 +138,6 @@ static int64_t without_rounding(const kg_feed *feed, int64_t stamp) {
 }
 
 static int64_t check_stored_stamp(kg_feed *feed, int64_t stamp) {
-    enum { WITNESSES = 4 };
     if (!feed->series.count)
         stamp = without_rounding(feed, stamp);
     if (feed->series.count || !kg_frame_clock_doubts(&feed->frame_clock, stamp))

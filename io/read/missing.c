@@ -155,7 +155,7 @@ static double find_shortfall(const kg_missing *missing, const kg_demuxer *demuxe
         return kg_from_ticks(av_sat_add64(start, ticks), video->time_base) - missing->video_reach;
     }
     bool is_stated = format->duration_estimation_method == AVFMT_DURATION_FROM_STREAM &&
-                     !is_mp4(demuxer) && !kg_demuxer_is(demuxer, "yuv4mpegpipe,avi,concat");
+                     !is_mp4(demuxer) && !kg_demuxer_is(demuxer, "yuv4mpegpipe,avi,concat,ogg");
     return is_stated && duration > 0 ? duration - missing->any_reach : NAN;
 }
 

@@ -24,10 +24,21 @@ typedef struct playlist {
 
 static void search(playlist *list);
 
-static void add(const playlist *list, const char *name) {
+static void set_base(playlist *list) {
+    const char *slash = strrchr(list->path, '/');
+    snprintf(list->base, sizeof list->base, "%.*s", slash ? (int)(slash + 1 - list->path) : 0,
+             list->path);
+}
+
+static bool resolve(const playlist *list, const char *name, char path[KG_PATH_SIZE]) {
     av_strstart(name, "file:", &name);
+    return snprintf(path, KG_PATH_SIZE, "%s%s", *name == '/' ? "" : list->base, name) <
+           KG_PATH_SIZE;
+}
+
+static void add(const playlist *list, const char *name) {
     char path[KG_PATH_SIZE];
-    if (snprintf(path, sizeof path, "%s%s", *name == '/' ? "" : list->base, name) >= KG_PATH_SIZE)
+    if (!resolve(list, name, path))
         return;
     list->found(list->user, path);
     search(&(playlist){list->found, list->user, list, path, ""});
@@ -43,11 +54,15 @@ static void read_hls(playlist *list, char *line) {
         add(list, name);
 }
 
-static void read_concat(playlist *list, char *line) {
+// Null unless the line names a file. Free it with av_free.
+static char *concat_entry(const char *line) {
     const char *rest = line + strspn(line, " \t");
-    char *name = av_strstart(rest, "file", &rest) && av_isspace(*rest)
-                     ? av_get_token(&rest, " \t\r\n")
-                     : NULL;
+    return av_strstart(rest, "file", &rest) && av_isspace(*rest) ? av_get_token(&rest, " \t\r\n")
+                                                                 : NULL;
+}
+
+static void read_concat(playlist *list, char *line) {
+    char *name = concat_entry(line);
     if (name)
         add(list, name);
     av_free(name);
@@ -111,9 +126,7 @@ static void search(playlist *list) {
                                             : av_strstart(head, "ffconcat", NULL) ? read_concat
                                             : strstr(head, "<MPD")                ? read_dash
                                                                                   : NULL;
-    const char *slash = strrchr(list->path, '/');
-    snprintf(list->base, sizeof list->base, "%.*s", slash ? (int)(slash + 1 - list->path) : 0,
-             list->path);
+    set_base(list);
     char *part = NULL;
     for (size_t room = 0;
          read_part && getdelim(&part, &room, read_part == read_dash ? '<' : '\n', file) > 0;)
@@ -124,4 +137,24 @@ static void search(playlist *list) {
 
 void kg_playlist_find(const char *path, kg_path_found *found, void *user) {
     search(&(playlist){found, user, .path = path});
+}
+
+int kg_playlist_drop_absent(const char *path, char *text, AVBPrint *kept) {
+    playlist list = {.path = path};
+    set_base(&list);
+    int count = 0;
+    bool is_absent = false; // The lines after an entry's first belong to it too.
+    for (char *line; (line = strsep(&text, "\n"));) {
+        char *name = concat_entry(line), entry[KG_PATH_SIZE];
+        struct stat status;
+        if (name) {
+            is_absent = !kg_path_is_url(name) && resolve(&list, name, entry) &&
+                        (stat(entry, &status) != 0 || status.st_size == 0);
+            count += is_absent;
+        }
+        av_free(name);
+        if (!is_absent)
+            av_bprintf(kept, "%s\n", line);
+    }
+    return count;
 }

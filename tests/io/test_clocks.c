@@ -67,7 +67,7 @@ static void assert_steady(const char *input, int count) {
 static void a_stray_stamp_moves_no_other_frame(void **state) {
     (void)state;
     const char *const strays[] = {"eq(N,20)*900", "eq(N,20)*2", "between(N,7,8)*500",
-                                  "eq(N,39)*900"};
+                                  "eq(N,39)*900", "gte(N,38)*900"};
     for (int i = 0; i < KG_COUNT(strays); i++) {
         const char *change = text_of("setts=pts='PTS+(%s)/TB':dts=DTS", strays[i]);
         ffmpeg("-i", "pan.ts", "-c", "copy", "-bsf:v", change, "stray.ts");

@@ -192,8 +192,9 @@ static void a_playlists_missing_segment_is_found(void **state) {
         assert_int_equal(assert_partial(text_of("%s/sized/%s", site, cases[i][0]), 0).count, 75);
         assert_int_equal(rename("aside", cases[i][1]), 0);
     }
-    write_file("list.ffconcat", "ffconcat version 1.0\nfile a.mp4\nfile absent.mp4\n");
-    assert_partial("list.ffconcat", FRAMES);
+    write_file("list.ffconcat", "ffconcat version 1.0\nfile gone.mp4\nfile a.mp4\n"
+                                "file 'is absent.mp4'\nduration 9\nfile a.mp4\n");
+    assert_int_equal(assert_partial("list.ffconcat", 0).count, 2 * FRAMES);
 }
 
 static void a_local_playlist_needs_no_end_mark(void **state) {
