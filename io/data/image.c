@@ -144,18 +144,27 @@ kg_status kg_png_write_rgb(const char *path, const kg_plane *plane, const kg_log
     return write_plane(path, plane, AV_PIX_FMT_RGB24, log);
 }
 
-static kg_status write_picture(const char *path, const kg_picture *picture,
-                               enum AVPixelFormat format, const kg_logger *log) {
+// To full-range BT.601, which is what readers of stills assume.
+static int convert_for_still(const kg_picture *picture, int width, int height,
+                             enum AVPixelFormat format, AVFrame **converted) {
     kg_av_begin();
-    AVFrame *view = av_frame_alloc(), *converted = NULL;
+    AVFrame *view = av_frame_alloc();
     if (!view)
-        return kg_out_of_memory(log);
+        return AVERROR(ENOMEM);
     kg_av_view(view, picture);
     kg_scaler scaler = {0};
-    kg_layout layout = {view->width, view->height, format, true, AVCOL_SPC_SMPTE170M};
-    int error = kg_scale(&scaler, view, &layout, &converted);
+    kg_layout layout = {width, height, format, true, AVCOL_SPC_SMPTE170M};
+    int error = kg_scale(&scaler, view, &layout, converted);
     kg_scaler_close(&scaler);
     av_frame_free(&view);
+    return error;
+}
+
+static kg_status write_picture(const char *path, const kg_picture *picture,
+                               enum AVPixelFormat format, const kg_logger *log) {
+    const kg_plane *luma = picture->planes;
+    AVFrame *converted = NULL;
+    int error = convert_for_still(picture, luma->width, luma->height, format, &converted);
     return write_frame(path, converted, error, log);
 }
 
@@ -165,4 +174,44 @@ kg_status kg_png_write_picture(const char *path, const kg_picture *picture, cons
 
 kg_status kg_jpeg_write_picture(const char *path, const kg_picture *picture, const kg_logger *log) {
     return write_picture(path, picture, AV_PIX_FMT_YUV420P, log);
+}
+
+const void *kg_jpeg_encode(const kg_picture *picture, int longest_side, kg_arena *arena,
+                           size_t *size) {
+    int width = picture->planes[0].width, height = picture->planes[0].height;
+    kg_fit_within(&width, &height, longest_side);
+    AVFrame *converted = NULL;
+    AVPacket *packet = av_packet_alloc();
+    void *bytes = NULL;
+    if (packet && convert_for_still(picture, width, height, AV_PIX_FMT_YUV420P, &converted) >= 0 &&
+        encode(converted, packet) >= 0 && (bytes = kg_arena_alloc(arena, packet->size, 1)))
+        memcpy(bytes, packet->data, *size = packet->size);
+    av_packet_free(&packet);
+    av_frame_free(&converted);
+    return bytes;
+}
+
+void kg_fit_within(int *width, int *height, int longest_side) {
+    int longer = FFMAX(*width, *height);
+    if (longer <= longest_side)
+        return;
+    *width = FFMAX(*width * longest_side / longer, 1);
+    *height = FFMAX(*height * longest_side / longer, 1);
+}
+
+bool kg_picture_resize(const kg_picture *target, const kg_picture *source) {
+    AVFrame *from = av_frame_alloc(), *to = av_frame_alloc();
+    kg_scaler scaler = {0};
+    bool is_done = from && to;
+    if (is_done) {
+        kg_av_view(from, source);
+        kg_av_view(to, target);
+        kg_layout layout = kg_layout_of(to);
+        is_done =
+            kg_scaler_prepare(&scaler, from, &layout) >= 0 && kg_scale_into(&scaler, from, to) >= 0;
+    }
+    kg_scaler_close(&scaler);
+    av_frame_free(&from);
+    av_frame_free(&to);
+    return is_done;
 }

@@ -25,3 +25,11 @@ kg_status kg_png_write_rgb(const char *path, const kg_plane *plane, const kg_log
 kg_status kg_png_write_picture(const char *path, const kg_picture *picture, const kg_logger *log);
 // And this a JPEG.
 kg_status kg_jpeg_write_picture(const char *path, const kg_picture *picture, const kg_logger *log);
+// A JPEG in the arena, shrunk if need be. Null if memory runs out.
+const void *kg_jpeg_encode(const kg_picture *picture, int longest_side, kg_arena *arena,
+                           size_t *size);
+
+// Shrinks a size that is too large, and keeps its shape.
+void kg_fit_within(int *width, int *height, int longest_side);
+// Both have the same range and matrix. False if memory runs out.
+bool kg_picture_resize(const kg_picture *target, const kg_picture *source);

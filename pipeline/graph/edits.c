@@ -97,8 +97,9 @@ static kg_node *add_for_flag(kg_pipeline *pipeline, const kg_stage_type *type, c
 
 static kg_status add_shape(kg_pipeline *pipeline, kg_node *entry, const char *option,
                            const char *value, const char *origin) {
-    size_t size = strcspn(value, "=");
-    if (!size || !value[size])
+    const char *sign = strrchr(value, '='); // A name may have one too.
+    size_t size = sign ? sign - value : 0;
+    if (!size)
         return kg_fail(&pipeline->log, KG_INVALID, "%s takes NAME=X,Y,X,Y..., not '%s'", origin,
                        value);
     const char *name = kg_text_copy(&pipeline->arena, value, size);

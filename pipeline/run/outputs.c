@@ -34,12 +34,25 @@ static bool can_be_read_again(const kg_vertex *source) {
            (kg_path_is_url(source->paths->path) || kg_is_file_output(source->paths->path));
 }
 
+bool kg_can_run_again(const kg_stage *stage) {
+    return can_be_read_again(((const kg_vertex *)stage)->run->graph.order[0]);
+}
+
+static bool has_other_output(const kg_graph *graph, const kg_vertex *vertex) {
+    bool has_any = false;
+    for (int i = 0; i < graph->running; i++)
+        has_any |= graph->order[i] != vertex && graph->order[i]->stage.is_output;
+    return has_any;
+}
+
+bool kg_is_only_output(const kg_stage *stage) {
+    const kg_vertex *vertex = (const kg_vertex *)stage;
+    return !has_other_output(&vertex->run->graph, vertex);
+}
+
 // A camera's run has more to do than to write one file.
 static bool has_other_work(const kg_graph *graph, const kg_vertex *vertex) {
-    bool has_work = vertex->paths && vertex->paths->is_recording;
-    for (int i = 0; i < graph->running; i++)
-        has_work |= graph->order[i] != vertex && graph->order[i]->stage.is_output;
-    return has_work;
+    return (vertex->paths && vertex->paths->is_recording) || has_other_output(graph, vertex);
 }
 
 // A single file, or a playlist with its segments, is named after the time at which the run starts.

@@ -16,3 +16,7 @@ kg_status kg_outputs_close(kg_graph *graph, kg_status status, bool has_frames, c
                            kg_arena *arena);
 // Adds an output to such a list.
 const char *kg_outputs_append(const char *names, const char *path, kg_arena *arena);
+
+// For a stage, from `open` on.
+bool kg_is_only_output(const kg_stage *stage);
+bool kg_can_run_again(const kg_stage *stage); // Not if the input is a pipe.

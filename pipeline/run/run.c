@@ -193,7 +193,11 @@ static kg_status move_frames(kg_run *run) {
     return status;
 }
 
-static kg_status run_once(kg_pipeline *pipeline, const kg_run_settings *settings) {
+void kg_run_again(const kg_stage *stage) {
+    ((const kg_vertex *)stage)->run->is_wanted_again = kg_can_run_again(stage);
+}
+
+static kg_status run_once(kg_pipeline *pipeline, const kg_run_settings *settings, bool *again) {
     double began = kg_seconds();
     pipeline->summary = (kg_summary){.progress = &pipeline->totals, .findings = "", .outputs = ""};
     kg_run run = {.pipeline = pipeline};
@@ -207,6 +211,7 @@ static kg_status run_once(kg_pipeline *pipeline, const kg_run_settings *settings
     bool live = run.source.width ? run.source.live
                                  : run.graph.running && run.graph.order[0]->stage.seems_live;
     status = kg_run_close(&run, status);
+    *again = run.is_wanted_again;
     pipeline->totals = run.progress;
     pipeline->totals.seconds = kg_seconds() - began;
     return status == KG_INTERRUPTED && live ? KG_OK : status;
@@ -220,7 +225,9 @@ kg_status kg_pipeline_run(kg_pipeline *pipeline, const kg_run_settings *settings
         return kg_fail(&pipeline->log, KG_INVALID, "a pipeline runs once; run copies of it");
     pipeline->has_run = true;
     sigset_t signals = kg_call_enter();
-    kg_status status = run_once(pipeline, settings);
+    kg_status status = KG_OK;
+    for (bool again = true; again;)
+        status = run_once(pipeline, settings, &again);
     kg_call_leave(&signals);
     return kg_redactor_report(&pipeline->redactor, status);
 }

@@ -15,6 +15,7 @@ typedef struct kg_run {
     kg_source_info source;
     kg_event_pool events;
     kg_progress progress; // For the schedule's totals.
+    bool is_wanted_again;
 } kg_run;
 
 // Checks the paths and opens the stages, and creates no file.
@@ -25,3 +26,5 @@ kg_status kg_run_start(kg_run *run);
 kg_status kg_run_settle(kg_run *run, kg_status status);
 // However far it got. A run that failed before its first frame leaves no outputs. It settles too.
 kg_status kg_run_close(kg_run *run, kg_status status);
+// For the `finish` of the only output: the run starts afresh once it has closed, if it can.
+void kg_run_again(const kg_stage *stage);
