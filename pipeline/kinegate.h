@@ -204,7 +204,7 @@ enum {
     KG_GIVE_PREDICTION = 4,
     KG_GIVE_PREDICTED_COLOUR = 8, // The prediction, with chroma.
     KG_GIVE_OBJECTS = 16,
-    KG_GIVE_EVENTS = 32, // Surprises are among them if there is a prediction.
+    KG_GIVE_EVENTS = 32, // With a prediction, "surprise" and "unusual" are among them.
     KG_GIVE_FLOW = 64,
     KG_GIVE_BACKWARD_FLOW = 128, // Cheaper than the forward flow, since the cells' estimate serves.
     KG_GIVE_FLOW_CONFIDENCE = 256, // For whichever of those two is given.
@@ -245,7 +245,8 @@ typedef struct {
 } kg_image;
 
 // The values below are those of the data files, unrounded. An unknown number is NaN, and an unknown
-// string is null. Speeds are in pixels a second, or in the unit of the flag "scale".
+// string is null. Speeds are in pixels a second, or in the unit that the flags "scale", "ground"
+// and "speed-unit" give.
 
 // How far the content now in each cell of 8x8 pixels has moved since the previous frame. With the
 // flag "reference", these and the flows are from that frame, on its grid. With "pairs", the first
@@ -303,6 +304,7 @@ typedef struct {
     double x, y, width, height; // Its box, from the top left corner.
     double u, v, speed;         // Against the background.
     double direction;           // Degrees clockwise from rightwards.
+    double ground_x, ground_y;  // Its foot's place, with the flag "ground". So are u and v then.
 } kg_object_result;
 
 typedef struct {
@@ -313,7 +315,7 @@ typedef struct {
 } kg_point_result;
 
 typedef struct {
-    // "motion_start", "motion_end", "cross", "cut", "lighting" or "surprise". More may come.
+    // "motion_start", "motion_end", "cross", "cut", "lighting", "surprise", "unusual" and more.
     const char *type;
     int64_t frame; // A motion_end comes late, and names the last frame of the motion.
     double time;
@@ -321,7 +323,9 @@ typedef struct {
     int64_t object; // Its id, or 0.
     const char *direction;
     double speed, duration, change, surprise;
-    const char *json; // Null if not asked for. It has any fields that are not above.
+    const char *json;           // Null if not asked for. It has any fields that are not members.
+    double x, y, width, height; // The box of what it is about.
+    double ground_x, ground_y, unusual;
 } kg_event;
 
 typedef struct {
@@ -342,9 +346,10 @@ typedef struct {
     const char *json;
     const kg_point_result *const *points; // Those of the flag "point", in order.
     int point_count;
-    const uint8_t
-        *mask; // Of the frame's size: 255 on objects, and 0 elsewhere. Null if not asked for.
+    // Of the frame's size: 255 on objects, and 0 elsewhere. Null if not asked for.
+    const uint8_t *mask;
     ptrdiff_t mask_stride;
+    double unusual; // How rare the frame's rarest motion is, in bits. It comes with the prediction.
 } kg_result;
 
 // A result, and all that it points to, lasts until the next call on its analyser or puller. One

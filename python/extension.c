@@ -344,6 +344,7 @@ static const struct {
                  CONSTANT(INCOMPLETE),
                  CONSTANT(GIVE_VECTORS),
                  CONSTANT(GIVE_CAMERA),
+                 CONSTANT(GIVE_PREDICTION),
                  CONSTANT(GIVE_PREDICTED_COLOUR),
                  CONSTANT(GIVE_OBJECTS),
                  CONSTANT(GIVE_EVENTS),

@@ -1,5 +1,7 @@
 #include "python/result.h"
 
+#include <math.h>
+
 static const char CAPSULE[] = "kinegate.result";
 
 static void release(PyObject *capsule) {
@@ -56,17 +58,23 @@ static PyObject *describe_prediction(const kg_prediction_result *prediction) {
 
 static PyObject *describe_object(const kg_result *result, int index) {
     const kg_object_result *object = result->objects[index];
-    return Py_BuildValue("LNdddddddd", (long long)object->id, PyBool_FromLong(object->seen),
+    return Py_BuildValue("LNdddddddddd", (long long)object->id, PyBool_FromLong(object->seen),
                          object->x, object->y, object->width, object->height, object->u, object->v,
-                         object->speed, object->direction);
+                         object->speed, object->direction, object->ground_x, object->ground_y);
+}
+
+static PyObject *describe_box(const kg_event *event) {
+    return isnan(event->x) ? none()
+                           : Py_BuildValue("dddd", event->x, event->y, event->width, event->height);
 }
 
 static PyObject *describe_event(const kg_result *result, int index) {
     const kg_event *event = result->events[index];
     return Py_BuildValue(
-        "sLdzzNzddddz", event->type, (long long)event->frame, event->time, event->zone, event->line,
-        event->object ? PyLong_FromLongLong(event->object) : none(), event->direction, event->speed,
-        event->duration, event->change, event->surprise, event->json);
+        "sLdzzNzdddddNddz", event->type, (long long)event->frame, event->time, event->zone,
+        event->line, event->object ? PyLong_FromLongLong(event->object) : none(), event->direction,
+        event->speed, event->duration, event->change, event->surprise, event->unusual,
+        describe_box(event), event->ground_x, event->ground_y, event->json);
 }
 
 static PyObject *describe_point(const kg_result *result, int index) {
@@ -87,7 +95,8 @@ static PyObject *list_of(const kg_result *result, int count,
 }
 
 PyObject *describe_result(const kg_result *result) {
-    return Py_BuildValue("{sN sL sd sN sN s(ii) sN sN sN sN sN sN sN sN sN sN s(Nn) sz}", "owner",
+    return Py_BuildValue("{sN sL sd sN sN s(ii) sN sN sN sN sN sN sN sN sN sN s(Nn) sd sz}",
+                         "owner",
                          owner_of(result),                                                  //
                          "number", (long long)result->frame,                                //
                          "time", result->time,                                              //
@@ -105,5 +114,6 @@ PyObject *describe_result(const kg_result *result) {
                          "events", list_of(result, result->event_count, describe_event),    //
                          "points", list_of(result, result->point_count, describe_point),    //
                          "mask", address(result->mask), (Py_ssize_t)result->mask_stride,    //
+                         "unusual", result->unusual,                                        //
                          "record", result->json);
 }

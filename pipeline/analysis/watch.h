@@ -1,6 +1,7 @@
 // The state of the zones and lines that are watched.
 #pragma once
 
+#include "pipeline/analysis/ground/surface.h"
 #include "pipeline/analysis/regions.h"
 #include "pipeline/analysis/tripwire.h"
 
@@ -10,6 +11,8 @@ typedef struct {
     const char *name;
     const kg_polygon *polygon;
     kg_region_motion all, movers; // Of all its cells, and of those that move in the picture.
+    kg_surface_motion lengths;    // The mean of `all` and the speed of `movers`, in real lengths.
+    double objects_speed;         // The mean of its objects' speeds. NaN if none is known.
     float moving;                 // The share of its cells that move against the background.
     int objects;                  // Those in it that pass the filters.
     double dwell;                 // Seconds for which the earliest of those has been in it.

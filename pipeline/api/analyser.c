@@ -130,7 +130,8 @@ static kg_status begin_result(kg_results *results, const kg_logger *log) {
     kg_counted_release(&results->filling);
     kg_status status = kg_results_begin(results, log);
     if (!status)
-        results->filling->result = (kg_result){.frame = last.frame, .time = last.time};
+        results->filling->result =
+            (kg_result){.frame = last.frame, .time = last.time, .unusual = NAN};
     return status;
 }
 

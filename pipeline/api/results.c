@@ -4,6 +4,7 @@
 #include "pipeline/graph/event_kinds.h"
 #include "pipeline/stages/analysis/hgae.h"
 #include "pipeline/stages/analysis/points.h"
+#include "pipeline/stages/analysis/unusual.h"
 #include "pipeline/stages/analysis/zones.h"
 #include "pipeline/stages/outputs/overlay.h"
 
@@ -11,7 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { PREDICTION, MOTION, CAMERA, OBJECTS, OVERLAY, FRAME, POINTS };
+enum { PREDICTION, MOTION, CAMERA, OBJECTS, OVERLAY, FRAME, POINTS, UNUSUAL };
 enum {
     GIVEN_BY_DEFAULT =
         KG_GIVE_VECTORS | KG_GIVE_CAMERA | KG_GIVE_PREDICTION | KG_GIVE_OBJECTS | KG_GIVE_EVENTS,
@@ -28,8 +29,8 @@ kg_status kg_results_choose(kg_results *results, unsigned give, const kg_logger 
 }
 
 kg_status kg_results_begin(kg_results *results, const kg_logger *log) {
-    if (!results->filling)
-        results->filling = kg_result_store_take(&results->store);
+    if (!results->filling && (results->filling = kg_result_store_take(&results->store)))
+        results->filling->result.unusual = NAN;
     return results->filling ? KG_OK : kg_out_of_memory(log);
 }
 
@@ -41,12 +42,14 @@ static void ask_for(kg_input *input, bool needed) {
 static kg_status plan(kg_stage *stage) {
     unsigned give = ((kg_results *)stage->state)->give;
     kg_input *inputs = stage->inputs;
-    stage->event_kinds =
-        give & KG_GIVE_EVENTS ? kg_usual_event_kinds | 1u << kg_event_index(&kg_surprise_event) : 0;
+    unsigned of_prediction =
+        1u << kg_event_index(&kg_surprise_event) | 1u << kg_event_index(&kg_unusual_event);
+    stage->event_kinds = give & KG_GIVE_EVENTS ? kg_usual_event_kinds | of_prediction : 0;
     ask_for(&inputs[CAMERA], give & KG_GIVE_CAMERA);
     ask_for(&inputs[OBJECTS], give & KG_GIVE_OBJECTS);
     ask_for(&inputs[OVERLAY], give & KG_GIVE_OVERLAY);
     ask_for(&inputs[PREDICTION], give & (KG_GIVE_PREDICTION | KG_GIVE_PREDICTED_COLOUR));
+    ask_for(&inputs[UNUSUAL], inputs[PREDICTION].needed);
     inputs[OBJECTS].wants = give & KG_GIVE_MASK ? KG_WANT_MASK : 0;
     inputs[PREDICTION].wants = give & KG_GIVE_PREDICTED_COLOUR ? KG_WANT_COLOUR : 0;
     inputs[MOTION].wants = (give & KG_GIVE_FLOW ? KG_WANT_FLOW : 0) |
@@ -86,6 +89,13 @@ static void set_member(kg_event *event, const kg_event_field *field, const kg_en
         *(double *)member = entry->number;
 }
 
+// A box's group has x, y, width and height, in that order.
+static void set_box(kg_event *event, const kg_entry *group) {
+    double *members[] = {&event->x, &event->y, &event->width, &event->height};
+    for (int i = 0; i < KG_COUNT(members); i++)
+        *members[i] = group ? group[i + 1].number : NAN;
+}
+
 kg_status kg_results_add_event(kg_stage *stage, kg_counted *target, const kg_stage_event *emitted) {
     const kg_record *record = &emitted->record;
     bool has_json = ((kg_results *)stage->state)->give & KG_GIVE_JSON;
@@ -97,7 +107,11 @@ kg_status kg_results_add_event(kg_stage *stage, kg_counted *target, const kg_sta
                       .duration = NAN,
                       .change = NAN,
                       .surprise = NAN,
-                      .json = json};
+                      .json = json,
+                      .ground_x = NAN,
+                      .ground_y = NAN,
+                      .unusual = NAN};
+    set_box(&event, record->failed ? NULL : kg_record_find(record, "box"));
     for (int i = 0; kg_record_continues(record, i); i = kg_record_next(record, i)) {
         const kg_event_field *field = kg_event_field_of(emitted->type, &record->entries[i]);
         if (field && field->member)
@@ -252,12 +266,16 @@ static void take_json(kg_stage *stage, kg_counted *counted) {
                                    &inputs[CAMERA],
                                    &inputs[OBJECTS],
                                    kg_input_of(stage, &kg_watch_product),
-                                   &inputs[POINTS]};
+                                   &inputs[POINTS],
+                                   &inputs[UNUSUAL]};
     record->count = 0;
     kg_record_moment(record, stage->frame->number, stage->frame->time);
     for (int i = 0; i < KG_COUNT(reporters); i++)
         if (reporters[i]->product)
             reporters[i]->type->record(reporters[i]->product, record);
+    for (int i = 0; i < KG_COUNT(reporters); i++)
+        if (reporters[i]->product && reporters[i]->type->record_last)
+            reporters[i]->type->record_last(reporters[i]->product, record);
     char *json = kg_record_json(record);
     counted->result.json = json ? kg_counted_copy(counted, json, strlen(json) + 1) : NULL;
     counted->overflow.failed |= !json;
@@ -282,6 +300,8 @@ static kg_status process(kg_stage *stage) {
     }
     if (inputs[PREDICTION].product)
         take_prediction(stage, counted);
+    if (inputs[UNUSUAL].product)
+        result->unusual = ((const kg_unusual *)inputs[UNUSUAL].product)->bits;
     if (inputs[OBJECTS].product)
         take_objects(counted, inputs[OBJECTS].product);
     if (self->give & KG_GIVE_MASK)
@@ -314,6 +334,7 @@ const kg_stage_type kg_results_stage = {
                [OBJECTS] = {&kg_objects_product, true},
                [OVERLAY] = {&kg_overlay_product, true},
                [POINTS] = {&kg_points_product, true},
+               [UNUSUAL] = {&kg_unusual_product, true},
                [FRAME] = {&kg_frame_product}},
     .reads_events = true,
     .plan = plan,

@@ -30,10 +30,21 @@ const char *kg_format_time(char text[KG_LABEL_SIZE], double seconds, bool tenths
     return text;
 }
 
-const char *kg_format_speed(char text[KG_LABEL_SIZE], double speed, const char *length) {
-    snprintf(text, KG_LABEL_SIZE, speed >= 10 && speed < 1e6 ? "%.0f %s/s" : "%.2g %s/s", speed,
-             length);
+static const char *with_unit(char text[KG_LABEL_SIZE], double speed, const char *unit,
+                             const char *ending) {
+    snprintf(text, KG_LABEL_SIZE, speed >= 10 && speed < 1e6 ? "%.0f %s%s" : "%.2g %s%s", speed,
+             unit, ending);
+    if (isnan(speed))
+        *text = '\0';
     return text;
+}
+
+const char *kg_format_speed(char text[KG_LABEL_SIZE], double speed, const char *length) {
+    return with_unit(text, speed, length, "/s");
+}
+
+const char *kg_format_travel(char text[KG_LABEL_SIZE], double speed, const char *unit) {
+    return with_unit(text, speed, unit, "");
 }
 
 double kg_round_step(double least) {

@@ -25,6 +25,8 @@ void kg_draw_panel(const kg_picture *picture, const kg_style *style, kg_rect are
 const char *kg_format_time(char text[KG_LABEL_SIZE], double seconds, bool tenths); // "1:02.5"
 // Two figures or more, and a unit of length a second: "0.25 mm/s".
 const char *kg_format_speed(char text[KG_LABEL_SIZE], double speed, const char *length);
+// The same with a whole unit, as objects have: "48 km/h". An unknown speed gives "".
+const char *kg_format_travel(char text[KG_LABEL_SIZE], double speed, const char *unit);
 
 // The smallest of 1, 2, 5, 10, 20 and so on, or of their tenths, that is at least `least`.
 double kg_round_step(double least);

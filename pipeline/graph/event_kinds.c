@@ -128,7 +128,8 @@ const char **kg_event_columns(const kg_units *units, kg_arena *arena) {
     for (int i = 0; columns && field_names[i]; i++) {
         const char *name = columns[i] = field_names[i];
         if (takes_unit(name))
-            columns[i] = kg_units_column(units, kg_text_copy(arena, name, strlen(name) - 1), arena);
+            columns[i] =
+                kg_travel_column(units, kg_text_copy(arena, name, strlen(name) - 1), arena);
     }
     return columns;
 }

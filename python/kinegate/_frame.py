@@ -24,6 +24,7 @@ PARTS = {
     "mask": _kinegate.GIVE_MASK,
     "events": _kinegate.GIVE_EVENTS | _kinegate.GIVE_JSON,
     "prediction": _kinegate.GIVE_PREDICTED_COLOUR | _kinegate.GIVE_RGB,
+    "unusual": _kinegate.GIVE_PREDICTION,
     "overlay": _kinegate.GIVE_OVERLAY | _kinegate.GIVE_RGB,
     "image": _kinegate.GIVE_IMAGE | _kinegate.GIVE_RGB,
     "record": _kinegate.GIVE_JSON,
@@ -50,7 +51,7 @@ class Camera(NamedTuple):
 
 
 class Object(NamedTuple):
-    """A mover against the background. Speeds are in pixels, or `scale`'s unit, a second."""
+    """A mover against the background. Speeds are in pixels a second, unless you gave a unit."""
 
     id: int
     seen: bool  # In this frame.
@@ -62,6 +63,8 @@ class Object(NamedTuple):
     v: float
     speed: float
     direction: float  # Degrees clockwise from rightwards.
+    ground_x: float  # Its foot's place, with `ground`. u and v are then on the ground too.
+    ground_y: float
 
 
 class Event(NamedTuple):
@@ -78,6 +81,10 @@ class Event(NamedTuple):
     duration: float
     change: float
     surprise: float
+    unusual: float
+    box: tuple[float, float, float, float] | None  # x, y, width and height.
+    ground_x: float
+    ground_y: float
     record: dict[str, Any]  # All of it, as the command's --events writes it.
 
 
@@ -126,6 +133,7 @@ class Frame:
     points: dict[str, Point]  # These come with `points`, and not with `give`.
     events: list[Event]
     prediction: Prediction
+    unusual: float  # How rare the rarest motion is, in bits. It also comes with `prediction`.
     overlay: Bytes  # The annotated picture, as RGB [height, width, 3].
     image: Bytes  # The frame itself, likewise.
     record: dict[str, Any]  # As the command's --frames writes it.
@@ -161,7 +169,7 @@ def events_of(result: "_kinegate.Result") -> list[Event]:
     return [Event._make([*fields, json.loads(text)]) for *fields, text in result["events"]]
 
 
-def add_measurements(frame: Frame, result: "_kinegate.Result") -> None:
+def add_measurements(frame: Frame, result: "_kinegate.Result", parts: Collection[str]) -> None:
     def array(address: int, shape: tuple[int, ...], kind: str = "<f4", shared: bool = False) -> Any:  # noqa: ANN401
         return np.asarray(Memory(result["owner"], address, shape, kind, shared))
 
@@ -188,6 +196,8 @@ def add_measurements(frame: Frame, result: "_kinegate.Result") -> None:
     if result["points"]:
         frame.points = {name: Point._make(fields) for name, fields in result["points"]}
     if result["prediction"]:
+        frame.unusual = result["unusual"]
+    if result["prediction"] and "prediction" in parts:
         rgb, surprise, acceleration, *scores = result["prediction"]
         pairs = (array(address, (rows, columns, 2)) for address in (surprise, acceleration))
         frame.prediction = Prediction._make([array(rgb, (*size, 3), "|u1"), *pairs, *scores])
@@ -200,7 +210,7 @@ def frame_of(result: "_kinegate.Result", parts: Collection[str]) -> Frame:
     if "events" in parts:
         frame.events = events_of(result)
     if frame.has_vectors:
-        add_measurements(frame, result)
+        add_measurements(frame, result, parts)
         if "objects" in parts:
             frame.objects = [Object._make(fields) for fields in result["objects"]]
         if "record" in parts:

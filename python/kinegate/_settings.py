@@ -37,7 +37,7 @@ def flag_edits(keyword: str, value: object) -> Iterator[tuple[str, str]]:
     if value is None:
         return
     if isinstance(value, Mapping):
-        yield from ((flag, f"{name}={text_of(shape)}") for name, shape in value.items())
+        yield from ((flag, f"{text_of(name)}={text_of(shape)}") for name, shape in value.items())
     elif flag in PLURALS.values() and not isinstance(value, str):
         raise TypeError(f"{keyword} takes a dict of names and coordinates")
     elif not FLAGS[flag]:

@@ -56,14 +56,16 @@ static void scales_are_read_as_people_write_them(void **state) {
                                       "1 px/px", "1 mm/s", "1 parsec/px", "1 mm/px x", "1 mm x"};
     kg_units units;
     for (int i = 0; i < KG_COUNT(good); i++) {
-        assert_int_equal(
-            kg_units_resolve(&units, &(kg_unit_settings){good[i], 1000, 0}, 25, 2, NULL), KG_OK);
+        assert_int_equal(kg_units_resolve(&units,
+                                          &(kg_unit_settings){good[i], .capture_rate = 1000}, 25, 2,
+                                          NULL),
+                         KG_OK);
         assert_near(kg_units_speed(&units, 1.5, 4, INTERVAL), 1000, 1e-9);
         assert_string_equal(kg_units_column(&units, "speed", &arena), "speed_mm_s");
     }
     for (int i = 0; i < KG_COUNT(bad); i++) {
         assert_int_equal(
-            kg_units_resolve(&units, &(kg_unit_settings){bad[i], 0, 0}, 25, 1, &test_log),
+            kg_units_resolve(&units, &(kg_unit_settings){.scale = bad[i]}, 25, 1, &test_log),
             KG_INVALID);
         assert_contains(take_log(), bad[i]);
     }

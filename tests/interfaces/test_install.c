@@ -86,7 +86,7 @@ static void bash_completes_commands_flags_and_choices(void **state) {
     assert_string_equal(completed("kinegate fl"), "flow");
     assert_string_equal(completed("kinegate help tr"), "train");
     assert_string_equal(completed("kinegate run a.mp4 --vec"), "--vectors");
-    assert_string_equal(completed("kinegate flow --vec"), "");
+    assert_string_equal(completed("kinegate flow --zon"), "");
     assert_string_equal(completed("kinegate flow --preset ''"), "fast balanced accurate");
     assert_string_equal(completed("kinegate run --preset = acc"), "accurate");
     assert_string_equal(completed("kinegate run --view arrows,hu"), "arrows,hud");

@@ -2,8 +2,15 @@
 #pragma once
 
 #include "pipeline/analysis/geometry.h"
+#include "pipeline/analysis/ground/plane.h"
 
 enum { KG_MOST_OBJECTS = 256, KG_TRAIL_POINTS = 24 };
+
+// In the ground's lengths, and NaN while the object's foot is not in view.
+typedef struct {
+    kg_xy place, velocity;
+    double size; // Its box's longer side.
+} kg_footing;
 
 // In pixels of the frame.
 typedef struct {
@@ -20,6 +27,7 @@ typedef struct {
     bool has_left;     // It has just gone out of the frame, to `anchor`. This is its last report.
     int trail_count;
     kg_point trail[KG_TRAIL_POINTS]; // Its anchor's past places on the background, oldest first.
+    kg_footing footing;              // Only with a ground.
 } kg_object;
 
 typedef struct {

@@ -1,6 +1,7 @@
 // Masks and boxes, with a velocity and an identity, for what travels through the scene.
 #include "pipeline/stages/analysis/objects.h"
 
+#include "pipeline/analysis/ground/footing.h"
 #include "pipeline/analysis/objects/finder.h"
 #include "pipeline/analysis/places.h"
 #include "pipeline/analysis/regions.h"
@@ -16,6 +17,7 @@ typedef struct {
 
     kg_objects_info info;
     kg_finder *finder;
+    kg_footings *footings; // Null with no ground.
     bool has_started;
     kg_field no_vectors;
     double idled; // Seconds of idle frames that the finder has not been told of.
@@ -43,18 +45,50 @@ static const kg_flag flags[] = {{.name = "ignore",
                                  .help = "A polygon in which motion is ignored"},
                                 {0}};
 
+static kg_xy velocity_of(const kg_object *object, const kg_units *units) {
+    kg_xy lengths = units->ground.count ? object->footing.velocity
+                                        : (kg_xy){object->velocity.x * units->pixel_width,
+                                                  object->velocity.y * units->pixel_height};
+    return (kg_xy){kg_travel_speed(units, lengths.x, 1), kg_travel_speed(units, lengths.y, 1)};
+}
+
+double kg_object_speed(const kg_object *object, const kg_units *units) {
+    kg_xy velocity = velocity_of(object, units);
+    return hypot(velocity.x, velocity.y);
+}
+
+double kg_object_size(const kg_object *object, const kg_units *units) {
+    kg_point size = kg_box_size(object->box);
+    return units->ground.count ? object->footing.size
+                               : fmax(size.x * units->pixel_width, size.y * units->pixel_height);
+}
+
+static kg_xy place_of(const kg_object *object, const kg_units *units) {
+    return units->ground.count ? object->footing.place : (kg_xy){NAN, NAN};
+}
+
+void kg_record_footing(kg_record *record, const kg_object *object, const kg_units *units) {
+    if (!units->ground.count)
+        return;
+    kg_record_number(record, "ground_x", object->footing.place.x);
+    kg_record_number(record, "ground_y", object->footing.place.y);
+}
+
 kg_object_result kg_object_result_of(const kg_object *object, const kg_units *units) {
     kg_point velocity = object->unseen > 0 ? (kg_point){NAN, NAN} : object->velocity;
+    kg_xy real = object->unseen > 0 ? (kg_xy){NAN, NAN} : velocity_of(object, units);
     return (kg_object_result){.id = object->id,
                               .seen = object->unseen == 0,
                               .x = object->box.left + 0.5,
                               .y = object->box.top + 0.5,
                               .width = object->box.right - object->box.left,
                               .height = object->box.bottom - object->box.top,
-                              .u = velocity.x * units->pixel_width / units->second,
-                              .v = velocity.y * units->pixel_height / units->second,
-                              .speed = kg_units_speed(units, velocity.x, velocity.y, 1),
-                              .direction = kg_units_direction(units, velocity.x, velocity.y)};
+                              .u = real.x,
+                              .v = real.y,
+                              .speed = hypot(real.x, real.y),
+                              .direction = kg_units_direction(units, velocity.x, velocity.y),
+                              .ground_x = place_of(object, units).x,
+                              .ground_y = place_of(object, units).y};
 }
 
 static void record_object(const kg_object *tracked, const kg_objects_info *info,
@@ -71,6 +105,7 @@ static void record_object(const kg_object *tracked, const kg_objects_info *info,
     kg_record_speed(record, info->v_column, object.v);
     kg_record_speed(record, info->speed_column, object.speed);
     kg_record_precise(record, "direction_deg", object.direction, 1);
+    kg_record_footing(record, tracked, info->units);
     kg_record_end(record);
 }
 
@@ -117,9 +152,12 @@ static kg_status open_objects(kg_stage *stage) {
         kg_finder_ignore(self->finder, &info->ignored[i]);
     }
     info->units = &stage->source->units;
-    info->u_column = kg_units_column(info->units, "u", stage->arena);
-    info->v_column = kg_units_column(info->units, "v", stage->arena);
-    info->speed_column = kg_units_column(info->units, "speed", stage->arena);
+    info->u_column = kg_travel_column(info->units, "u", stage->arena);
+    info->v_column = kg_travel_column(info->units, "v", stage->arena);
+    info->speed_column = kg_travel_column(info->units, "speed", stage->arena);
+    if (info->units->ground.count)
+        self->footings =
+            kg_footings_alloc(stage->arena, &info->units->ground, stage->width, stage->height);
     stage->info = info;
     return KG_OK;
 }
@@ -160,6 +198,10 @@ static kg_status process_objects(kg_stage *stage) {
                                             background->interval, background->in_transition});
     self->has_started = true;
     kg_finder_report(self->finder, &tracked->found);
+    if (self->footings)
+        kg_footings_update(self->footings, &tracked->found,
+                           background->transition == KG_TRANSITION_MEASURED ? background->interval
+                                                                            : 0);
     if (stage->wanted & KG_WANT_MASK)
         kg_finder_draw_mask(self->finder, &tracked->mask);
     tracked->info = &self->info;

@@ -26,7 +26,9 @@ extern const kg_product_type kg_objects_product;
 // As the library gives it and the records show it.
 kg_object_result kg_object_result_of(const kg_object *object, const kg_units *units);
 
-// Against the background, in real units.
-static inline double kg_object_speed(const kg_object *object, const kg_units *units) {
-    return kg_units_speed(units, object->velocity.x, object->velocity.y, 1);
-}
+// Against the background, in `units->travel`. NaN if there is a ground and its foot is not in view.
+double kg_object_speed(const kg_object *object, const kg_units *units);
+// Its box's longer side, in the ground's or the scale's lengths. NaN likewise.
+double kg_object_size(const kg_object *object, const kg_units *units);
+// Adds ground_x and ground_y, if there is a ground.
+void kg_record_footing(kg_record *record, const kg_object *object, const kg_units *units);

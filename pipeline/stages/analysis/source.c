@@ -57,6 +57,8 @@ static const kg_flag flags[] = {
     {"scale", .value = "SIZE", .option = "scale"},
     {"capture-rate", .value = "FPS", .option = "capture_rate"},
     {"fov", .value = "DEGREES", .option = "fov"},
+    {"ground", .value = "POINTS", .option = "ground"},
+    {"speed-unit", .value = "UNIT", .option = "speed_unit"},
     {"reference", .value = "N", .option = "reference",
      .help = "Give vectors and flow from frame N to each frame, counting from 0"},
     {"pairs", .option = "pairs"},
@@ -106,9 +108,12 @@ kg_status kg_source_describe(kg_stage *stage, const kg_video_info *info,
                                .media = info};
     kg_unit_settings stated = settings->units;
     kg_status status = kg_units_take_scale(&stated, info->pixel_size, stage->arena, stage->log);
+    if (!status)
+        status = kg_units_resolve(&source->units, &stated, source->rate, source->pixel_aspect,
+                                  stage->log);
     return status ? status
-                  : kg_units_resolve(&source->units, &stated, source->rate, source->pixel_aspect,
-                                     stage->log);
+                  : kg_ground_check_in_frame(&source->units.ground, info->width, info->height,
+                                             stage->log);
 }
 
 static kg_status report_down(void *user) {

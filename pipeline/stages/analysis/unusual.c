@@ -32,7 +32,7 @@ static void record(const void *product, kg_record *fields) {
 const kg_product_type kg_unusual_product = {
     .name = "unusual", .size = sizeof(kg_unusual), .record = record};
 
-static const kg_event_type UNUSUAL = {"unusual", {{"unusual", 0}, {"box", 0}}};
+const kg_event_type kg_unusual_event = {"unusual", {KG_EVENT_MEMBER(unusual), {.name = "box"}}};
 
 static kg_status plan(kg_stage *stage) {
     stage->inputs[PREDICTION].wants = KG_WANT_MAPPINGS;
@@ -112,7 +112,7 @@ static bool is_reported(const unusual *self, int count, double time) {
 }
 
 static void emit(kg_stage *stage, const kg_unusual_region *region) {
-    kg_record *event = kg_emit(stage, &UNUSUAL);
+    kg_record *event = kg_emit(stage, &kg_unusual_event);
     kg_record_precise(event, "unusual", region->bits, 3);
     kg_record_box(event, region->box);
 }
@@ -174,7 +174,7 @@ const kg_stage_type kg_unusual_stage = {
     .options = options,
     .inputs = {[PREDICTION] = {&kg_prediction_product}, [BACKGROUND] = {&kg_background_product}},
     .product = &kg_unusual_product,
-    .events = {&UNUSUAL},
+    .events = {&kg_unusual_event},
     .events_on_request = true,
     .plan = plan,
     .open = open_unusual,

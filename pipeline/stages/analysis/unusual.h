@@ -20,3 +20,4 @@ typedef struct {
 } kg_unusual;
 
 extern const kg_product_type kg_unusual_product;
+extern const kg_event_type kg_unusual_event;

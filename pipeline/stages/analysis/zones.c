@@ -41,11 +41,11 @@ static const kg_option options[] = {
     {KG_OPTION(watcher, hold, KG_TIME), .fallback = "1", .max = 3600,
      .help = "Seconds without motion that end a passage"},
     {KG_OPTION(watcher, min_size, KG_DOUBLE), .fallback = "0", .max = 1e12,
-     .help = "Only objects whose longer side is at least this, in pixels or the scale's unit"},
+     .help = "Only objects whose longer side is at least this, in pixels or the real unit"},
     {KG_OPTION(watcher, max_size, KG_DOUBLE), .fallback = "0", .max = 1e12,
      .help = "And at most this; 0 is any"},
     {KG_OPTION(watcher, min_speed, KG_DOUBLE), .fallback = "0", .max = 1e12,
-     .help = "Only objects at least this fast, in the same unit a second"},
+     .help = "Only objects at least this fast, in the unit of their speeds"},
     {KG_OPTION(watcher, max_speed, KG_DOUBLE), .fallback = "0", .max = 1e12,
      .help = "And at most this; 0 is any"},
     {KG_OPTION(watcher, directions, KG_CHOICES), .fallback = "right,down,left,up",
@@ -66,12 +66,15 @@ static void record_zone(const kg_watched *watched, const kg_zone_state *zone, kg
     const kg_objects_info *info = watched->info;
     const kg_units *units = info->units;
 
-    double seconds = zone->all.weight > 0.01f ? watched->interval * units->second : NAN;
+    double interval = zone->all.weight > 0.01f ? watched->interval : NAN;
+    // Cells are taken to lie on the ground, so those of a tall thing would seem too fast.
+    double speed = units->ground.count && !isnan(zone->objects_speed)
+                       ? zone->objects_speed
+                       : kg_travel_speed(units, zone->lengths.speed, watched->interval);
     kg_record_group(record, zone->name, true);
-    kg_record_speed(record, info->u_column, zone->all.mean.x * units->pixel_width / seconds);
-    kg_record_speed(record, info->v_column, zone->all.mean.y * units->pixel_height / seconds);
-    kg_record_speed(record, info->speed_column,
-                    zone->movers.speed * units->pixel_height / (watched->interval * units->second));
+    kg_record_speed(record, info->u_column, kg_travel_speed(units, zone->lengths.mean.x, interval));
+    kg_record_speed(record, info->v_column, kg_travel_speed(units, zone->lengths.mean.y, interval));
+    kg_record_speed(record, info->speed_column, speed);
     kg_record_precise(record, "direction_deg",
                       kg_units_direction(units, zone->movers.mean.x, zone->movers.mean.y), 1);
     kg_record_number(record, "moving", zone->moving);
@@ -181,16 +184,15 @@ static kg_status open_zones(kg_stage *stage) {
     return KG_OK;
 }
 
+// What is unknown passes only where there is no limit.
 static bool in_range(double value, double least, double most) {
-    return value >= least && (most == 0 || value <= most);
+    return (least == 0 || value >= least) && (most == 0 || value <= most);
 }
 
 static bool passes_filters(const watcher *self, const kg_units *units, const kg_object *object,
                            kg_heading heading) {
-    double size = fmax((object->box.right - object->box.left) * units->pixel_width,
-                       (object->box.bottom - object->box.top) * units->pixel_height);
     return object->age >= self->min_duration && (self->directions >> heading & 1) &&
-           in_range(size, self->min_size, self->max_size) &&
+           in_range(kg_object_size(object, units), self->min_size, self->max_size) &&
            in_range(kg_object_speed(object, units), self->min_speed, self->max_speed);
 }
 
@@ -204,15 +206,13 @@ static bool is_in(const area *zone, const kg_field *grid, const kg_object *objec
 }
 
 #define OBJECT_FIELDS                                                                              \
-    KG_EVENT_MEMBER(object), KG_EVENT_MEMBER(direction), {                                         \
-        "speed_", offsetof(kg_event, speed)                                                        \
-    }
-const kg_event_type kg_motion_start_event = {
-    "motion_start", {KG_EVENT_MEMBER(zone), OBJECT_FIELDS, {.name = "box"}}};
+    KG_EVENT_MEMBER(object), KG_EVENT_MEMBER(direction), {"speed_", offsetof(kg_event, speed)},    \
+        {.name = "box"}, KG_EVENT_MEMBER(ground_x), KG_EVENT_MEMBER(ground_y)
+const kg_event_type kg_motion_start_event = {"motion_start",
+                                             {KG_EVENT_MEMBER(zone), OBJECT_FIELDS}};
 const kg_event_type kg_motion_end_event = {
     "motion_end", {KG_EVENT_MEMBER(zone), KG_EVENT_MEMBER(duration), {.name = "box"}}};
-static const kg_event_type CROSS = {"cross",
-                                    {KG_EVENT_MEMBER(line), OBJECT_FIELDS, {.name = "box"}}};
+static const kg_event_type CROSS = {"cross", {KG_EVENT_MEMBER(line), OBJECT_FIELDS}};
 
 static void describe_object(kg_stage *stage, kg_record *event, const kg_object *object,
                             kg_heading heading) {
@@ -221,6 +221,7 @@ static void describe_object(kg_stage *stage, kg_record *event, const kg_object *
     kg_record_text(event, "direction", kg_heading_names[heading]);
     kg_record_speed(event, info->speed_column, kg_object_speed(object, info->units));
     kg_record_box(event, object->box);
+    kg_record_footing(event, object, info->units);
 }
 
 static void end_passage(kg_stage *stage, int index) {
@@ -264,6 +265,8 @@ static void watch_zone(kg_stage *stage, int index, const kg_objects *found, cons
         end_passage(stage, index);
     state->objects = 0;
     state->dwell = 0;
+    double speeds = 0;
+    int measured = 0;
     for (const kg_object *object = found->objects; object < found->objects + found->count;
          object++) {
         visitor *visit = &zone->visitors[object->slot];
@@ -275,10 +278,14 @@ static void watch_zone(kg_stage *stage, int index, const kg_objects *found, cons
             !passes_filters(self, &stage->source->units, object, heading))
             continue;
         state->objects++;
+        double speed = kg_object_speed(object, &stage->source->units);
+        measured += !isnan(speed);
+        speeds += isnan(speed) ? 0 : speed;
         state->dwell = fmax(state->dwell, now - visit->since);
         if (object->resting == 0)
             note_movement(stage, index, object, heading);
     }
+    state->objects_speed = measured ? speeds / measured : NAN;
     if (state->active && now - zone->passage.last_time > self->hold)
         end_passage(stage, index);
 }
@@ -302,6 +309,20 @@ static void watch_line(kg_stage *stage, int index, const kg_objects *found) {
     }
 }
 
+static kg_surface_motion in_lengths(const kg_zone_state *state, const kg_units *units,
+                                    const kg_field *field, const kg_field *moving,
+                                    const bool *cells) {
+    if (!units->ground.count)
+        return (kg_surface_motion){
+            {state->all.mean.x * units->pixel_width, state->all.mean.y * units->pixel_height},
+            state->movers.speed * units->pixel_height};
+    kg_xy mean = kg_surface_measure(&units->ground, field, cells).mean;
+    double speed = kg_surface_measure(&units->ground, moving, cells).speed;
+    if (isnan(speed)) // It creeps, or is still.
+        speed = state->movers.weight > 0 ? hypot(mean.x, mean.y) : 0;
+    return (kg_surface_motion){mean, speed};
+}
+
 static void measure_zones(watcher *self, const kg_units *units, const kg_field *field,
                           const kg_field *against) {
     kg_field moving = kg_keep_moving(field, against, self->least_speed, self->moving_confidence);
@@ -311,6 +332,7 @@ static void measure_zones(watcher *self, const kg_units *units, const kg_field *
         kg_zone_state *state = &self->watch.zones[i];
         state->all = kg_region_measure(field, cells, aspect);
         state->movers = kg_region_speed(&moving, field, cells, aspect);
+        state->lengths = in_lengths(state, units, field, &moving, cells);
         state->moving = kg_share_confident(against, cells);
     }
 }
