@@ -58,6 +58,7 @@ typedef struct kg_option {
     double min, max;            // Inclusive, for every number. Unchecked if both are zero.
     const char *const *choices; // Null-terminated.
     const struct kg_option *table;
+    const char *first_fallback; // That of release 0.1.0, if it was another. Its receipts need it.
     bool required;
     bool retired; // Still read, so that its stage can migrate it and warn, but never written or
                   // listed.

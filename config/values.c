@@ -65,16 +65,21 @@ static const char *with_home(const char *text, kg_arena *arena) {
     return home ? kg_text_format(arena, "%s%s", home, rest) : text;
 }
 
-static kg_status read_bool(const reading *in, const kg_node *node, bool *value) {
+// 1 for a word that means true, 0 for one that means false, and -1 for any other.
+static int truth_of(const char *word) {
     static const char *const WORDS[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
-    const char *text = trimmed(node->text, strlen(node->text), in->arena);
-    for (int i = 0; i < KG_COUNT(WORDS); i++) {
-        if (!strcasecmp(text, WORDS[i])) {
-            *value = i % 2;
-            return KG_OK;
-        }
-    }
-    return refuse(in, node);
+    for (int i = 0; i < KG_COUNT(WORDS); i++)
+        if (!strcasecmp(word, WORDS[i]))
+            return i % 2;
+    return -1;
+}
+
+static kg_status read_bool(const reading *in, const kg_node *node, bool *value) {
+    int truth = truth_of(trimmed(node->text, strlen(node->text), in->arena));
+    if (truth < 0)
+        return refuse(in, node);
+    *value = truth;
+    return KG_OK;
 }
 
 // Goes on from the leading number of M:S or H:M:S.
@@ -112,8 +117,9 @@ static kg_status read_choice(const reading *in, const kg_node *node, int *index)
         return refuse(in, node);
     const char *const *choices = in->row->choices;
     kg_guess guess = {.word = trimmed(node->text, strlen(node->text), in->arena)};
+    int truth = truth_of(guess.word);
     for (int i = 0; choices[i]; i++) {
-        if (!strcasecmp(guess.word, choices[i])) {
+        if (!strcasecmp(guess.word, choices[i]) || (truth >= 0 && truth == truth_of(choices[i]))) {
             *index = i;
             return KG_OK;
         }

@@ -34,6 +34,10 @@ typedef struct kg_product_type {
     void (*record_last)(const void *product, kg_record *record);
 } kg_product_type;
 
+static inline bool kg_has_record(const kg_product_type *type) {
+    return type && (type->record || type->record_last);
+}
+
 // A kg_picture. Whatever extends it can be written as a video.
 extern const kg_product_type kg_picture_product;
 // For `wants`. Without it, a picture's chroma planes may be null. Other bits are the producer's.
@@ -212,6 +216,7 @@ typedef struct {
     const char *stage;  // The name of a stage that it adds. Null for the type's `usual_name`.
     // Where types share a flag, one that accepts the value wins over one with no test.
     bool (*accepts)(const char *value);
+    const char *sets; // What a switch sets the option to, if not true.
 } kg_flag;
 
 // Every hook is optional. One that fails logs why, once.

@@ -271,7 +271,7 @@ static void take_json(kg_stage *stage, kg_counted *counted) {
     record->count = 0;
     kg_record_moment(record, stage->frame->number, stage->frame->time);
     for (int i = 0; i < KG_COUNT(reporters); i++)
-        if (reporters[i]->product)
+        if (reporters[i]->product && reporters[i]->type->record)
             reporters[i]->type->record(reporters[i]->product, record);
     for (int i = 0; i < KG_COUNT(reporters); i++)
         if (reporters[i]->product && reporters[i]->type->record_last)

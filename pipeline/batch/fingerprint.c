@@ -116,11 +116,14 @@ static uint64_t option_fingerprint(const kg_vertex *vertex, kg_option row, kg_ar
     return usual && add_node(KG_FNV_EMPTY, usual) == hash ? 0 : hash;
 }
 
-uint64_t kg_options_fingerprint(const kg_vertex *vertex, kg_arena *arena) {
+uint64_t kg_options_fingerprint(const kg_vertex *vertex, bool as_first, kg_arena *arena) {
     uint64_t sum = 0;
     kg_option row;
-    for (int i = 0; kg_option_at(vertex->type->options, i, &row); i++)
-        sum += option_fingerprint(vertex, row, arena);
+    for (int i = 0; kg_option_at(vertex->type->options, i, &row); i++) {
+        uint64_t hash = option_fingerprint(vertex, row, arena);
+        row.fallback = row.first_fallback;
+        sum += hash && as_first && row.fallback ? option_fingerprint(vertex, row, arena) : hash;
+    }
     return sum;
 }
 
@@ -130,7 +133,7 @@ uint64_t kg_vertex_fingerprint(const kg_graph *graph, const kg_vertex *vertex, k
         const kg_vertex *each = graph->order[place];
         if (each != vertex && !(vertex->upstream >> place & 1))
             continue;
-        uint64_t options = kg_options_fingerprint(each, arena);
+        uint64_t options = kg_options_fingerprint(each, false, arena);
         uint64_t hash =
             add_number(add_number(kg_text_fingerprint(each->type->name), options), *hashes);
         for (int i = 0; i < KG_MOST_INPUTS; i++)

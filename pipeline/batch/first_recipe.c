@@ -89,7 +89,7 @@ bool kg_is_first_recipe(const kg_graph *graph, const kg_vertex *output, uint64_t
         const kg_vertex *each = graph->order[place];
         int row = row_of(each->type->name);
         bool is_read = each == output || output->upstream >> place & 1;
-        uint64_t options = is_read ? kg_options_fingerprint(each, arena) : 0;
+        uint64_t options = is_read ? kg_options_fingerprint(each, true, arena) : 0;
         if (options && row == TYPES)
             return false;
         if (options)

@@ -1,136 +1,134 @@
 #include "pipeline/draw/arrows.h"
 
-#include "pipeline/analysis/geometry.h"
-#include "pipeline/draw/palette.h"
-
 #include <string.h>
 
 // An arrow is one of a few hundred sprites, each rendered when it is first needed.
-enum { ANGLES = 48, LENGTHS = 9, OPACITIES = 4 };
+enum { ANGLES = 48, LENGTHS = 11 };
 
-static const double MEAN_SECONDS = 0.07; // How long an arrow's running mean remembers.
-static const float STICKINESS = 0.85f;   // How many steps a value strays before its step changes.
-// A codec nudges still blocks by half a pixel now and then, so slower motion must last two frames.
-static const float NUDGE = 1;
+static const float STICKINESS = 0.85f; // How many steps a value strays before its step changes.
+// A cell less sure of its own vector has no say, unless its pixels bear the motion out.
+static const float LEAST_CONFIDENCE = 0.2f;
+// Cells move alike if their vectors differ by less than this share of the speed.
+static const float LIKENESS = 0.4f;
+// The support, as a share of its square, with which an arrow appears, and with which it stays.
+static const float APPEARS = 0.14f, STAYS = 0.06f;
 
 typedef struct {
-    float u, v;     // In units of the full speed, times `strength`.
-    float strength; // How sure it is that something moves here, 0 to 1.
-    int angle, length, opacity;
-    bool stirred; // Something moved here in the last frame.
+    bool is_shown;
+    int angle, length;
+    int x, y; // Of its centre.
 } node;
-
-// Over the cells that move: their count, their confidence, and their vectors weighted by it.
-typedef struct {
-    float *count, *weight, *u, *v;
-} column_sums;
 
 struct kg_arrows {
     kg_arena *arena;
+    kg_pen pen;
     int spacing, columns, rows;
     node *nodes;
-    column_sums sums;
     kg_sprite sprites[ANGLES][LENGTHS];
 };
 
-kg_arrows *kg_arrows_alloc(kg_arena *arena, const kg_picture *like, int spacing) {
+kg_arrows *kg_arrows_alloc(kg_arena *arena, const kg_picture *like, int spacing,
+                           const kg_pen *pen) {
     kg_arrows *arrows = kg_arena_alloc(arena, 1, sizeof *arrows);
     if (!arrows)
         return NULL;
     int width = like->planes[0].width, height = like->planes[0].height;
     if (!spacing)
-        spacing = (int)(sqrtf((float)width * (float)height) / 25);
+        spacing = (int)(sqrtf((float)width * (float)height) / 22);
     arrows->arena = arena;
+    arrows->pen = *pen;
     arrows->spacing = KG_CELL * kg_max((spacing + KG_CELL / 2) / KG_CELL, 2);
     arrows->columns = kg_divide_up(width, arrows->spacing);
     arrows->rows = kg_divide_up(height, arrows->spacing);
     arrows->nodes = kg_arena_alloc(arena, (size_t)arrows->columns * arrows->rows, sizeof(node));
-    float **sums[] = {&arrows->sums.count, &arrows->sums.weight, &arrows->sums.u, &arrows->sums.v};
-    for (int i = 0; i < KG_COUNT(sums); i++)
-        *sums[i] = kg_arena_floats(arena, (size_t)arrows->columns * arrows->spacing / KG_CELL);
     return arena->failed ? NULL : arrows;
-}
-
-int kg_arrows_spacing(const kg_arrows *arrows) {
-    return arrows->spacing;
 }
 
 void kg_arrows_forget(kg_arrows *arrows) {
     memset(arrows->nodes, 0, sizeof(node) * arrows->columns * arrows->rows);
 }
 
-static void add_row(float *restrict count, float *restrict weight, float *restrict sum_u,
-                    float *restrict sum_v, const kg_field *field, int row, float least_speed) {
-    size_t start = (size_t)row * field->columns;
-    const float *u = field->u + start, *v = field->v + start, *sure = field->confidence + start;
-    for (int x = 0, columns = field->columns; x < columns; x++) {
-        float moves = u[x] * u[x] + v[x] * v[x] > least_speed * least_speed ? sure[x] : 0;
-        count[x] += moves;
-        weight[x] += moves * moves;
-        sum_u[x] += moves * moves * u[x];
-        sum_v[x] += moves * moves * v[x];
-    }
+// Weighted sums over some of a square's cells.
+typedef struct {
+    float weight;
+    kg_point vector, place;
+} cell_sums;
+
+static float say_of(const kg_movement *movement, int cell) {
+    bool is_sure = movement->now.movers->confidence[cell] > 0 ||
+                   movement->now.plain->confidence[cell] > LEAST_CONFIDENCE;
+    return is_sure && movement->now.plain->confidence[cell] > 0 ? movement->strength[cell] : 0;
 }
 
-static float take_sum(float *values, int count) {
-    float sum = 0;
-    for (int i = 0; i < count; i++) {
-        sum += values[i];
-        values[i] = 0;
-    }
-    return sum;
+// Of the cells that move within `reach` of `like`. `nearest` becomes the likest one's vector.
+static cell_sums sum_cells(const kg_movement *movement, kg_rect square, kg_point like, float reach,
+                           kg_point *nearest) {
+    const kg_field *movers = movement->now.movers;
+    cell_sums sums = {0};
+    float least = INFINITY;
+    for (int y = square.y; y < square.y + square.height; y++)
+        for (int x = square.x, i = y * movement->columns + x; x < square.x + square.width;
+             x++, i++) {
+            if (movement->strength[i] == 0)
+                continue;
+            kg_point vector = {movers->u[i], movers->v[i]}, off = kg_point_minus(vector, like);
+            float say = say_of(movement, i), square_off = off.x * off.x + off.y * off.y;
+            if (say == 0 || square_off > reach * reach)
+                continue;
+            *nearest = square_off < least ? vector : *nearest;
+            least = kg_smaller(least, square_off);
+            sums.weight += say;
+            sums.vector = kg_point_plus(sums.vector, kg_point_scaled(vector, say));
+            sums.place = kg_point_plus(sums.place, kg_point_scaled(kg_cell_centre(x, y), say));
+        }
+    float share = 1 / (sums.weight + 1e-9f);
+    return (cell_sums){sums.weight, kg_point_scaled(sums.vector, share),
+                       kg_point_scaled(sums.place, share)};
 }
 
-static int sticky_level(int level, float value) {
-    return fabsf(value - (float)level) > STICKINESS ? (int)lrintf(value) : level;
+// The mean of two things that pass each other is the motion of neither. So this starts from the
+// cell that is nearest to the mean, and takes those that move like it.
+static cell_sums main_motion(const kg_movement *movement, kg_rect square) {
+    kg_point lead = {0, 0};
+    cell_sums all = sum_cells(movement, square, lead, INFINITY, &lead);
+    if (all.weight == 0)
+        return all;
+    sum_cells(movement, square, all.vector, INFINITY, &lead);
+    return sum_cells(movement, square, lead, LIKENESS * kg_point_length(lead), &lead);
 }
 
-static void choose_sprite(node *arrow) {
-    bool appears = !arrow->opacity;
-    float opacity = kg_clampf((arrow->strength - 0.1f) / 0.5f, 0, 1) * OPACITIES;
-    arrow->opacity = sticky_level(arrow->opacity, opacity);
-    if (!arrow->opacity)
+static int sticky_level(int level, float value, bool is_new) {
+    return is_new || fabsf(value - (float)level) > STICKINESS ? (int)lrintf(value) : level;
+}
+
+static void follow_square(node *arrow, cell_sums found, int spacing, float full_speed) {
+    bool is_new = !arrow->is_shown;
+    float cells = (float)(spacing * spacing) / (KG_CELL * KG_CELL);
+    arrow->is_shown = found.weight > kg_larger(cells, 7) * (is_new ? APPEARS : STAYS);
+    if (!arrow->is_shown)
         return;
-    float length = kg_speed_level(kg_length(arrow->u, arrow->v), arrow->strength) * (LENGTHS - 1);
-    float angle = atan2f(arrow->v, arrow->u) * (float)(ANGLES / (2 * M_PI));
+    float length = kg_speed_level(kg_point_length(found.vector), full_speed) * (LENGTHS - 1);
+    float angle = atan2f(found.vector.y, found.vector.x) * (float)(ANGLES / (2 * M_PI));
     angle += ANGLES * rintf(((float)arrow->angle - angle) / ANGLES);
-    arrow->length = appears ? (int)lrintf(length) : sticky_level(arrow->length, length);
-    arrow->angle = appears ? (int)lrintf(angle) : sticky_level(arrow->angle, angle);
-    arrow->angle = (arrow->angle + ANGLES) % ANGLES;
-}
-
-// Still cells have no say, so a mover smaller than the spacing keeps its own speed.
-static void follow_block(node *arrow, const column_sums *sums, int first, int cells,
-                         float full_speed, float following) {
-    float count = take_sum(sums->count + first, cells);
-    float weight = take_sum(sums->weight + first, cells) + 1e-6f;
-    float u = take_sum(sums->u + first, cells), v = take_sum(sums->v + first, cells);
-    float support = kg_clampf(weight / (0.1f * (float)(cells * cells)), 0, 1);
-    bool stirred = count > 0;
-    if (!arrow->stirred && kg_length(u, v) < NUDGE * weight)
-        support = 0;
-    float strength = support * weight / (count + 1e-3f), scale = strength / (weight * full_speed);
-    arrow->u += following * (u * scale - arrow->u);
-    arrow->v += following * (v * scale - arrow->v);
-    arrow->strength += following * (strength - arrow->strength);
-    if (arrow->strength < 1e-3f)
-        *arrow = (node){0};
-    arrow->stirred = stirred;
-    choose_sprite(arrow);
-}
-
-void kg_arrows_follow(kg_arrows *arrows, const kg_field *field, double interval, float least_speed,
-                      float full_speed) {
-    float following = (float)(1 - exp(-interval / MEAN_SECONDS));
-    const column_sums *sums = &arrows->sums;
-    int cells = arrows->spacing / KG_CELL;
-    for (int y = 0; y < arrows->rows; y++) {
-        for (int row = y * cells; row < kg_min((y + 1) * cells, field->rows); row++)
-            add_row(sums->count, sums->weight, sums->u, sums->v, field, row, least_speed);
-        for (int x = 0; x < arrows->columns; x++)
-            follow_block(&arrows->nodes[y * arrows->columns + x], sums, x * cells, cells,
-                         full_speed, following);
+    arrow->length = sticky_level(arrow->length, length, is_new);
+    arrow->angle = (sticky_level(arrow->angle, angle, is_new) + ANGLES) % ANGLES;
+    // It sits on what moves, and keeps its place while that is near enough.
+    kg_point off = kg_point_minus(found.place, (kg_point){(float)arrow->x, (float)arrow->y});
+    if (is_new || kg_point_length(off) > (float)spacing / 7) {
+        arrow->x = (int)(found.place.x + 1);
+        arrow->y = (int)(found.place.y + 1);
     }
+}
+
+void kg_arrows_follow(kg_arrows *arrows, const kg_movement *movement, float full_speed) {
+    int cells = arrows->spacing / KG_CELL;
+    node *arrow = arrows->nodes;
+    for (int y = 0; y < movement->rows; y += cells)
+        for (int x = 0; x < movement->columns; x += cells) {
+            kg_rect square = {x, y, kg_min(cells, movement->columns - x),
+                              kg_min(cells, movement->rows - y)};
+            follow_square(arrow++, main_motion(movement, square), arrows->spacing, full_speed);
+        }
 }
 
 // A tapering shaft and a head, centred on the origin and pointing along x.
@@ -138,14 +136,15 @@ typedef struct {
     float half_length, head_length, head_half_width, shaft_half_width, edge;
 } outline;
 
-static outline outline_for(int spacing, int length) {
-    float level = (float)length / (LENGTHS - 1), size = (float)spacing;
-    float head = (2.2f + 0.13f * size) * (0.8f + 0.5f * level);
-    return (outline){.half_length = size * (0.14f + 0.34f * level),
+static outline outline_for(const kg_arrows *arrows, int length) {
+    float level = (float)length / (LENGTHS - 1), size = (float)arrows->spacing;
+    float usual = 1.1f + size / 22, width = arrows->pen.width > 0 ? arrows->pen.width : usual;
+    float head = (2.4f * usual + 1.3f * width) * (0.8f + 0.35f * level);
+    return (outline){.half_length = kg_larger(size * (0.13f + 0.36f * level), 0.6f * head),
                      .head_length = head,
-                     .head_half_width = 0.52f * head,
-                     .shaft_half_width = 0.17f * head,
-                     .edge = 0.6f + size / 80};
+                     .head_half_width = kg_larger(0.5f * head, 0.9f * width),
+                     .shaft_half_width = width * (0.5f + 0.1f * level),
+                     .edge = 0.7f + size / 70};
 }
 
 // How far inside the outline a point is, in pixels. Negative outside.
@@ -160,23 +159,25 @@ static float depth_at(const outline *shape, float along, float across) {
     return kg_larger(head, shaft);
 }
 
-static void render_pixels(const kg_sprite *sprite, const outline *shape, float dx, float dy) {
+// The edge is dark, so that the arrow reads on pale ground as its body does on dark. It has the
+// body's chroma, or a thin shaft would lose its colour.
+static void render_pixels(const kg_sprite *sprite, const outline *shape, kg_colour colour, float dx,
+                          float dy) {
     const kg_plane *luma = &sprite->picture.planes[0];
-    kg_ink ink = kg_ink_for(&sprite->picture, kg_direction_colour(dx, dy));
-    kg_ink dark = kg_ink_for(&sprite->picture, KG_SHADOW);
+    kg_draw_clear(&sprite->picture, colour);
+    float light = luma->pixels[0];
+    float rim = kg_ink_for(&sprite->picture, light < 70 ? KG_WHITE : KG_BLACK).yuv[0];
     for (int y = 0; y < luma->height; y++)
         for (int x = 0; x < luma->width; x++) {
             float right = (float)(2 * x + 1 - luma->width) / 2;
             float down = (float)(2 * y + 1 - luma->height) / 2;
             float depth = depth_at(shape, right * dx + down * dy, fabsf(down * dx - right * dy));
             float body = kg_clampf(depth + 0.5f, 0, 1);
-            float edge = (1 - body) * kg_clampf(depth + shape->edge + 0.5f, 0, 1) * 0.55f;
+            float edge = (1 - body) * kg_clampf(depth + shape->edge + 0.5f, 0, 1) * 0.85f;
             kg_plane_row(&sprite->opacity[0], y)[x] = (uint8_t)(255 * (body + edge));
             kg_plane_row(luma, y)[x] =
-                (uint8_t)((body * ink.yuv[0] + edge * dark.yuv[0]) / (body + edge + 1e-6f));
-            // Chroma spills a little, or a thin shaft would lose its colour to the footage.
-            kg_plane_row(&sprite->opacity[1], y / 2)[x / 2] +=
-                (uint8_t)(63.9f * kg_clampf(depth + 1, 0, 1));
+                (uint8_t)((body * light + edge * rim) / (body + edge + 1e-6f));
+            kg_plane_row(&sprite->opacity[1], y / 2)[x / 2] += (uint8_t)(63.9f * (body + edge));
         }
 }
 
@@ -186,7 +187,7 @@ static const kg_sprite *sprite_for(kg_arrows *arrows, const kg_picture *like, in
     kg_sprite *sprite = &arrows->sprites[angle][length];
     if (sprite->picture.planes[0].pixels)
         return sprite;
-    outline shape = outline_for(arrows->spacing, length);
+    outline shape = outline_for(arrows, length);
     float radians = (float)angle * (float)(2 * M_PI / ANGLES);
     float dx = cosf(radians), dy = sinf(radians);
     float along = shape.half_length + 2 * shape.edge, across = shape.head_half_width + shape.edge;
@@ -198,8 +199,7 @@ static const kg_sprite *sprite_for(kg_arrows *arrows, const kg_picture *like, in
     if (arrows->arena->failed)
         return NULL;
     *sprite = made;
-    kg_draw_clear(&sprite->picture, kg_direction_colour(dx, dy));
-    render_pixels(sprite, &shape, dx, dy);
+    render_pixels(sprite, &shape, kg_pen_colour(&arrows->pen, dx, dy), dx, dy);
     return sprite;
 }
 
@@ -211,19 +211,23 @@ static void draw_centred(const kg_picture *picture, const kg_sprite *sprite, int
 }
 
 void kg_draw_arrows(const kg_picture *picture, kg_arrows *arrows) {
-    const node *arrow = arrows->nodes;
-    int spacing = arrows->spacing;
-    for (int y = 0; y < arrows->rows; y++)
-        for (int x = 0; x < arrows->columns; x++, arrow++)
-            if (arrow->opacity)
-                draw_centred(picture, sprite_for(arrows, picture, arrow->angle, arrow->length),
-                             x * spacing + spacing / 2, y * spacing + spacing / 2,
-                             255 * (arrow->opacity + 1) / (OPACITIES + 1));
+    const node *end = arrows->nodes + arrows->columns * arrows->rows;
+    for (const node *arrow = arrows->nodes; arrow < end; arrow++)
+        if (arrow->is_shown)
+            draw_centred(picture, sprite_for(arrows, picture, arrow->angle, arrow->length),
+                         arrow->x, arrow->y, (int)lrintf(255 * arrows->pen.opacity));
+}
+
+static int length_step(float level) {
+    return (int)lrintf(kg_clampf(level, 0, 1) * (LENGTHS - 1));
+}
+
+int kg_arrow_length(const kg_arrows *arrows, float level) {
+    return (int)(2 * outline_for(arrows, length_step(level)).half_length);
 }
 
 void kg_draw_arrow(const kg_picture *picture, kg_arrows *arrows, int x, int y, float radians,
                    float level) {
     int angle = ((int)lrintf(radians * (float)(ANGLES / (2 * M_PI))) % ANGLES + ANGLES) % ANGLES;
-    int length = (int)lrintf(kg_clampf(level, 0, 1) * (LENGTHS - 1));
-    draw_centred(picture, sprite_for(arrows, picture, angle, length), x, y, 255);
+    draw_centred(picture, sprite_for(arrows, picture, angle, length_step(level)), x, y, 255);
 }

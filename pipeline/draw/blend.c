@@ -55,21 +55,23 @@ void kg_draw_clear(const kg_picture *picture, kg_colour colour) {
         fill_plane(&picture->planes[p], ink.yuv[p]);
 }
 
-// All in 16 bits, so that loops over it vectorise well.
-static inline uint8_t blend(uint8_t under, uint8_t over, uint8_t coverage, uint16_t opacity) {
-    uint16_t weight = (uint16_t)(coverage * (uint16_t)(opacity + 1)) >> 8;
-    weight += weight >> 7;
-    return (uint16_t)(under * (uint16_t)(256 - weight) + over * weight + 128) >> 8;
+static void veil_plane(kg_plane plane, uint8_t value, uint8_t opacity) {
+    for (int y = 0; y < plane.height; y++) {
+        uint8_t *row = kg_plane_row(&plane, y);
+        for (int x = 0; x < plane.width; x++)
+            row[x] = kg_blended(row[x], value, opacity, 255);
+    }
+}
+
+void kg_draw_veil(const kg_picture *picture, kg_colour colour) {
+    kg_ink ink = kg_ink_for(picture, colour);
+    for (int p = 0; p < 3; p++)
+        veil_plane(picture->planes[p], ink.yuv[p], ink.alpha);
 }
 
 void kg_draw_grey(const kg_picture *picture, float brightness) {
-    const kg_plane luma = picture->planes[0];
-    uint8_t black = picture->full_range ? 0 : VIDEO_BLACK, shade = to_byte(255 * (1 - brightness));
-    for (int y = 0; y < luma.height; y++) {
-        uint8_t *row = kg_plane_row(&luma, y);
-        for (int x = 0; x < luma.width; x++)
-            row[x] = blend(row[x], black, shade, 255);
-    }
+    veil_plane(picture->planes[0], picture->full_range ? 0 : VIDEO_BLACK,
+               to_byte(255 * (1 - brightness)));
     fill_plane(&picture->planes[1], NO_CHROMA);
     fill_plane(&picture->planes[2], NO_CHROMA);
 }
@@ -89,13 +91,13 @@ void kg_draw_copy(const kg_picture *picture, const kg_picture *source) {
 void kg_blend_row(uint8_t *restrict samples, const uint8_t *restrict colours,
                   const uint8_t *restrict opacities, int opacity, int count) {
     for (int i = 0; i < count; i++)
-        samples[i] = blend(samples[i], colours[i], opacities[i], (uint16_t)opacity);
+        samples[i] = kg_blended(samples[i], colours[i], opacities[i], (uint16_t)opacity);
 }
 
 static void paint_row(uint8_t *restrict samples, const uint8_t *restrict coverage, uint8_t colour,
                       uint16_t opacity, int count) {
     for (int i = 0; i < count; i++)
-        samples[i] = blend(samples[i], colour, coverage[i], opacity);
+        samples[i] = kg_blended(samples[i], colour, coverage[i], opacity);
 }
 
 // The part of a width by height rectangle at (x, y) that lies on the plane.

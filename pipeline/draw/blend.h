@@ -33,6 +33,8 @@ kg_colour kg_colour_fade(kg_colour colour, float opacity);
 kg_picture kg_picture_part(const kg_picture *picture, kg_rect area);
 
 void kg_draw_clear(const kg_picture *picture, kg_colour colour);
+// Covers all of it, by the colour's opacity.
+void kg_draw_veil(const kg_picture *picture, kg_colour colour);
 // Takes the colour out, and keeps `brightness` (0 to 1) of the light.
 void kg_draw_grey(const kg_picture *picture, float brightness);
 // Copies as much of `source` as fits, repeating its last row and column over any remainder.
@@ -45,6 +47,13 @@ void kg_draw_mask(const kg_picture *picture, const kg_plane *mask, int x, int y,
 kg_sprite kg_sprite_alloc(kg_arena *arena, const kg_picture *like, int width, int height);
 // `x` and `y` are even, and `opacity` is 0 to 255.
 void kg_draw_sprite(const kg_picture *picture, const kg_sprite *sprite, int x, int y, int opacity);
+
+// All in 16 bits, so that loops over it vectorise well.
+static inline uint8_t kg_blended(uint8_t under, uint8_t over, uint8_t coverage, uint16_t opacity) {
+    uint16_t weight = (uint16_t)(coverage * (uint16_t)(opacity + 1)) >> 8;
+    weight += weight >> 7;
+    return (uint16_t)(under * (uint16_t)(256 - weight) + over * weight + 128) >> 8;
+}
 
 // Moves each of `count` samples towards `colours` by `opacities` times `opacity`.
 void kg_blend_row(uint8_t *restrict samples, const uint8_t *restrict colours,

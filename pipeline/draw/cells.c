@@ -5,44 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-void kg_draw_flow(const kg_picture *picture, const kg_tint *tint, const kg_field *field,
-                  const float *shown, float strength, float least_speed, float full_speed) {
-    for (int i = 0; i < field->columns * field->rows; i++) {
-        float speed = kg_length(field->u[i], field->v[i]);
-        float opacity = strength * shown[i] * kg_clampf(2 * speed / least_speed - 1, 0, 1) *
-                        (0.25f + 0.45f * kg_speed_level(speed, full_speed));
-        tint->cells[i] =
-            opacity > 0 ? kg_colour_fade(kg_direction_colour(field->u[i], field->v[i]), opacity)
-                        : (kg_colour){0};
-    }
-    kg_draw_tint(picture, tint);
-}
-
-// An exponential blur, there and back, along `count` lines that lie side by side.
-static void blur_lines(float *values, int length, int stride, int count, int line_stride,
-                       float keep) {
-    for (int pass = 0; pass < 2; pass++) {
-        for (int i = 1; i < length; i++)
-            for (int line = 0; line < count; line++) {
-                float *value = values + i * stride + line * line_stride;
-                *value += keep * (value[-stride] - *value);
-            }
-        values += (length - 1) * stride;
-        stride = -stride;
-    }
-}
-
-void kg_spread_confidence(float *shown, const kg_field *field, float reach) {
-    int columns = field->columns, rows = field->rows;
-    // The floor keeps long tails clear of denormal numbers, which are slow.
-    for (int i = 0; i < columns * rows; i++)
-        shown[i] = field->confidence[i] > 0 ? 1 : 1e-6f;
-    blur_lines(shown, rows, columns, columns, 1, expf(-1 / reach));
-    blur_lines(shown, columns, 1, rows, columns, expf(-1 / reach));
-    for (int i = 0; i < columns * rows; i++)
-        shown[i] = field->confidence[i] > 0 ? 1 : kg_clampf(5 * shown[i] - 0.25f, 0, 1);
-}
-
 // Labels the surest moving cell of a block, if there is one, and rings it.
 static void label_block(const kg_picture *picture, const kg_style *style, const kg_field *field,
                         kg_rect block) {
@@ -74,12 +36,13 @@ void kg_draw_classes(const kg_picture *picture, const kg_style *style, const kg_
                      const kg_field *field, float full_speed) {
     for (int i = 0; i < field->columns * field->rows; i++) {
         float u = rintf(field->u[i]), v = rintf(field->v[i]);
-        tint->cells[i] = (kg_colour){0};
+        kg_colour colour = {0};
         if (u != 0 || v != 0)
-            tint->cells[i] = kg_colour_fade(
+            colour = kg_colour_fade(
                 kg_colour_mix(KG_PANEL, kg_direction_colour(u, v),
                               0.35f + 0.65f * kg_speed_level(kg_length(u, v), full_speed)),
                 0.05f + 0.7f * field->confidence[i]);
+        kg_tint_set(tint, i, kg_ink_for(picture, colour));
     }
     kg_draw_tiles(picture, tint);
     int across = kg_divide_up(9 * style->em, KG_CELL), down = kg_divide_up(6 * style->em, KG_CELL);
@@ -96,7 +59,21 @@ static kg_colour level_colour(float level, float floor, float ceiling) {
 void kg_draw_levels(const kg_picture *picture, const kg_tint *tint, const float *values, float full,
                     float floor, float ceiling) {
     for (int i = 0; i < tint->columns * tint->rows; i++)
-        tint->cells[i] = level_colour(values[i] / full, floor, ceiling);
+        kg_tint_set(tint, i, kg_ink_for(picture, level_colour(values[i] / full, floor, ceiling)));
+    kg_draw_tint(picture, tint);
+}
+
+void kg_draw_rarity(const kg_picture *picture, const kg_tint *tint, const kg_rarity_map *map,
+                    float threshold) {
+    for (int y = 0; y < tint->rows; y++)
+        for (int x = 0; x < tint->columns; x++) {
+            float bits = map->bits[kg_min(y / map->spacing, map->rows - 1) * map->columns +
+                                   kg_min(x / map->spacing, map->columns - 1)];
+            float level = kg_clampf(2 * bits / threshold - 1, 0, 1);
+            kg_tint_set(tint, y * tint->columns + x,
+                        level > 0 ? kg_ink_for(picture, kg_colour_fade(KG_DANGER, 0.5f * level))
+                                  : (kg_ink){0});
+        }
     kg_draw_tint(picture, tint);
 }
 

@@ -1,7 +1,5 @@
 #include "pipeline/draw/hud.h"
 
-#include "common/numbers.h"
-
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -10,19 +8,57 @@ enum { DB_STEP = 5, HIGHEST_DB = 60 };
 
 static const double SECONDS_SHOWN = 0.3;
 
+static void move_towards(kg_hud_speeds *mean, const kg_hud_speeds *speeds, double share) {
+    mean->speed += share * (speeds->speed - mean->speed);
+    mean->pan_x += share * (speeds->pan_x - mean->pan_x);
+    mean->pan_y += share * (speeds->pan_y - mean->pan_y);
+    mean->pan += share * (speeds->pan - mean->pan);
+    mean->zoom += share * (speeds->zoom - mean->zoom);
+    mean->roll += share * (speeds->roll - mean->roll);
+    mean->parallax += share * (speeds->parallax - mean->parallax);
+}
+
+// The move that is shown has an advantage, so that the words do not change back and forth.
+static kg_camera_move main_move(const kg_hud *hud) {
+    const double advantage = 1.5;
+    const kg_hud_speeds *mean = &hud->shown.speeds;
+    double sizes[] = {[KG_CAMERA_STILL] = hud->shown.least_speed,
+                      [KG_CAMERA_PANS] = mean->pan,
+                      [KG_CAMERA_ZOOMS] = fabs(mean->zoom) / 100 * hud->radius,
+                      [KG_CAMERA_ROLLS] = fabs(mean->roll) * M_PI / 180 * hud->radius};
+    sizes[hud->move] *= hud->move ? advantage : 1;
+    kg_camera_move largest = KG_CAMERA_STILL;
+    for (kg_camera_move move = 0; move < KG_COUNT(sizes); move++)
+        largest = sizes[move] > sizes[largest] ? move : largest;
+    return largest;
+}
+
 static void refresh_shown(kg_hud *hud) {
     kg_hud_reading mean = {.time = hud->history[hud->count - 1].time};
-    int scored = 0;
+    int measured = 0, subjects = 0, scored = 0;
     for (int i = hud->count - hud->fresh; i < hud->count; i++) {
         const kg_hud_reading *reading = &hud->history[i];
-        mean.speed += reading->speed / hud->fresh;
-        if (!reading->scored)
-            continue;
-        mean.scored = ++scored;
-        mean.psnr += (reading->psnr - mean.psnr) / (float)scored;
-        mean.psnr_repeat += (reading->psnr_repeat - mean.psnr_repeat) / (float)scored;
+        if (reading->measured) {
+            mean.measured = ++measured;
+            mean.least_speed = reading->least_speed;
+            move_towards(&mean.speeds, &reading->speeds, 1.0 / measured);
+        }
+        if (reading->speeds.subject_speed > 0)
+            mean.speeds.subject_speed +=
+                (reading->speeds.subject_speed - mean.speeds.subject_speed) / ++subjects;
+        if (reading->scored && !reading->cut) {
+            mean.scored = ++scored;
+            mean.psnr += (reading->psnr - mean.psnr) / (float)scored;
+            mean.psnr_repeat += (reading->psnr_repeat - mean.psnr_repeat) / (float)scored;
+        }
+    }
+    if (!mean.scored) { // So that the line does not blink at a cut.
+        mean.scored = hud->shown.scored;
+        mean.psnr = hud->shown.psnr;
+        mean.psnr_repeat = hud->shown.psnr_repeat;
     }
     hud->shown = mean;
+    hud->move = main_move(hud);
     hud->fresh = 0;
 }
 
@@ -47,24 +83,125 @@ static void fit_range(kg_hud *hud) {
         hud->high = high;
 }
 
+// A first figure is shown at once, and so is the start of motion.
 void kg_hud_add(kg_hud *hud, kg_hud_reading reading) {
+    const kg_hud_reading *shown = &hud->shown;
+    bool is_news = reading.cut || !shown->measured || (reading.scored && !shown->scored) ||
+                   (reading.speeds.speed > 0 && shown->speeds.speed == 0);
     if (hud->count == KG_HUD_HISTORY)
         memmove(hud->history, hud->history + 1, --hud->count * sizeof reading);
     hud->history[hud->count++] = reading;
-    hud->fresh = kg_min(hud->fresh + 1, hud->count);
-    if (!hud->shown.scored || reading.time - hud->shown.time >= SECONDS_SHOWN)
+    hud->fresh = is_news ? 1 : kg_min(hud->fresh + 1, hud->count);
+    if (is_news || reading.time - shown->time >= SECONDS_SHOWN)
         refresh_shown(hud);
     fit_range(hud);
 }
 
 void kg_draw_status(const kg_picture *picture, const kg_style *style, const kg_hud *hud,
-                    const char *length) {
+                    bool is_relative) {
     const kg_hud_reading *latest = &hud->history[hud->count - 1];
-    char time[KG_LABEL_SIZE], speed[KG_LABEL_SIZE], text[3 * KG_LABEL_SIZE];
-    snprintf(text, sizeof text, "%s  ·  frame %" PRId64 "  ·  %s",
-             kg_format_time(time, latest->time, true), latest->frame,
-             hud->shown.speed > 0 ? kg_format_speed(speed, hud->shown.speed, length) : "still");
+    bool is_subject = is_relative && hud->move != KG_CAMERA_STILL;
+    double value = is_subject ? hud->shown.speeds.subject_speed : hud->shown.speeds.speed;
+    char time[KG_LABEL_SIZE], figure[KG_LABEL_SIZE], speed[2 * KG_LABEL_SIZE] = "";
+    char text[4 * KG_LABEL_SIZE];
+    if (value > 0)
+        snprintf(speed, sizeof speed, "  ·  %s%s", is_subject ? "subject " : "",
+                 kg_format_speed(figure, value, hud->length));
+    else if (hud->shown.measured && !is_subject)
+        snprintf(speed, sizeof speed, "  ·  still");
+    kg_format_time(time, latest->time, true);
+    snprintf(text, sizeof text, "%s  ·  frame %" PRId64 "%s", time, latest->frame, speed);
+    if (picture->planes[0].width < 24 * style->em)
+        snprintf(text, sizeof text, "%s%s", time, speed);
     kg_draw_label(picture, style->font, style->margin, style->margin, KG_WHITE, KG_PANEL, text);
+}
+
+static const char *format_psnr(char text[KG_LABEL_SIZE], float psnr) {
+    if (psnr > HIGHEST_DB)
+        snprintf(text, KG_LABEL_SIZE, ">%d dB", HIGHEST_DB);
+    else
+        snprintf(text, KG_LABEL_SIZE, isnan(psnr) ? "–" : "%.1f dB", psnr);
+    return text;
+}
+
+void kg_draw_scores(const kg_picture *picture, const kg_style *style, const kg_hud *hud) {
+    char ours[KG_LABEL_SIZE], repeat[KG_LABEL_SIZE], text[3 * KG_LABEL_SIZE];
+    snprintf(text, sizeof text, "predicted %s  ·  repeated %s", format_psnr(ours, hud->shown.psnr),
+             format_psnr(repeat, hud->shown.psnr_repeat));
+    if (hud->shown.scored && picture->planes[0].width >= 24 * style->em)
+        kg_draw_label(picture, style->small, style->margin,
+                      style->margin + kg_label_size(style->font, "").height + style->em / 5,
+                      KG_PALE, kg_colour_fade(KG_PANEL, 0.75f), text);
+}
+
+// One that pans to and fro, and gets nowhere, shakes.
+static bool shakes(const kg_hud_speeds *mean) {
+    return hypot(mean->pan_x, mean->pan_y) < 0.5 * mean->pan;
+}
+
+static const char *describe_move(const kg_hud *hud, char figure[KG_LABEL_SIZE]) {
+    const kg_hud_speeds *mean = &hud->shown.speeds;
+    if (hud->move == KG_CAMERA_ROLLS) {
+        kg_format_speed(figure, fabs(mean->roll), "°");
+        return "rolls";
+    }
+    if (hud->move == KG_CAMERA_ZOOMS) {
+        static const char *const words[][2] = {{"zooms out", "zooms in"},
+                                               {"backs away", "advances"}};
+        kg_format_speed(figure, fabs(mean->zoom), "%");
+        return words[mean->parallax > 0.5][mean->zoom > 0];
+    }
+    kg_format_speed(figure, mean->pan, hud->length);
+    if (shakes(mean))
+        return "shakes";
+    if (fabs(mean->pan_x) > fabs(mean->pan_y))
+        return mean->pan_x > 0 ? "moves right" : "moves left";
+    return mean->pan_y > 0 ? "moves down" : "moves up";
+}
+
+static void draw_pointer(const kg_picture *picture, const kg_style *style, kg_point centre,
+                         kg_point way) {
+    way = kg_point_scaled(way, 0.45f * (float)style->em / kg_point_length(way));
+    kg_point tip = kg_point_plus(centre, way), side = {-0.7f * way.y, 0.7f * way.x};
+    kg_point neck = kg_point_towards(centre, tip, 0.25f);
+    kg_point ends[] = {kg_point_minus(centre, way), kg_point_plus(neck, side),
+                       kg_point_minus(neck, side)};
+    for (int i = 0; i < KG_COUNT(ends); i++)
+        kg_draw_stroke(picture, ends[i], tip, 0.85f * style->stroke, KG_WHITE);
+}
+
+static void draw_sign(const kg_legend *legend, const kg_hud *hud, int x, int middle) {
+    const kg_hud_speeds *mean = &hud->shown.speeds;
+    const char *sign = hud->move == KG_CAMERA_ROLLS   ? (mean->roll > 0 ? "↻" : "↺")
+                       : hud->move == KG_CAMERA_ZOOMS ? (mean->zoom > 0 ? "⊕" : "⊖")
+                       : shakes(mean)                 ? "≈"
+                                                      : NULL;
+    kg_font *font = legend->style->font;
+    if (sign)
+        kg_draw_text(legend->picture, font, x - kg_text_width(font, sign) / 2, middle, KG_WHITE,
+                     sign);
+    else
+        draw_pointer(
+            legend->picture, legend->style, (kg_point){(float)x, (float)middle},
+            (kg_point){(float)(mean->pan_x / mean->pan), (float)(mean->pan_y / mean->pan)});
+}
+
+void kg_draw_camera(kg_legend *legend, const kg_hud *hud) {
+    const kg_style *style = legend->style;
+    char figure[KG_LABEL_SIZE], text[2 * KG_LABEL_SIZE];
+    if (hud->move == KG_CAMERA_STILL)
+        return;
+    const char *move = describe_move(hud, figure);
+    snprintf(text, sizeof text, "camera %s  %s", move, figure);
+    if (legend->picture->planes[0].width < 36 * style->em)
+        snprintf(text, sizeof text, "camera");
+    int sign = style->em * 3 / 2;
+    kg_rect area = {0, 0, sign + kg_text_width(style->small, text), style->em};
+    if (!kg_legend_panel(legend, KG_LEFT_CORNER, &area))
+        return;
+    draw_sign(legend, hud, area.x + style->em / 2, area.y + area.height / 2);
+    kg_draw_text(legend->picture, style->small, area.x + sign, area.y + area.height / 2, KG_WHITE,
+                 text);
 }
 
 static float height_of(const kg_hud *hud, kg_rect plot, float psnr) {
@@ -112,35 +249,29 @@ static void draw_axis(const kg_picture *picture, const kg_style *style, const kg
 
 static void draw_score(const kg_picture *picture, const kg_style *style, int x, int middle,
                        kg_colour colour, const char *name, float psnr) {
-    char text[KG_LABEL_SIZE] = "–";
-    if (psnr > HIGHEST_DB)
-        snprintf(text, sizeof text, ">%d dB", HIGHEST_DB);
-    else if (!isnan(psnr))
-        snprintf(text, sizeof text, "%.1f dB", psnr);
+    char text[KG_LABEL_SIZE];
     kg_draw_text(picture, style->small, x, middle, KG_MUTED, name);
-    kg_draw_text(picture, style->font, x, middle + style->em * 6 / 5, colour, text);
+    kg_draw_text(picture, style->font, x, middle + style->em * 6 / 5, colour,
+                 format_psnr(text, psnr));
 }
 
-void kg_draw_chart(const kg_picture *picture, const kg_style *style, const kg_hud *hud) {
-    int em = style->em, margin = style->margin, width = picture->planes[0].width;
-    int scores = kg_text_width(style->small, "predicted") + em * 3 / 4;
-    int axis = kg_text_width(style->small, "00") + em / 3;
-    int heading = picture->planes[0].height >= 30 * em ? em * 3 / 2 : 0;
-    kg_rect panel = {margin, 0, kg_min(22 * em, width * 6 / 11), heading + 5 * em + 2 * margin};
-    panel.y = picture->planes[0].height - margin - panel.height;
-    int left = panel.x + margin, top = panel.y + margin + heading;
-    kg_rect plot = {(left + scores + axis + 1) & ~1, top + em / 4, 0, 5 * em - em / 2};
-    plot.width = panel.x + panel.width - margin - plot.x;
-    if (plot.width < em || panel.y < 3 * em)
+void kg_draw_chart(kg_legend *legend, const kg_hud *hud) {
+    const kg_picture *picture = legend->picture;
+    const kg_style *style = legend->style;
+    int em = style->em, scores = kg_text_width(style->small, "predicted") + em * 3 / 4;
+    int axis = kg_text_width(style->small, "00") + em / 3, heading = em * 3 / 2;
+    kg_rect area = {0, 0, kg_min(24 * em, picture->planes[0].width - 4 * style->margin),
+                    heading + 5 * em};
+    if (area.width < scores + axis + em || !kg_legend_panel(legend, KG_LEFT_CORNER, &area))
         return;
-    kg_draw_panel(picture, style, panel);
-    if (heading)
-        kg_draw_text(picture, style->small, left, top - heading + em * 2 / 5, KG_WHITE,
-                     "Next frame, PSNR");
+    int top = area.y + heading;
+    kg_rect plot = {(area.x + scores + axis + 1) & ~1, top + em / 4, 0, 5 * em - em / 2};
+    plot.width = area.x + area.width - plot.x;
+    kg_draw_text(picture, style->small, area.x, area.y + em * 2 / 5, KG_WHITE, "Next frame, PSNR");
     const kg_hud_reading *shown = &hud->shown;
-    draw_score(picture, style, left, top + em * 2 / 5, KG_GOOD, "predicted",
+    draw_score(picture, style, area.x, top + em * 2 / 5, KG_GOOD, "predicted",
                shown->scored ? shown->psnr : NAN);
-    draw_score(picture, style, left, top + em * 16 / 5, KG_WHITE, "repeated",
+    draw_score(picture, style, area.x, top + em * 16 / 5, KG_WHITE, "repeated",
                shown->scored ? shown->psnr_repeat : NAN);
     if (!hud->high)
         return;

@@ -1,7 +1,7 @@
 #include "pipeline/draw/legend.h"
 
 kg_sprite kg_wheel_alloc(kg_arena *arena, const kg_picture *like, const kg_style *style) {
-    int size = style->em * 3 & ~1;
+    int size = style->em * 3 / 2 & ~3;
     kg_sprite wheel = kg_sprite_alloc(arena, like, size, size);
     float radius = (float)size / 2;
     for (int y = 0; y < size && !arena->failed; y++)
@@ -19,50 +19,63 @@ kg_sprite kg_wheel_alloc(kg_arena *arena, const kg_picture *like, const kg_style
     return wheel;
 }
 
-// Draws a panel around content of that size, and gives the content's place. False if the picture is
-// too small to spare the room.
-static bool make_room(kg_legend *legend, kg_rect *content) {
+// A panel that would meet those of the other corner goes above them.
+bool kg_legend_panel(kg_legend *legend, kg_corner corner, kg_rect *content) {
     const kg_plane *luma = &legend->picture->planes[0];
-    int margin = legend->style->margin;
-    kg_rect panel = {0, 0, content->width + 2 * margin, content->height + 2 * margin};
-    panel.x = luma->width - margin - panel.width;
-    panel.y = luma->height - margin - panel.height - legend->used;
-    if (panel.x < luma->width * 6 / 11 + margin || panel.y < 3 * legend->style->em)
+    int margin = legend->style->margin,
+        padding = content->height > 2 * legend->style->em ? margin : margin / 2;
+    kg_rect panel = {0, 0, content->width + 2 * margin, content->height + 2 * padding};
+    int below = legend->stacks[corner].height;
+    if (panel.width + legend->stacks[!corner].width + 3 * margin > luma->width)
+        below = kg_max(below, legend->stacks[!corner].height);
+    panel.x = corner == KG_LEFT_CORNER ? margin : luma->width - margin - panel.width;
+    panel.y = luma->height - margin - panel.height - below;
+    if (panel.width + 2 * margin > luma->width || panel.y < 4 * legend->style->em)
         return false;
     kg_draw_panel(legend->picture, legend->style, panel);
-    legend->used += panel.height + margin / 2;
+    legend->stacks[corner].height = below + panel.height + margin / 2;
+    legend->stacks[corner].width = kg_max(legend->stacks[corner].width, panel.width);
     content->x = panel.x + margin;
-    content->y = panel.y + margin;
+    content->y = panel.y + padding;
     return true;
+}
+
+// A key would hide too much of a smaller frame.
+static bool make_room(kg_legend *legend, kg_rect *content) {
+    return 3 * content->width < 2 * legend->picture->planes[0].width &&
+           kg_legend_panel(legend, KG_RIGHT_CORNER, content);
 }
 
 void kg_legend_speeds(kg_legend *legend, const kg_sprite *wheel, kg_arrows *arrows,
                       double full_speed, const char *length) {
-    static const float levels[] = {0.25f, 0.5f, 1};
+    static const float shares[] = {0.1f, 1};
     const kg_style *style = legend->style;
-    char texts[KG_COUNT(levels)][KG_LABEL_SIZE];
-    int text_width = 0, size = wheel->opacity[0].width, gap = style->margin * 2 / 3;
-    for (int i = 0; i < KG_COUNT(levels); i++) {
-        kg_format_speed(texts[i], full_speed * levels[i] * levels[i], length);
-        text_width = kg_max(text_width, kg_text_width(style->small, texts[i]));
+    char texts[KG_COUNT(shares)][KG_LABEL_SIZE];
+    int samples[KG_COUNT(shares)], gap = style->em / 3,
+                                   wheel_size = wheel ? wheel->opacity[0].width : 0;
+    int count = full_speed > 0 ? KG_COUNT(shares) : 0;
+    kg_rect area = {0, 0, wheel_size, kg_max(wheel_size, style->em)};
+    for (int i = 0; i < count; i++) {
+        kg_format_speed(texts[i], full_speed * shares[i], length);
+        samples[i] = arrows ? kg_arrow_length(arrows, kg_speed_level(shares[i], 1)) : style->em;
+        area.width +=
+            (i || wheel ? 3 * gap : gap) + samples[i] + kg_text_width(style->small, texts[i]);
     }
-    int sample = arrows ? kg_arrows_spacing(arrows) : style->em;
-    int row = kg_max(size / 3, sample / 3);
-    kg_rect area = {0, 0, size + sample + text_width + 3 * gap, 3 * row};
-    if (!make_room(legend, &area))
+    if (!area.width || !make_room(legend, &area))
         return;
-    kg_draw_sprite(legend->picture, wheel, area.x & ~1, (area.y + (area.height - size) / 2) & ~1,
-                   255);
-    for (int i = 0, x = area.x + size + gap; i < KG_COUNT(levels); i++) {
-        int middle = (area.y + row * i + row / 2 + 1) & ~1;
+    int x = area.x + wheel_size, middle = (area.y + area.height / 2 + 1) & ~1;
+    if (wheel)
+        kg_draw_sprite(legend->picture, wheel, area.x & ~1, (middle - wheel_size / 2) & ~1, 255);
+    for (int i = 0; i < count; i++) {
+        float level = kg_speed_level(shares[i], 1);
+        x += i || wheel ? 2 * gap : 0;
         if (arrows)
-            kg_draw_arrow(legend->picture, arrows, x + sample / 2, middle, 0, levels[i]);
+            kg_draw_arrow(legend->picture, arrows, x + samples[i] / 2, middle, 0, level);
         else
-            kg_draw_box(legend->picture, (kg_rect){x, middle - row / 3, sample, row * 2 / 3},
-                        row / 6, kg_colour_fade(kg_direction_colour(1, 0), levels[i]));
-        kg_draw_text(legend->picture, style->small,
-                     area.x + area.width - kg_text_width(style->small, texts[i]), middle, KG_WHITE,
-                     texts[i]);
+            kg_draw_box(legend->picture, (kg_rect){x, middle - gap, samples[i], 2 * gap}, gap / 2,
+                        kg_colour_fade(kg_direction_colour(1, 0), level));
+        x = kg_draw_text(legend->picture, style->small, x + samples[i] + gap, middle, KG_WHITE,
+                         texts[i]);
     }
 }
 

@@ -37,15 +37,27 @@ static kg_box frame_around(const kg_style *style, const kg_object *object) {
                     rintf(box.bottom) - 0.5f};
 }
 
+static void draw_outline(const kg_picture *picture, const kg_style *style, kg_box box,
+                         kg_colour colour) {
+    kg_point corners[] = {
+        {box.left, box.top}, {box.right, box.top}, {box.right, box.bottom}, {box.left, box.bottom}};
+    kg_draw_edged_path(picture, corners, KG_COUNT(corners), true, style->stroke, colour);
+}
+
+void kg_draw_region(const kg_picture *picture, const kg_style *style, kg_box box, kg_colour colour,
+                    const char *text) {
+    draw_outline(picture, style, box, colour);
+    kg_draw_label(picture, style->small, (int)lrintf(box.left - style->stroke / 2),
+                  (int)box.top - kg_label_size(style->small, text).height + 1, DARK_TEXT, colour,
+                  text);
+}
+
 void kg_draw_object(const kg_picture *picture, const kg_style *style, const kg_object *object) {
     kg_colour colour = colour_of(object);
     if (!colour.alpha)
         return;
     draw_trail(picture, style, object, colour);
-    kg_box box = frame_around(style, object);
-    kg_point corners[] = {
-        {box.left, box.top}, {box.right, box.top}, {box.right, box.bottom}, {box.left, box.bottom}};
-    kg_draw_edged_path(picture, corners, KG_COUNT(corners), true, style->stroke, colour);
+    draw_outline(picture, style, frame_around(style, object), colour);
 }
 
 static bool is_free(kg_rect place, const kg_rect *placed, int count) {

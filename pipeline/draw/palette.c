@@ -1,9 +1,6 @@
 #include "pipeline/draw/palette.h"
 
-#include "common/numbers.h"
-
 #include <float.h>
-#include <math.h>
 
 // `position` is from 0 to count - 1.
 static kg_colour between_stops(const kg_colour *stops, int count, float position) {
@@ -37,6 +34,16 @@ kg_colour kg_direction_colour(float u, float v) {
     return wheel_colour(turns_of(u, v));
 }
 
+void kg_direction_inks(kg_ink inks[KG_HUES], const kg_picture *like) {
+    for (int i = 0; i < KG_HUES; i++)
+        inks[i] = kg_ink_for(like, wheel_colour((float)i / KG_HUES));
+}
+
+void kg_direction_hues(uint8_t *restrict hues, const float *u, const float *v, int count) {
+    for (int i = 0; i < count; i++)
+        hues[i] = (uint8_t)(int)(turns_of(u[i], v[i]) * KG_HUES + 0.5f);
+}
+
 kg_colour kg_level_colour(float level) {
     static const kg_colour stops[] = {{14, 10, 40, 255},   {78, 26, 134, 255},
                                       {186, 52, 124, 255}, {248, 124, 62, 255},
@@ -47,10 +54,6 @@ kg_colour kg_level_colour(float level) {
 kg_colour kg_identity_colour(int identity) {
     const float golden_turn = 0.381966f;
     return kg_colour_mix(wheel_colour((float)(identity % 1024) * golden_turn), KG_WHITE, 0.12f);
-}
-
-float kg_speed_level(float speed, float full_speed) {
-    return sqrtf(kg_clampf(speed / full_speed, 0, 1));
 }
 
 static bool is_known(const float *vector) {

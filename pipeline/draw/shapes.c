@@ -50,6 +50,45 @@ void kg_draw_stroke(const kg_picture *picture, kg_point from, kg_point to, float
     }
 }
 
+// Walks along x or y, whichever the line follows more, and paints across it.
+static void streak_planes(const kg_plane *planes, int count, kg_point from, kg_point to,
+                          float thickness, const uint8_t *colours, uint8_t opacity) {
+    bool is_steep = fabsf(to.y - from.y) > fabsf(to.x - from.x);
+    kg_point a = is_steep ? (kg_point){from.y, from.x} : from;
+    kg_point b = is_steep ? (kg_point){to.y, to.x} : to;
+    int length = is_steep ? planes->height : planes->width;
+    int breadth = is_steep ? planes->width : planes->height;
+    int first = ceiling_within(kg_smaller(a.x, b.x), length);
+    int end = ceiling_within(kg_larger(a.x, b.x), length);
+    if (first == end)
+        return;
+    float slope = (b.y - a.y) / (b.x - a.x), reach = thickness / 2 * kg_length(1, slope) + 0.5f;
+    for (int along = first; along < end; along++) {
+        float middle = a.y + ((float)along - a.x) * slope;
+        int stop = (int)kg_clampf(middle + reach + 1, 0, (float)breadth);
+        for (int across = (int)kg_clampf(middle - reach + 1, 0, (float)breadth); across < stop;
+             across++) {
+            uint8_t coverage = cover(reach - 0.5f - fabsf((float)across - middle));
+            for (int p = 0; p < count; p++) {
+                uint8_t *sample = is_steep ? kg_plane_row(&planes[p], along) + across
+                                           : kg_plane_row(&planes[p], across) + along;
+                *sample = kg_blended(*sample, colours[p], coverage, opacity);
+            }
+        }
+    }
+}
+
+static kg_point among_chroma(kg_point at) {
+    return (kg_point){(at.x - 0.5f) / 2, (at.y - 0.5f) / 2};
+}
+
+void kg_draw_streak(const kg_picture *picture, kg_point from, kg_point to, float thickness,
+                    kg_ink ink) {
+    streak_planes(picture->planes, 1, from, to, thickness, ink.yuv, ink.alpha);
+    streak_planes(picture->planes + 1, 2, among_chroma(from), among_chroma(to), thickness / 2,
+                  ink.yuv + 1, ink.alpha);
+}
+
 void kg_draw_path(const kg_picture *picture, const kg_point *points, int count, bool closed,
                   float thickness, kg_colour colour) {
     for (int i = 0; i < count - !closed; i++)

@@ -1,16 +1,18 @@
 #include "pipeline/draw/tint.h"
 
-#include "models/velocity/field.h"
+#include "common/numbers.h"
 
 #include <string.h>
 
-// A row of cells, stretched to a plane's width.
+enum { OPACITY = 3 };
+
+// A row of squares, stretched to a plane's width.
 typedef struct {
     uint8_t *colours, *opacities;
 } line;
 
 static size_t line_length(const kg_tint *tint) {
-    return (size_t)(tint->columns + 1) * KG_CELL;
+    return (size_t)(tint->columns + 1) * tint->step;
 }
 
 static line line_at(const kg_tint *tint, int index) {
@@ -18,22 +20,12 @@ static line line_at(const kg_tint *tint, int index) {
     return (line){start, start + line_length(tint)};
 }
 
-kg_tint kg_tint_alloc(kg_arena *arena, int columns, int rows) {
-    kg_tint tint = {.columns = columns, .rows = rows};
-    tint.cells = kg_arena_alloc(arena, (size_t)columns * rows, sizeof *tint.cells);
-    tint.inks = kg_arena_alloc(arena, (size_t)columns * rows, sizeof *tint.inks);
+kg_tint kg_tint_alloc(kg_arena *arena, int columns, int rows, int step) {
+    kg_tint tint = {.columns = columns, .rows = rows, .step = step};
+    for (int p = 0; p < KG_COUNT(tint.planes); p++)
+        tint.planes[p] = kg_arena_alloc(arena, columns, rows);
     tint.lines = kg_arena_alloc(arena, 4, line_length(&tint));
     return tint;
-}
-
-// Colours are multiplied by their opacity, so that a clear cell lends none to its neighbours.
-static void premultiply(const kg_picture *picture, const kg_tint *tint) {
-    for (int i = 0; i < tint->columns * tint->rows; i++) {
-        kg_ink ink = tint->cells[i].alpha ? kg_ink_for(picture, tint->cells[i]) : (kg_ink){0};
-        for (int p = 0; p < 3; p++)
-            ink.yuv[p] = (uint8_t)((ink.yuv[p] * ink.alpha + 127) / 255);
-        tint->inks[i] = ink;
-    }
 }
 
 // `part` is in sixteenths.
@@ -41,19 +33,31 @@ static inline uint8_t between(uint8_t from, uint8_t to, uint16_t part) {
     return (uint16_t)(from * (uint16_t)(16 - part) + to * part + 8) >> 4;
 }
 
-// The line starts half a cell to the left of the picture.
-static inline void stretch(const kg_tint *tint, int row, int plane, int size, line out) {
-    const kg_ink *inks = tint->inks + (size_t)kg_clamp(row, 0, tint->rows - 1) * tint->columns;
-    for (int x = 0; x <= tint->columns; x++) {
-        const kg_ink *left = &inks[kg_max(x - 1, 0)], *right = &inks[kg_min(x, tint->columns - 1)];
-        uint8_t colours[] = {left->yuv[plane], right->yuv[plane]};
-        uint8_t opacities[] = {left->alpha, right->alpha};
-        for (int i = 0; i < size; i++) {
-            uint16_t part = (uint16_t)((2 * i + 1) * 8 / size);
-            out.colours[x * size + i] = between(colours[0], colours[1], part);
-            out.opacities[x * size + i] = between(opacities[0], opacities[1], part);
-        }
-    }
+// How far sample `i` is from one square's centre to the next, if squares have `size` samples.
+static inline uint16_t part_at(int i, int size) {
+    return (uint16_t)((2 * i + 1 + size % 2) * 8 / size);
+}
+
+// The line starts half a square to the left of the picture.
+static inline void stretch_by(uint8_t *restrict out, const uint8_t *restrict row, int count,
+                              int size) {
+    memset(out, row[0], size);
+    for (int x = 1; x < count; x++)
+        for (int i = 0; i < size; i++)
+            out[x * size + i] = between(row[x - 1], row[x], part_at(i, size));
+    memset(out + count * size, row[count - 1], size);
+}
+
+// With a constant size, each loop vectorises.
+static void stretch(uint8_t *out, const uint8_t *row, int count, int size) {
+    if (size == 8)
+        stretch_by(out, row, count, 8);
+    else if (size == 4)
+        stretch_by(out, row, count, 4);
+    else if (size == 2)
+        stretch_by(out, row, count, 2);
+    else
+        stretch_by(out, row, count, 1);
 }
 
 static void blend_between(uint8_t *restrict samples, line above, line below, int start, int count,
@@ -67,47 +71,56 @@ static void blend_between(uint8_t *restrict samples, line above, line below, int
     }
 }
 
-static inline void tint_plane(const kg_picture *picture, const kg_tint *tint, int p, int size) {
-    const kg_plane *plane = &picture->planes[p];
-    stretch(tint, 0, p, size, line_at(tint, 1));
-    for (int row = 0; row <= tint->rows; row++) {
-        line above = line_at(tint, (row + 1) % 2), below = line_at(tint, row % 2);
-        stretch(tint, row, p, size, below);
+static bool is_clear(const uint8_t *opacities, int count) {
+    uint8_t any = 0;
+    for (int x = 0; x < count; x++)
+        any |= opacities[x];
+    return !any;
+}
+
+static void tint_plane(const kg_plane *plane, const kg_tint *tint, int p, int size) {
+    int columns = tint->columns;
+    bool was_clear = true;
+    for (int row = -1; row <= tint->rows; row++) {
+        line above = line_at(tint, (row + 1) % 2), below = line_at(tint, (row + 2) % 2);
+        size_t start = (size_t)kg_clamp(row, 0, tint->rows - 1) * columns;
+        bool clear = is_clear(tint->planes[OPACITY] + start, columns);
+        if (clear) {
+            memset(below.colours, 0, 2 * line_length(tint));
+        } else {
+            stretch(below.colours, tint->planes[p] + start, columns, size);
+            stretch(below.opacities, tint->planes[OPACITY] + start, columns, size);
+        }
         int top = row * size - size / 2;
-        for (int y = kg_max(top, 0); y < kg_min(top + size, plane->height); y++)
+        int end = clear && was_clear ? 0 : kg_min(top + size, plane->height);
+        for (int y = kg_max(top, 0); y < end; y++)
             blend_between(kg_plane_row(plane, y), above, below, size / 2,
-                          kg_min(plane->width, tint->columns * size),
-                          (uint16_t)((2 * (y - top) + 1) * 8 / size));
+                          kg_min(plane->width, columns * size), part_at(y - top, size));
+        was_clear = clear;
     }
 }
 
 void kg_draw_tint(const kg_picture *picture, const kg_tint *tint) {
-    premultiply(picture, tint);
-    tint_plane(picture, tint, 0, KG_CELL);
-    tint_plane(picture, tint, 1, KG_CELL / 2);
-    tint_plane(picture, tint, 2, KG_CELL / 2);
+    for (int p = 0; p < 3; p++)
+        tint_plane(&picture->planes[p], tint, p, tint->step >> (p > 0));
 }
 
 // Luma leaves out a tile's last row and column, which draws the grid.
-static inline void tile_row(const kg_plane *plane, const kg_tint *tint, int row, int p, int size) {
+static void tile_row(const kg_plane *plane, const kg_tint *tint, int row, int p, int size) {
     line tiles = line_at(tint, 0);
     int gap = p == 0;
-    for (int x = 0; x < tint->columns; x++) {
-        memset(tiles.colours + x * size, tint->inks[x].yuv[p], size);
-        memset(tiles.opacities + x * size, 0, size);
-        memset(tiles.opacities + x * size, tint->inks[x].alpha, size - gap);
-    }
+    for (int x = 0, at = row * tint->columns; x < tint->columns; x++, at++)
+        for (int i = 0; i < size; i++) {
+            tiles.colours[x * size + i] = i < size - gap ? tint->planes[p][at] : 0;
+            tiles.opacities[x * size + i] = i < size - gap ? tint->planes[OPACITY][at] : 0;
+        }
     for (int y = row * size; y < kg_min((row + 1) * size - gap, plane->height); y++)
-        kg_blend_row(kg_plane_row(plane, y), tiles.colours, tiles.opacities, 255,
-                     kg_min(plane->width, tint->columns * size));
+        blend_between(kg_plane_row(plane, y), tiles, tiles, 0,
+                      kg_min(plane->width, tint->columns * size), 0);
 }
 
 void kg_draw_tiles(const kg_picture *picture, const kg_tint *tint) {
-    for (int row = 0; row < tint->rows; row++) {
-        for (int x = 0; x < tint->columns; x++)
-            tint->inks[x] = kg_ink_for(picture, tint->cells[row * tint->columns + x]);
-        tile_row(&picture->planes[0], tint, row, 0, KG_CELL);
-        tile_row(&picture->planes[1], tint, row, 1, KG_CELL / 2);
-        tile_row(&picture->planes[2], tint, row, 2, KG_CELL / 2);
-    }
+    for (int row = 0; row < tint->rows; row++)
+        for (int p = 0; p < 3; p++)
+            tile_row(&picture->planes[p], tint, row, p, tint->step >> (p > 0));
 }

@@ -1,15 +1,13 @@
-// Followed points, with their names and where they have been.
+// Specks that ride on whatever moves, and leave fading streaks as lights do in a long exposure.
 #pragma once
 
-#include "pipeline/draw/style.h"
-#include "pipeline/stages/analysis/points.h"
+#include "pipeline/draw/movement.h"
+#include "pipeline/draw/pen.h"
 
-// Zero-initialise.
-typedef struct {
-    struct kg_trail *trails; // One for each point.
-} kg_trails;
+typedef struct kg_trails kg_trails;
 
-// Once for each frame. The first call allocates: check `arena->failed`.
-void kg_trails_follow(kg_trails *trails, const kg_points *points, kg_arena *arena);
-void kg_draw_points(const kg_picture *picture, const kg_style *style, const kg_trails *trails,
-                    const kg_points *points);
+// For pictures like this one. Null if memory runs out.
+kg_trails *kg_trails_alloc(kg_arena *arena, const kg_picture *like, const kg_pen *pen);
+void kg_trails_follow(kg_trails *trails, const kg_movement *movement);
+void kg_trails_forget(kg_trails *trails);
+void kg_draw_trails(const kg_picture *picture, const kg_trails *trails);

@@ -1,50 +1,78 @@
 #include "pipeline/draw/views.h"
 
-#include "pipeline/draw/cells.h"
-#include "pipeline/draw/contrast.h"
-#include "pipeline/draw/hud.h"
-#include "pipeline/draw/legend.h"
-#include "pipeline/draw/marks.h"
-#include "pipeline/draw/trails.h"
+#include "pipeline/analysis/background/movers.h"
+#include "pipeline/analysis/regions.h"
+#include "pipeline/draw/view_state.h"
 #include "pipeline/stages/analysis/source.h"
 
-#include <stdio.h>
-#include <string.h>
-
 enum {
-    FULL_ERROR = 32, // Grey levels.
-    COLOURED =
-        1 << KG_VIEW_FLOW | 1 << KG_VIEW_CONFIDENCE | 1 << KG_VIEW_ERROR | 1 << KG_VIEW_CLASSES,
-    BY_DIRECTION = 1 << KG_VIEW_ARROWS | 1 << KG_VIEW_FLOW | 1 << KG_VIEW_CLASSES,
+    SCALED = KG_MOVEMENT_VIEWS | 1 << KG_VIEW_CLASSES,
+    OF_MOTION = SCALED | 1 << KG_VIEW_CONFIDENCE | 1 << KG_VIEW_CHART | 1 << KG_VIEW_HUD,
+    OF_PREDICTION = 1 << KG_VIEW_PREDICTION | 1 << KG_VIEW_ERROR | 1 << KG_VIEW_CHART,
+    OF_MOVERS = KG_MOVEMENT_VIEWS | 1 << KG_VIEW_HUD,
 };
 
-#define MASK_COLOUR ((kg_colour){255, 60, 200, 130})
+// Unverified vectors slower than this, in pixels a frame, are never shown.
+static const float FINEST_SPEED = 0.02f;
 
-const char *const kg_view_names[] = {"prediction", "whitened", "flow",  "confidence",
-                                     "error",      "classes",  "masks", "arrows",
-                                     "objects",    "points",   "hud",   NULL};
+const char *const kg_view_names[] = {"prediction", "whitened", "flow",  "confidence", "error",
+                                     "classes",    "unusual",  "masks", "trails",     "arrows",
+                                     "objects",    "points",   "chart", "hud",        NULL};
 
-struct kg_views {
-    kg_view_settings settings;
-    const kg_units *units;
-    kg_style style;
-    kg_arrows *arrows;
-    kg_tint tint;
-    float *flow_shown;
-    kg_sprite wheel;
-    kg_hud hud;
-    kg_shown_levels contrast;
-    kg_trails trails;
-    kg_arena *arena;
-    float least_speed, full_speed; // In pixels a frame, for this frame's interval.
-};
+static const char *const relatives[] = {"auto", "true", "false", NULL};
 
-// 1.6, 4 or 8 times a power of ten, whose quarter and sixteenth in the legend are round too.
-static double default_full_speed(const kg_source_info *source) {
-    double pixels_a_second = sqrt((double)source->width * source->height) / 2;
-    double wanted = kg_units_speed(&source->units, 0, pixels_a_second, 1);
-    double power = pow(10, floor(log10(wanted / 1.13))), lead = wanted / power;
-    return power * (lead < 2.5 ? 1.6 : lead < 5.7 ? 4 : 8);
+const kg_option kg_view_options[] = {
+    {KG_OPTION(kg_view_settings, relative, KG_CHOICE), .fallback = "auto",
+     .first_fallback = "false", .choices = relatives,
+     .help = "Show motion against the background, with the camera's taken out; auto does so for "
+             "video"},
+    {KG_OPTION(kg_view_settings, verify, KG_BOOL), .fallback = "true",
+     .help = "Show motion only where a vector explains the pixels clearly better than rest"},
+    {KG_OPTION(kg_view_settings, full_speed, KG_DOUBLE), .fallback = "0", .max = 1e15,
+     .help = "The speed shown at full length and colour, in px/s or the scale's unit; 0 fits it to "
+             "the footage"},
+    {KG_OPTION(kg_view_settings, spacing, KG_INT), .fallback = "0", .max = 256,
+     .help = "Pixels between arrows, rounded to eights; 0 suits the size"},
+    {KG_OPTION(kg_view_settings, pen, KG_INLINE), .table = kg_pen_options},
+    {KG_OPTION(kg_view_settings, legend, KG_BOOL), .fallback = "true",
+     .help = "Draw a key to the colours"},
+    {KG_OPTION(kg_view_settings, brighten, KG_BOOL), .fallback = "true",
+     .help = "Spread out the grey levels of a dim folder or stack of images"},
+    {0}};
+
+static void use_input(kg_input *input, bool needed, bool welcome) {
+    input->needed = needed;
+    input->unused = !needed && !welcome;
+}
+
+kg_status kg_views_plan(kg_stage *stage, unsigned shown, const kg_view_settings *settings) {
+    kg_input *inputs = stage->inputs;
+    bool hud = kg_shows(shown, KG_VIEW_HUD), objects = kg_shows(shown, KG_VIEW_OBJECTS);
+    bool masks = kg_shows(shown, KG_VIEW_MASKS), whitened = kg_shows(shown, KG_VIEW_WHITENED);
+    use_input(&inputs[KG_DRAWN_MOTION], shown & OF_MOTION, whitened);
+    use_input(&inputs[KG_DRAWN_PREDICTION], shown & OF_PREDICTION, hud);
+    use_input(&inputs[KG_DRAWN_PATCHES], whitened, false);
+    use_input(&inputs[KG_DRAWN_BACKGROUND],
+              shown & OF_MOVERS && settings->relative == KG_RELATIVE_ALWAYS,
+              shown & OF_MOVERS && settings->relative == KG_RELATIVE_AUTO && settings->verify);
+    use_input(&inputs[KG_DRAWN_OBJECTS], objects || masks, false);
+    use_input(&inputs[KG_DRAWN_ZONES], false, objects || hud);
+    use_input(&inputs[KG_DRAWN_POINTS], kg_shows(shown, KG_VIEW_POINTS), hud);
+    use_input(&inputs[KG_DRAWN_UNUSUAL], kg_shows(shown, KG_VIEW_UNUSUAL), false);
+    inputs[KG_DRAWN_MOTION].wants = kg_shows(shown, KG_VIEW_FLOW) ? KG_WANT_BACKWARD_FLOW : 0;
+    inputs[KG_DRAWN_PREDICTION].wants = kg_shows(shown, KG_VIEW_PREDICTION) ? KG_WANT_COLOUR : 0;
+    inputs[KG_DRAWN_OBJECTS].wants = masks ? KG_WANT_MASK : 0;
+    return kg_pen_resolve(&(kg_pen){0}, &settings->pen, stage->log);
+}
+
+// Video starts from a scale that suits its size, since its first motion is seldom its fastest.
+static kg_speed_scale first_scale(const kg_views *views, bool is_video) {
+    const kg_source_info *source = views->source;
+    double usual =
+        kg_units_speed(views->units, 0, sqrt((double)source->width * source->height) / 5, 1);
+    double full = views->settings.full_speed;
+    return (kg_speed_scale){.full = full > 0 ? full : kg_round_step(usual),
+                            .first = is_video && views->settings.verify ? usual / 2 : 0};
 }
 
 kg_views *kg_views_open(const kg_view_settings *settings, const kg_source_info *source,
@@ -52,22 +80,30 @@ kg_views *kg_views_open(const kg_view_settings *settings, const kg_source_info *
     kg_views *views = kg_arena_alloc(arena, 1, sizeof *views);
     if (!views)
         return NULL;
-    kg_picture like = {
-        {{.width = source->width, .height = source->height}}, source->full_range, source->bt709};
-    kg_lens lens = kg_lens_for(source->width, source->height, 1, 0);
+    int width = source->width, height = source->height;
+    kg_lens lens = kg_lens_for(width, height, source->pixel_aspect, source->units.fov);
+    // Images come from instruments, in which a flow that fills the frame is no moving camera.
+    bool is_images = kg_video_info_of(source, 0, 0).is_images;
+    bool is_video = !is_images && !source->comparison.pairs;
     views->settings = *settings;
-    if (settings->full_speed == 0)
-        views->settings.full_speed = default_full_speed(source);
-    views->settings.brighten &= kg_video_info_of(source, 0, 0).is_images;
-    views->arena = arena;
+    views->settings.brighten &= is_images;
+    views->source = source;
     views->units = &source->units;
-    views->least_speed = kg_least_speed(&lens);
-    views->arrows = kg_arrows_alloc(arena, &like, settings->spacing);
-    views->tint = kg_tint_alloc(arena, kg_divide_up(source->width, KG_CELL),
-                                kg_divide_up(source->height, KG_CELL));
-    views->flow_shown = kg_arena_floats(arena, (size_t)views->tint.columns * views->tint.rows);
-    bool has_fonts = kg_style_open(&views->style, source->width, source->height);
-    views->wheel = kg_wheel_alloc(arena, &like, &views->style);
+    views->arena = arena;
+    views->like = (kg_picture){{{.width = width, .height = height}},
+                               .full_range = source->full_range,
+                               .bt709 = source->bt709};
+    kg_pen_resolve(&views->pen, &settings->pen, NULL);
+    views->may_be_relative = is_video || settings->relative == KG_RELATIVE_ALWAYS;
+    views->verified = kg_field_alloc(arena, width, height);
+    views->movement = kg_movement_alloc(arena, &lens, width, height);
+    views->scale = first_scale(views, is_video);
+    views->arrows = kg_arrows_alloc(arena, &views->like, settings->spacing, &views->pen);
+    views->tint = kg_tint_alloc(arena, views->verified.columns, views->verified.rows, KG_CELL);
+    views->hud.length = source->units.length;
+    views->hud.radius = sqrt((double)width * height) / 2 * source->units.pixel_height;
+    bool has_fonts = kg_style_open(&views->style, width, height);
+    views->wheel = kg_wheel_alloc(arena, &views->like, &views->style);
     if (!has_fonts || arena->failed)
         kg_views_close(&views);
     return views;
@@ -79,146 +115,158 @@ void kg_views_close(kg_views **views) {
     *views = NULL;
 }
 
-static void follow_hud(kg_views *views, const kg_view_inputs *results) {
-    const kg_units *units = views->units;
-    const kg_motion *motion = results->motion;
-    kg_hud_reading reading = {results->frame->time, results->frame->number,
-                              .cut = motion->transition == KG_TRANSITION_CUT};
-    if (motion->transition == KG_TRANSITION_DUPLICATE && views->hud.count) {
-        reading = views->hud.history[views->hud.count - 1];
-        reading.time = results->frame->time;
-        reading.frame = results->frame->number;
-    } else if (motion->transition == KG_TRANSITION_MEASURED) {
-        float aspect = (float)(units->pixel_width / units->pixel_height);
-        float speed = kg_region_speed(results->movers, &motion->field, NULL, aspect).speed;
-        reading.speed = kg_units_speed(units, 0, speed, motion->interval);
-    }
-    if (results->prediction && motion->transition != KG_TRANSITION_DUPLICATE) {
-        reading.scored = results->prediction->scored;
-        reading.psnr = results->prediction->psnr;
-        reading.psnr_repeat = results->prediction->psnr_repeat;
-    }
-    kg_hud_add(&views->hud, reading);
+// Noise and smoothing leave small vectors on still things, which must not be drawn.
+static const kg_field *verified(kg_views *views, const kg_frame *frame, const kg_field *field) {
+    const kg_frame *previous = views->held.frame;
+    if (!views->settings.verify || !previous || previous->number != frame->number - 1)
+        return field;
+    kg_find_movers(&views->verified, field, frame->picture.planes, previous->picture.planes,
+                   &(kg_rigid_scene){0}, kg_least_speed(&views->movement.lens));
+    return &views->verified;
 }
 
 // A slower full speed lowers what counts as still, so that a creeping flow can be shown.
 static float least_speed_shown(const kg_views *views) {
-    return kg_smaller(views->least_speed, views->full_speed / 16);
+    float least = kg_least_speed(&views->movement.lens);
+    if (views->settings.full_speed > 0)
+        return kg_smaller(least, views->full_speed / 16);
+    return views->settings.verify ? least : kg_clampf(views->full_speed / 40, FINEST_SPEED, least);
 }
 
-void kg_views_follow(kg_views *views, unsigned shown, const kg_view_inputs *results) {
-    const kg_motion *motion = results->motion;
-    if (views->settings.brighten)
-        kg_shown_levels_follow(&views->contrast, results->frame->picture.planes);
-    if (results->points)
-        kg_trails_follow(&views->trails, results->points, views->arena);
-    if (!motion)
-        return;
-    views->full_speed = 1;
-    if (motion->interval > 0)
-        views->full_speed = (float)(views->settings.full_speed /
-                                    kg_units_speed(views->units, 0, 1, motion->interval));
-    if (kg_shows(shown, KG_VIEW_ARROWS) && motion->transition == KG_TRANSITION_MEASURED)
-        kg_arrows_follow(views->arrows, results->movers, motion->interval, least_speed_shown(views),
-                         views->full_speed);
-    else if (!kg_has_vectors(motion->transition))
-        kg_arrows_forget(views->arrows);
-
-    if (kg_shows(shown, KG_VIEW_FLOW) && motion->transition != KG_TRANSITION_DUPLICATE)
-        kg_spread_confidence(views->flow_shown, results->movers, (float)views->style.em / 10);
-    if (kg_shows(shown, KG_VIEW_HUD))
-        follow_hud(views, results);
+static void follow_movement(kg_views *views, const kg_stage *stage) {
+    const kg_motion *motion = stage->inputs[KG_DRAWN_MOTION].product;
+    const kg_background *background = stage->inputs[KG_DRAWN_BACKGROUND].product;
+    double a_pixel = kg_units_speed(views->units, 0, 1, motion->interval);
+    views->full_speed = (float)(views->scale.full / a_pixel);
+    kg_movement_input input = {&motion->field, .interval = motion->interval,
+                               .least_speed = least_speed_shown(views)};
+    input.movers =
+        views->is_relative ? &background->against : verified(views, stage->frame, input.plain);
+    input.drift = views->is_relative ? background->fit.drift : (kg_drift){0};
+    kg_movement_follow(&views->movement, &input);
+    views->scale.least = 4 * input.least_speed * a_pixel;
+    if (views->settings.full_speed == 0)
+        kg_speed_scale_follow(&views->scale, views->movement.top_speed * a_pixel, motion->interval);
+    views->full_speed = (float)(views->scale.full / a_pixel);
 }
 
-// Over the prediction it is half as strong, so that both show.
-static void draw_whitened(const kg_picture *picture, const kg_plane *whitened, bool over) {
-    uint8_t opaque[KG_LARGEST_SIDE];
-    memset(opaque, 255, whitened->width);
-    if (!over)
-        kg_draw_grey(picture, 1);
-    for (int y = 0; y < whitened->height; y++)
-        kg_blend_row(kg_plane_row(&picture->planes[0], y), kg_plane_row(whitened, y), opaque,
-                     over ? 128 : 255, whitened->width);
-}
-
-static void draw_cells(kg_views *views, unsigned shown, const kg_view_inputs *results,
-                       const kg_picture *picture) {
-    kg_draw_grey(picture, 0.62f);
-    // Flow is fainter under arrows, which have the same colours.
-    if (kg_shows(shown, KG_VIEW_FLOW))
-        kg_draw_flow(picture, &views->tint, results->field, views->flow_shown,
-                     kg_shows(shown, KG_VIEW_ARROWS) ? 0.55f : 1, least_speed_shown(views),
-                     views->full_speed);
-    if (kg_shows(shown, KG_VIEW_CONFIDENCE))
-        kg_draw_levels(picture, &views->tint, results->motion->field.confidence, 1, 0.5f,
-                       kg_shows(shown, KG_VIEW_FLOW) ? 0.4f : 0.72f);
-    if (kg_shows(shown, KG_VIEW_ERROR) && results->prediction->scored)
-        kg_draw_error(picture, &results->frame->picture.planes[0],
-                      &results->prediction->picture.planes[0], FULL_ERROR);
-    if (kg_shows(shown, KG_VIEW_CLASSES))
-        kg_draw_classes(picture, &views->style, &views->tint, &results->motion->field,
-                        views->full_speed);
-}
-
-static void draw_objects(const kg_views *views, const kg_view_inputs *results,
-                         const kg_picture *picture) {
-    const kg_tracked *tracked = results->tracked;
-    kg_draw_ignored(picture, &views->style, tracked->info->ignored, tracked->info->ignored_count);
-    for (int i = 0; i < tracked->found.count; i++)
-        kg_draw_object(picture, &views->style, &tracked->found.objects[i]);
-    kg_rect labels[KG_MOST_OBJECTS];
-    for (int i = 0; i < tracked->found.count; i++) {
-        const kg_object *object = &tracked->found.objects[i];
-        char speed[KG_LABEL_SIZE];
-        kg_format_speed(speed, kg_object_speed(object, views->units), views->units->length);
-        labels[i] = kg_draw_object_label(picture, &views->style, object,
-                                         object->unseen > 0.2 ? "" : speed, labels, i);
-    }
-}
-
-static void draw_legends(const kg_views *views, unsigned shown, const kg_picture *picture) {
-    kg_legend legend = {picture, &views->style, 0};
-    if (shown & BY_DIRECTION)
-        kg_legend_speeds(&legend, &views->wheel,
-                         kg_shows(shown, KG_VIEW_ARROWS) ? views->arrows : NULL,
-                         views->settings.full_speed, views->units->length);
-    if (kg_shows(shown, KG_VIEW_CONFIDENCE))
-        kg_legend_levels(&legend, "confidence", "0", "1");
-    char full[KG_LABEL_SIZE];
-    snprintf(full, sizeof full, "%d levels", FULL_ERROR);
-    if (kg_shows(shown, KG_VIEW_ERROR))
-        kg_legend_levels(&legend, "prediction error", "0", full);
-}
-
-void kg_views_draw(kg_views *views, unsigned shown, const kg_view_inputs *results,
-                   const kg_picture *picture, const char *title) {
-    const kg_style *style = &views->style;
-    bool predicted = kg_shows(shown, KG_VIEW_PREDICTION);
-    kg_draw_copy(picture, predicted ? &results->prediction->picture : &results->frame->picture);
-    kg_draw_contrast(picture, &views->contrast);
-    if (kg_shows(shown, KG_VIEW_WHITENED))
-        draw_whitened(picture, results->whitened, predicted);
-    if (shown & COLOURED)
-        draw_cells(views, shown, results, picture);
-    if (kg_shows(shown, KG_VIEW_MASKS))
-        kg_draw_mask(picture, &results->tracked->mask, 0, 0, kg_ink_for(picture, MASK_COLOUR));
+static void show_movement(kg_views *views, unsigned shown, const kg_stage *stage) {
+    const kg_motion_and_flow *measured = stage->inputs[KG_DRAWN_MOTION].product;
+    const kg_movement *movement = &views->movement;
+    // With a reference, the dense flow is from that.
+    const float *dense = measured->displacement.field.u ? NULL : measured->backward.vectors;
     if (kg_shows(shown, KG_VIEW_ARROWS))
-        kg_draw_arrows(picture, views->arrows);
-    if (results->watched && shown & (1 << KG_VIEW_OBJECTS | 1 << KG_VIEW_HUD))
-        kg_draw_watch(picture, style, &results->watched->watch);
-    if (kg_shows(shown, KG_VIEW_OBJECTS))
-        draw_objects(views, results, picture);
-    if (results->points && shown & (1 << KG_VIEW_POINTS | 1 << KG_VIEW_HUD))
-        kg_draw_points(picture, style, &views->trails, results->points);
-    if (views->settings.legend)
-        draw_legends(views, shown, picture);
-    if (kg_shows(shown, KG_VIEW_HUD))
-        kg_draw_status(picture, style, &views->hud, views->units->length);
-    if (kg_shows(shown, KG_VIEW_HUD) && results->prediction)
-        kg_draw_chart(picture, style, &views->hud);
-    if (title)
-        kg_draw_label(picture, style->font,
-                      picture->planes[0].width - style->margin -
-                          kg_label_size(style->font, title).width,
-                      style->margin, KG_WHITE, KG_PANEL, title);
+        kg_arrows_follow(views->arrows, movement, views->full_speed);
+    if (kg_shows(shown, KG_VIEW_TRAILS))
+        kg_trails_follow(views->trails, movement);
+    if (kg_shows(shown, KG_VIEW_FLOW))
+        kg_flow_view_follow(views->flow, movement, &stage->frame->picture, dense, views->full_speed,
+                            views->pen.opacity);
+}
+
+static void forget_movement(kg_views *views) {
+    kg_movement_forget(&views->movement);
+    kg_arrows_forget(views->arrows);
+    if (views->trails)
+        kg_trails_forget(views->trails);
+    if (views->flow)
+        kg_flow_view_forget(views->flow);
+}
+
+static kg_hud_speeds read_speeds(const kg_views *views, const kg_motion *motion,
+                                 const kg_background *background) {
+    const kg_units *units = views->units;
+    double seconds = motion->interval * units->second;
+    if (!background) {
+        float speed = kg_region_speed(views->movement.now.movers, &motion->field, NULL,
+                                      (float)units->pixel_aspect)
+                          .speed;
+        return (kg_hud_speeds){.speed = kg_units_speed(units, 0, speed, motion->interval)};
+    }
+    kg_mean_speeds means = kg_mean_speeds_of(background);
+    kg_similarity move = background->move;
+    return (kg_hud_speeds){.speed = means.in_picture,
+                           .subject_speed = views->movement.top_speed > 0 ? means.of_subject : 0,
+                           .pan_x = -move.dx * units->pixel_width / seconds,
+                           .pan_y = -move.dy * units->pixel_height / seconds,
+                           .pan = kg_units_speed(units, move.dx, move.dy, motion->interval),
+                           .zoom = 100 * log(move.zoom) / seconds,
+                           .roll = -move.rotation / seconds,
+                           .parallax = background->parallax};
+}
+
+static void follow_hud(kg_views *views, const kg_stage *stage, bool has_movement) {
+    const kg_motion *motion = stage->inputs[KG_DRAWN_MOTION].product;
+    const kg_prediction *prediction = views->held.prediction;
+    kg_hud_reading reading = {.cut = motion->transition == KG_TRANSITION_CUT};
+    if (motion->transition == KG_TRANSITION_DUPLICATE && views->hud.count) {
+        reading = views->hud.history[views->hud.count - 1];
+    } else if (prediction) {
+        reading.scored = prediction->scored;
+        reading.psnr = prediction->psnr;
+        reading.psnr_repeat = prediction->psnr_repeat;
+    }
+    if (has_movement) {
+        reading.measured = true;
+        reading.speeds = read_speeds(views, motion, stage->inputs[KG_DRAWN_BACKGROUND].product);
+        reading.least_speed = kg_units_speed(views->units, 0, kg_least_speed(&views->movement.lens),
+                                             motion->interval);
+    }
+    reading.time = stage->frame->time;
+    reading.frame = stage->frame->number;
+    kg_hud_add(&views->hud, reading);
+}
+
+static void follow_motion(kg_views *views, unsigned shown, const kg_stage *stage) {
+    const kg_motion *motion = stage->inputs[KG_DRAWN_MOTION].product;
+    const kg_frame *previous = views->held.frame;
+    bool has_movement =
+        motion->transition == KG_TRANSITION_MEASURED && shown & (SCALED | OF_MOVERS);
+    // Pairs leave a gap of one frame, and a busy live run of a few.
+    bool follows = previous && (stage->frame->number - previous->number <= 2 ||
+                                stage->frame->time - previous->time < 0.5);
+    views->is_relative = views->may_be_relative && stage->inputs[KG_DRAWN_BACKGROUND].product;
+    if (!kg_has_vectors(motion->transition) || !follows)
+        forget_movement(views);
+    views->scale.is_fitted &= kg_has_vectors(motion->transition);
+    if (has_movement) {
+        follow_movement(views, stage);
+        show_movement(views, shown, stage);
+    }
+    follow_hud(views, stage, has_movement);
+    if (motion->transition != KG_TRANSITION_DUPLICATE || !views->held.motion)
+        KG_HOLD(views->held.motion, motion);
+}
+
+static bool make_views(kg_views *views, unsigned shown) {
+    if (kg_shows(shown, KG_VIEW_FLOW) && !views->flow)
+        views->flow = kg_flow_view_alloc(views->arena, &views->like);
+    if (kg_shows(shown, KG_VIEW_TRAILS) && !views->trails)
+        views->trails = kg_trails_alloc(views->arena, &views->like, &views->pen);
+    if (kg_shows(shown, KG_VIEW_WHITENED) && !views->whitened.pixels)
+        views->whitened =
+            kg_plane_alloc(views->arena, views->source->width, views->source->height, 0);
+    return !views->arena->failed;
+}
+
+kg_status kg_views_follow(kg_views *views, unsigned shown, const kg_stage *stage) {
+    const kg_input *inputs = stage->inputs;
+    kg_held_results *held = &views->held;
+    if (!make_views(views, shown))
+        return kg_out_of_memory(stage->log);
+    KG_HOLD(held->prediction, inputs[KG_DRAWN_PREDICTION].product);
+    KG_HOLD(held->tracked, inputs[KG_DRAWN_OBJECTS].product);
+    KG_HOLD(held->watched, inputs[KG_DRAWN_ZONES].product);
+    KG_HOLD(held->points, inputs[KG_DRAWN_POINTS].product);
+    KG_HOLD(held->unusual, inputs[KG_DRAWN_UNUSUAL].product);
+    if (views->settings.brighten)
+        kg_shown_levels_follow(&views->contrast, stage->frame->picture.planes);
+    if (held->points)
+        kg_point_paths_follow(&views->paths, held->points, views->arena);
+    if (kg_shows(shown, KG_VIEW_WHITENED))
+        kg_patches_show_whitened(inputs[KG_DRAWN_PATCHES].product, &views->whitened);
+    if (inputs[KG_DRAWN_MOTION].product)
+        follow_motion(views, shown, stage);
+    KG_HOLD(held->frame, stage->frame);
+    return KG_OK;
 }

@@ -117,7 +117,7 @@ static kg_status choose_order(kg_graph *graph) {
 typedef enum { REPORTERS, RECORDS, THE_REST, TURNS } turn;
 
 static turn turn_of(const kg_stage_type *type) {
-    if (type->product && type->product->record)
+    if (kg_has_record(type->product))
         return REPORTERS;
     return type->reads_records ? RECORDS : THE_REST;
 }

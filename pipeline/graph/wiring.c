@@ -7,7 +7,7 @@
 
 static bool fits(const kg_vertex *vertex, int input, const kg_product_type *product) {
     if (vertex->type->reads_records)
-        return product && (product->record || kg_product_is(product, &kg_frame_product));
+        return product && (kg_has_record(product) || kg_product_is(product, &kg_frame_product));
     return vertex->input_types[input].type &&
            kg_product_is(product, vertex->input_types[input].type);
 }
@@ -164,7 +164,7 @@ static void connect_reporters(kg_graph *graph, kg_vertex *vertex, const kg_node 
     for (int i = 0; i < graph->count; i++) {
         kg_vertex *producer = graph->vertices[i];
         const kg_product_type *product = producer->type->product;
-        if (product && product->record && producer != vertex && !reads(vertex, producer) &&
+        if (kg_has_record(product) && producer != vertex && !reads(vertex, producer) &&
             (!from || kg_node_is_edit(producer->entry)))
             attach(vertex, producer);
     }

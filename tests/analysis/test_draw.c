@@ -6,9 +6,11 @@
 #include "pipeline/draw/cells.h"
 #include "pipeline/draw/marks.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static kg_arena arena;
+static const kg_pen PEN = {.opacity = 1};
 
 static int free_arena(void **state) {
     (void)state;
@@ -86,6 +88,26 @@ static void strokes_cover_their_area(void **state) {
     }
 }
 
+static void streaks_join_without_gap_or_overlap(void **state) {
+    (void)state;
+    kg_random random = {4};
+    kg_picture whole = black_picture(101, 99), parts = black_picture(101, 99);
+    kg_ink ink = kg_ink_for(&whole, kg_colour_fade(KG_WHITE, 0.5f));
+    for (int i = 0; i < 100; i++) {
+        kg_point from = {kg_random_between(&random, 8, 40), kg_random_between(&random, 8, 90)};
+        kg_point to = {kg_random_between(&random, 60, 90), kg_random_between(&random, 8, 90)};
+        kg_point middle = kg_point_towards(from, to, kg_random_between(&random, 0.1f, 0.9f));
+        kg_draw_clear(&whole, KG_BLACK);
+        kg_draw_clear(&parts, KG_BLACK);
+        kg_draw_streak(&whole, from, to, 3, ink);
+        kg_draw_streak(&parts, from, middle, 3, ink);
+        kg_draw_streak(&parts, middle, to, 3, ink);
+        double area = 3 * kg_point_length(kg_point_minus(to, from));
+        assert_near(light_of(&whole), area / 2, 0.03 * area);
+        assert_near(light_of(&parts), light_of(&whole), 0.1);
+    }
+}
+
 static void nothing_is_drawn_outside_the_picture(void **state) {
     (void)state;
     kg_random random = {2};
@@ -93,7 +115,7 @@ static void nothing_is_drawn_outside_the_picture(void **state) {
     kg_picture part = kg_picture_part(&whole, (kg_rect){30, 20, 61, 45});
     kg_style style;
     assert_true(kg_style_open(&style, 61, 45));
-    kg_arrows *arrows = kg_arrows_alloc(&arena, &part, 32);
+    kg_arrows *arrows = kg_arrows_alloc(&arena, &part, 32, &PEN);
     for (int i = 0; i < 300; i++) {
         kg_polygon shape = {3, {{0, 0}}};
         for (int corner = 0; corner < 3; corner++)
@@ -104,6 +126,8 @@ static void nothing_is_drawn_outside_the_picture(void **state) {
         kg_draw_label(&part, style.font, x, y, KG_WHITE, KG_ALERT,
                       "a label wider than the picture");
         kg_draw_box(&part, (kg_rect){x, y, i % 50, i % 31}, 5, KG_GOOD);
+        kg_draw_streak(&part, shape.corners[1], shape.corners[2], (float)(i % 9),
+                       kg_ink_for(&part, KG_GOOD));
         kg_draw_arrow(&part, arrows, x, y, (float)i, 1);
     }
     assert_true(light_of(&part) > 100);
@@ -146,83 +170,165 @@ static void hue_follows_the_angle(void **state) {
     }
 }
 
-static void a_tint_is_centred_on_its_cell(void **state) {
+static void a_tint_is_centred_on_its_square(void **state) {
     (void)state;
-    kg_picture picture = black_picture(39, 37);
-    kg_tint tint = kg_tint_alloc(&arena, 5, 5);
-    tint.cells[2 * 5 + 1] = KG_WHITE;
-    kg_draw_tint(&picture, &tint);
-    assert_near(light_of(&picture), KG_CELL * KG_CELL, 0.5);
-    assert_near(light_in(&picture, (kg_rect){0, 0, 12, 20}), KG_CELL * KG_CELL / 4.0, 0.2);
-}
-
-// The left half moves right by 4 pixels, with noise. The right half is still.
-static void follow_half(kg_arrows *arrows, float confidence, kg_random *random) {
-    kg_field field = kg_field_alloc(&arena, 128, 64);
-    for (int i = 0; i < field.columns * field.rows; i++) {
-        field.u[i] = (i % field.columns < 8 ? 4.0f : 0) + 0.04f * kg_random_normal(random);
-        field.v[i] = 0.04f * kg_random_normal(random);
-        field.confidence[i] = confidence;
+    for (int step = 2; step <= KG_CELL; step *= 2) {
+        kg_picture picture = black_picture(5 * step - 1, 5 * step - 1);
+        kg_tint tint = kg_tint_alloc(&arena, 5, 5, step);
+        kg_tint_set(&tint, 2 * 5 + 1, kg_ink_for(&picture, KG_WHITE));
+        kg_draw_tint(&picture, &tint);
+        assert_near(light_of(&picture), step * step, 0.5);
+        assert_near(light_in(&picture, (kg_rect){0, 0, 3 * step / 2, 5 * step / 2}),
+                    step * step / 4.0, 0.2);
     }
-    kg_arrows_follow(arrows, &field, 0.04, 0.25f, 4);
 }
 
-static kg_picture arrows_after(kg_arrows *arrows, int frames, float confidence, kg_random *random) {
+// A frame of 128x64 at 25 frames a second, whose left half moves.
+typedef struct {
+    kg_field field;
+    kg_movement movement;
+    kg_arrows *arrows;
+    kg_random random;
+} half_scene;
+
+static half_scene open_scene(const kg_pen *pen) {
+    kg_picture like = black_picture(128, 64);
+    kg_lens lens = kg_lens_for(128, 64, 1, 0);
+    return (half_scene){kg_field_alloc(&arena, 128, 64),
+                        kg_movement_alloc(&arena, &lens, 128, 64),
+                        kg_arrows_alloc(&arena, &like, 32, pen),
+                        {3}};
+}
+
+static kg_picture arrows_after(half_scene *scene, int frames, kg_point vector, float confidence) {
+    const kg_field *field = &scene->field;
+    for (int frame = 0; frame < frames; frame++) {
+        for (int i = 0; i < field->columns * field->rows; i++) {
+            bool moves = i % field->columns < 8;
+            field->u[i] = (float)moves * vector.x + 0.04f * kg_random_normal(&scene->random);
+            field->v[i] = (float)moves * vector.y + 0.04f * kg_random_normal(&scene->random);
+            field->confidence[i] = (float)moves * confidence;
+        }
+        kg_movement_input input = {field, field, .interval = 0.04, .least_speed = 0.2f};
+        kg_movement_follow(&scene->movement, &input);
+        kg_arrows_follow(scene->arrows, &scene->movement, 4);
+    }
     kg_picture picture = black_picture(128, 64);
-    for (int i = 0; i < frames; i++)
-        follow_half(arrows, confidence, random);
-    kg_draw_arrows(&picture, arrows);
+    kg_draw_arrows(&picture, scene->arrows);
     return picture;
 }
 
+static const kg_point RIGHT = {4, 0}, REST = {0, 0};
+
 static void slow_motion_is_drawn_only_once_it_lasts(void **state) {
     (void)state;
-    kg_picture picture = black_picture(128, 64);
-    kg_arrows *arrows = kg_arrows_alloc(&arena, &picture, 32);
-    kg_field field = kg_field_alloc(&arena, 128, 64);
-    const float speeds[] = {0.5f, 0, 0.5f, 0.5f};
-    for (int frame = 0; frame < KG_COUNT(speeds); frame++) {
-        for (int i = 0; i < field.columns * field.rows; i++) {
-            field.u[i] = speeds[frame];
-            field.confidence[i] = 1;
-        }
-        kg_arrows_follow(arrows, &field, 0.1, 0.25f, 4);
-        kg_draw_arrows(&picture, arrows);
-        assert_int_equal(light_of(&picture) > 0, frame == 3);
+    half_scene scene = open_scene(&PEN);
+    for (int nudge = 0; nudge < 3; nudge++) {
+        arrows_after(&scene, 1, REST, 0);
+        kg_picture picture = arrows_after(&scene, 1, (kg_point){0.5f, 0}, 1);
+        assert_near(light_of(&picture), 0, 0);
     }
+    kg_picture picture = arrows_after(&scene, 2, (kg_point){0.5f, 0}, 1);
+    assert_true(light_of(&picture) > 0);
 }
 
-static void arrows_are_steady_faded_and_only_on_motion(void **state) {
+static void arrows_are_steady_and_only_on_sure_motion(void **state) {
     (void)state;
-    kg_random random = {3};
-    kg_picture like = black_picture(128, 64);
-    kg_arrows *arrows = kg_arrows_alloc(&arena, &like, 32);
-    kg_picture first = arrows_after(arrows, 10, 1, &random);
+    half_scene scene = open_scene(&PEN);
+    kg_picture first = arrows_after(&scene, 10, RIGHT, 1);
     assert_colour_at(&first, 24, 16, kg_direction_colour(1, 0), 8);
     assert_true(light_in(&first, (kg_rect){16, 0, 16, 32}) >
                 1.3 * light_in(&first, (kg_rect){0, 0, 16, 32}));
     assert_near(light_in(&first, (kg_rect){68, 0, 60, 64}), 0, 0);
     for (int i = 0; i < 20; i++) {
-        kg_picture later = arrows_after(arrows, 1, 1, &random);
+        kg_picture later = arrows_after(&scene, 1, RIGHT, 1);
         assert_int_equal(differing_rows(&first, &later), 0);
     }
-    kg_picture unsure = arrows_after(arrows, 10, 0.35f, &random);
-    assert_near(light_of(&unsure) / light_of(&first), 0.6, 0.25);
-    kg_picture blind = arrows_after(arrows, 10, 0.05f, &random);
+    kg_picture blind = arrows_after(&scene, 1, RIGHT, 0);
     assert_near(light_of(&blind), 0, 0);
+}
+
+static void arrows_turn_and_stop_with_their_frame(void **state) {
+    (void)state;
+    half_scene scene = open_scene(&PEN);
+    kg_random random = {5};
+    arrows_after(&scene, 5, RIGHT, 1);
+    for (int i = 0; i < 50; i++) {
+        float angle = kg_random_between(&random, 0, 2 * (float)M_PI);
+        kg_point vector = {4 * cosf(angle), 4 * sinf(angle)};
+        kg_picture picture = arrows_after(&scene, 1, vector, 1);
+        assert_colour_at(&picture, (int)(16 + 2 * vector.x), (int)(16 + 2 * vector.y),
+                         kg_direction_colour(vector.x, vector.y), 24);
+    }
+    kg_picture stopped = arrows_after(&scene, 1, REST, 0);
+    assert_near(light_of(&stopped), 0, 0);
+}
+
+static void arrows_stand_out_from_any_grey(void **state) {
+    (void)state;
+    half_scene scene = open_scene(&PEN);
+    kg_picture picture = black_picture(64, 64);
+    for (int grey = 0; grey < 256; grey += 15)
+        for (int turn = 0; turn < 8; turn++) {
+            kg_draw_clear(&picture, (kg_colour){grey, grey, grey, 255});
+            kg_draw_arrow(&picture, scene.arrows, 32, 32, (float)(turn * M_PI / 4), 0.5f);
+            int standing_out = 0;
+            for (int i = 0; i < 64 * 64; i++)
+                standing_out += abs(kg_plane_row(picture.planes, i / 64)[i % 64] - grey) > 45;
+            assert_true(standing_out > 25);
+        }
+}
+
+static void a_pen_sets_width_opacity_and_colour(void **state) {
+    (void)state;
+    static const kg_pen_settings settings[] = {
+        {2, 1, "White"}, {5, 1, "ffffff"}, {2, 0.5f, "#FFFFFF"}};
+    double lights[KG_COUNT(settings)];
+    kg_pen pen;
+    for (int i = 0; i < KG_COUNT(settings); i++) {
+        assert_int_equal(kg_pen_resolve(&pen, &settings[i], NULL), KG_OK);
+        half_scene scene = open_scene(&pen);
+        kg_picture picture = arrows_after(&scene, 1, RIGHT, 1);
+        uint8_t level = (uint8_t)(255 * pen.opacity);
+        assert_colour_at(&picture, 22, 16, (kg_colour){level, level, level, 255}, 3);
+        lights[i] = light_of(&picture);
+    }
+    assert_true(lights[1] > 1.7 * lights[0]);
+    assert_int_equal(kg_pen_resolve(&pen, &(kg_pen_settings){0, 1, "fff"}, NULL), KG_INVALID);
+}
+
+static void the_scale_holds_the_motion_and_seldom_changes(void **state) {
+    (void)state;
+    kg_random random = {6};
+    kg_speed_scale scale = {.full = 100, .least = 1};
+    int changes = 0;
+    for (int frame = 0; frame < 1000; frame++) { // 20 s of about 400, and then 20 s of about 10.
+        double speed = (frame < 500 ? 400 : 10) * kg_random_between(&random, 0.5f, 1.5f);
+        double before = scale.full;
+        kg_speed_scale_follow(&scale, speed, 0.04);
+        changes += scale.full != before;
+        assert_true(scale.full >= speed);
+    }
+    assert_in_range(changes, 2, 3);
+    assert_near(scale.full, 20, 0);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(red_follows_the_range_and_matrix),
         cmocka_unit_test(strokes_cover_their_area),
+        cmocka_unit_test(streaks_join_without_gap_or_overlap),
         cmocka_unit_test(nothing_is_drawn_outside_the_picture),
         cmocka_unit_test(text_is_as_wide_as_measured),
         cmocka_unit_test(dense_flow_shows_direction_rest_and_gaps),
         cmocka_unit_test(hue_follows_the_angle),
-        cmocka_unit_test(a_tint_is_centred_on_its_cell),
+        cmocka_unit_test(a_tint_is_centred_on_its_square),
         cmocka_unit_test(slow_motion_is_drawn_only_once_it_lasts),
-        cmocka_unit_test(arrows_are_steady_faded_and_only_on_motion),
+        cmocka_unit_test(arrows_are_steady_and_only_on_sure_motion),
+        cmocka_unit_test(arrows_turn_and_stop_with_their_frame),
+        cmocka_unit_test(arrows_stand_out_from_any_grey),
+        cmocka_unit_test(a_pen_sets_width_opacity_and_colour),
+        cmocka_unit_test(the_scale_holds_the_motion_and_seldom_changes),
     };
     return cmocka_run_group_tests(tests, NULL, free_arena);
 }

@@ -3,7 +3,6 @@
 
 #include "io/data/image.h"
 #include "pipeline/draw/palette.h"
-#include "pipeline/draw/views.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -40,6 +39,8 @@ static kg_picture last_frame(const char *path) {
 #define overlay_of(input, ...)                                                                     \
     (kinegate("run", input, "-y", "-o", "out.y4m", __VA_ARGS__), last_frame("out.y4m"))
 
+#define PLAIN "--set", "picture.relative=false"
+
 static double difference(const kg_picture *a, const kg_picture *b, kg_rect area) {
     double sum = 0;
     for (int y = area.y; y < area.y + area.height; y++)
@@ -60,63 +61,64 @@ static double hue_match(const kg_picture *picture, kg_rect area, float u, float 
 }
 
 static const kg_rect WHOLE = {0, 0, WIDTH, HEIGHT}, MIDDLE = {32, 40, 256, 120};
+static const kg_rect CAMERA_SIGN = {4, HEIGHT - 16, 50, 12};
 
 static void leftward_motion_has_its_colour(void **state) {
     (void)state;
-    static const char *const views[] = {"arrows", "flow", "classes"};
+    static const char *const views[] = {"arrows", "flow", "classes", "trails"};
     for (int i = 0; i < KG_COUNT(views); i++) {
-        kg_picture picture = overlay_of("pan.y4m", "--view", views[i]);
+        kg_picture picture =
+            overlay_of("pan.y4m", "--view", views[i], "--set", "picture.relative=no");
         assert_near(hue_match(&picture, MIDDLE, -1, 0), 1, 0.01);
     }
 }
 
-static void still_and_flat_footage_get_no_arrows(void **state) {
+static void still_flat_and_panned_footage_get_no_arrows(void **state) {
     (void)state;
     ffmpeg("-i", "pan.y4m", "-vf", "trim=end_frame=1,loop=5:1", "still.y4m");
     ffmpeg("-f", "lavfi", "-i", "color=gray:s=320x240:d=0.3,noise=alls=8:allf=t", "flat.y4m");
     static const char *const clips[] = {"still.y4m", "flat.y4m", "pan.y4m"};
     for (int i = 0; i < KG_COUNT(clips); i++) {
         kg_picture input = last_frame(clips[i]);
-        kg_picture picture = overlay_of(
-            clips[i], "--set", i == 2 ? "picture.relative=true" : "picture.relative=false");
+        kg_picture picture = overlay_of(clips[i], "--view", "arrows,hud");
         assert_near(difference(&picture, &input, MIDDLE), 0, 0);
-        assert_true(difference(&picture, &input, (kg_rect){8, HEIGHT - 50, 100, 40}) > 30);
+        assert_true(difference(&picture, &input, (kg_rect){4, 4, 100, 12}) > 30);
+        assert_int_equal(difference(&picture, &input, CAMERA_SIGN) > 30, i == 2);
     }
 }
 
-static void a_colour_does_not_depend_on_faster_motion_elsewhere(void **state) {
+static void a_stated_scale_does_not_depend_on_faster_motion_elsewhere(void **state) {
     (void)state;
     make_pan("wide.y4m", 2 * WIDTH, HEIGHT, FRAMES);
     ffmpeg("-i", "wide.y4m", "-vf",
            "split[a][b];[a]crop=160:240:0:0[l];[b]crop=160:240:300+8*n:0[r];[l][r]hstack",
            "two.y4m");
     ffmpeg("-i", "wide.y4m", "-vf", "crop=320:240:0:0", "one.y4m");
-    kg_picture two = overlay_of("two.y4m", "--view", "flow"),
-               one = overlay_of("one.y4m", "--view", "flow");
+    kg_picture two =
+        overlay_of("two.y4m", "--view", "flow", PLAIN, "--set", "picture.full_speed=99");
+    kg_picture one =
+        overlay_of("one.y4m", "--view", "flow", PLAIN, "--set", "picture.full_speed=99");
     assert_near(difference(&one, &two, (kg_rect){16, 16, 112, 200}), 0, 0.5);
 }
 
 static void panels_are_the_views_alone(void **state) {
     (void)state;
+    static const char *const views[] = {"objects",    "arrows", "trails",   "classes",   "error",
+                                        "confidence", "flow",   "whitened", "prediction"};
     kg_picture grid =
-        overlay_of("pan.y4m", "--side-by-side", "--view",
-                   "arrows,flow,classes,confidence,whitened,prediction,error,objects");
+        overlay_of("pan.y4m", "--side-by-side", PLAIN, "--view",
+                   "arrows,flow,classes,confidence,whitened,prediction,error,objects,trails");
     assert_int_equal(grid.planes[0].width, 3 * WIDTH);
     assert_int_equal(grid.planes[0].height, 3 * HEIGHT);
     kg_picture input = last_frame("pan.y4m");
-    for (kg_view view = 0; view < KG_VIEW_HUD; view++) {
-        if (view == KG_VIEW_MASKS || view == KG_VIEW_POINTS) // The grid is full without them.
-            continue;
-        int place = KG_VIEW_POINTS - view - (view < KG_VIEW_MASKS);
+    for (int i = 0; i < KG_COUNT(views); i++) {
         kg_picture panel =
-            kg_picture_part(&grid, (kg_rect){place % 3 * WIDTH, place / 3 * HEIGHT, WIDTH, HEIGHT});
-        kg_picture alone = overlay_of("pan.y4m", "--view", kg_view_names[view]);
+            kg_picture_part(&grid, (kg_rect){i % 3 * WIDTH, i / 3 * HEIGHT, WIDTH, HEIGHT});
+        kg_picture alone = overlay_of("pan.y4m", PLAIN, "--view", views[i]);
         assert_near(difference(&panel, &alone, MIDDLE), 0, 0);
 
         double change = difference(&alone, &input, MIDDLE);
-        assert_true(view == KG_VIEW_OBJECTS      ? change == 0
-                    : view == KG_VIEW_PREDICTION ? change > 0 && change < 6
-                                                 : change > 2);
+        assert_true(i == 0 ? change == 0 : i == 8 ? change > 0 && change < 6 : change > 2);
     }
 }
 
@@ -125,10 +127,10 @@ static void all_views_fit_odd_and_tiny_frames(void **state) {
     static const int sizes[][2] = {{33, 17}, {161, 301}};
     for (int i = 0; i < KG_COUNT(sizes); i++) {
         ffmpeg("-i", "pan.y4m", "-vf", text_of("scale=%d:%d", sizes[i][0], sizes[i][1]), "odd.y4m");
-        kg_picture picture = overlay_of(
-            "odd.y4m", "--zone", "z=-9,-9,30,5,9,900", "--line", "l=9,0,9,99", "--summary",
-            "odd.png", "--view",
-            "arrows,flow,classes,confidence,whitened,prediction,error,masks,objects,hud");
+        kg_picture picture = overlay_of("odd.y4m", "--zone", "z=-9,-9,30,5,9,900", "--line",
+                                        "l=9,0,9,99", "--summary", "odd.png", "--view",
+                                        "arrows,flow,classes,confidence,whitened,prediction,error,"
+                                        "masks,objects,hud,trails,chart,unusual");
         assert_int_equal(picture.planes[0].width, sizes[i][0]);
         assert_int_equal(picture.planes[0].height, sizes[i][1]);
     }
@@ -165,8 +167,8 @@ static void the_summary_is_hot_where_things_moved(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(leftward_motion_has_its_colour),
-        cmocka_unit_test(still_and_flat_footage_get_no_arrows),
-        cmocka_unit_test(a_colour_does_not_depend_on_faster_motion_elsewhere),
+        cmocka_unit_test(still_flat_and_panned_footage_get_no_arrows),
+        cmocka_unit_test(a_stated_scale_does_not_depend_on_faster_motion_elsewhere),
         cmocka_unit_test(panels_are_the_views_alone),
         cmocka_unit_test(all_views_fit_odd_and_tiny_frames),
         cmocka_unit_test(the_still_has_a_rule_every_fifty_pixels),

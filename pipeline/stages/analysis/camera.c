@@ -5,6 +5,7 @@
 #include "pipeline/analysis/background/election.h"
 #include "pipeline/analysis/background/movers.h"
 #include "pipeline/analysis/background/path.h"
+#include "pipeline/analysis/regions.h"
 
 #include <string.h>
 
@@ -56,6 +57,26 @@ kg_camera_result kg_camera_result_of(const kg_background *background) {
                               .lost = measured && !known};
 }
 
+kg_mean_speeds kg_mean_speeds_of(const kg_background *background) {
+    if (background->transition != KG_TRANSITION_MEASURED)
+        return kg_has_vectors(background->transition) ? (kg_mean_speeds){0, 0}
+                                                      : (kg_mean_speeds){NAN, NAN};
+    const kg_field *field = &background->motion->field, *against = &background->against;
+    float aspect = (float)background->units->pixel_aspect;
+    kg_region_motion all = background->is_still ? kg_region_speed(against, field, NULL, aspect)
+                                                : kg_region_measure(field, NULL, aspect);
+    double a_pixel = kg_units_speed(background->units, 0, 1, background->interval);
+    return (kg_mean_speeds){a_pixel * all.speed,
+                            a_pixel * kg_region_measure(against, NULL, aspect).speed};
+}
+
+static void record_speeds(const void *product, kg_record *record) {
+    const kg_background *background = product;
+    kg_mean_speeds speeds = kg_mean_speeds_of(background);
+    kg_record_speed(record, background->speed_column, speeds.in_picture);
+    kg_record_speed(record, background->subject_column, speeds.of_subject);
+}
+
 static void record_similarity(kg_record *record, kg_similarity move) {
     kg_record_number(record, "dx", move.dx);
     kg_record_number(record, "dy", move.dy);
@@ -84,8 +105,10 @@ static void record_background(const void *product, kg_record *record) {
     kg_record_end(record);
 }
 
-const kg_product_type kg_background_product = {
-    .name = "camera motion", .size = sizeof(kg_background), .record = record_background};
+const kg_product_type kg_background_product = {.name = "camera motion",
+                                               .size = sizeof(kg_background),
+                                               .record = record_background,
+                                               .record_last = record_speeds};
 
 static kg_status plan_camera(kg_stage *stage) {
     stage->history = 4; // Each fit starts from the one before.
@@ -119,6 +142,9 @@ static void make_background(kg_stage *stage, void *product) {
     kg_background *background = product;
     background->against = kg_field_alloc(stage->arena, stage->width, stage->height);
     background->fixed_to_frame = kg_arena_alloc(stage->arena, cell_count(background), sizeof(bool));
+    background->units = &stage->source->units;
+    background->speed_column = kg_units_column(background->units, "speed", stage->arena);
+    background->subject_column = kg_units_column(background->units, "subject_speed", stage->arena);
 }
 
 static void clear_background(void *product) {
@@ -206,9 +232,10 @@ static void report_movers(const camera *self, kg_background *background) {
     }
     // In a dissolve or a wipe, one shot moves against the other. Passing headlights can look like a
     // dissolve, so a few movers before a still camera are believed.
-    bool is_still = kg_drift_reach(self->fit.drift, &self->lens) < kg_least_speed(&self->lens);
+    background->is_still =
+        kg_drift_reach(self->fit.drift, &self->lens) < kg_least_speed(&self->lens);
     background->in_transition =
-        background->motion->edit.in_progress && (!is_still || 10 * moving > cells);
+        background->motion->edit.in_progress && (!background->is_still || 10 * moving > cells);
     if (background->in_transition)
         memset(confidence, 0, sizeof(float) * cells);
     background->moving = background->in_transition ? 0 : (float)moving / (float)cells;

@@ -21,6 +21,9 @@ typedef struct {
     bool *fixed_to_frame;    // For each cell: part of a clock, a caption or a black bar.
     float moving;            // The share of cells that move against the background.
     bool in_transition;      // Two shots seem to be mixed, so nothing is said to move.
+    bool is_still;           // The background moves less than a vector can tell from noise.
+    const kg_units *units;
+    const char *speed_column, *subject_column;
 } kg_background;
 
 // A kg_background. The stage's `info` is a kg_lens.
@@ -28,3 +31,11 @@ extern const kg_product_type kg_background_product;
 
 // What the record and the library both report.
 kg_camera_result kg_camera_result_of(const kg_background *background);
+
+// In real units, as the record and the hud give them. 0 if nothing moves, and NaN with no vectors.
+typedef struct {
+    double in_picture; // Of whatever moves in the picture.
+    double of_subject; // Of whatever moves against the background, and measured against it.
+} kg_mean_speeds;
+
+kg_mean_speeds kg_mean_speeds_of(const kg_background *background);

@@ -30,7 +30,7 @@ static void record(const void *product, kg_record *fields) {
 }
 
 const kg_product_type kg_unusual_product = {
-    .name = "unusual", .size = sizeof(kg_unusual), .record = record};
+    .name = "unusual", .size = sizeof(kg_unusual), .record_last = record};
 
 const kg_event_type kg_unusual_event = {"unusual", {KG_EVENT_MEMBER(unusual), {.name = "box"}}};
 

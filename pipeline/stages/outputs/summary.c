@@ -93,7 +93,7 @@ static kg_status process_summary(kg_stage *stage) {
 static void draw_map(kg_stage *stage, const kg_picture *picture) {
     const summary *self = stage->state;
     int cells = self->columns * self->rows;
-    kg_tint tint = kg_tint_alloc(stage->arena, self->columns, self->rows);
+    kg_tint tint = kg_tint_alloc(stage->arena, self->columns, self->rows, KG_CELL);
     float *seconds = kg_arena_floats(stage->arena, cells), longest = 0.5f;
     if (stage->arena->failed)
         return;
@@ -110,7 +110,8 @@ static void draw_map(kg_stage *stage, const kg_picture *picture) {
     kg_draw_watch(picture, &self->style, &watch);
     char text[KG_LABEL_SIZE];
     snprintf(text, sizeof text, "%.1f s", longest);
-    kg_legend_levels(&(kg_legend){picture, &self->style, 0}, "time in motion", "0", text);
+    kg_legend_levels(&(kg_legend){.picture = picture, .style = &self->style}, "time in motion", "0",
+                     text);
 }
 
 static kg_status finish_summary(kg_stage *stage) {
