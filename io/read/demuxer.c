@@ -193,9 +193,10 @@ static void classify(kg_demuxer *demuxer, const kg_reader_settings *settings) {
     demuxer->is_finite = is_remote && has_known_length(demuxer);
     demuxer->is_live =
         settings->live || demuxer->origin == KG_FROM_DEVICE || (is_remote && !demuxer->is_finite);
-    demuxer->is_unsized_body = is_remote && !demuxer->is_finite && !settings->live &&
+    demuxer->is_unsized_body = is_remote && !settings->live &&
                                !kg_demuxer_is(demuxer, "hls,dash,mpjpeg,sdp") &&
-                               kg_url_has_scheme(demuxer->format->url, "http,https");
+                               kg_url_has_scheme(demuxer->format->url, "http,https") &&
+                               avio_size(demuxer->format->pb) <= 0;
     demuxer->is_image =
         kg_demuxer_is(demuxer, "image2,image2pipe") || kg_path_ends_with(format->name, "_pipe");
     demuxer->is_unstamped = demuxer->is_image || (format->flags & AVFMT_NOTIMESTAMPS) ||
@@ -283,7 +284,7 @@ static int probe(kg_demuxer *demuxer) {
 
 static void settle(kg_demuxer *demuxer, const kg_reader_settings *settings) {
     demuxer->has_lost_part |= kg_av_take_lost_part();
-    if (demuxer->is_unsized_body && kg_demuxer_runs_ahead(demuxer)) {
+    if (demuxer->is_unsized_body && demuxer->is_live && kg_demuxer_runs_ahead(demuxer)) {
         demuxer->is_live = false;
         demuxer->is_stored = true;
         demuxer->patience = kg_timeout_of(settings) * PATIENCE_FOR_STORED;

@@ -190,7 +190,7 @@ void kg_missing_add_end(kg_missing *missing, const kg_demuxer *demuxer) {
         seconds = is_short && (is_broken_off || seconds > 0 || shortfall > playlist_slack(demuxer))
                       ? shortfall
                       : 0;
-    else if (is_short && (is_broken_off || missing->has_damage))
+    else if (is_short && (is_broken_off || missing->has_damage || demuxer->is_unsized_body))
         seconds += shortfall;
     if (seconds > missing->seconds || (is_broken_off && isnan(shortfall)))
         widen(missing, missing->video_reach - missing->interval, INFINITY);

@@ -214,8 +214,8 @@ static void fields_are_blended_though_no_flag_tells_of_them(void **state) {
     (void)state;
     make_pan("long.y4m", 96, 64, 24);
     ffmpeg("-i", "long.y4m", "-vf",
-           "select='not(mod(n,3))',setpts=N/50/TB,tinterlace=interleave_top,setfield=prog", "-r",
-           "25", "woven.y4m", "-vf", "trim=end_frame=1", "plain.y4m");
+           "select='not(mod(n,3))',tinterlace=interleave_top,setfield=prog", "-fps_mode",
+           "passthrough", "woven.y4m", "-vf", "trim=end_frame=1", "plain.y4m");
     ffmpeg("-i", "woven.y4m", "-vf", "extractplanes=y", "-frames:v", "1", "woven.png");
     kg_plane plain = picture_at("plain.y4m", 0, &arena).planes[0];
     kg_picture woven;
