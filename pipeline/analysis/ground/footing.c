@@ -7,20 +7,21 @@
 enum { X, Y, U, V, GAIN, STATES };
 
 // Standard deviations. Those of changes are over one second.
-static const double AGILITY = 1;       // Of the velocity, in the object's own sizes a second.
+static const double AGILITY = 0.8;     // Of the velocity, in the object's own sizes a second.
 static const double FIRST_SPEED = 100; // Likewise.
-static const double FIRST_GAIN = 0.15, GAIN_CHANGE = 0.15;
-static const double CLIPPED_GAIN_CHANGE =
-    1.5; // The part that is left in view is another each frame.
-static const double FOOT_PIXELS = 0.7, FOOT_SHARES[] = {0.05, 0.005}; // Of the box's sides.
-static const double STEP_PIXELS = 0.1, STEP_SHARE = 0.15;
+static const double FIRST_GAIN = 0.15, GAIN_CHANGE = 0.2;
+// As it leaves the frame, the part in view is another each time.
+static const double CLIPPED_GAIN_CHANGE = 3;
+static const double FOOT_PIXELS = 1, FOOT_SHARES[] = {0.03, 0.005}; // Of the box's sides.
+static const double STEP_PIXELS = 0.05, STEP_SHARE = 0.1;
 // In deviations. A foot beyond this has jumped, as when two objects touch, and tells no speed.
 static const double JUMP = 3;
 static const double OUTLIER = 2; // Vectors beyond this count for less.
 
 static const double LEAST_GAIN = 0.5, MOST_GAIN = 2;
 static const double LONGEST_UNSEEN = 0.5, LONGEST_FOOTLESS = 2; // Seconds.
-static const float EDGE_SHARE = 0.006f;                         // Of the frame's longer side.
+static const double FINE_SIDE = 640;    // In larger frames, outlines are coarser in proportion.
+static const float EDGE_SHARE = 0.006f; // Of the frame's longer side.
 
 typedef struct {
     int id; // 0 while there is no estimate.
@@ -52,7 +53,7 @@ kg_footings *kg_footings_alloc(kg_arena *arena, const kg_ground *ground, int wid
     footings->ground = ground;
     footings->inside = kg_box_grown((kg_box){0, 0, (float)width, (float)height},
                                     -kg_larger(EDGE_SHARE * side, 1.5f));
-    footings->foot_pixels = FOOT_PIXELS * fmax(side / 640, 1); // Outlines are found at that size.
+    footings->foot_pixels = FOOT_PIXELS * fmax(side / FINE_SIDE, 1);
     return footings;
 }
 
