@@ -163,8 +163,13 @@ def analyse(
             in a frame whose `has_vectors` is false. Otherwise it waits for the next picture.
         **options: Any option of `kinegate run`, with _ for -: scale="0.2 mm/px", start=10,
             channel=2, reference=0, pairs=True, points={"tip": (40, 25)}, view=["flow", "hud"],
-            output="annotated.mp4".
+            output="annotated.mp4", ground={(120, 60): (0, 30), ...}, speed_unit="km/h".
     """
+    if not isinstance(source, int | str | bytes | os.PathLike):
+        raise TypeError(
+            f"a source is a path, a URL or a camera, not {type(source).__name__};"
+            " push frames of your own to an Analyser"
+        )
     name = f"camera:{source}" if isinstance(source, int) else os.fsdecode(source)
     options |= {"zones": zones, "lines": lines}
     parts, edits = parts_of(give, options), edits_of(pipeline, preset, settings, options)
@@ -208,6 +213,8 @@ class Analyser(Session):
         **options: object,
     ) -> None:
         super().__init__()
+        if not rate > 0:
+            raise ValueError(f"rate is a positive number of frames a second, not {rate}")
         options |= {"zones": zones, "lines": lines}
         self._parts = parts_of(give, options)
         self._arguments = (

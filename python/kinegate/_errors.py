@@ -17,6 +17,7 @@ class IncompleteInputWarning(RuntimeWarning):
 
 
 FLAGS = _kinegate.flags()
+KEYWORDS = {"set": "settings"}
 
 
 def in_python_terms(message: str) -> str:
@@ -25,6 +26,12 @@ def in_python_terms(message: str) -> str:
     def keyword(match: re.Match[str]) -> str:
         return match[1].replace("-", "_") + "=" if match[1] in FLAGS else match[0]
 
+    message = re.sub(
+        r"^--([a-z-]+): ",
+        lambda match: f"{KEYWORDS.get(match[1], match[1]).replace('-', '_')}: ",
+        message,
+    )
+    message = message.replace("-o still.png", 'output="still.png"')
     message = re.sub(r"(?<!\S)--([a-z-]+)(?: (?=[A-Z0-9]))?", keyword, message)
     return re.sub(r"(?<!\S)-y\b", "overwrite=True", message)
 
@@ -38,7 +45,7 @@ def exception_for(failure: _kinegate.Failure) -> Exception:
     for number in errno.errorcode:
         if message.endswith(f": {os.strerror(number)}"):
             return OSError(number, message)
-    if message.endswith("no images were found"):
+    if message.endswith(("no images were found", "there is no such folder")):
         return FileNotFoundError(errno.ENOENT, message)
     return ValueError(message) if status == _kinegate.INVALID else Error(message)
 

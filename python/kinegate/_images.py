@@ -1,5 +1,6 @@
 """Any image array as pixels that the library takes, with a copy only where one is needed."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,7 @@ def with_known_type(array: NDArray[Any]) -> NDArray[Any]:
 
 
 def pixels_of(image: ArrayLike, bgr: bool) -> Pixels:
-    if image is None or isinstance(image, str | bytes):
+    if image is None or isinstance(image, str | bytes | os.PathLike):
         raise TypeError(f"an image is an array of pixels, not {image!r:.80}")
     array = np.asarray(image)
     check_shape(array.shape)

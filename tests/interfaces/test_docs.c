@@ -62,6 +62,13 @@ static void make_inputs(void) {
                          "cp clip.mp4 videos/a.mp4; cp clip.mp4 videos/b.mp4\n"
                          "ln -s \"$0/samples\" \"$0/config\" \"$0/models\" \"$0/tests\" .";
     expect_success(run("sh", "-ec", script, SOURCE_FOLDER));
+    const char *stack =
+        "import glob, PIL.Image\n"
+        "first, *rest = (PIL.Image.open(name).convert('L') for name in "
+        "sorted(glob.glob('inputs/shots/*')))\n"
+        "first.save('inputs/tissue.tif', save_all=True, append_images=rest, "
+        "description='ImageJ=1.53\\nimages=12\\nchannels=2\\nframes=6\\nfinterval=0.1')";
+    expect_success(run("python3", "-c", stack));
 }
 
 static int set_up(void **state) {
@@ -74,11 +81,12 @@ static int set_up(void **state) {
     for (; page_count < (int)found.gl_pathc; page_count++)
         read_page(&pages[page_count], found.gl_pathv[page_count]);
     globfree(&found);
-    make_inputs();
     // The system's Python comes first, since that is the one that apt gives NumPy to.
-    return setenv("PATH",
-                  text_of("%s:/usr/bin:%s", span(KINEGATE, strrchr(KINEGATE, '/')), getenv("PATH")),
-                  1);
+    int failed = setenv(
+        "PATH", text_of("%s:/usr/bin:%s", span(KINEGATE, strrchr(KINEGATE, '/')), getenv("PATH")),
+        1);
+    make_inputs();
+    return failed;
 }
 
 // A test goes on after a fault, so that one run lists them all.

@@ -56,6 +56,28 @@ class Analysis(Case):
         assert_array_equal(vectors, np.load("v.npy"))
         assert_array_equal(acceleration, np.load("a.npy"))
 
+    def test_unusual_comes_alone_or_with_the_prediction(self):
+        clip = write_y4m("walker.y4m", walker())
+        command("run", clip, "--frames", "f.jsonl")
+        expected = np.array([record["unusual"] for record in records_in("f.jsonl")], float)
+        for part in "unusual", "prediction":
+            found = [frame.unusual for frame in kinegate.analyse(clip, give=part)]
+            np.testing.assert_allclose(found, expected, atol=1e-3)
+        self.assertGreater(np.nanmax(expected), 0)
+
+    def test_speeds_and_places_on_the_ground(self):
+        ground = {(0, 0): (0, 0), (160, 0): (16, 0), (160, 96): (16, 9.6), (0, 96): (0, 9.6)}
+        for form in ground, np.array(list(ground.items())):
+            with kinegate.Analyser(ground=form, speed_unit="km/h", lines=GATE) as analyser:
+                frames = [analyser.push(image) for image in walker()]
+            (cross,) = (event for frame in frames for event in frame.events if event.line)
+            (found,) = frames[cross.frame].objects
+            np.testing.assert_allclose([found.speed, cross.speed], 36, rtol=0.05)
+            np.testing.assert_allclose(
+                [cross.ground_x, found.ground_y], [3.2 + 0.4 * cross.frame, 6.4], atol=0.4
+            )
+            self.assertEqual(cross.box, (found.x, found.y, found.width, found.height))
+
     def test_pushing_gives_what_a_file_gives(self):
         images = pan(4)
         give = ["confidence", "backward_confidence", "overlay", "image"]
@@ -185,6 +207,9 @@ class Analysis(Case):
             (ValueError, "scale", clip, {"scale": "big"}),
             (ValueError, "gate", clip, {"lines": {"gate": [(0, 0)]}}),
             (ValueError, "overwrite=True", clip, {"output": "text.mp4"}),
+            (FileNotFoundError, "absent/x.mp4", clip, {"output": "absent/x.mp4"}),
+            (ValueError, "^settings: .*'velocty'", clip, {"settings": {"velocty.passes": 2}}),
+            (TypeError, "Analyser", pan(2), {}),
             (TypeError, "did you mean 'capture_rate'", clip, {"capturerate": 100}),
             (TypeError, r"give=\['flow'\]", clip, {"flow": True}),
         ]:

@@ -102,6 +102,7 @@ class Flow(Case):
             (ValueError, "text.safetensors", (image, image), {"model": Path("text.safetensors")}),
             (FileNotFoundError, "absent", (image, image), {"model": "absent"}),
             (TypeError, "not None", (None, image), {}),
+            (TypeError, "a.png", (Path("a.png"), image), {}),
             (TypeError, "complex", (image * 1j, image), {}),
         ]:
             with self.subTest(cause), self.assertRaisesRegex(error, cause):
