@@ -66,7 +66,8 @@ KERNEL void add_along_rows(cell_row *rows, float *totals) {
 KERNEL void correlate_lags(const lag_window *window, const float cell[KG_CELL_PIXELS],
                            float *restrict sums) {
     cell_row columns[KG_LAG_PRODUCTS];
-#pragma GCC unroll 32
+    // Unrolled, GCC would piece each row together from the window's stores, a word at a time.
+#pragma GCC unroll 1
     for (int lag = 0; lag < KG_LAGS; lag++)
         correlate_columns(lagged(window, lag), LAG_SPAN, cell, KG_CELL, &columns[lag]);
     correlate_columns(lagged(window, 0), LAG_SPAN, lagged(window, 0), LAG_SPAN, &columns[KG_LAGS]);
@@ -85,7 +86,7 @@ static const float LAG_GAIN = 0.5f;
 KERNEL void add_lags(const lag_window *window, const float *controls, int pitch, const float *in,
                      float *out) {
     cell_row sums[KG_CELL] = {{0}};
-#pragma GCC unroll 32
+#pragma GCC unroll 1
     for (int lag = 0; lag < KG_LAGS; lag++) {
 #pragma GCC unroll 8
         for (int row = 0; row < KG_CELL; row++)
