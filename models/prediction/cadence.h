@@ -10,7 +10,8 @@ enum { KG_CADENCE_FRAMES = 6, KG_CADENCE_PATTERNS = 1 << KG_CADENCE_FRAMES };
 
 // Zero-initialise.
 typedef struct {
-    float advantage[KG_CADENCE_PATTERNS]; // The model's, in dB.
+    float advantage[KG_CADENCE_PATTERNS]; // The model's mean, in dB.
+    float squares[KG_CADENCE_PATTERNS];   // The mean of its square.
     int seen[KG_CADENCE_PATTERNS];
 } kg_cadence;
 
