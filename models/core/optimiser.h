@@ -31,5 +31,10 @@ typedef struct {
 void kg_optimiser_step(const kg_optimiser *optimiser, kg_descent_step step, float *parameters,
                        const float *gradient, int first, int end);
 
+// Brings a matrix's singular values near to one another, and keeps its length. A step that is so
+// treated goes as far in its weak directions as in its strong ones, as the Muon optimiser's does.
+// `scratch` holds three matrices of that size.
+void kg_orthogonalise(float *matrix, int rows, int columns, float *scratch);
+
 // The share of the peak learning rate to use when `progress` (0 to 1) of a run is done.
 float kg_one_cycle(float progress);

@@ -46,6 +46,7 @@ typedef struct {
     kg_descent_step step;
     size_t stride; // Between the shards' gradients. The first becomes their sum.
     float *gradients, *losses, *squares, *good;
+    float *before, *scratch; // For the phase's matrices.
     int slices, good_step;
     kg_tensor *tensors; // What the phase learns, and then the optimiser's state.
     int learnt;
@@ -61,6 +62,8 @@ static kg_status open_descent(descent *d) {
     d->losses = kg_arena_floats(&d->arena, phase->shards);
     d->squares = kg_arena_floats(&d->arena, d->slices);
     d->good = kg_arena_floats(&d->arena, count);
+    d->before = kg_arena_floats(&d->arena, phase->matrix_count ? count : 0);
+    d->scratch = kg_arena_floats(&d->arena, phase->matrix_count ? 3 * (size_t)count : 0);
     d->learnt = 1 + phase->kept_count;
     d->tensors = kg_arena_alloc(&d->arena, d->learnt + MOMENT_TENSORS, sizeof(kg_tensor));
     if (d->arena.failed)
@@ -122,6 +125,21 @@ static void move_slice(void *context, int slice, int worker) {
                       first + slice_size(d, slice));
 }
 
+static void move(descent *d) {
+    const kg_phase *phase = d->phase;
+    if (phase->matrix_count)
+        memcpy(d->before, phase->parameters, phase->parameter_count * sizeof(float));
+    kg_pool_run(d->training->request->compute.pool, d->slices, move_slice, d);
+    for (int i = 0; i < phase->matrix_count; i++) {
+        kg_tensor matrix = phase->matrices[i];
+        const float *before = d->before + (matrix.values - phase->parameters);
+        int size = matrix.rows * matrix.columns;
+        cblas_saxpy(size, -1, before, 1, matrix.values, 1);
+        kg_orthogonalise(matrix.values, matrix.rows, matrix.columns, d->scratch);
+        cblas_saxpy(size, 1, before, 1, matrix.values, 1);
+    }
+}
+
 static double sum_of(const float *values, int count) {
     double sum = 0;
     for (int i = 0; i < count; i++)
@@ -164,7 +182,7 @@ static bool take_step(descent *d) {
         return false;
     float share = phase->descent.schedule == KG_CONSTANT ? 1 : kg_one_cycle((float)d->at.progress);
     d->step = (kg_descent_step){++d->at.step, phase->rate * share, scale, length};
-    kg_pool_run(pool, d->slices, move_slice, d);
+    move(d);
     return true;
 }
 

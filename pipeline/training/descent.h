@@ -39,6 +39,9 @@ typedef struct {
 
     float *parameters;
     int parameter_count;
+    // Those of the parameters' matrices whose steps are orthogonalised. May be none.
+    const kg_tensor *matrices;
+    int matrix_count;
     // Whatever else a resumed run must get back, such as a whitening or curves. May be none.
     const kg_tensor *kept;
     int kept_count;

@@ -29,6 +29,8 @@ const kg_option kg_hgae_schedule_options[] = {
      .help = "Frames in a step"},
     {KG_OPTION(kg_hgae_schedule, rate, KG_FLOAT), .fallback = "0.005", .min = 1e-6, .max = 1,
      .help = "The peak learning rate"},
+    {KG_OPTION(kg_hgae_schedule, orthogonal, KG_BOOL), .fallback = "false",
+     .help = "Orthogonalise each matrix's steps, which learns more in as many of them"},
     {KG_OPTION(kg_hgae_schedule, horizon, KG_INT), .fallback = "10", .min = 1,
      .max = KG_LONGEST_HORIZON, .help = "How many frames ahead training grows to look"},
     {KG_OPTION(kg_hgae_schedule, later, KG_FLOAT), .fallback = "1", .min = 0, .max = 100,
@@ -223,10 +225,32 @@ static kg_status save(void *context) {
     return state->fitting->save(state->fitting);
 }
 
+enum { MATRICES_A_LAYER = 5, MOST_MATRICES = 1 + KG_LAYERS * MATRICES_A_LAYER };
+
+// Not the vector factors' filters, whose inputs are of very different sizes.
+static int list_matrices(const kg_predictor_model *model, kg_tensor matrices[MOST_MATRICES]) {
+    int count = 0;
+    matrices[count++] =
+        (kg_tensor){NULL, model->controls, model->sizes.units, model->weights.readout};
+    for (int layer = 0; layer < (model->sizes.second_units ? KG_LAYERS : 1); layer++) {
+        const kg_gae *gae = kg_predictor_layer(&model->weights, layer);
+        const kg_gate *gate = &gae->gate;
+        const kg_tensor own[MATRICES_A_LAYER] = {
+            {NULL, gate->factors, gate->inputs, gate->u},
+            {NULL, gate->factors, gate->inputs, gate->v},
+            {NULL, gate->units, gate->factors, gate->w},
+            {NULL, gate->units, gae->context, gae->conditioning},
+            {NULL, gate->units, gate->factors, gae->gating}};
+        memcpy(matrices + count, own, sizeof own);
+        count += MATRICES_A_LAYER;
+    }
+    return count;
+}
+
 // `phase` brings its name, rate, steps and end.
 static kg_status run_phase(fit_state *state, objective goal, kg_phase phase) {
     const kg_hgae_fitting *fitting = state->fitting;
-    kg_tensor kept[KG_PREDICTOR_INPUT_TENSORS];
+    kg_tensor kept[KG_PREDICTOR_INPUT_TENSORS], matrices[MOST_MATRICES];
     kg_predictor_input_tensors(fitting->model, kept);
     state->goal = goal;
     phase.descent = (kg_descent){{KG_ADAM, .momentum = 0.9f}, KG_ONE_CYCLE};
@@ -234,6 +258,8 @@ static kg_status run_phase(fit_state *state, objective goal, kg_phase phase) {
     phase.shards = fitting->schedule.batch;
     phase.parameters = fitting->model->parameters;
     phase.parameter_count = fitting->model->parameter_count;
+    phase.matrices = matrices;
+    phase.matrix_count = fitting->schedule.orthogonal ? list_matrices(fitting->model, matrices) : 0;
     phase.kept = kept;
     phase.kept_count = KG_COUNT(kept);
     phase.context = state;

@@ -12,8 +12,9 @@ typedef struct {
     int pretraining; // Steps for each layer.
     int steps, batch;
     float rate;
-    int horizon; // The longest.
-    float later; // The weight of steps after the first, in the examples that have them.
+    bool orthogonal; // The steps of each matrix are orthogonalised.
+    int horizon;     // The longest.
+    float later;     // The weight of steps after the first, in the examples that have them.
 } kg_hgae_schedule;
 
 typedef struct kg_hgae_fitting {
