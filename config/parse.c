@@ -151,6 +151,8 @@ static kg_status read_entry(reader *in, kg_node *map, kg_node *inherited, int de
     if (earlier)
         return kg_node_fail(key, in->log, "duplicate key '%s', first on line %d", key->text,
                             earlier->line);
+    bool merges = !strcmp(key->text, "<<") && in->event.type == YAML_SCALAR_EVENT &&
+                  in->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
     status = advance(in);
     if (!status)
         status = read_node(in, &value, depth);
@@ -158,7 +160,7 @@ static kg_status read_entry(reader *in, kg_node *map, kg_node *inherited, int de
         return status;
     value->key = key->text;
     value->line = key->line;
-    kg_node_append(strcmp(key->text, "<<") ? map : inherited, value);
+    kg_node_append(merges ? inherited : map, value);
     return KG_OK;
 }
 

@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <yaml.h>
 
 // libyaml's check of UTF-8 passes surrogates and values past U+10FFFF, which it cannot read back.
@@ -33,7 +34,7 @@ static int add_node(yaml_document_t *document, const kg_node *node) {
     int parent = map ? yaml_document_add_mapping(document, NULL, YAML_BLOCK_MAPPING_STYLE)
                      : yaml_document_add_sequence(document, NULL, YAML_FLOW_SEQUENCE_STYLE);
     for (const kg_node *child = node->first; child && parent; child = child->next) {
-        int key = map ? add_scalar(document, child->key, false) : 1;
+        int key = map ? add_scalar(document, child->key, !strcmp(child->key, "<<")) : 1;
         int value = key ? add_node(document, child) : 0;
         if (!value || !(map ? yaml_document_append_mapping_pair(document, parent, key, value)
                             : yaml_document_append_sequence_item(document, parent, value)))

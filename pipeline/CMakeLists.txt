@@ -1,13 +1,21 @@
 pkg_check_modules(FREETYPE REQUIRED IMPORTED_TARGET freetype2)
+pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.71)
 find_file(KG_FONT DejaVuSans.ttf REQUIRED
   DOC "The TrueType font that is compiled in for overlays"
   PATHS /usr/share/fonts /usr/local/share/fonts /Library/Fonts $ENV{HOME}/Library/Fonts
   PATH_SUFFIXES truetype/dejavu dejavu dejavu-sans-fonts truetype TTF)
 
-kg_library(kg_pipeline analysis/*.c api/*.c batch/*.c draw/*.c graph/*.c records/*.c run/*.c
-  training/*.c */*/*.c)
+kg_library(kg_pipeline analysis/*.c api/*.c batch/*.c draw/*.c graph/*.c page/*.c records/*.c
+  run/*.c training/*.c */*/*.c)
 kg_embed(kg_pipeline kg_font_file ${KG_FONT})
-target_link_libraries(kg_pipeline PUBLIC kg_config kg_io kg_models PRIVATE PkgConfig::FREETYPE)
+file(GLOB page_files CONFIGURE_DEPENDS page/files/*)
+foreach(path ${page_files})
+  get_filename_component(name ${path} NAME)
+  string(MAKE_C_IDENTIFIER kg_page_${name} symbol)
+  kg_embed(kg_pipeline ${symbol} ${path})
+endforeach()
+target_link_libraries(kg_pipeline PUBLIC kg_config kg_io kg_models PRIVATE PkgConfig::FREETYPE
+  PkgConfig::MICROHTTPD)
 # Lets marked loops reorder their sums, and so vectorise. It links no OpenMP.
 target_compile_options(kg_pipeline PRIVATE -fopenmp-simd)
 
