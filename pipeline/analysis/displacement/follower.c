@@ -167,10 +167,12 @@ static void remember(kg_follower *follower, const kg_point_frame *frame,
     follower->misfit = match->misfit;
     if (match->agreement >= MOST && !is_deformed)
         keep_likeness(follower, frame);
-    kg_subset_take(&follower->latest, frame->subsets.luma, &follower->warp);
+    bool has_changed = is_deformed || (is_own && match->misfit > SAME);
+    if (has_changed || follower->constancy <= 0) // Or else has_deformed will not read it.
+        kg_subset_take(&follower->latest, frame->subsets.luma, &follower->warp);
     if (is_own && is_distorted(&follower->warp)) {
         kg_follower_start(follower, frame, follower->warp.centre);
-    } else if (is_deformed || (is_own && match->misfit > SAME)) {
+    } else if (has_changed) {
         follower->recent = follower->latest;
         follower->has_recent = true;
         follower->misfit = 0;
