@@ -198,6 +198,31 @@ static pose far(int frame) {
     return (pose){5 * (float)frame, 0, 0.004f * (float)frame, 0};
 }
 
+// A specimen in one corner of a noisy, empty field.
+static void blank_cells_do_not_wander(void **state) {
+    (void)state;
+    FILE *file = fopen("blank.y4m", "wb");
+    assert_non_null(file);
+    fprintf(file, "YUV4MPEG2 W%d H%d F25:1 Cmono\n", WIDTH, HEIGHT);
+    kg_random noise = {1};
+    for (int frame = 0; frame < 600; frame++) {
+        kg_random specimen = {2};
+        fputs("FRAME\n", file);
+        for (int i = 0; i < WIDTH * HEIGHT; i++) {
+            int detail = i % WIDTH < 32 && i / WIDTH < 32 ? kg_random_below(&specimen, 150) : 0;
+            fputc(50 + detail + (int)(3 * kg_random_normal(&noise)), file);
+        }
+    }
+    fclose(file);
+    kinegate("run", "blank.y4m", "--reference", "0", "--vectors", "blank.npy");
+    npy_array vectors = read_npy("blank.npy");
+    size_t cells = vectors.shape[1] * vectors.shape[2];
+    double sum = 0;
+    for (size_t i = 500 * cells; i < 600 * cells; i++)
+        sum += hypotf(vectors.values[3 * i], vectors.values[3 * i + 1]);
+    assert_near(sum / (double)(100 * cells), 0, 5);
+}
+
 static void displacement_follows_content_that_travels_far(void **state) {
     (void)state;
     film("far.y4m", 15, far);
@@ -295,6 +320,7 @@ int main(void) {
         cmocka_unit_test(points_are_written_as_a_table),
         cmocka_unit_test(a_points_trail_is_drawn),
         cmocka_unit_test(displacement_does_not_add_up_errors),
+        cmocka_unit_test(blank_cells_do_not_wander),
         cmocka_unit_test(displacement_follows_content_that_travels_far),
         cmocka_unit_test(the_reference_may_come_later_or_lie_outside_the_piece),
         cmocka_unit_test(only_the_steps_within_pairs_are_measured),

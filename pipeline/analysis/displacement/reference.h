@@ -10,7 +10,8 @@ typedef struct {
     kg_pyramid pyramid;
     double time;
     bool is_set;
-    kg_field start, back; // Guesses at the displacement, and at the way back.
+    kg_field start, back;   // Guesses at the displacement, and at the way back.
+    uint8_t *unsure_frames; // For each cell, how many in a row.
     kg_denoiser *denoiser;
 } kg_reference;
 
