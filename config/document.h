@@ -39,6 +39,7 @@ kg_node *kg_node_add(kg_arena *arena, kg_node *parent, const char *key, kg_node_
 void kg_node_append(kg_node *parent, kg_node *child);
 // Puts `entry` in the place of the one with its key, or at the end.
 void kg_node_put(kg_node *map, kg_node *entry);
+void kg_node_remove(kg_node *map, const char *key); // If it has it.
 // A deep copy that shares its strings, and belongs to no parent. Null if the arena has failed.
 kg_node *kg_node_copy(kg_arena *arena, const kg_node *node);
 // Whether YAML reads this, unquoted, as no value.

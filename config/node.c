@@ -60,6 +60,16 @@ void kg_node_put(kg_node *map, kg_node *entry) {
     *old = *entry;
 }
 
+void kg_node_remove(kg_node *map, const char *key) {
+    kg_node *entry = map->first;
+    map->first = map->last = NULL;
+    for (kg_node *next; entry; entry = next) {
+        next = entry->next;
+        if (strcmp(entry->key, key) != 0)
+            kg_node_append(map, entry);
+    }
+}
+
 kg_node *kg_node_copy(kg_arena *arena, const kg_node *node) {
     kg_node *copy = kg_arena_alloc(arena, 1, sizeof *copy);
     if (!copy)

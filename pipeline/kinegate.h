@@ -89,6 +89,9 @@ kg_status kg_pipeline_input(kg_pipeline *pipeline, const char *input);
 kg_status kg_pipeline_flag(kg_pipeline *pipeline, const char *name, const char *value);
 // "STAGE.OPTION=VALUE".
 kg_status kg_pipeline_set(kg_pipeline *pipeline, const char *assignment);
+// A flag for the camera of that name alone, in kg_pipeline_run_each. "preset" and "set" count too.
+kg_status kg_pipeline_flag_for(kg_pipeline *pipeline, const char *camera, const char *name,
+                               const char *value);
 
 // The pipeline with every option and connection spelt out, as YAML that lives as long as it does.
 kg_status kg_pipeline_print(kg_pipeline *pipeline, const char **yaml);
@@ -162,19 +165,23 @@ typedef struct {
     const char *input;
     kg_status status;          // As from kg_pipeline_run, or KG_END if it was skipped.
     const kg_summary *summary; // Null if it did not run.
+    const char *name;          // A camera's, or one that was given. Otherwise null.
+    int input_count;           // Of the whole batch.
 } kg_outcome;
 
 typedef struct {
     size_t struct_size;
-    const char *const *inputs;
-    int input_count; // With none, the pipeline's own input is the only one.
-    // Called after each input, in order. The outcome lasts until it returns. Optional.
+    const char *const *inputs; // Each may have a name before it: "door=rtsp://...".
+    int input_count; // With none, they are the pipeline's `cameras`, or else its own input.
+    // Called as each input ends, by one thread at a time. The outcome lasts until it returns.
+    // Optional.
     void (*report)(void *user, const kg_outcome *outcome);
     void *user;
 } kg_batch_settings;
 
-// Runs a copy of the pipeline on each input in turn, until all are done or kg_pipeline_stop is
-// called. In the names of outputs, {name}, {ending} and {folder} stand for parts of the input's.
+// Runs a copy of the pipeline on each file in turn, and on all cameras at once, until all are done
+// or kg_pipeline_stop is called. A camera that fails is started again while another is live.
+// In the names of outputs, {name}, {ending} and {folder} stand for parts of the input's.
 // An output appears once it is whole, and one that an earlier call finished is skipped unless
 // `overwrite` is set. One input with no such field is a plain kg_pipeline_run.
 //
@@ -183,6 +190,9 @@ typedef struct {
 // could be read only in part, it gives KG_INCOMPLETE.
 kg_status kg_pipeline_run_each(kg_pipeline *pipeline, const kg_batch_settings *batch,
                                const kg_run_settings *settings);
+// As kg_pipeline_print, with the batch's cameras under `cameras`. `batch` may be null.
+kg_status kg_pipeline_print_each(kg_pipeline *pipeline, const kg_batch_settings *batch,
+                                 const char **yaml);
 
 // ---- Pushing frames of your own ----
 //

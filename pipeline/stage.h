@@ -159,6 +159,11 @@ typedef struct {
     bool no_frame; // A source sets this to pass on events, such as signal_lost, with no frame.
 } kg_stage;
 
+// From `open` on. With no size yet, the source is waiting for a camera that is down.
+static inline bool kg_is_live(const kg_stage *stage) {
+    return stage->source->live || !stage->source->width;
+}
+
 // For `plan`. The pipeline refuses an output that exists (unless told to overwrite), that cannot
 // be written, that another output shares, or that is read. "-" and URLs are understood.
 // Writing makes the stage an output. `path` is the value of one of its KG_TEXT options. From `open`
@@ -170,8 +175,9 @@ void kg_will_write_numbered(kg_stage *stage, const char *pattern);
 // in place of a number. With `goes_on`, as in any live run, earlier files are simply numbered on
 // from.
 void kg_will_record(kg_stage *stage, const char *pattern, bool goes_on);
-// Calls `found`, if not null, for each such file of the run that exists. False if it makes none.
-bool kg_find_recordings(const kg_stage *stage, kg_path_found *found, void *user);
+// Calls `found` with each such pattern of the run. False if it has none.
+bool kg_list_recordings(const kg_stage *stage, kg_path_found *found, void *user);
+const char *kg_input_path(const kg_stage *stage); // With its secrets.
 // The name of a pattern's file for a frame. A live run's numbers start after the highest that
 // exists.
 kg_status kg_numbered_name(const kg_stage *stage, char name[KG_PATH_SIZE], const char *pattern,

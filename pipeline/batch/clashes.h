@@ -3,11 +3,7 @@
 
 #include "pipeline/batch/job.h"
 
-typedef struct {
-    bool is_redundant;      // It is named twice, or is what an earlier run made of another input.
-    const char *threatened; // An input that one of its outputs would replace, or null.
-} kg_clash;
-
-// Fills one clash for each input, from zero. Fails if two outputs would have one name.
-kg_status kg_clashes_find(kg_clash *clashes, const kg_job_plan *plan, const char *const *inputs,
-                          int count);
+// Marks the inputs that are redundant or would threaten another. Each must have its plan. Fails if
+// two outputs would have one name, unless they are cameras' and can be merged. Those are listed in
+// `*merged`, which stays null if there are none.
+kg_status kg_clashes_find(kg_input_list *list, const char *const **merged);

@@ -42,7 +42,8 @@ static kg_status add_targets(kg_job_plan *plan, const kg_vertex *vertex) {
                             option->text,
                             is_numbered ? option->text : NULL,
                             use->goes_on || strstr(option->text, KG_CLOCK_FIELD),
-                            has_segments};
+                            has_segments,
+                            vertex->type->merges_cameras};
     }
     if (beside)
         plan->targets[first].pattern = beside;
@@ -56,12 +57,12 @@ static kg_status spell_out(kg_pipeline *pipeline, const kg_graph *graph) {
     return pipeline->arena.failed ? kg_out_of_memory(&pipeline->log) : KG_OK;
 }
 
-kg_status kg_job_plan_make(kg_job_plan *plan, const kg_pipeline *pipeline) {
+kg_status kg_job_plan_make(kg_job_plan *plan, const kg_pipeline *pipeline, bool is_camera) {
     kg_graph graph = {0};
     kg_status status = kg_pipeline_copy(&plan->pipeline, pipeline);
     // With this for a name, the default output is a template too.
     if (!status)
-        status = kg_pipeline_input(plan->pipeline, "{name}");
+        status = kg_pipeline_input(plan->pipeline, is_camera ? "rtsp://camera/{name}" : "{name}");
     if (!status)
         status = kg_pipeline_resolve(plan->pipeline, &graph);
     size_t uses = 0;
@@ -88,15 +89,19 @@ void kg_job_plan_free(kg_job_plan *plan) {
     kg_pipeline_close(&plan->pipeline);
 }
 
-kg_status kg_target_fill(kg_receipt *output, const kg_job_plan *plan, const kg_target *target,
-                         const char *input, kg_arena *arena) {
+kg_status kg_target_fill(kg_receipt *output, const kg_target *target, const kg_listed_input *listed,
+                         kg_arena *arena) {
+    const kg_job_plan *plan = listed->plan;
+    // With its folder, an input needs no longer name to tell it from the others.
+    bool is_named = listed->is_name_given || !strstr(target->template, "{folder}");
+    const char *input = listed->input, *name = is_named ? listed->name : NULL;
     kg_destination *to = &output->destination;
     *to = (kg_destination){.listings = plan->listings, .log = &plan->pipeline->log};
     if (target->pattern)
-        to->pattern = kg_template_fill(target->pattern, input, true, arena);
+        to->pattern = kg_template_fill(target->pattern, input, name, true, arena);
     to->path = target->pattern == target->template
                    ? to->pattern
-                   : kg_template_fill(target->template, input, false, arena);
+                   : kg_template_fill(target->template, input, name, false, arena);
     return kg_destination_locate(to);
 }
 
@@ -125,7 +130,8 @@ static void set_path(job_state *job, const kg_target *target, const char *path) 
     kg_node_find(entry, target->option)->text = path;
 }
 
-static kg_status name_outputs(job_state *job, const kg_job_plan *plan, bool overwrite) {
+static kg_status name_outputs(job_state *job, const kg_listed_input *listed, bool overwrite) {
+    const kg_job_plan *plan = listed->plan;
     kg_pipeline *pipeline = job->pipeline;
     job->outputs = kg_arena_alloc(&pipeline->arena, plan->target_count + 1, sizeof(output));
     kg_status status = job->outputs ? KG_OK : kg_out_of_memory(&pipeline->log);
@@ -133,13 +139,11 @@ static kg_status name_outputs(job_state *job, const kg_job_plan *plan, bool over
         output *each = &job->outputs[job->count];
         kg_destination *to = &each->receipt.destination;
         each->target = &plan->targets[job->count];
-        status = kg_target_fill(&each->receipt, plan, each->target, job->input, &pipeline->arena);
+        status = kg_target_fill(&each->receipt, each->target, listed, &pipeline->arena);
         to->overwrite = overwrite;
         to->log = &pipeline->log;
         set_path(job, each->target, to->path);
     }
-    if (!status)
-        status = kg_pipeline_input(pipeline, job->input);
     return status ? status : kg_pipeline_resolve(pipeline, &job->graph);
 }
 
@@ -216,12 +220,9 @@ static bool is_stage_finished(const job_state *job, const char *name) {
 }
 
 static void drop_finished_stages(job_state *job) {
-    kg_node *stages = job->pipeline->stages, *entry = stages->first;
-    stages->first = stages->last = NULL;
-    for (kg_node *next; entry; entry = next) {
-        next = entry->next;
-        if (!is_stage_finished(job, entry->key))
-            kg_node_append(stages, entry);
+    FOR_EACH_OUTPUT(job, each) {
+        if (is_stage_finished(job, each->target->stage))
+            kg_node_remove(job->pipeline->stages, each->target->stage);
     }
 }
 
@@ -252,10 +253,10 @@ static kg_status write_outputs(job_state *job, const kg_run_settings *settings) 
     return moved ? moved : status;
 }
 
-kg_status kg_job_run(kg_pipeline *pipeline, const kg_job_plan *plan, const char *input,
+kg_status kg_job_run(kg_pipeline *pipeline, const kg_listed_input *listed,
                      const kg_run_settings *settings) {
-    job_state job = {.pipeline = pipeline, .input = input};
-    kg_status status = name_outputs(&job, plan, settings->overwrite);
+    job_state job = {.pipeline = pipeline, .input = listed->input};
+    kg_status status = name_outputs(&job, listed, settings->overwrite);
     if (!status)
         status = take_fingerprints(&job);
     if (!status)

@@ -35,7 +35,7 @@ static const char *with_dashes(const char *text, const char *marks, kg_arena *ar
 
 const char *kg_name_of(const char *input, int detail, kg_arena *arena) {
     if (detail == 0)
-        return with_dashes(kg_template_fill("{name}", input, false, arena), "", arena);
+        return with_dashes(kg_template_fill("{name}", input, NULL, false, arena), "", arena);
     const char *path = kg_template_path_of(input, arena);
     path += strspn(path, "./");
     char shown[KG_PATH_SIZE];

@@ -76,13 +76,13 @@ static const char *value_of(field wanted, const char *input, bool leads, kg_aren
     return name[strspn(name, ".-")] ? name : "video";
 }
 
-const char *kg_template_fill(const char *template, const char *input, bool is_pattern,
-                             kg_arena *arena) {
+const char *kg_template_fill(const char *template, const char *input, const char *name,
+                             bool is_pattern, kg_arena *arena) {
     size_t fields = 0;
     for (const char *at = template; *at; at++)
         fields += field_at(at) < FIELDS;
-    char *filled = kg_arena_alloc(arena, strlen(template) + fields * 2 * (strlen(input) + 8) + 1,
-                                  sizeof(char));
+    size_t longest = 2 * (strlen(input) + (name ? strlen(name) : 0) + 8);
+    char *filled = kg_arena_alloc(arena, strlen(template) + fields * longest + 1, sizeof(char));
     if (!filled)
         return "";
     char *end = filled;
@@ -92,7 +92,9 @@ const char *kg_template_fill(const char *template, const char *input, bool is_pa
             *end++ = *at;
             continue;
         }
-        for (const char *value = value_of(found, input, at == template, arena); *value; value++) {
+        const char *value =
+            found == NAME && name ? name : value_of(found, input, at == template, arena);
+        for (; *value; value++) {
             if (is_pattern && *value == '%')
                 *end++ = '%';
             *end++ = *value;

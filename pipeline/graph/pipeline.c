@@ -3,6 +3,7 @@
 
 #include "config/presets.h"
 #include "config/text.h"
+#include "pipeline/graph/cameras.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -19,6 +20,19 @@ static kg_status check_version(kg_pipeline *pipeline, const kg_node *root) {
                         KG_PIPELINE_VERSION, node->text);
 }
 
+// A document with nothing but cameras has the built-in stages.
+static kg_status adopt_cameras(kg_pipeline *pipeline, const kg_node *root) {
+    kg_arena *arena = &pipeline->arena;
+    kg_node *listed = kg_node_find(root, "cameras"), *base = NULL;
+    kg_status status = listed ? kg_cameras_check(listed, &pipeline->log) : KG_OK;
+    if (!status && listed && !kg_node_find(root, "stages"))
+        status = kg_base_read(&base, arena, &pipeline->log);
+    pipeline->stages = kg_node_find(base ? base : root, "stages");
+    pipeline->cameras = listed ? listed : kg_node_make(arena, KG_NODE_MAP, NULL);
+    pipeline->camera_edits = kg_node_make(arena, KG_NODE_MAP, NULL);
+    return !status && arena->failed ? kg_out_of_memory(&pipeline->log) : status;
+}
+
 static kg_status adopt(kg_pipeline *pipeline, const kg_node *root) {
     const kg_logger *log = &pipeline->log;
     kg_status status = check_version(pipeline, root);
@@ -29,11 +43,13 @@ static kg_status adopt(kg_pipeline *pipeline, const kg_node *root) {
         kg_guess guess = {.word = key->key};
         kg_guess_offer(&guess, "stages");
         kg_guess_offer(&guess, "version");
+        kg_guess_offer(&guess, "cameras");
         if (strcmp(guess.nearest, key->key) != 0)
             return kg_node_fail(key, log, "unknown key '%.200s'; %s", key->key,
                                 kg_guess_hint(&guess, &pipeline->arena));
     }
-    pipeline->stages = kg_node_find(root, "stages");
+    if ((status = adopt_cameras(pipeline, root)))
+        return status;
     if (!pipeline->stages || pipeline->stages->kind != KG_NODE_MAP)
         return kg_node_fail(pipeline->stages ? pipeline->stages : root, log,
                             "expected 'stages:', and under it lines of 'NAME: {type: TYPE}'");
@@ -97,6 +113,8 @@ kg_status kg_pipeline_copy(kg_pipeline **handle, const kg_pipeline *pipeline) {
         kg_arena *arena = &copy->arena;
         copy->path = own_text(arena, pipeline->path);
         own_texts(copy->stages = kg_node_copy(arena, pipeline->stages), arena);
+        own_texts(copy->cameras = kg_node_copy(arena, pipeline->cameras), arena);
+        own_texts(copy->camera_edits = kg_node_copy(arena, pipeline->camera_edits), arena);
         own_texts(copy->waiting = kg_node_copy(arena, pipeline->waiting), arena);
         if (!arena->failed)
             return KG_OK;

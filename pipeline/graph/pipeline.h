@@ -22,7 +22,9 @@ struct kg_pipeline {
     kg_redactor redactor;
     const char *path;
     kg_node *stages;
-    kg_node *waiting; // Each --set whose stage a default output may yet bring.
+    kg_node *cameras;      // As in the document. Empty if it has none.
+    kg_node *camera_edits; // For a camera's name, a list of flags that are for it alone.
+    kg_node *waiting;      // Each --set whose stage a default output may yet bring.
     kg_sink sink;
     kg_seat seat;
     atomic_bool stop;

@@ -20,7 +20,7 @@ const char *kg_pipeline_camera_name(kg_pipeline *pipeline) {
 }
 
 const char *kg_default_video(const char *input, kg_arena *arena) {
-    return kg_template_fill("{name}.motion.mp4", input, false, arena);
+    return kg_template_fill("{name}.motion.mp4", input, NULL, false, arena);
 }
 
 static bool has_output(const kg_graph *graph) {
@@ -53,7 +53,9 @@ kg_status kg_pipeline_resolve(kg_pipeline *pipeline, kg_graph *graph) {
     const char *input = kg_pipeline_named_input(pipeline);
     if (!input)
         return kg_fail(&pipeline->log, KG_INVALID,
-                       "no input: name a video, a folder of images, a camera or a URL");
+                       pipeline->cameras->first
+                           ? "no input: a pipeline's cameras are run only as a batch"
+                           : "no input: name a video, a folder of images, a camera or a URL");
     const char *video = kg_default_video(input, &pipeline->arena);
     kg_pipeline_fill(pipeline, "output", video);
     kg_status status = rebuild(pipeline, graph);

@@ -64,12 +64,33 @@ static const char *with_clock(const char *path, kg_arena *arena) {
                : path;
 }
 
+static kg_status open_merged(void *shared, const void *first, const kg_logger *log) {
+    kg_destination *to = shared;
+    *to = *(const kg_destination *)first;
+    to->log = log;
+    to->path = kg_text_format(&to->arena, "%s", to->path);
+    return to->arena.failed ? kg_out_of_memory(log) : kg_destination_open(to);
+}
+
+static void close_merged(void *shared) {
+    kg_destination_close(shared, KG_WROTE_ALL);
+}
+
+static bool is_merged(const kg_vertex *vertex, const char *path) {
+    const char *const *merged = vertex->run->seat.merged;
+    while (merged && *merged && strcmp(*merged, path) != 0)
+        merged++;
+    return merged && *merged;
+}
+
 static kg_status open_output(const kg_graph *graph, kg_vertex *vertex, kg_path_use *use,
                              bool overwrite) {
     kg_stage *stage = &vertex->stage;
     kg_destination *to = use->destination = kg_arena_alloc(stage->arena, 1, sizeof *to);
     if (!to)
         return kg_out_of_memory(stage->log);
+    if (is_merged(vertex, use->path))
+        stage->is_merged = vertex->writing.appends = true;
     bool goes_on = vertex->writing.appends || use->goes_on;
     *to = (kg_destination){.path = use->use == KG_USE_WRITE ? with_clock(use->path, stage->arena)
                                                             : use->path,
@@ -79,15 +100,18 @@ static kg_status open_output(const kg_graph *graph, kg_vertex *vertex, kg_path_u
                            .appearance = goes_on ? KG_APPEARS_AT_ONCE : KG_APPEARS_IF_FREE,
                            .keeps_part = !can_be_read_again(graph->order[0]),
                            .log = stage->log};
-    kg_status status = kg_destination_open(to);
+    static const kg_shared_type MERGED = {sizeof *to, open_merged, close_merged};
+    // The site opens and closes a copy of it, and this one stays idle.
+    kg_status status = stage->is_merged
+                           ? kg_site_share(stage->site, &MERGED, use->path, to, (void **)&to)
+                           : kg_destination_open(to);
     if (!status && !use->is_derived)
         *option_holding(vertex, use->path) = kg_text_format(stage->arena, "%s", to->write_to);
     return !status && stage->arena->failed ? kg_out_of_memory(stage->log) : status;
 }
 
 kg_status kg_outputs_open(const kg_graph *graph, kg_vertex *vertex, bool overwrite) {
-    // With no size yet, the source is waiting for a camera that is down.
-    bool is_live = vertex->stage.source->live || !vertex->stage.source->width;
+    bool is_live = kg_is_live(&vertex->stage);
     vertex->writing.stop = vertex->stage.stop;
     vertex->writing.appends = is_live;
     vertex->writing.outlives_full_disk = is_live && has_other_work(graph, vertex);
@@ -110,30 +134,22 @@ kg_status kg_numbered_name(const kg_stage *stage, char name[KG_PATH_SIZE], const
                : kg_fail(stage->log, KG_FAILED, "%s: the name is too long", pattern);
 }
 
-typedef struct {
-    const char *input;
-    kg_path_found *found;
-    void *user;
-} search;
-
-static void pass_unless_input(void *user, const char *path) {
-    const search *all = user;
-    if (!kg_path_same(all->input, path))
-        all->found(all->user, path);
-}
-
-bool kg_find_recordings(const kg_stage *stage, kg_path_found *found, void *user) {
+bool kg_list_recordings(const kg_stage *stage, kg_path_found *found, void *user) {
     const kg_graph *graph = &((const kg_vertex *)stage)->run->graph;
-    search all = {graph->order[0]->paths ? graph->order[0]->paths->path : "-", found, user};
     bool has_any = false;
     for (int i = 0; i < graph->running; i++) {
         for (const kg_path_use *use = graph->order[i]->paths; use; use = use->next) {
             has_any |= use->is_recording;
-            if (use->is_recording && found)
-                kg_pattern_find(use->path, pass_unless_input, &all);
+            if (use->is_recording)
+                found(user, use->path);
         }
     }
     return has_any;
+}
+
+const char *kg_input_path(const kg_stage *stage) {
+    const kg_path_use *input = ((const kg_vertex *)stage)->run->graph.order[0]->paths;
+    return input ? input->path : "-";
 }
 
 void kg_outputs_tell_news(const kg_graph *graph, const kg_frame *frame) {

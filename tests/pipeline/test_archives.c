@@ -51,8 +51,9 @@ static void fields_are_filled_once_and_stay_text(void **state) {
         {"{name}", "-", "video"}};
     kg_arena arena = {0};
     for (int i = 0; i < KG_COUNT(cases); i++)
-        assert_string_equal(kg_template_fill(cases[i][0], cases[i][1], false, &arena), cases[i][2]);
-    assert_string_equal(kg_template_fill("{name}/%d", "5%d.mp4", true, &arena), "5%%d/%d");
+        assert_string_equal(kg_template_fill(cases[i][0], cases[i][1], NULL, false, &arena),
+                            cases[i][2]);
+    assert_string_equal(kg_template_fill("{name}/%d", "5%d.mp4", NULL, true, &arena), "5%%d/%d");
     kg_arena_free(&arena);
 }
 
