@@ -1,7 +1,6 @@
 // However a run ends, what it wrote can be read, and its status tells why.
-#include "tests/support/support.h"
+#include "tests/support/media.h"
 
-#include "common/clock.h"
 #include "common/numbers.h"
 
 #include <fcntl.h>
@@ -11,19 +10,6 @@
 #include <unistd.h>
 
 enum { WIDTH = 96, HEIGHT = 64, FRAMES = 40 };
-
-static void open_pipe(int ends[2]) {
-    assert_int_equal(pipe(ends), 0);
-    fcntl(ends[0], F_SETFD, FD_CLOEXEC);
-    fcntl(ends[1], F_SETFD, FD_CLOEXEC);
-}
-
-static void await_records(const char *path, int count) {
-    for (double end = kg_seconds() + 60; kg_seconds() < end; usleep(10000))
-        if (file_exists(path) && count_lines(run("cat", path).out) >= count)
-            return;
-    fail_msg("%s never had %d records", path, count);
-}
 
 static size_t frames_in(const char *video) {
     return ffmpeg("-i", video, "-fps_mode", "passthrough", "-f", "rawvideo", "-pix_fmt", "gray",
@@ -46,7 +32,7 @@ static outcome signal_a_run(int number, const char *last_flag) {
                                ends[0], -1);
     close(ends[0]);
     expect_success(wait_for(start_with(ARGUMENTS("cat", "pan.y4m"), -1, ends[1])));
-    await_records("f.jsonl", last_flag ? 1 : FRAMES / 2);
+    await_lines("f.jsonl", last_flag ? 1 : FRAMES / 2);
     kill(child.id, number);
     outcome result = wait_for(child);
     close(ends[1]);
@@ -120,16 +106,19 @@ static void a_full_disk_fails_and_leaves_whole_records(void **state) {
 
 static void a_stalled_reader_costs_live_frames_but_not_speeds(void **state) {
     (void)state;
-    int ends[2];
+    int ends[2], camera[2];
     open_pipe(ends);
+    open_pipe(camera);
     make_pan("wide.y4m", 400, 240, 20);
     // One frame's table overfills the pipe.
-    process child = start_with(ARGUMENTS(KINEGATE, "run", "wide.y4m", "--live", "-y", "--vectors",
-                                         "-", "--frames", "live.jsonl", "--threads", "2"),
-                               -1, ends[1]);
+    process child = start_with(ARGUMENTS(KINEGATE, "run", "-", "--live", "-y", "--vectors", "-",
+                                         "--frames", "live.jsonl", "--threads", "2"),
+                               camera[0], ends[1]);
+    process sender = start_with(ARGUMENTS("cat", "wide.y4m"), -1, camera[1]);
     close(ends[1]);
-    await_records("live.jsonl", 2);
-    usleep(400000);
+    close(camera[0]);
+    close(camera[1]);
+    expect_success(wait_for(sender)); // So all but the last frame came while nothing was read.
     process reader = start_with(ARGUMENTS("tail", "-n", "700"), ends[0], -1);
     close(ends[0]);
     outcome result = expect_success(wait_for(child));

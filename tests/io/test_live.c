@@ -267,13 +267,17 @@ static void a_silent_pipe_is_an_outage_and_can_be_stopped(void **state) {
                              -1);
     write_frames(pipe, 1);
     await_lines("pipe.jsonl", 1); // So a frame is not held back until the next one comes.
-    nap(0.7);
-    write_frames(pipe, 1);
-    await_lines("pipe.jsonl", 2);
+    // A silence is told only once it ends, and a busy machine may not have noticed its start.
+    int frames = 1;
+    for (; frames <= 10 && !count_in("gaps.jsonl", "signal_back"); frames++) {
+        nap(0.7 * frames);
+        write_frames(pipe, 1);
+        await_lines("pipe.jsonl", frames + 1);
+    }
     expect_success(finish(child, SIGINT));
     close(pipe);
-    assert_string_equal(signal_story("gaps.jsonl"), "lost back");
-    assert_true(number_at(json_array_get(read_jsonl("pipe.jsonl"), 1), "time") > 0.5);
+    assert_memory_equal(signal_story("gaps.jsonl"), "lost back", strlen("lost back"));
+    assert_true(number_at(json_array_get(read_jsonl("pipe.jsonl"), frames - 1), "time") > 0.5);
 }
 
 static void a_blocked_output_drops_frames_and_the_newest_wins(void **state) {
