@@ -28,11 +28,6 @@ struct kg_puller {
 
 // ---- On the run's threads ----
 
-// A source that is down at the start has told nothing of itself yet.
-static bool is_live(const kg_stage *stage) {
-    return stage->source->live || !stage->source->width;
-}
-
 // These two are called with the lock held.
 static void hand_over(kg_puller *self, kg_counted **result) {
     kg_counted_release(&self->ready);
@@ -65,7 +60,7 @@ static kg_status take_frame(kg_stage *stage) {
     kg_status status = kg_results_stage.process(stage);
     if (status)
         return status;
-    if (is_live(stage)) {
+    if (kg_is_live(stage)) {
         pthread_mutex_lock(&self->lock);
         supersede(self, &self->results.filling);
         status = self->ready->overflow.failed ? KG_FAILED : KG_OK;

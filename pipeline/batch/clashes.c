@@ -146,8 +146,8 @@ static kg_status check_pair(survey *all, const name *one, const name *other, con
     if (first->is_name_given || first->kind == KG_INPUT_CAMERA || second->is_name_given)
         return kg_fail(log, KG_INVALID,
                        "%s and %s would both write to %s; put {name} in that, for each one's name",
-                       first->name ? first->name : first->input,
-                       second->name ? second->name : second->input, path);
+                       first->is_name_given ? first->name : first->input,
+                       second->is_name_given ? second->name : second->input, path);
     if (strcmp(first->input, second->input) != 0 && !kg_path_same(first->input, second->input))
         return kg_fail(log, KG_INVALID,
                        "%s and %s would both write to %s; tell them apart with " KG_TEMPLATE_FIELDS

@@ -41,7 +41,7 @@ const char *kg_name_of(const char *input, int detail, kg_arena *arena) {
     char shown[KG_PATH_SIZE];
     kg_redact_name(shown, sizeof shown, input);
     const char *query = detail == KG_NAME_DETAILS - 1 ? shown + strcspn(shown, "?") : "";
-    int size = (int)strcspn(path, detail == 1 ? "/" : "");
+    int size = (int)strcspn(path, detail > 2 ? "" : detail == 1 && *path != '[' ? ":/" : "/");
     return with_dashes(kg_text_format(arena, "%.*s%s", size, path, query), "/\\:?&=*#+%[] ", arena);
 }
 

@@ -182,7 +182,8 @@ static void passwords_are_never_shown(void **state) {
     write_file("secret.yaml", text_of("stages:\n  clip: {type: source, live: '%s'}\n", url));
     const outcome results[] = {
         kinegate("config", url, "-o", url), try_kinegate("config", "-c", "secret.yaml"),
-        try_kinegate("config", "--set", url), try_kinegate("run", "a.mp4", url), try_kinegate(url)};
+        try_kinegate("config", "--set", url), try_kinegate("run", "a.mp4", url, "-o", "both.mp4"),
+        try_kinegate(url)};
     for (int i = 0; i < KG_COUNT(results); i++) {
         const char *shown = text_of("%s%s", results[i].out, results[i].err);
         assert_contains(shown, "@127.0.0.1/a");
