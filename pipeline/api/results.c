@@ -304,7 +304,7 @@ static kg_status process(kg_stage *stage) {
         result->unusual = ((const kg_unusual *)inputs[UNUSUAL].product)->bits;
     if (inputs[OBJECTS].product)
         take_objects(counted, inputs[OBJECTS].product);
-    if (self->give & KG_GIVE_MASK)
+    if (inputs[OBJECTS].product && self->give & KG_GIVE_MASK)
         take_mask(counted, inputs[OBJECTS].product);
     if (inputs[POINTS].product)
         take_points(counted, inputs[POINTS].product);

@@ -44,7 +44,8 @@ def speeds_in(build: Path, clip: Path, ground: str) -> list[Array]:
     marks = np.array(ground.replace("=", " ").replace(",", " ").split(), np.float32).reshape(4, 4)
     to_ground = cv2.getPerspectiveTransform(marks[:, :2].copy(), marks[:, 2:].copy())
     rate = cv2.VideoCapture(str(clip)).get(cv2.CAP_PROP_FPS)
-    rows, paths = defaultdict(list), defaultdict(list)
+    rows = defaultdict(list)
+    paths: dict[int, list[tuple[float, Array]]] = defaultdict(list)
     both = zip(objects_in(build, clip, "--ground", ground), objects_in(build, clip), strict=True)
     for frame, (placed, plain) in enumerate(both):
         for ours, seen in zip(placed, plain, strict=True):
