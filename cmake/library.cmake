@@ -2,7 +2,7 @@
 
 set(parts kg_pipeline kg_config kg_io kg_models kg_common)
 pkg_check_modules(NEEDED REQUIRED QUIET libavformat libavcodec libavutil libswscale libswresample
-  openblas yaml-0.1 jansson freetype2 libmicrohttpd zlib libtiff-4 expat)
+  openblas yaml-0.1 jansson freetype2 libmicrohttpd zlib libtiff-4 expat libmosquitto)
 list(TRANSFORM CMAKE_DL_LIBS PREPEND -l OUTPUT_VARIABLE dl)
 set(dependency_files ${NEEDED_LINK_LIBRARIES} -lm -pthread ${dl})
 set(dependency_flags ${NEEDED_LDFLAGS} -lm -pthread ${dl})

@@ -4,10 +4,10 @@
 # shellcheck disable=SC2034 # The scripts that source this file use it.
 build_packages="gcc libc6-dev cmake ninja-build pkg-config libavformat-dev libavcodec-dev
 libavfilter-dev libavdevice-dev libswscale-dev libswresample-dev libopenblas-dev libyaml-dev libjansson-dev
-libtiff-dev libexpat1-dev libfreetype-dev libmicrohttpd-dev zlib1g-dev fonts-dejavu-core ffmpeg"
+libtiff-dev libexpat1-dev libmosquitto-dev libfreetype-dev libmicrohttpd-dev zlib1g-dev fonts-dejavu-core ffmpeg"
 # shellcheck disable=SC2034
 test_packages="libcmocka-dev openssl g++ groff-base python3-dev python3-numpy
-python3-matplotlib gnuplot-nox parallel chromium"
+python3-matplotlib gnuplot-nox parallel mosquitto mosquitto-clients chromium"
 
 is_installed() {
     dpkg-query -W -f '${Status}\n' "$1" 2>/dev/null | grep -q 'ok installed'

@@ -15,7 +15,7 @@ bool kg_url_has_scheme(const char *url, const char *schemes) {
 }
 
 // FFmpeg ends the host at the first / ? or #, and would look up the user's name as one.
-static bool has_unescaped_password(const char *url) {
+bool kg_url_has_unescaped_password(const char *url) {
     const char *authority = strstr(url, "://") + 3;
     size_t length = strcspn(authority, "/?#");
     const char *colon = memchr(authority, ':', length);
@@ -98,7 +98,7 @@ int kg_network_guard(kg_network *network, AVFormatContext *format, const char *u
                      AVDictionary **options) {
     if (!kg_url_has_scheme(url, SCHEMES))
         return AVERROR_PROTOCOL_NOT_FOUND;
-    if (has_unescaped_password(url))
+    if (kg_url_has_unescaped_password(url))
         return KG_ERROR_PASSWORD;
     if (is_unverifiable(network, url) ||
         (kg_url_has_scheme(url, "rtsps") &&

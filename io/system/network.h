@@ -23,3 +23,5 @@ bool kg_tls_checks_host(const char *configuration, unsigned version, const char 
 
 // `schemes` is a list with commas.
 bool kg_url_has_scheme(const char *url, const char *schemes);
+// Whether a / ? or # in the password would be taken for the end of the host.
+bool kg_url_has_unescaped_password(const char *url);

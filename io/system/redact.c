@@ -58,8 +58,9 @@ static const char *word_end(const char *word) {
 static const char *find_authority(const char *word, const char *end) {
     const char *mark = memmem(word, end - word, ":/", 2), *after = word + strspn(word, LETTERS);
     size_t marks = strspn(after, ":;/\\");
-    if (marks >= 2 && av_match_name(excerpt_of(word, after).text,
-                                    "http,https,rtsp,rtsps,rtmp,rtmps,rtp,udp,tcp,tls,srt"))
+    if (marks >= 2 &&
+        av_match_name(excerpt_of(word, after).text,
+                      "http,https,rtsp,rtsps,rtmp,rtmps,rtp,udp,tcp,tls,srt,mqtt,mqtts"))
         return after + marks;
     return mark && mark < find(word, end, "?@") ? mark + 1 + strspn(mark + 1, "/") : NULL;
 }
@@ -103,10 +104,15 @@ static bool names_secret(const char *key) {
 }
 
 // Some cameras put password=... in the path. Other such pairs are only folders, as in year=2024.
+// Whoever knows a webhook's path can call it.
 static const char *hide_in_path(AVBPrint *shown, const char *at, const char *end) {
     while (at < end) {
         const char *mark = find(at, end, "=/;");
-        bool is_secret = mark < end && *mark == '=' && names_secret(excerpt_of(at, mark).text);
+        excerpt part = excerpt_of(at, mark);
+        bool is_secret =
+            mark + 1 < end && (*mark == '=' ? names_secret(part.text)
+                                            : av_stristr(part.text, "webhook") ||
+                                                  av_stristart(part.text, "hooks.", NULL));
         at = show(shown, at, mark + (mark < end));
         if (is_secret)
             return hide(shown, end);

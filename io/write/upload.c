@@ -23,8 +23,7 @@ static int error_of(long status) {
                              : KG_ERROR_NOT_TAKEN;
 }
 
-// Passes over any "100 Continue".
-static int read_answer(AVIOContext *connection) {
+int kg_http_read_status(AVIOContext *connection) {
     char line[32];
     size_t length = 0;
     for (uint8_t letter; avio_read(connection, &letter, 1) == 1;) {
@@ -37,9 +36,9 @@ static int read_answer(AVIOContext *connection) {
         long status =
             av_strstart(line, "HTTP/", NULL) ? strtol(line + strcspn(line, " "), NULL, 10) : 0;
         if (status >= 200)
-            return error_of(status);
+            return (int)FFMIN(status, 999);
     }
-    return KG_ERROR_NOT_TAKEN;
+    return 0;
 }
 
 static int send_chunk(void *context, kg_written_byte *bytes, int size) {
@@ -53,13 +52,11 @@ static int send_chunk(void *context, kg_written_byte *bytes, int size) {
     if (error >= 0 && size > 0)
         return size;
     // A server that refuses may say why and hang up, without reading the body.
-    self->answer = error == AVERROR_EXIT ? error : read_answer(self->connection);
+    self->answer = error == AVERROR_EXIT ? error : error_of(kg_http_read_status(self->connection));
     if (error < 0 && (self->answer == 0 || self->answer == KG_ERROR_NOT_TAKEN))
         self->answer = error;
     return self->answer;
 }
-
-enum { BOTH_WAYS = AVIO_FLAG_READ_WRITE | AVIO_FLAG_DIRECT };
 
 static bool may_use_proxy(const char *host) {
     const char *exempt = getenv("no_proxy");
@@ -77,7 +74,7 @@ static int send_request(AVIOContext **connection, AVFormatContext *opener, const
     if (*login || may_use_proxy(host)) {
         av_dict_parse_string(options, "chunked_post=0;send_expect_100=1", "=", ";", 0);
         av_dict_set(options, "headers", "Transfer-Encoding: chunked\r\n", 0);
-        return opener->io_open(opener, connection, url, BOTH_WAYS, options);
+        return opener->io_open(opener, connection, url, KG_BOTH_WAYS, options);
     }
     bool is_secure = av_strcasecmp(scheme, "https") == 0;
     const char *authority = strstr(url, "://") + 3;
@@ -86,7 +83,7 @@ static int send_request(AVIOContext **connection, AVFormatContext *opener, const
              port >= 0   ? ""
              : is_secure ? ":443"
                          : ":80");
-    int error = opener->io_open(opener, connection, address, BOTH_WAYS, options);
+    int error = opener->io_open(opener, connection, address, KG_BOTH_WAYS, options);
     if (error < 0)
         return error;
     const AVDictionaryEntry *method = av_dict_get(*options, "method", NULL, 0);

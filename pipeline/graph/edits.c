@@ -146,7 +146,8 @@ kg_status kg_pipeline_flag(kg_pipeline *pipeline, const char *name, const char *
         return kg_fail(&pipeline->log, KG_INVALID, "--%s needs %s", name, flag->value);
     const char *origin = kg_text_format(&pipeline->arena, "--%s", name);
     value = value ? value : flag->sets ? flag->sets : "true";
-    bool applied = false, names_output = flag->option && !strcmp(flag->option, "path");
+    bool applied = false, names_output = flag->option && (!strcmp(flag->option, "path") ||
+                                                          !strcmp(flag->option, "url"));
     kg_status status = KG_OK;
     for (kg_node *entry = pipeline->stages->first; entry && !status; entry = entry->next) {
         // A path goes to one stage, so naming an output twice gives two outputs.

@@ -12,7 +12,9 @@
 static const char NO_INPUT[] = "INPUT";
 
 static void hide_passwords(kg_node *node, kg_arena *arena) {
-    if (node->kind == KG_NODE_TEXT) {
+    if (node->kind == KG_NODE_TEXT && node->key && !strcmp(node->key, "token")) {
+        node->text = "***";
+    } else if (node->kind == KG_NODE_TEXT) {
         size_t size = 3 * strlen(node->text) + 8;
         char *shown = kg_arena_alloc(arena, size, 1);
         if (shown)

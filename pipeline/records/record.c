@@ -58,6 +58,12 @@ void kg_record_end(kg_record *record) {
     add(record, (kg_entry){.kind = KG_ENTRY_END});
 }
 
+void kg_record_append(kg_record *record, const kg_record *more) {
+    for (int i = 0; i < more->count; i++)
+        add(record, more->entries[i]);
+    record->failed |= more->failed;
+}
+
 int kg_five_figures(double value) {
     return isnormal(value) ? kg_clamp(4 - (int)floor(log10(fabs(value))), 1, 12) : 1;
 }

@@ -51,6 +51,7 @@ void kg_record_text(kg_record *record, const char *name, const char *value);
 void kg_record_group(kg_record *record, const char *name, bool known);
 void kg_record_list(kg_record *record, const char *name);
 void kg_record_end(kg_record *record); // Of a group or list.
+void kg_record_append(kg_record *record, const kg_record *more);
 
 // The decimals that give a value five figures, for what real units can make very small.
 int kg_five_figures(double value);

@@ -7,12 +7,9 @@
 #include <string.h>
 #include <time.h>
 
-// A square of 32 pixels crosses from left to right at 100 px/s, with its top at y = 44.
 static int set_up(void **state) {
     int status = enter_folder(state);
-    ffmpeg("-f", "lavfi", "-i", "color=gray:192x128:r=10:d=3.5,noise=alls=20", "-f", "lavfi", "-i",
-           "testsrc2=32x32:r=10:d=3.5", "-filter_complex", "overlay=x='(t-1.2)*100':y=44",
-           "-preset", "ultrafast", "-g", "5", "walk.mp4");
+    make_walk("walk.mp4");
     make_pan("short.y4m", 48, 32, 4);
     return status;
 }

@@ -111,6 +111,12 @@ const char *copy_to(const char *path, const char *options) {
     return name;
 }
 
+void make_walk(const char *path) {
+    ffmpeg("-f", "lavfi", "-i", "color=gray:192x128:r=10:d=3.5,noise=alls=20", "-f", "lavfi", "-i",
+           "testsrc2=32x32:r=10:d=3.5", "-filter_complex", "overlay=x='(t-1.2)*100':y=44",
+           "-preset", "ultrafast", "-g", "5", path);
+}
+
 void write_bytes(const char *path, const void *bytes, size_t size) {
     unlink(path);
     assert_int_equal(kg_file_write(path, bytes, size, &test_log), KG_OK);

@@ -30,6 +30,9 @@ const char *text_at(const json_t *record, const char *path);
 // ffprobe gives most numbers as text.
 double figure_at(const json_t *record, const char *path);
 
+// 3.5 s at 10 fps and 192x128. From 0.9 s on, a square of 32 pixels crosses from left to right at
+// 100 px/s, with its top at y = 44.
+void make_walk(const char *path);
 // Replaces the file, if there is one.
 void write_bytes(const char *path, const void *bytes, size_t size);
 // Copies an MP4, with a display matrix that shows (x, y) at (a x + c y, b x + d y).

@@ -69,7 +69,7 @@ const kg_product_type kg_source_product = {
 
 const kg_event_type kg_signal_lost_event = {.name = "signal_lost"};
 const kg_event_type kg_disk_full_event = {"disk_full", {{.name = "path"}}};
-static const kg_event_type SIGNAL_BACK = {.name = "signal_back"};
+const kg_event_type kg_signal_back_event = {.name = "signal_back"};
 
 const kg_source_settings *kg_source_settings_of(const kg_stage *stage) {
     return &((const source_state *)stage->state)->common;
@@ -170,8 +170,8 @@ static kg_status process(kg_stage *stage) {
         return status;
     stage->no_frame = video->signal == KG_SIGNAL_LOST;
     if (video->signal != KG_SIGNAL_STEADY)
-        kg_emit_at(stage, stage->no_frame ? &kg_signal_lost_event : &SIGNAL_BACK, video->number,
-                   video->time);
+        kg_emit_at(stage, stage->no_frame ? &kg_signal_lost_event : &kg_signal_back_event,
+                   video->number, video->time);
     kg_source_give(stage, video->signal == KG_SIGNAL_BACK);
     return KG_OK;
 }
@@ -192,7 +192,7 @@ const kg_stage_type kg_source_stage = {
     .options = options,
     .flags = flags,
     .product = &kg_source_product,
-    .events = {&kg_signal_lost_event, &SIGNAL_BACK, &kg_disk_full_event},
+    .events = {&kg_signal_lost_event, &kg_signal_back_event, &kg_disk_full_event},
     .plan = plan,
     .open = open_source,
     .clear_product = clear_product,

@@ -10,7 +10,7 @@ typedef struct {
 } kg_source_frame;
 
 extern const kg_product_type kg_source_product;
-extern const kg_event_type kg_signal_lost_event, kg_disk_full_event;
+extern const kg_event_type kg_signal_lost_event, kg_signal_back_event, kg_disk_full_event;
 // For `wants`, on an input of that type. Without them the sound is not read, and the compressed
 // video is not kept.
 enum { KG_WANT_SOUND = 2, KG_WANT_PACKETS = 4 };

@@ -212,7 +212,7 @@ const kg_event_type kg_motion_start_event = {"motion_start",
                                              {KG_EVENT_MEMBER(zone), OBJECT_FIELDS}};
 const kg_event_type kg_motion_end_event = {
     "motion_end", {KG_EVENT_MEMBER(zone), KG_EVENT_MEMBER(duration), {.name = "box"}}};
-static const kg_event_type CROSS = {"cross", {KG_EVENT_MEMBER(line), OBJECT_FIELDS}};
+const kg_event_type kg_cross_event = {"cross", {KG_EVENT_MEMBER(line), OBJECT_FIELDS}};
 
 static void describe_object(kg_stage *stage, kg_record *event, const kg_object *object,
                             kg_heading heading) {
@@ -303,7 +303,7 @@ static void watch_line(kg_stage *stage, int index, const kg_objects *found) {
             continue;
         line->counts[way != line->forwards]++;
         line->since_last = 0;
-        kg_record *event = kg_emit(stage, &CROSS);
+        kg_record *event = kg_emit(stage, &kg_cross_event);
         kg_record_text(event, "line", line->name);
         describe_object(stage, event, object, way);
     }
@@ -385,7 +385,7 @@ const kg_stage_type kg_zones_stage = {
                [BACKGROUND] = {&kg_background_product},
                [OBJECTS] = {&kg_objects_product}},
     .product = &kg_watch_product,
-    .events = {&kg_motion_start_event, &kg_motion_end_event, &CROSS},
+    .events = {&kg_motion_start_event, &kg_motion_end_event, &kg_cross_event},
     .can_idle = true,
     .plan = plan_zones,
     .open = open_zones,

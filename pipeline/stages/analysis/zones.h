@@ -11,4 +11,4 @@ typedef struct {
 
 // A kg_watched.
 extern const kg_product_type kg_watch_product;
-extern const kg_event_type kg_motion_start_event, kg_motion_end_event;
+extern const kg_event_type kg_motion_start_event, kg_motion_end_event, kg_cross_event;
