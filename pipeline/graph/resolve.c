@@ -4,6 +4,8 @@
 #include "pipeline/graph/catalogue.h"
 #include "pipeline/graph/pipeline.h"
 
+#include <string.h>
+
 const char *kg_pipeline_source_option(const kg_pipeline *pipeline, const char *option) {
     const kg_node *source = kg_entry_of_type(pipeline->stages, kg_stage_type_named("source"));
     const kg_node *value = kg_node_find(source, option);
@@ -36,10 +38,36 @@ static kg_status rebuild(kg_pipeline *pipeline, kg_graph *graph) {
                           &pipeline->log);
 }
 
+static kg_node *page_of(const kg_pipeline *pipeline) {
+    return kg_entry_of_type(pipeline->stages, kg_stage_type_named("page"));
+}
+
+// The page draws for itself, but --view and its like are meant for it too.
+static void share_views_with_page(kg_pipeline *pipeline) {
+    const kg_node *overlay = kg_entry_of_type(pipeline->stages, kg_stage_type_named("overlay"));
+    kg_node *page = page_of(pipeline);
+    for (const kg_node *option = overlay && page ? overlay->first : NULL; option;
+         option = option->next) {
+        bool is_shared = kg_node_is_edit(option) && !kg_node_find(page, option->key) &&
+                         kg_option_find(kg_entry_type(page)->options, option->key, &(kg_option){0});
+        kg_node *copy = is_shared ? kg_node_copy(&pipeline->arena, option) : NULL;
+        if (copy)
+            kg_node_append(page, copy);
+    }
+}
+
+// A flag that adds a stage gives it its type, and then the flag's own option.
+static bool is_shared_with_page(const kg_pipeline *pipeline, const kg_node *option) {
+    if (!strcmp(option->key, "type") && option->next)
+        option = option->next;
+    const kg_node *copy = kg_node_find(page_of(pipeline), option->key);
+    return copy && copy->text == option->text;
+}
+
 static void warn_of_idle_edits(const kg_pipeline *pipeline, const kg_graph *graph) {
     for (int i = 0; i < graph->count; i++) {
         const kg_node *option = graph->vertices[i]->runs ? NULL : graph->vertices[i]->entry->first;
-        while (option && !kg_node_is_edit(option))
+        while (option && (!kg_node_is_edit(option) || is_shared_with_page(pipeline, option)))
             option = option->next;
         if (option)
             kg_log(&pipeline->log, KG_LOG_WARNING,
@@ -58,6 +86,7 @@ kg_status kg_pipeline_resolve(kg_pipeline *pipeline, kg_graph *graph) {
                            : "no input: name a video, a folder of images, a camera or a URL");
     const char *video = kg_default_video(input, &pipeline->arena);
     kg_pipeline_fill(pipeline, "output", video);
+    share_views_with_page(pipeline);
     kg_status status = rebuild(pipeline, graph);
     if (!status && !has_output(graph)) {
         status = graph->order[0]->stage.seems_live ? kg_pipeline_flag(pipeline, "preview", NULL)

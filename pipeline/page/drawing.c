@@ -187,7 +187,8 @@ json_t *kg_drawing_texts(const json_t *shapes, const char *stages, const char *c
     kg_pipeline *pipeline;
     if (kg_pipeline_parse(&pipeline, stages, strlen(stages), NULL, &(kg_logger){keep_error, texts}))
         return texts;
-    const char *flags = camera ? with_flag("", "for", camera, &pipeline->arena) : "";
+    const char *flags =
+        camera && json_array_size(shapes) ? with_flag("", "for", camera, &pipeline->arena) : "";
     kg_status status = KG_OK;
     for (size_t i = 0; i < json_array_size(shapes) && !status; i++)
         status = apply_shape(pipeline, json_array_get(shapes, i), &flags);

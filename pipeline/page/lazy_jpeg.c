@@ -1,5 +1,6 @@
 #include "pipeline/page/lazy_jpeg.h"
 
+#include "io/convert/recolour.h"
 #include "io/data/image.h"
 
 #include <stdlib.h>
@@ -32,8 +33,10 @@ void kg_lazy_jpeg_hold(kg_lazy_jpeg **place, kg_lazy_jpeg *jpeg) {
 
 bool kg_lazy_jpeg_encode(kg_lazy_jpeg *jpeg) {
     pthread_mutex_lock(&jpeg->lock);
-    if (!jpeg->bytes)
+    if (!jpeg->bytes) {
+        kg_recolour_for_jpeg(&jpeg->picture);
         jpeg->bytes = kg_jpeg_encode(&jpeg->picture, LONGEST_SIDE, &jpeg->arena, &jpeg->size);
+    }
     bool is_encoded = jpeg->bytes;
     pthread_mutex_unlock(&jpeg->lock);
     return is_encoded;

@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_CONNECTIONS = 128, IDLE_SECONDS = 20, MOST_BODY_BYTES = 256 << 10 };
+enum { MOST_CONNECTIONS = 128, IDLE_SECONDS = 30, MOST_BODY_BYTES = 256 << 10 };
 
 extern const unsigned char kg_page_index_html[], kg_page_style_css[], kg_page_icon_svg[],
     kg_page_main_js[], kg_page_editor_js[], kg_page_shapes_js[], kg_page_status_js[],

@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { PATIENCE_SECONDS = 120, SHIFT = 8 };
+enum { SHIFT = 8 }; // Among the protocol's modifiers.
 
 #define MARKUP "<img src=x>"
 

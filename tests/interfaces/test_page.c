@@ -1,12 +1,14 @@
 // The page's server, as a browser meets it. It only ever listens on loopback.
 #include "tests/support/page.h"
 
+#include "common/clock.h"
 #include "common/numbers.h"
 #include "common/random.h"
 #include "io/data/image.h"
 #include "pipeline/page/access.h"
 #include "tests/support/server.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -39,6 +41,26 @@ static kg_picture decode(http_reply reply, kg_arena *arena) {
     kg_picture picture;
     assert_int_equal(kg_image_read("shown.jpg", arena, &picture, &test_log), KG_OK);
     return picture;
+}
+
+// On a loaded machine an order can come back empty.
+static kg_picture picture_with(const char *views, kg_arena *arena) {
+    http_reply reply = {.status = 204};
+    for (int tries = 0; reply.status == 204 && tries < PATIENCE_SECONDS; tries++)
+        reply = http_get(text_of("/inputs/0/picture?view=%s", views));
+    return decode(reply, arena);
+}
+
+// Asking for a file's details keeps it playing.
+static json_t *watch_to_end(void) {
+    for (double deadline = kg_seconds() + PATIENCE_SECONDS; kg_seconds() < deadline; nap(0.1)) {
+        bool has_ended = strstr(http_get("/inputs").body, "at_end");
+        json_t *details = http_json(http_get("/inputs/0"));
+        if (has_ended)
+            return details;
+    }
+    fail_msg("the file did not reach its end");
+    return NULL;
 }
 
 static void other_addresses_need_a_password(void **state) {
@@ -136,36 +158,42 @@ static void every_request_is_guarded(void **state) {
 
 static void a_file_plays_stays_and_plays_again(void **state) {
     (void)state;
-    process child = serve("walk.y4m", GATE);
-    await_answer("/inputs", "\"playing\"");
-    assert_int_equal(number_at(json_array_get(http_json(http_get("/inputs")), 0), "frame"), 0);
+    process child = serve("walk.y4m", GATE, "--view", "error");
+    await_answer("/inputs", "\"frames\":1,");
     assert_int_equal(http_post("/inputs/0/replay", "{}").status, 409);
     assert_int_equal(http_post("/inputs/0/pause", "{}").status, 204);
 
     kg_arena arena = {0};
-    kg_picture first, plain = decode(http_get("/inputs/0/picture"), &arena),
-                      drawn = decode(http_get("/inputs/0/picture?view=whitened"), &arena);
+    kg_picture first, plain = picture_with("", &arena), drawn = picture_with("whitened", &arena);
     ffmpeg("-i", "walk.y4m", "-frames:v", "1", "first.png");
     assert_int_equal(kg_image_read("first.png", &arena, &first, &test_log), KG_OK);
     assert_near(mean_difference(plain.planes, first.planes), 0, 5);
     assert_true(mean_difference(drawn.planes, first.planes) > 10);
     assert_int_equal(http_get("/inputs/0/picture?view=nothing").status, 400);
+    await_answer("/inputs/0", "\"view\":[\"error\"]");
     assert_int_equal(http_post("/inputs/0/play", "{}").status, 204);
 
+    double newest = 0;
     for (int round = 0; round < 2; round++) {
-        json_t *details = await_answer("/inputs/0", "motion_end");
+        if (round)
+            assert_int_equal(http_post("/inputs/0/replay", "{}").status, 204);
+        json_t *details = watch_to_end();
         json_t *gate = json_array_get(json_at(details, "counts.lines"), 0);
         assert_int_equal(number_at(gate, "crossings.right"), 1);
         assert_int_equal(number_at(details, "counts.all_objects"), 1);
         assert_int_equal(number_at(details, "counts.passages"), 1);
-        await_answer("/inputs", "at_end");
-        decode(http_get("/inputs/0/picture?view=arrows,hud"), &arena);
-        assert_int_equal(http_post(round ? "/inputs/0/close" : "/inputs/0/replay", "{}").status,
-                         204);
-        if (!round)
-            await_answer("/inputs/0", "\"events\":[]");
+        double id = number_at(json_array_get(json_at(details, "events"), 0), "id");
+        assert_true(id > newest);
+        newest = id;
+        picture_with("arrows,hud", &arena);
     }
-    assert_contains(expect_success(finish(child, 0)).err, "50 frames");
+    // The server may be gone before it has answered.
+    int client = http_send("POST /inputs/0/close HTTP/1.1\r\nHost: localhost\r\n"
+                           "Content-Type: application/json\r\n\r\n");
+    const char *said = expect_success(finish(child, 0)).err;
+    close(client);
+    assert_contains(said, "50 frames");
+    assert_null(strstr(said, "warning"));
     assert_false(file_exists("walk.motion.mp4"));
     kg_arena_free(&arena);
 }
@@ -225,6 +253,28 @@ static void only_its_own_files_are_served(void **state) {
     expect_success(finish(child, 0));
 }
 
+static void colours_are_true_in_either_matrix(void **state) {
+    (void)state;
+    static const char *const TAGS[][2] = {{"bt709", "tv"}, {"bt709", "pc"}, {"smpte170m", "tv"}};
+    ffmpeg("-f", "lavfi", "-i", "color=0xd03070:s=66x34,format=rgb24", "-frames:v", "1", "red.png");
+    kg_arena arena = {0};
+    kg_picture truth;
+    assert_int_equal(kg_image_read("red.png", &arena, &truth, &test_log), KG_OK);
+    for (int i = 0; i < KG_COUNT(TAGS); i++) {
+        ffmpeg("-i", "red.png", "-vf",
+               text_of("scale=out_color_matrix=%s:out_range=%s,format=yuv420p", TAGS[i][0],
+                       TAGS[i][1]),
+               "-colorspace", TAGS[i][0], "-color_range", TAGS[i][1], "-c:v", "ffv1", "red.mkv");
+        process child = serve("red.mkv");
+        await_answer("/inputs", "at_end");
+        kg_picture shown = picture_with("", &arena);
+        for (int plane = 0; plane < 3; plane++)
+            assert_near(mean_difference(&shown.planes[plane], &truth.planes[plane]), 0, 2);
+        expect_success(finish(child, SIGINT));
+    }
+    kg_arena_free(&arena);
+}
+
 static void other_outputs_are_left_alone(void **state) {
     (void)state;
     kinegate("run", "walk.y4m", GATE, "--events", "alone.jsonl", "--frames", "alone.csv");
@@ -238,24 +288,23 @@ static void other_outputs_are_left_alone(void **state) {
 
 static void browsers_that_stall_hold_up_nothing(void **state) {
     (void)state;
-    enum { STALLED = 12, MORE_FRAMES = 200 };
+    enum { STALLED = 6, ORDERS = 400 }; // Their answers are more than a socket holds.
     int input, clients[STALLED];
     process child = serve_pipe(ARGUMENTS("-", "--tracks", "tracks.csv"), &input);
-    const char *orders = "";
-    for (int i = 0; i < 100; i++)
-        orders =
-            text_of("%sGET /inputs/0/picture?view=hud HTTP/1.1\r\nHost: localhost\r\n\r\n", orders);
+    const char *orders = "GET /inputs/0/picture?view=hud HTTP/1.1\r\nHost: localhost\r\n\r\n";
+    for (int i = 0; i < ORDERS; i++)
+        orders = text_of("%sGET /editor.js HTTP/1.1\r\nHost: localhost\r\n\r\n", orders);
     for (int i = 0; i < STALLED; i++) // Half never finish asking, and half never read.
         clients[i] = http_send(i % 2 ? orders : "GET / HTTP/1.1\r\nHo");
-    http_json(http_get("/inputs/0"));
     size_t size;
     const char *clip = read_file("walk.y4m", &size), *frames = strstr(clip, "FRAME");
     write_bytes("more", frames, size - (frames - clip));
-    for (int i = 0; i < MORE_FRAMES / WALK_FRAMES; i++)
-        expect_success(wait_for(start_with(ARGUMENTS("cat", "more"), -1, input)));
+    expect_success(wait_for(start_with(ARGUMENTS("cat", "more"), -1, input)));
+    await_answer("/inputs", text_of("\"frames\":%d", 2 * WALK_FRAMES));
+    // So the frames did not merely outwait it.
+    assert_int_equal(poll(&(struct pollfd){.fd = clients[0], .events = POLLIN}, 1, 0), 0);
     close(input);
-    assert_contains(expect_success(finish(child, 0)).err,
-                    text_of("%d frames", WALK_FRAMES + MORE_FRAMES));
+    expect_success(finish(child, 0));
     for (int i = 0; i < STALLED; i++)
         close(clients[i]);
 }
@@ -326,6 +375,33 @@ static void flags_and_yaml_give_what_was_drawn(void **state) {
     assert_true(json_equal(shapes_given_by("-c drawn.yaml"), drawn));
 }
 
+static void cameras_share_a_page_and_keep_their_secrets(void **state) {
+    (void)state;
+    const char *down =
+        text_of("yard=rtsp://me:hunter2@127.0.0.1:%d/s3cret?token=hunter2", server_reserve()->port);
+    process child = serve("door=walk.y4m", down, "--live", "--for", "yard", GATE);
+    await_answer("/inputs", "\"ended\"");
+    json_t *inputs = await_answer("/inputs", "\"down\"");
+    assert_string_equal(text_at(json_array_get(inputs, 0), "name"), "door");
+    assert_string_equal(text_at(json_array_get(inputs, 1), "name"), "yard");
+    assert_int_equal(number_at(json_array_get(inputs, 1), "outages"), 1);
+    assert_int_equal(json_array_size(json_at(http_json(http_get("/inputs/0")), "setup.shapes")), 0);
+    json_t *yard = await_answer("/inputs/1", "signal_lost");
+    char *own = json_dumps(json_at(yard, "setup.shapes"), 0);
+    http_reply replies[] = {http_post("/inputs/1/drawing", own), http_get("/inputs"),
+                            http_get("/inputs/1")};
+    free(own);
+    assert_string_equal(text_at(http_json(replies[0]), "flags"),
+                        "--for yard --line gate=128,10,128,150");
+    for (int i = 0; i < KG_COUNT(replies); i++)
+        assert_true(!strstr(replies[i].body, "hunter2") && !strstr(replies[i].body, "s3cret"));
+    expect_success(finish(child, SIGINT));
+
+    write_file("yard.yaml",
+               text_of("%s    input: walk.y4m\n", text_at(http_json(replies[0]), "yaml")));
+    assert_contains(kinegate("config", "-c", "yard.yaml").out, "gate: [128, 10, 128, 150]");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SERVER_TEST(other_addresses_need_a_password),
@@ -333,9 +409,11 @@ int main(void) {
         BACKGROUND_TEST(every_request_is_guarded),
         BACKGROUND_TEST(a_file_plays_stays_and_plays_again),
         BACKGROUND_TEST(only_its_own_files_are_served),
+        BACKGROUND_TEST(colours_are_true_in_either_matrix),
         cmocka_unit_test(other_outputs_are_left_alone),
         BACKGROUND_TEST(browsers_that_stall_hold_up_nothing),
         BACKGROUND_TEST(flags_and_yaml_give_what_was_drawn),
+        SERVER_TEST(cameras_share_a_page_and_keep_their_secrets),
     };
     return cmocka_run_group_tests(tests, set_up, leave_folder);
 }

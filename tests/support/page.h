@@ -3,7 +3,7 @@
 
 #include "tests/support/media.h"
 
-enum { WALK_WIDTH = 256, WALK_HEIGHT = 160, WALK_FRAMES = 50 };
+enum { WALK_WIDTH = 256, WALK_HEIGHT = 160, WALK_FRAMES = 50, PATIENCE_SECONDS = 120 };
 
 // A Y4M of a 32 pixel box that crosses x = 128 rightwards at y = 80, and leaves the frame.
 void make_walk(const char *path);

@@ -5,6 +5,7 @@ import { KINDS, cornersOf, isArea } from "./shapes.js";
 
 const REACH = matchMedia("(pointer: coarse)").matches ? 20 : 11; // Around a corner.
 const LEAST_DRAG = 6; // Less is a click.
+const LONGEST_LABEL = 16;
 const STEPS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const AREA_HINT = "Drag a rectangle, or click each corner and then the first one again.";
 const HINTS = {
@@ -65,7 +66,7 @@ function handle(point, radius, attributes) {
 
 function label(point, text) {
   const [x, y] = toScreen(point);
-  const isOnRight = x > surface.getBoundingClientRect().width * 0.7;
+  const isOnRight = x > surface.getBoundingClientRect().width * 0.6;
   return svg("text", { x: x + (isOnRight ? -9 : 9), y: y < 26 ? y + 20 : y - 9,
                        "text-anchor": isOnRight ? "end" : "start" }, text);
 }
@@ -86,7 +87,9 @@ function countOf(shape) {
 function labels(shape, corners) {
   if (shape.places) return corners.map((point, i) => label(point, `${i + 1}`));
   const top = corners.reduce((best, point) => (point[1] < best[1] ? point : best));
-  return [label(top, shape.name)];
+  const letters = [...shape.name];
+  const isLong = letters.length > LONGEST_LABEL;
+  return [label(top, isLong ? `${letters.slice(0, LONGEST_LABEL).join("")}…` : shape.name)];
 }
 
 function shapeMarks(shape, index) {

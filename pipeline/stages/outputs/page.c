@@ -90,7 +90,10 @@ static kg_status open_page(kg_stage *stage) {
     kg_status status = kg_page_join(&self->board, stage, &self->access);
     if (status)
         return status;
+    // With no size yet, it is a camera that is down.
+    self->is_paced = stage->source->width && !stage->source->live && kg_is_only_output(stage);
     kg_board_attach(self->board);
+    kg_board_set_playback(self->board, self->is_paced ? KG_PLAYING : KG_UNPACED);
     describe(stage);
     return KG_OK;
 }
@@ -100,8 +103,6 @@ static kg_status begin_frames(kg_stage *stage) {
     if (!(self->painter = kg_views_open(&self->settings, stage->source, stage->arena)))
         return kg_out_of_memory(stage->log);
     describe(stage);
-    self->is_paced = !stage->source->live && kg_is_only_output(stage);
-    kg_board_set_playback(self->board, self->is_paced ? KG_PLAYING : KG_UNPACED);
     if (self->is_paced)
         kg_log(stage->log, KG_LOG_INFO,
                "The file plays while the page is open. Ctrl-C ends the run");
@@ -182,6 +183,8 @@ static kg_status process_page(kg_stage *stage) {
 // A paced file stays at its last frame, so that zones can still be drawn.
 static kg_status finish_page(kg_stage *stage) {
     const page *self = stage->state;
+    if (self->is_paced && *stage->stop)
+        return KG_END; // That is how it ends, and no interruption.
     if (!self->is_paced || !self->shown)
         return KG_OK;
     kg_board_set_playback(self->board, KG_AT_END);
