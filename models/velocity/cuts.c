@@ -15,9 +15,9 @@ static const float BLANK = 0.1f, SCENE = 0.35f;
 static const float LIKELY_BLEND = 0.27f, SLOW_BLEND = 0.37f, SURE_BLEND = 0.5f;
 // A dissolve may have as little persistence as the first. Large movers give less than the second.
 static const float SOME_PERSISTENCE = 0.15f, HIGH_PERSISTENCE = 0.27f;
-// A wipe is a cut once it has got so far, with so much unexplained and so small a detour.
-static const float WIPED = 0.6f, LEAST_WIPING = 0.2f, MOST_DETOUR = 0.2f;
-enum { RING = KG_LONGEST_TRANSITION + 1, LINGERING = 2 };
+// A wipe is a cut once it has got so far, with so much unexplained.
+static const float WIPED = 0.6f, LEAST_WIPING = 0.2f;
+enum { RING = KG_LONGEST_TRANSITION + 1 };
 
 static const kg_sketch *sketch_ago(const kg_cut_history *history, int steps) {
     return kg_sketch_ago(&history->sketches, steps);
@@ -160,8 +160,8 @@ static void note_change(kg_cut_history *history, kg_wipe wipe) {
     bool shows = wipe.steps || fades_in ||
                  persistence > (history->under_way ? SOME_PERSISTENCE : HIGH_PERSISTENCE);
     history->steady = shows ? 0 : kg_min(history->steady + 1, RING);
-    bool goes_on =
-        shows || ((history->changing || history->under_way) && history->steady <= LINGERING);
+    bool goes_on = shows || ((history->changing || history->under_way) &&
+                             history->steady <= KG_LINGERING_STEPS);
     history->changing = goes_on ? kg_min(history->changing + 1, RING) : 0;
     if (!goes_on || history->in_shot > KG_LONGEST_TRANSITION / 2)
         history->under_way = KG_NO_CUT;
@@ -178,10 +178,6 @@ bool kg_is_cut(kg_cut_history *history, kg_motion *motion, const kg_pyramid *now
     if (!before)
         return false;
     kg_wipe wipe = kg_follow_wipe(&history->seams, sketch, sketch_ago(history, 1), &flow);
-    if (wipe.steps && !history->under_way &&
-        kg_sketches_detour(&history->sketches, kg_min(wipe.steps, history->sketches.drawn - 1)) >
-            MOST_DETOUR)
-        wipe = (kg_wipe){0};
     note_change(history, wipe);
     motion->edit = find_cut(history, wipe);
     kg_cut_kind kind = motion->edit.kind;

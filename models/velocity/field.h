@@ -47,6 +47,9 @@ static inline bool kg_has_vectors(kg_transition transition) {
 
 typedef enum { KG_NO_CUT, KG_HARD_CUT, KG_DISSOLVE, KG_FADE, KG_WIPE } kg_cut_kind;
 
+// An edit seems to be in progress for so many steps after it last showed.
+enum { KG_LINGERING_STEPS = 2 };
+
 // What is known of an edit between two shots.
 typedef struct {
     kg_cut_kind kind; // At a cut.

@@ -7,6 +7,7 @@ enum { TONES = 256, FEWEST_STEPS = 3, FEWEST_LINES = 8 };
 
 // In shares of the picture: where a wipe is first seen, and how far it may stray from an even pace.
 static const float LATEST_START = 0.2f, UNEVENNESS = 0.08f;
+static const float ROUGH_WAKE = 0.35f; // Of the novelty at the seam.
 
 // The picture's samples as lines that lie across an axis.
 typedef struct {
@@ -72,6 +73,26 @@ static bool is_carried(lines across, const float *flow, float seam, float pace) 
     return 4 * alike[0] > sure[0] + 8 || 4 * alike[1] > sure[1] + 8;
 }
 
+// A wipe leaves a shot behind it, which its vectors explain. What sweeps past too fast to be
+// followed does not.
+static bool has_rough_wake(lines across, const int8_t *novelty, float seam, float pace) {
+    const float blur = 2.5f; // Samples over which the seam's own novelty spreads.
+    float at_seam = 0, wake = 0, wake_lines = 0;
+    for (int i = 0; i < across.count; i++) {
+        float behind = (seam * (float)across.count - (float)i - 0.5f) * copysignf(1, pace);
+        int sum = 0;
+        for (int k = 0; k < across.length; k++)
+            sum += abs(novelty[across.first + i * across.step + k * across.stride]);
+        if (fabsf(behind) < 1.5f)
+            at_seam = kg_larger(at_seam, (float)sum);
+        if (behind > fabsf(pace) * (float)across.count + blur) {
+            wake += (float)sum;
+            wake_lines++;
+        }
+    }
+    return wake > ROUGH_WAKE * at_seam * wake_lines;
+}
+
 // Whether most seams since the one so many steps ago lie on the way from it to the newest.
 static bool is_steady(const float *seams, int steps) {
     int on_the_way = 0;
@@ -82,13 +103,14 @@ static bool is_steady(const float *seams, int steps) {
     return on_the_way >= FEWEST_STEPS && 3 * on_the_way > 2 * (steps + 1);
 }
 
-static kg_wipe wipe_along(float *seams, lines across, const float *flow) {
+static kg_wipe wipe_along(float *seams, lines across, const float *flow, const int8_t *novelty) {
     for (int steps = KG_LONGEST_TRANSITION - 1; seams[0] > 0 && steps >= FEWEST_STEPS - 1;
          steps--) {
         float pace = (seams[0] - seams[steps]) / (float)steps;
         float start = pace > 0 ? seams[steps] : 1 - seams[steps];
         if (seams[steps] == 0 || start > LATEST_START ||
-            fabsf(pace) * KG_LONGEST_TRANSITION < 0.6f || !is_steady(seams, steps))
+            fabsf(pace) * KG_LONGEST_TRANSITION < 0.6f || !is_steady(seams, steps) ||
+            has_rough_wake(across, novelty, seams[0], pace))
             continue;
         if (!is_carried(across, flow, seams[0], pace))
             return (kg_wipe){steps + 1, pace > 0 ? seams[0] : 1 - seams[0]};
@@ -105,7 +127,7 @@ kg_wipe kg_follow_wipe(kg_seams *history, const kg_sketch *now, const kg_sketch 
         memmove(seams + 1, seams, sizeof *seams * (KG_LONGEST_TRANSITION - 1));
         lines across = lines_across(now, axis);
         seams[0] = find_seam(across, now, before);
-        kg_wipe wipe = wipe_along(seams, across, flow->along[axis]);
+        kg_wipe wipe = wipe_along(seams, across, flow->along[axis], now->novelty);
         longest = wipe.steps > longest.steps ? wipe : longest;
     }
     return longest;
