@@ -6,6 +6,7 @@
 #pragma once
 
 #include "io/system/libav.h"
+#include "io/timecode.h"
 
 enum { KG_MOST_TRACKS = 16 };
 
@@ -21,7 +22,8 @@ struct kg_video_extras {
     enum AVColorPrimaries primaries;
     enum AVColorTransferCharacteristic transfer;
     enum AVChromaLocation chroma_location;
-    double lead; // Seconds of sound before frame 0.
+    char timecode[KG_TIMECODE_SIZE]; // Of frame 0, or empty.
+    double lead;                     // Seconds of sound before frame 0.
     int track_count;
     kg_track tracks[KG_MOST_TRACKS];
 };

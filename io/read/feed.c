@@ -68,6 +68,8 @@ static int connect_decoder(kg_feed *feed) {
         error = kg_packets_connect(feed->copies, video->codecpar, video->time_base);
     if (error >= 0 && can_seek(feed))
         error = kg_seeker_open(&feed->seeker, &feed->decoder, feed->settings.warm_up);
+    if (error >= 0 && !feed->is_live)
+        kg_timecode_read(feed->extras.timecode, feed->decoder.demuxer.format, video);
     if (error < 0 || !feed->settings.sound)
         return error;
     AVFormatContext *format = feed->decoder.demuxer.format;

@@ -146,6 +146,7 @@ int kg_muxer_open(kg_muxer *muxer, const char *path, const AVPacket *first,
     kg_av_begin();
     muxer->container = container;
     muxer->is_live = info->live;
+    muxer->timecode = info->extras ? info->extras->timecode : NULL;
     // With ./ in front, FFmpeg cannot take what is before a colon for a protocol.
     bool is_relative = kg_container_is(container, "hls") && !container->is_url && *path != '/';
     snprintf(muxer->path, sizeof muxer->path, "%s%s", is_relative ? "./" : "", path);
@@ -196,7 +197,9 @@ static int settle(kg_muxer *muxer, int error) {
 
 int kg_muxer_start(kg_muxer *muxer) {
     begin_call(muxer, PATIENCE);
-    int error = open_target(muxer);
+    int error = kg_timecode_write(muxer->format, muxer->timecode, muxer->origin);
+    if (error >= 0)
+        error = open_target(muxer);
     if (error >= 0)
         error = avformat_write_header(muxer->format, &muxer->options);
     muxer->watchdog.stop = NULL; // From here on, a stop must let the last frames out.

@@ -16,6 +16,7 @@ typedef struct {
 
     const kg_container *container;
     char path[KG_PATH_SIZE];
+    const char *timecode; // The input's. May be null.
     bool is_live, is_started, needs_trailer;
     int failure;
     int64_t header_size; // A file that is no longer holds no frame.

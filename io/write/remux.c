@@ -9,14 +9,15 @@
 static int copy_streams(const AVFormatContext *input, const AVFormatContext *written,
                         AVFormatContext *output) {
     int error = 0;
-    for (unsigned i = 0; i < input->nb_streams && error >= 0; i++) {
+    // A timecode's track follows those that were written, and is made again from the video's tag.
+    for (unsigned i = 0; i < FFMIN(input->nb_streams, written->nb_streams) && error >= 0; i++) {
         const AVStream *from = input->streams[i];
         AVStream *to = avformat_new_stream(output, NULL);
         if (!to)
             return AVERROR(ENOMEM);
         to->time_base = from->time_base;
         to->disposition = from->disposition;
-
+        to->avg_frame_rate = written->streams[i]->avg_frame_rate;
         av_dict_copy(&to->metadata, from->metadata, 0);
         error = avcodec_parameters_copy(to->codecpar, from->codecpar);
         // Without decoding, the demuxer knows the pixel aspect only roughly.
@@ -32,6 +33,10 @@ static int copy_packets(AVFormatContext *input, AVFormatContext *output,
     int error = packet ? 0 : AVERROR(ENOMEM);
     while (error >= 0 && (error = av_read_frame(input, packet)) >= 0) {
         const AVStream *from = input->streams[packet->stream_index];
+        if (packet->stream_index >= (int)output->nb_streams) {
+            av_packet_unref(packet);
+            continue;
+        }
         // Only the last packet's duration counts, and the demuxer does not give it back.
         packet->duration = last_durations[from->index];
         av_packet_rescale_ts(packet, from->time_base, output->streams[from->index]->time_base);
