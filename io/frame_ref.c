@@ -18,6 +18,7 @@ void kg_video_frame_release(kg_video_frame *frame) {
     struct kg_frame_ref *ref = frame->ref;
     if (ref) {
         av_frame_free(&ref->pixels);
+        av_frame_free(&ref->original);
         kg_sound_ref(&ref->sound, NULL);
         free(ref);
     }

@@ -5,6 +5,7 @@
 
 struct kg_frame_ref {
     AVFrame *pixels;
+    AVFrame *original;    // As it was decoded. Null unless the reader keeps those.
     kg_sound_link *sound; // The link before the frame's own sound, or null.
 };
 

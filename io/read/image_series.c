@@ -143,8 +143,12 @@ kg_status kg_image_series_open(kg_image_series *series, const kg_reader_settings
         error = kg_image_list_drop_strays(&series->files, log);
     for (int file = 0; error >= 0 && file < series->files.count; file++)
         error = add_file(series, &found, file);
-    for (int axis = 0; error >= 0 && axis < KG_AXES; axis++)
+    series->input = settings->input;
+    for (int axis = 0; error >= 0 && axis < KG_AXES; axis++) {
         choose_by_names(series, &found, axis);
+        series->sizes[axis] = found.must_choose[axis] ? found.sizes[axis] : 1;
+        series->chosen[axis] = found.sizes[axis] > 1 ? 0 : found.chosen[axis];
+    }
     kg_status status = error < 0 ? KG_OK : check_choices(&found);
     if (status || (error >= 0 && series->count))
         return status;

@@ -13,7 +13,11 @@ typedef struct {
 } kg_image_place;
 
 // Zero-initialise.
-typedef struct {
+typedef struct kg_image_series {
+    // To open the others of its kind: the channels and planes that there are to choose from, and
+    // the choices to make on an axis that has only one. Red, green and blue count as one channel.
+    const char *input;
+    int sizes[KG_AXES], chosen[KG_AXES];
     kg_image_list files;
     kg_image_place *places; // One for each frame.
     int count, next;

@@ -66,19 +66,43 @@ static int set_up_converter(kg_converter *converter, const AVFrame *first) {
     return error;
 }
 
+// What goes through the converter with a frame.
+typedef struct {
+    kg_video_frame stamp;
+    AVFrame *original;
+} luggage;
+
+static void free_luggage(void *carried, uint8_t *data) {
+    av_frame_free(&((luggage *)carried)->original);
+    av_free(data);
+}
+
+static int add_luggage(AVFrame *frame, const kg_video_frame *stamp, bool keeps_original) {
+    av_buffer_unref(&frame->opaque_ref);
+    luggage *carried = av_mallocz(sizeof *carried);
+    if (!carried)
+        return AVERROR(ENOMEM);
+    keeps_original &= frame->buf[0] != NULL;
+    *carried = (luggage){*stamp, keeps_original ? av_frame_clone(frame) : NULL};
+    frame->opaque_ref =
+        av_buffer_create((uint8_t *)carried, sizeof *carried, free_luggage, carried, 0);
+    bool is_whole = frame->opaque_ref && (carried->original || !keeps_original);
+    if (!frame->opaque_ref)
+        free_luggage(carried, (uint8_t *)carried);
+    return is_whole ? 0 : AVERROR(ENOMEM);
+}
+
 static int queue_frame(kg_reader *reader, const kg_video_frame *stamp) {
     AVFrame *frame = av_frame_alloc();
     if (!frame)
         return AVERROR(ENOMEM);
     av_frame_move_ref(frame, reader->feed.frame);
     frame->opaque = frame->data[0]; // Tells later whether it came through the converter untouched.
-    av_buffer_unref(&frame->opaque_ref);
-    if (!(frame->opaque_ref = av_buffer_alloc(sizeof *stamp)) ||
+    if (add_luggage(frame, stamp, reader->feed.settings.originals) < 0 ||
         av_fifo_write(reader->waiting, &frame, 1) < 0) {
         av_frame_free(&frame);
         return AVERROR(ENOMEM);
     }
-    memcpy(frame->opaque_ref->data, stamp, sizeof *stamp);
     return 0;
 }
 
@@ -157,11 +181,13 @@ static kg_status read_converted(kg_reader *reader, kg_video_frame *frame) {
         if (error < 0)
             reader->ending = kg_feed_fail(&reader->feed, error);
     }
-    memcpy(frame, pixels->opaque_ref->data, sizeof *frame);
+    luggage *carried = (luggage *)pixels->opaque_ref->data;
+    *frame = carried->stamp;
     kg_sound *sound = reader->feed.sound;
     double time = frame->number == 0 ? -INFINITY : frame->time;
     if (kg_video_frame_adopt(frame, pixels, sound ? kg_sound_before(sound, time) : NULL) < 0)
         return kg_out_of_memory(reader->feed.log);
+    FFSWAP(AVFrame *, frame->ref->original, carried->original);
     return KG_OK;
 }
 
@@ -198,6 +224,7 @@ static void describe(kg_reader *reader) {
         .full_range = reader->first.picture.full_range,
         .bt709 = reader->first.picture.bt709,
         .is_images = feed->series.count,
+        .images = feed->series.count ? &feed->series : NULL,
         .pixel_size = feed->series.pixel,
         .packets = reader->first.packet && first->opaque == first->data[0] ? feed->copies : NULL,
         .extras = &feed->extras};

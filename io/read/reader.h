@@ -24,6 +24,7 @@ typedef struct {
     bool live;                // Treat a file or a pipe as a camera.
     bool sound;               // Keep the sound for a writer.
     bool copies;              // Keep the compressed video too.
+    bool originals;           // Keep each frame as it was decoded too.
     int threads;              // For decoding. 0 is one.
     double rate;              // Of images (default 25), or to ask of a camera.
     int channel, plane;       // Of a stack of images that has several, from 1.

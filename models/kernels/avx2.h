@@ -34,6 +34,10 @@ KERNEL ints lanes_gather(const void *base, ints offsets) {
     return (ints)_mm256_i32gather_epi32(base, (__m256i)offsets, 1);
 }
 
+KERNEL floats lanes_pick(floats values, ints indices) {
+    return _mm256_permutevar8x32_ps(values, (__m256i)indices);
+}
+
 KERNEL ints lanes_load_bytes(const uint8_t *bytes) {
     return (ints)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)bytes));
 }

@@ -34,6 +34,10 @@ KERNEL ints lanes_gather(const void *base, ints offsets) {
     return (ints)_mm512_i32gather_epi32((__m512i)offsets, base, 1);
 }
 
+KERNEL floats lanes_pick(floats values, ints indices) {
+    return _mm512_permutexvar_ps((__m512i)indices, values);
+}
+
 KERNEL ints lanes_load_bytes(const uint8_t *bytes) {
     return (ints)_mm512_cvtepu8_epi32(load_row(bytes));
 }

@@ -52,6 +52,11 @@ KERNEL ints lanes_gather(const void *base, ints offsets) {
     EACH_LANE(ints, values[i]);
 }
 
+// The lane of `values` that each index names, from 0 to LANES - 1.
+KERNEL floats lanes_pick(floats values, ints indices) {
+    EACH_LANE(floats, values[indices[i]]);
+}
+
 KERNEL ints lanes_load_bytes(const uint8_t *bytes) {
     EACH_LANE(ints, bytes[i]);
 }

@@ -40,6 +40,10 @@ KERNEL ints lanes_gather(const void *base, ints offsets) {
     return (ints)vld1q_s32(values);
 }
 
+KERNEL floats lanes_pick(floats values, ints indices) {
+    return (floats)vqtbl1q_u8((uint8x16_t)values, (uint8x16_t)(indices * 0x04040404 + 0x03020100));
+}
+
 KERNEL ints lanes_load_bytes(const uint8_t *bytes) {
     return (ints){bytes[0], bytes[1], bytes[2], bytes[3]};
 }

@@ -2,6 +2,8 @@
 
 #include "common/numbers.h"
 
+#include <stdlib.h>
+
 // Black is 0 or 16, as the corners show. Compression and a sensor add some noise.
 enum { BRIGHTEST_BLACK = 20, NOISE = 10, SAMPLES = 64, MOST_STRAYS = 1 };
 static const float LEAST_PICTURE = 0.08f; // Of the frame's area.
@@ -34,4 +36,23 @@ kg_bounds kg_within_bars(const kg_plane *luma) {
         lit.right--;
     int area = (lit.right - lit.left) * height;
     return area < LEAST_PICTURE * (float)(luma->width * luma->height) ? whole : lit;
+}
+
+static int pair_width(int first, int second) {
+    enum { UNEVENNESS = 4 };
+    return abs(first - second) <= UNEVENNESS ? kg_round_up(kg_max(first, second), 2) : 0;
+}
+
+// Boyer and Moore's vote.
+void kg_bars_note(kg_bars *bars, const kg_plane *luma) {
+    kg_bounds lit = kg_within_bars(luma);
+    kg_bars seen = {pair_width(lit.left, luma->width - lit.right),
+                    pair_width(lit.top, luma->height - lit.bottom), 1};
+    if ((seen.across && seen.down) || 2 * seen.across >= luma->width ||
+        2 * seen.down >= luma->height)
+        seen.across = seen.down = 0;
+    if (!bars->lead)
+        *bars = seen;
+    else
+        bars->lead += seen.across == bars->across && seen.down == bars->down ? 1 : -1;
 }

@@ -1,6 +1,7 @@
 // The camera's lens, and the forms that its motion takes in the picture.
 #pragma once
 
+#include "models/core/resample.h"
 #include "models/velocity/field.h"
 #include "pipeline/analysis/geometry.h"
 
@@ -79,11 +80,6 @@ kg_similarity kg_drift_similarity(kg_drift drift, const kg_lens *lens);
 kg_drift kg_similarity_drift(kg_similarity move, const kg_lens *lens);
 kg_similarity kg_similarity_then(kg_similarity first, kg_similarity second, const kg_lens *lens);
 kg_similarity kg_similarity_inverse(kg_similarity move, const kg_lens *lens);
-
-// A similarity as a map of the frame's pixels: (X, Y) goes to (xx X + xy Y + x, yx X + yy Y + y).
-typedef struct {
-    double xx, xy, x, yx, yy, y;
-} kg_pixel_map;
 
 kg_pixel_map kg_similarity_map(kg_similarity move, const kg_lens *lens);
 

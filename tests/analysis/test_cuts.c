@@ -89,6 +89,43 @@ static void a_gradual_transition_is_one_cut_and_no_motion(void **state) {
     }
 }
 
+// A square crosses a still scene at 3 pixels a frame.
+static float pan_then_mover(int frame, float x, float y) {
+    float along = x - 3 * (float)frame;
+    bool is_mover = along > 40 && along < 104 && y > 64 && y < 128;
+    return frame < BEGINS ? first(frame, x, y)
+           : is_mover     ? scenery(0, along, y + 300)
+                          : scenery(1, x, y);
+}
+
+static const json_t *second_shot(painter *paint, const char *transition) {
+    paint_clip("clip.y4m", FRAMES, 1, paint);
+    const json_t *shots = parse_jsonl(kinegate("run", "clip.y4m", "--shots", "-").out);
+    const json_t *pan = json_array_get(shots, 0), *next = json_array_get(shots, 1);
+    assert_int_equal(json_array_size(shots), 2);
+    assert_near(number_at(pan, "camera_speed_px_s"), 1.5 * 25, 1);
+    assert_near(number_at(pan, "end"), number_at(next, "start"), 0);
+    assert_near(number_at(next, "end"), FRAMES / 25.0, 1e-6);
+    assert_string_equal(text_at(next, "transition"), transition);
+    return next;
+}
+
+static void each_shot_has_its_times_its_transition_and_its_motion(void **state) {
+    (void)state;
+    const json_t *shot = second_shot(pan_then_mover, "cut");
+    assert_near(number_at(shot, "first_frame"), BEGINS, 0);
+    assert_near(number_at(shot, "camera_speed_px_s"), 0, 0.5);
+    assert_near(number_at(shot, "subject_speed_px_s"), 3 * 25, 8);
+    assert_near(number_at(shot, "subject_share"), 64.0 * 64 / PAINTED_WIDTH / PAINTED_HEIGHT, 0.02);
+    painter *const painters[] = {dissolve, fade, wipe_up};
+    const char *const names[] = {"dissolve", "fade", "wipe"};
+    for (int i = 0; i < KG_COUNT(painters); i++) {
+        shot = second_shot(painters[i], names[i]);
+        assert_near(25 * number_at(shot, "transition_start"), BEGINS + 1, 2.1);
+        assert_near(25 * number_at(shot, "transition_end"), BEGINS + LASTS, 2.1);
+    }
+}
+
 // Of the whole frame, of half of it, and so bright that nothing is left.
 static float flashes(int frame, float x, float y) {
     float light = frame == 6 || (frame == 12 && y < 100) ? 1 : frame == 18 || frame == 19 ? 20 : 0;
@@ -166,6 +203,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(hard_cuts_are_found_on_their_frame),
         cmocka_unit_test(a_gradual_transition_is_one_cut_and_no_motion),
+        cmocka_unit_test(each_shot_has_its_times_its_transition_and_its_motion),
         cmocka_unit_test(what_only_looks_like_a_cut_is_none),
         cmocka_unit_test(a_piece_that_starts_in_a_dissolve_has_the_same_cut),
         cmocka_unit_test(light_is_measured_over_most_of_the_frame),

@@ -37,20 +37,31 @@ static int latest_error(void) {
                : AVERROR_INVALIDDATA;
 }
 
-int kg_tiff_open(kg_tiff **tiff, const char *path) {
-    TIFFOpenOptions *options = TIFFOpenOptionsAlloc();
-    if (!options)
-        return AVERROR(ENOMEM);
-    TIFFOpenOptionsSetErrorHandlerExtR(options, keep_quiet, NULL);
-    TIFFOpenOptionsSetWarningHandlerExtR(options, keep_quiet, NULL);
-    errno = 0;
-    // Not mapped, as a file that shrinks would end the process. Strips are left whole.
-    *tiff = TIFFOpenExt(path, "rmc", options);
-    int error = *tiff ? 0 : latest_error();
-    TIFFOpenOptionsFree(options);
-    if (*tiff)
-        fcntl(TIFFFileno(*tiff), F_SETFD, FD_CLOEXEC);
+static int open_quietly(kg_tiff **tiff, int descriptor, const char *path, const char *mode) {
+    TIFFOpenOptions *options = descriptor < 0 ? NULL : TIFFOpenOptionsAlloc();
+    int error = descriptor < 0 ? AVERROR(errno) : AVERROR(ENOMEM);
+    *tiff = NULL;
+    if (options) {
+        TIFFOpenOptionsSetErrorHandlerExtR(options, keep_quiet, NULL);
+        TIFFOpenOptionsSetWarningHandlerExtR(options, keep_quiet, NULL);
+        errno = 0;
+        *tiff = TIFFFdOpenExt(descriptor, path, mode, options);
+        error = *tiff ? 0 : latest_error();
+        TIFFOpenOptionsFree(options);
+    }
+    if (!*tiff && descriptor >= 0)
+        close(descriptor);
     return error;
+}
+
+// Not mapped, as a file that shrinks would end the process. Strips are left whole.
+int kg_tiff_open(kg_tiff **tiff, const char *path) {
+    return open_quietly(tiff, open(path, O_RDONLY | O_CLOEXEC), path, "rmc");
+}
+
+int kg_tiff_create(kg_tiff **tiff, const char *path, bool is_big) {
+    return open_quietly(tiff, open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666), path,
+                        is_big ? "w8" : "w");
 }
 
 void kg_tiff_close(kg_tiff **tiff) {

@@ -15,6 +15,8 @@ typedef struct {
 bool kg_is_tiff(const char *path);
 // It is then at its first directory.
 int kg_tiff_open(kg_tiff **tiff, const char *path);
+// A new file to write. One of over 4 GB must be big.
+int kg_tiff_create(kg_tiff **tiff, const char *path, bool is_big);
 void kg_tiff_close(kg_tiff **tiff);
 
 // Gives grey or RGB at the page's own depth: 8 bits, 16 bits or floats. Signed integers of up to 16

@@ -6,13 +6,18 @@
 #include "pipeline/analysis/background/movers.h"
 #include "pipeline/analysis/background/path.h"
 #include "pipeline/analysis/regions.h"
+#include "pipeline/stages/analysis/patches.h"
 
 #include <string.h>
 
-enum { FRAME, MOTION };
+enum { FRAME, MOTION, PATCHES };
+enum { KEY_PATCHES = 128, KEY_LEVELS = 3 };
 
 // A path that has moved no part of the frame by this many pixels is at rest.
 static const float LEAST_STEP = 0.1f;
+// A scene with depth soon looks unlike any key frame, unless it moves fewer pixels a frame than
+// this.
+static const float SLOW_TRAVEL = 2;
 
 typedef struct {
     bool fixed;
@@ -27,6 +32,7 @@ typedef struct {
     kg_camera_path *reported; // Null unless those are measured.
     kg_similarity registered; // The sum of the `anchored` steps given so far.
     const kg_frame *previous;
+    const kg_patches *previous_patches;
 } camera;
 
 static const kg_option options[] = {
@@ -124,9 +130,11 @@ static kg_status open_camera(kg_stage *stage) {
     self->captions =
         kg_captions_alloc(stage->arena, &self->lens, kg_divide_up(stage->width, KG_CELL),
                           kg_divide_up(stage->height, KG_CELL));
-    self->watched = kg_camera_path_alloc(stage->arena, &self->lens);
+    kg_key_frame_settings key = {KEY_PATCHES,
+                                 .levels = stage->inputs[PATCHES].type ? KEY_LEVELS : 1};
+    self->watched = kg_camera_path_alloc(stage->arena, &self->lens, key, false);
     if (stage->measures_idle)
-        self->reported = kg_camera_path_alloc(stage->arena, &self->lens);
+        self->reported = kg_camera_path_alloc(stage->arena, &self->lens, key, false);
     self->registered = KG_NO_MOVE;
     if (self->least_speed == 0)
         self->least_speed = kg_least_speed(&self->lens);
@@ -151,6 +159,11 @@ static void clear_background(void *product) {
     KG_HOLD(((kg_background *)product)->motion, NULL);
 }
 
+// The luma, and its smaller levels if there are any.
+static const kg_plane *levels_of(const kg_frame *frame, const kg_patches *patches) {
+    return patches ? patches->pyramid.levels : frame->picture.planes;
+}
+
 static void follow_camera(camera *self, const kg_field *field, const kg_plane *now,
                           const kg_plane *before, kg_background *background) {
     kg_bounds picture = kg_within_bars(now);
@@ -161,17 +174,19 @@ static void follow_camera(camera *self, const kg_field *field, const kg_plane *n
     kg_find_movers(&background->against, field, now, before, &scene, self->least_speed);
     if (kg_drift_reach(self->fit.drift, &self->lens) > kg_least_speed(&self->lens))
         kg_captions_learn(&self->captions, field, &background->against, picture);
-    // A scene with depth soon looks unlike any key frame.
-    voters = self->fit.lost || scene.has_depth ? NULL : voters;
-    kg_camera_path_step(self->watched, self->fit.drift, voters, now, before);
+    kg_camera_step step = {before, now, field, self->fit.drift, picture, self->captions.fixed};
+    bool can_anchor =
+        !self->fit.lost &&
+        (!scene.has_depth || kg_drift_reach(self->fit.drift, &self->lens) < SLOW_TRAVEL);
+    kg_camera_path_add(self->watched, &step, can_anchor);
     if (self->reported)
-        kg_camera_path_step(self->reported, self->fit.drift, voters, now, before);
+        kg_camera_path_add(self->reported, &step, can_anchor);
     self->parallax = scene.parallax;
 }
 
-static void measure(camera *self, const kg_field *field, const kg_frame *frame,
+static void measure(camera *self, const kg_field *field, const kg_plane *now,
                     kg_background *background) {
-    const kg_plane *now = frame->picture.planes, *before = self->previous->picture.planes;
+    const kg_plane *before = levels_of(self->previous, self->previous_patches);
     if (self->fixed) {
         self->fit = (kg_camera_fit){.quality = 1};
         kg_find_movers(&background->against, field, now, before, &(kg_rigid_scene){0},
@@ -207,17 +222,22 @@ static void stand_still(camera *self, kg_background *background) {
 }
 
 // What little the camera did in an idle frame is reported, but no later frame starts from it.
-static void measure_idle(camera *self, const kg_field *field, const kg_frame *frame,
+static void measure_idle(camera *self, const kg_field *field, const kg_plane *now,
                          kg_background *background) {
-    const kg_plane *now = frame->picture.planes, *before = self->previous->picture.planes;
     self->fit.drift = (kg_drift){0};
     stand_still(self, background);
     if (!self->reported || self->fixed)
         return;
-    kg_camera_fit fit = kg_camera_fit_field(self->fitter, field, kg_within_bars(now),
-                                            self->captions.fixed, self->fit.drift);
-    kg_camera_path_step(self->reported, fit.drift, fit.lost ? NULL : kg_camera_voters(self->fitter),
-                        now, before);
+    kg_bounds picture = kg_within_bars(now);
+    kg_camera_fit fit =
+        kg_camera_fit_field(self->fitter, field, picture, self->captions.fixed, self->fit.drift);
+    kg_camera_step step = {levels_of(self->previous, self->previous_patches),
+                           now,
+                           field,
+                           fit.drift,
+                           picture,
+                           self->captions.fixed};
+    kg_camera_path_add(self->reported, &step, !fit.lost);
     background->fit = fit;
     background->move = kg_drift_similarity(fit.drift, &self->lens);
 }
@@ -269,15 +289,19 @@ static kg_status process_camera(kg_stage *stage) {
     camera *self = stage->state;
     const kg_motion *motion = stage->inputs[MOTION].product;
     kg_background *background = stage->product;
+    const kg_plane *now = levels_of(stage->frame, stage->inputs[PATCHES].product);
     KG_HOLD(background->motion, motion);
     background->transition = motion->transition;
     background->interval = motion->interval;
     if (motion->transition != KG_TRANSITION_MEASURED || !self->previous)
         stand_still(self, background);
     else if (motion->is_idle)
-        measure_idle(self, &motion->field, stage->frame, background);
+        measure_idle(self, &motion->field, now, background);
     else
-        measure(self, &motion->field, stage->frame, background);
+        measure(self, &motion->field, now, background);
+    // Among large steps, a small one can pass for a repeat.
+    if (motion->transition == KG_TRANSITION_DUPLICATE && self->reported)
+        kg_camera_path_add(self->reported, &(kg_camera_step){.now = now}, false);
     if (stage->frame->is_margin)
         restart_path(self);
     report_movers(self, background);
@@ -285,6 +309,7 @@ static kg_status process_camera(kg_stage *stage) {
     background->parallax = self->parallax;
     find_angles(self, &stage->source->units, background);
     KG_HOLD(self->previous, stage->frame);
+    KG_HOLD(self->previous_patches, stage->inputs[PATCHES].product);
     return KG_OK;
 }
 
@@ -293,7 +318,9 @@ const kg_stage_type kg_camera_stage = {
     .help = "Shift, rotation and zoom of the background, and the cells that move against it",
     .state_size = sizeof(camera),
     .options = options,
-    .inputs = {[FRAME] = {&kg_frame_product}, [MOTION] = {&kg_motion_product}},
+    .inputs = {[FRAME] = {&kg_frame_product},
+               [MOTION] = {&kg_motion_product},
+               [PATCHES] = {&kg_patches_product, .optional = true}},
     .product = &kg_background_product,
     .can_idle = true,
     .plan = plan_camera,

@@ -130,6 +130,7 @@ static kg_status open_source(kg_stage *stage) {
     kg_reader_settings *settings = &self->settings;
     settings->sound = stage->wanted & KG_WANT_SOUND;
     settings->copies = stage->wanted & KG_WANT_PACKETS;
+    settings->originals = stage->wanted & KG_WANT_ORIGINALS;
     settings->stop = stage->stop;
     settings->warm_up = stage->history;
     settings->report_down = report_down;

@@ -11,9 +11,9 @@ typedef struct {
 
 extern const kg_product_type kg_source_product;
 extern const kg_event_type kg_signal_lost_event, kg_signal_back_event, kg_disk_full_event;
-// For `wants`, on an input of that type. Without them the sound is not read, and the compressed
-// video is not kept.
-enum { KG_WANT_SOUND = 2, KG_WANT_PACKETS = 4 };
+// For `wants`, on an input of that type. Without them the sound is not read, and neither the
+// compressed video nor the frames as they were decoded are kept.
+enum { KG_WANT_SOUND = 2, KG_WANT_PACKETS = 4, KG_WANT_ORIGINALS = 8 };
 
 // The source's options that hold for pushed frames too.
 typedef struct {
