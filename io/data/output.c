@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+enum { MOST_HELD_BYTES = 1 << 20 };
+
 struct kg_output {
     kg_descriptor file;
     AVBPrint record;
@@ -15,6 +17,7 @@ struct kg_output {
     kg_status status;
     bool has_failed; // With no `status`, if the run outlives a full disk.
     bool is_log;     // Of a live run. After a full disk it is opened again for each record.
+    AVBPrint held;   // What such a log found no room for, to write as soon as there is some.
     char *heading;   // The first record of such a CSV.
     char path[KG_PATH_SIZE], name[KG_PATH_SIZE];
 };
@@ -69,6 +72,7 @@ kg_status kg_output_open(kg_output **output, const char *path, const kg_logger *
         return kg_out_of_memory(log);
     self->log = log;
     av_bprint_init(&self->record, 0, AV_BPRINT_SIZE_UNLIMITED);
+    av_bprint_init(&self->held, 0, AV_BPRINT_SIZE_UNLIMITED);
     kg_output_name(self->name, path);
     av_strlcpy(self->path, path, sizeof self->path);
     self->is_log = kg_write_policy_get()->appends && kg_is_log(path) && kg_is_file_output(path);
@@ -93,6 +97,17 @@ void kg_output_print(kg_output *output, const char *format, ...) {
     va_end(arguments);
 }
 
+static int catch_up(kg_output *output) {
+    AVBPrint *held = &output->held;
+    int error = output->file.is_open ? 0 : continue_log(output);
+    if (error >= 0 && held->len)
+        error = av_bprint_is_complete(held) ? write_whole(output, held->str, held->len)
+                                            : AVERROR(ENOMEM);
+    if (error >= 0)
+        av_bprint_clear(held);
+    return error;
+}
+
 kg_status kg_output_write(kg_output *output, const void *bytes, size_t size) {
     if (output->has_failed || size == 0)
         return output->status;
@@ -100,8 +115,12 @@ kg_status kg_output_write(kg_output *output, const void *bytes, size_t size) {
         output->heading = strndup(bytes, size);
         return check(output, output->heading ? continue_log(output) : AVERROR(ENOMEM));
     }
-    int error = output->file.is_open ? 0 : continue_log(output);
-    return check(output, error < 0 ? error : write_whole(output, bytes, size));
+    int error = catch_up(output);
+    if (error >= 0)
+        error = write_whole(output, bytes, size);
+    if (error < 0 && output->is_log && output->held.len + size <= MOST_HELD_BYTES)
+        av_bprint_append_data(&output->held, bytes, size);
+    return check(output, error);
 }
 
 kg_status kg_output_commit(kg_output *output) {
@@ -123,12 +142,15 @@ static kg_status close_output(kg_output **output, bool must_be_whole) {
     if (!self)
         return KG_OK;
     kg_output_commit(self);
+    if (self->held.len && !self->has_failed)
+        check(self, catch_up(self));
     bool is_ours = self->file.is_regular;
     kg_status status = check(self, kg_descriptor_close(&self->file));
     if (must_be_whole && self->has_failed && is_ours)
         unlink(self->path);
     free(self->heading);
     av_bprint_finalize(&self->record, NULL);
+    av_bprint_finalize(&self->held, NULL);
     free(self);
     *output = NULL;
     return status;

@@ -186,6 +186,19 @@ static void a_full_disk_stops_only_the_recording(void **state) {
     assert_in_range(json_array_size(read_jsonl("full.jsonl")), 1, FRAMES - 1);
 }
 
+static void a_log_catches_up_when_there_is_room_again(void **state) {
+    (void)state;
+    write_file(
+        "starved.sh",
+        "ulimit -S -f 0; echo $$; exec \"$1\" run cam.mp4 --live --events late.jsonl --events -");
+    const char *printed =
+        shell("sh starved.sh \"$0\" 2>&1 | { read -r id; while read -r line; do case $line in "
+              "*disk_full*) prlimit --pid $id --fsize=unlimited || true;; esac; "
+              "case $line in '{'*) echo \"$line\";; esac; done; }");
+    assert_contains(printed, "disk_full");
+    assert_string_equal(read_file("late.jsonl", NULL), printed);
+}
+
 static void a_snapshot_that_finds_no_room_is_not_named(void **state) {
     (void)state;
     const json_t *events = parse_jsonl(
@@ -236,6 +249,7 @@ int main(void) {
         cmocka_unit_test(a_log_that_is_not_ours_is_not_cut),
         cmocka_unit_test(only_recordings_beyond_the_limit_are_deleted),
         cmocka_unit_test(a_full_disk_stops_only_the_recording),
+        cmocka_unit_test(a_log_catches_up_when_there_is_room_again),
         cmocka_unit_test(a_snapshot_that_finds_no_room_is_not_named),
         cmocka_unit_test(a_clip_of_raw_frames_has_its_lead_in),
         cmocka_unit_test(names_with_the_time_never_collide),
