@@ -243,7 +243,7 @@ static void shapes_are_drawn_and_dragged(void **state) {
         print_message("chromium is not on the PATH; .ci/run installs it\n");
         skip();
     }
-    make_walk("walk.y4m");
+    make_page_clip("walk.y4m");
     process child = serve("walk.y4m", "--line", MARKUP "=128,10,128,150");
     await_answer("/inputs/0", "shapes");
     process browser = open_browser();

@@ -19,7 +19,7 @@
 
 static int set_up(void **state) {
     enter_folder(state);
-    make_walk("walk.y4m");
+    make_page_clip("walk.y4m");
     return 0;
 }
 

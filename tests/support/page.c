@@ -15,7 +15,7 @@
 static int port;
 static process served;
 
-void make_walk(const char *path) {
+void make_page_clip(const char *path) {
     const char *graph =
         text_of("color=gray:s=%dx%d,noise=c0s=70,gblur=sigma=1,loop=-1:1[wall];"
                 "color=white:s=32x32,noise=c0s=90:c0_seed=5,gblur=sigma=1,loop=-1:1[box];"

@@ -6,7 +6,7 @@
 enum { WALK_WIDTH = 256, WALK_HEIGHT = 160, WALK_FRAMES = 50, PATIENCE_SECONDS = 120 };
 
 // A Y4M of a 32 pixel box that crosses x = 128 rightwards at y = 80, and leaves the frame.
-void make_walk(const char *path);
+void make_page_clip(const char *path);
 
 // Adds --serve with a free port, which requests then wait for. Use it in a BACKGROUND_TEST.
 process serve_with(const char *const *arguments, int input);
