@@ -11,17 +11,19 @@ enum { SAMPLES = 2500, PLACE_SIDE = 2, DIRECTIONS = 8, VIEWS = 4, FRAMES_A_SUMMA
 static const float PASS = 0.1f, UNSEEN_TRAFFIC = 0.05f, MOST_TRAFFIC = 256;
 // A route with this share of the typical traffic is usual. Each halving of that scores the gain.
 static const float USUAL_SHARE = 0.25f, ROUTE_GAIN = 1.5f;
-// A place's usual speed leans on its row's, and that on the scene's, by this share of traffic.
-static const float LEANING = 0.15f;
-// In octaves of speed.
-// A speed this far from the usual is learnt at half the rate, so that the usual is that of
-// the majority, and no mean of walkers and cyclists.
-static const float LEAST_SPREAD = 0.25f, DOUBTED_OCTAVES = 0.6f;
+// A place's usual speed leans on its row's, and that on the scene's, by these shares of traffic.
+static const float PLACE_LEANING = 0.15f, ROW_LEANING = 0.5f;
+// In octaves of speed. Where nothing has passed, the spread is a whole octave more, and this much
+// traffic halves its square.
+static const float LEAST_SPREAD = 0.25f, TELLING_TRAFFIC = 0.03f;
+// A speed this far from the usual is learnt at half the rate, so that the usual is that of the
+// majority, and no mean of walkers and cyclists.
+static const float DOUBTED_OCTAVES = 0.6f;
 // Motion of this many bits is learnt at half the rate, so that it does not make itself usual.
 static const float DOUBTED_BITS = 4, LEAST_LEARNING = 0.1f;
-// How much of a sample's score each frame replaces, and a cap that keeps one frame from raising
-// an event alone.
-static const float FOLLOWING = 0.3f, MOST_BITS = 12;
+// How much of a mover's score each frame replaces, and a cap that keeps one frame from raising an
+// event alone. Where no motion is seen, a score keeps the last share of itself.
+static const float FOLLOWING = 0.25f, MOST_BITS = 12, LINGERING = 0.4f;
 
 typedef struct {
     float traffic, octaves; // The second is the sum of log2(speed), weighted by the first.
@@ -45,11 +47,15 @@ typedef struct {
     float *mappings; // The traffic, then the sum and the sum of squares of each unit.
 } view_memory;
 
+typedef struct {
+    float octaves, spread;
+} usual_speed;
+
 // What follows from the present view's sums.
 typedef struct {
-    float traffic; // That which a typical mover finds in its place and direction.
-    float spread;
-    float *octaves;                            // The usual speed of each place.
+    float traffic;       // That which a typical mover finds in its place and direction.
+    float octaves;       // The whole scene's speed.
+    usual_speed *speeds; // Of each place.
     float *mapping_means, *mapping_precisions; // Of each unit.
 } summary;
 
@@ -96,7 +102,7 @@ kg_rarity *kg_rarity_alloc(kg_arena *arena, int width, int height, int units) {
     self->instant = kg_arena_floats(arena, sample_count(self));
     self->earlier = kg_arena_floats(arena, sample_count(self));
     self->samples = kg_arena_alloc(arena, sample_count(self), sizeof(sample));
-    self->usual = (summary){.octaves = kg_arena_floats(arena, place_count(self)),
+    self->usual = (summary){.speeds = kg_arena_alloc(arena, place_count(self), sizeof(usual_speed)),
                             .mapping_means = kg_arena_floats(arena, units),
                             .mapping_precisions = kg_arena_floats(arena, units)};
     for (int i = 0; i < VIEWS; i++) {
@@ -150,15 +156,21 @@ static float leaning_mean(speed_sum sum, float prior, float prior_traffic) {
 }
 
 // Perspective mostly sets a speed by its row.
-static void find_usual_speeds(kg_rarity *self) {
+static void find_usual_speeds(kg_rarity *self, float variance) {
     int columns = self->place_columns;
-    float leaning = LEANING * self->usual.traffic;
-    float scene = leaning_mean(add_speeds(self->view->places, place_count(self)), 0, 1e-9f);
+    summary *usual = &self->usual;
+    usual->octaves = leaning_mean(add_speeds(self->view->places, place_count(self)), 0, 1e-9f);
     for (int first = 0; first < place_count(self); first += columns) {
         const place_sums *places = self->view->places + first;
-        float row = leaning_mean(add_speeds(places, columns), scene, leaning * (float)columns);
-        for (int x = 0; x < columns; x++)
-            self->usual.octaves[first + x] = leaning_mean(places[x].speed, row, leaning);
+        speed_sum sum = add_speeds(places, columns);
+        float row =
+            leaning_mean(sum, usual->octaves, ROW_LEANING * usual->traffic * (float)columns);
+        for (int x = 0; x < columns; x++) {
+            float seen = places[x].speed.traffic + sum.traffic / (float)columns;
+            usual->speeds[first + x] =
+                (usual_speed){leaning_mean(places[x].speed, row, PLACE_LEANING * usual->traffic),
+                              sqrtf(variance + TELLING_TRAFFIC / (TELLING_TRAFFIC + seen))};
+        }
     }
 }
 
@@ -168,10 +180,9 @@ static void summarise(kg_rarity *self) {
     usual->traffic = typical_traffic(self);
     if (usual->traffic > MOST_TRAFFIC)
         fade(self, MOST_TRAFFIC / usual->traffic);
-    find_usual_speeds(self);
     // Both spreads start wide, as if one pass over one place had been seen with any value.
-    usual->spread = sqrtf((view->spread.squares + 1) / (view->spread.traffic + 1));
-    usual->spread = kg_larger(usual->spread, LEAST_SPREAD);
+    float variance = (view->spread.squares + 1) / (view->spread.traffic + 1);
+    find_usual_speeds(self, kg_larger(variance, LEAST_SPREAD * LEAST_SPREAD));
     float traffic = view->mappings[0] + 1;
     for (int i = 0; i < self->units; i++) {
         float mean = usual->mapping_means[i] = view->mappings[1 + 2 * i] / traffic;
@@ -181,7 +192,8 @@ static void summarise(kg_rarity *self) {
 }
 
 void kg_rarity_interrupt(kg_rarity *self) {
-    memset(self->map.bits, 0, sample_count(self) * sizeof(float));
+    for (int at = 0; at < sample_count(self); at++)
+        self->map.bits[at] *= LINGERING;
 }
 
 void kg_rarity_cut(kg_rarity *self, const kg_plane *luma) {
@@ -200,7 +212,7 @@ void kg_rarity_cut(kg_rarity *self, const kg_plane *luma) {
         self->view->thumbnail = thumbnail;
     }
     self->view->last_seen = ++self->frames;
-    kg_rarity_interrupt(self);
+    memset(self->map.bits, 0, sample_count(self) * sizeof(float));
     summarise(self);
 }
 
@@ -237,9 +249,10 @@ static float route_bits(const kg_rarity *self, const sample *mover) {
            kg_larger(log2f(USUAL_SHARE * self->usual.traffic / (seen + UNSEEN_TRAFFIC)), 0);
 }
 
-// Anything may slow down, so only haste counts.
+// Anything may slow down, so only haste counts. It is in spreads.
 static float haste(const kg_rarity *self, const sample *mover) {
-    return kg_larger(mover->octaves - self->usual.octaves[mover->place], 0);
+    const usual_speed *usual = &self->usual.speeds[mover->place];
+    return kg_larger(mover->octaves - usual->octaves, 0) / usual->spread;
 }
 
 static float mapping_bits(const kg_rarity *self, const float *mapping) {
@@ -252,16 +265,16 @@ static float mapping_bits(const kg_rarity *self, const float *mapping) {
 }
 
 static float sample_bits(const kg_rarity *self, const sample *mover, const float *mapping) {
-    float deviations = haste(self, mover) / self->usual.spread;
+    float deviations = haste(self, mover);
     float route = route_bits(self, mover), speed = deviation_bits(deviations * deviations);
     float kind = mapping ? mapping_bits(self, mapping) : 0;
     // Unlike a sum, this does not make something rare of three things that are each a little odd.
     return kg_smaller(sqrtf(route * route + speed * speed + kind * kind), MOST_BITS);
 }
 
-// Of a sample and the eight around it. One limb, or one wrong vector, is no thing.
-static float median_around(const kg_rarity *self, int x, int y) {
-    enum { AROUND = 9 };
+// What four reach, of a sample and the eight around it. One limb, or one wrong vector, is no thing.
+static float agreed_bits(const kg_rarity *self, int x, int y) {
+    enum { AROUND = 9, AGREEING = 4 };
     float sorted[AROUND];
     for (int i = 0; i < AROUND; i++) {
         float value =
@@ -274,7 +287,7 @@ static float median_around(const kg_rarity *self, int x, int y) {
         }
         sorted[i] = value;
     }
-    return sorted[AROUND / 2];
+    return sorted[AROUND - AGREEING];
 }
 
 // The score that a sample's content had a frame ago.
@@ -296,9 +309,10 @@ static void follow(kg_rarity *self, const kg_field *movers) {
     memcpy(self->earlier, self->map.bits, sample_count(self) * sizeof(float));
     for (int y = 0, at = 0; y < self->map.rows; y++)
         for (int x = 0; x < self->map.columns; x++, at++) {
-            bool moves = self->samples[at].traffic > 0;
-            float before = moves ? carried(self, movers, x, y) : self->earlier[at];
-            float bits = before + FOLLOWING * ((moves ? median_around(self, x, y) : 0) - before);
+            float bits = self->samples[at].traffic > 0
+                             ? (1 - FOLLOWING) * carried(self, movers, x, y) +
+                                   FOLLOWING * agreed_bits(self, x, y)
+                             : LINGERING * self->earlier[at];
             self->map.bits[at] = bits < 1e-3f ? 0 : bits;
         }
 }
@@ -312,10 +326,12 @@ static float trust(float doubt) {
 static void learn_speed(const kg_rarity *self, const sample *mover) {
     view_memory *view = self->view;
     speed_sum *speed = &view->places[mover->place].speed;
-    float above = mover->octaves - self->usual.octaves[mover->place];
+    float above = mover->octaves - self->usual.speeds[mover->place].octaves;
+    // Where people linger, walking off is fast for the place, but nothing to doubt in the scene.
+    float doubt = kg_smaller(above, kg_larger(mover->octaves - self->usual.octaves, 0));
     // By time and not by distance, or the fast would outvote the slow.
     float weight =
-        mover->traffic * exp2f(-kg_clampf(above, -1, 2)) * trust(above / DOUBTED_OCTAVES);
+        mover->traffic * exp2f(-kg_clampf(doubt, -1, 2)) * trust(doubt / DOUBTED_OCTAVES);
     *speed = (speed_sum){speed->traffic + weight, speed->octaves + weight * mover->octaves};
     above = kg_smaller(above, 1);
     if (above > 0)

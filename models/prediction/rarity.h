@@ -18,7 +18,7 @@ kg_rarity *kg_rarity_alloc(kg_arena *arena, int width, int height, int units);
 // As of the latest frame. Its shape is known from the start.
 const kg_rarity_map *kg_rarity_latest(const kg_rarity *rarity);
 
-// In place of a frame whose vectors cannot be trusted. Scores build up anew after it.
+// In place of a frame whose vectors cannot be trusted. Scores fade, and nothing is learnt.
 void kg_rarity_interrupt(kg_rarity *rarity);
 // At a first frame or a cut: takes up what was learnt of this view, if it has been seen lately.
 void kg_rarity_cut(kg_rarity *rarity, const kg_plane *luma);

@@ -10,6 +10,9 @@ static const float CONTENT_FADE = 0.7f, PLACE_RATE = 0.03f, FRAME_RATE = 0.1f;
 // The same for a district, which is about as large as a person who fills half the frame's height.
 // Its error may grow by the last factor from frame to frame and still score 1.
 static const float DISTRICT_FADE = 0.8f, NEIGHBOURS_SHARE = 0.5f, ORDINARY_GROWTH = 1.5f;
+// Where people have lately walked, one who has stood still may set off again. So a district allows
+// a share of the worst error that came on gradually there, which fades over these seconds.
+static const float BUSIEST_SHARE = 0.1f, BUSIEST_SECONDS = 40;
 enum { BLOCKS_A_SIDE = 12 };
 // Frames that go by before anything can be a surprise.
 enum { WARM_UP = 2 };
@@ -28,6 +31,7 @@ struct kg_surprise {
     float *content;     // The fading peak of the errors around each cell's content.
     float *place;       // The long-run mean of each cell's errors.
     float *district;    // The fading peak of each district's mean error.
+    float *busiest;     // The same, fading far more slowly.
     float *carried, *usual, *pooled, *scratch, *counted, *growth, *around;
     int *queue;
     bool *visited;
@@ -49,7 +53,7 @@ kg_surprise *kg_surprise_alloc(kg_arena *arena, int columns, int rows) {
                           .visited = kg_arena_alloc(arena, (size_t)columns * rows, sizeof(bool))};
     float **of_cells[] = {&self->content, &self->place,   &self->carried, &self->usual,
                           &self->pooled,  &self->scratch, &self->counted};
-    float **of_blocks[] = {&self->district, &self->growth, &self->around};
+    float **of_blocks[] = {&self->district, &self->busiest, &self->growth, &self->around};
     for (int i = 0; i < KG_COUNT(of_cells); i++)
         *of_cells[i] = kg_arena_floats(arena, size_of(self->cells));
     for (int i = 0; i < KG_COUNT(of_blocks); i++)
@@ -62,6 +66,7 @@ void kg_surprise_forget(kg_surprise *self) {
     self->restlessness = self->unsteadiness = 1;
     memset(self->content, 0, size_of(self->cells) * sizeof(float));
     memset(self->district, 0, size_of(self->blocks) * sizeof(float));
+    memset(self->busiest, 0, size_of(self->blocks) * sizeof(float));
 }
 
 static inline float mean_of(float a, float b, float c) {
@@ -162,7 +167,7 @@ static void excuse_entries(const kg_surprise *self) {
 }
 
 // A limb that swings out is a surprise to its cells, but adds little to the error of its district.
-static void find_growth(const kg_surprise *self, const float *errors) {
+static void find_growth(const kg_surprise *self, const float *errors, double interval) {
     int side = self->block_side, columns = self->cells.columns;
     memset(self->growth, 0, size_of(self->blocks) * sizeof(float));
     for (int y = 0; y < self->cells.rows; y++)
@@ -175,8 +180,13 @@ static void find_growth(const kg_surprise *self, const float *errors) {
         }
     pool(self, self->blocks, self->growth, self->growth, mean_of);
     pool(self, self->blocks, self->district, self->around, peak_of);
+    float kept = expf(-(float)interval / BUSIEST_SECONDS);
     for (size_t i = 0; i < size_of(self->blocks); i++) {
-        float usual = kg_larger(self->district[i], NEIGHBOURS_SHARE * self->around[i]) + NOISE;
+        float usual = peak_of(self->district[i], NEIGHBOURS_SHARE * self->around[i],
+                              BUSIEST_SHARE * self->busiest[i]) +
+                      NOISE;
+        self->busiest[i] =
+            kg_larger(kept * self->busiest[i], kg_smaller(self->growth[i], usual) + 1e-6f);
         self->district[i] = kg_larger(DISTRICT_FADE * self->district[i], self->growth[i] + 1e-6f);
         self->growth[i] = sqrtf(self->growth[i] / (ORDINARY_GROWTH * usual));
     }
@@ -253,7 +263,7 @@ static float leap(kg_surprise *self, const kg_observation *now) {
 void kg_surprise_judge(kg_surprise *self, const float *errors, const kg_observation *now,
                        kg_prediction *prediction) {
     find_usual(self, now);
-    find_growth(self, errors);
+    find_growth(self, errors, now->interval);
     float leapt = leap(self, now);
     if (self->frames >= WARM_UP) {
         for (int cell = 0; cell < now->cells; cell++)
