@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cblas.h>
+#include <stdbool.h>
 #include <string.h>
 
 typedef enum {
@@ -37,6 +38,9 @@ static inline void kg_multiply_small(float *out, const float *a, const float *b,
             cblas_saxpy(columns, a[i * depth + k], b + k * columns, 1, out, 1);
     }
 }
+
+// For a run that does need sgemm: maps that buffer now, or gives false if there is no room for it.
+bool kg_multiply_reserve(void);
 
 static inline void kg_multiply_by_transpose(float *out, float keep, const float *a, const float *b,
                                             int rows, int depth, int columns) {

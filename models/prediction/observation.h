@@ -41,6 +41,7 @@ enum {
 // above, are part of the model file's format.
 enum {
     KG_FEATURE_FIRST_CONTEXT,
+    KG_FEATURE_MISMATCH = KG_FEATURE_FIRST_CONTEXT + 3, // log2 of the change's mean square.
     KG_FEATURE_CONFIDENCE = KG_FEATURE_FIRST_CONTEXT + 8,
     // Two runs of the context are fixed products of the cell's vectors.
     KG_FEATURE_FIRST_PRODUCTS = KG_FEATURE_FIRST_CONTEXT + 10,

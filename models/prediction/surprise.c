@@ -13,6 +13,7 @@ static const float DISTRICT_FADE = 0.8f, NEIGHBOURS_SHARE = 0.5f, ORDINARY_GROWT
 // Where people have lately walked, one who has stood still may set off again. So a district allows
 // a share of the worst error that came on gradually there, which fades over these seconds.
 static const float BUSIEST_SHARE = 0.1f, BUSIEST_SECONDS = 40;
+static const float PATCH_ALLOWANCE = 1.4f; // What divides a damaged patch's score.
 enum { BLOCKS_A_SIDE = 12 };
 // Frames that go by before anything can be a surprise.
 enum { WARM_UP = 2 };
@@ -215,6 +216,45 @@ static float strongest_region(kg_surprise *self, const float *cells) {
     return strongest;
 }
 
+// ---- Damage ----
+
+// A cell's error that even its new vector does not explain, over what is usual for anything near.
+static float unexplained(const kg_surprise *self, const float *errors, const kg_observation *now,
+                         int cell) {
+    enum { REACH = 2, SIDE = 2 * REACH + 1 };
+    int columns = self->cells.columns;
+    float near = 0, mismatch = exp2f(*kg_observed(now, KG_FEATURE_MISMATCH, cell));
+    for (int i = 0; i < SIDE * SIDE; i++) {
+        int x = kg_clamp(cell % columns + i % SIDE - REACH, 0, columns - 1);
+        int y = kg_clamp(cell / columns + i / SIDE - REACH, 0, self->cells.rows - 1);
+        near = kg_larger(self->carried[y * columns + x], near);
+    }
+    return sqrtf(kg_smaller(mismatch, errors[cell]) / (self->usual[cell] + near));
+}
+
+// A damaged patch may add little to a busy district. Unlike a limb, it fills 3x3 cells that came
+// from nowhere. Gives that patch's score, or `least` if it is lower.
+static float strongest_patch(const kg_surprise *self, const float *errors,
+                             const kg_observation *now, float least) {
+    int columns = self->cells.columns;
+    float strongest = kg_larger(least, 1) * PATCH_ALLOWANCE;
+    for (int y = BORDER; y < self->cells.rows - BORDER; y++)
+        for (int x = BORDER; x < columns - BORDER; x++) {
+            float weakest = self->counted[y * columns + x];
+            for (int i = 0; i < 9 && weakest > strongest; i++) {
+                int cell = (y + i / 3 - 1) * columns + x + i % 3 - 1;
+                weakest = kg_smaller(weakest, self->counted[cell]);
+                if (weakest > strongest)
+                    weakest = kg_smaller(weakest, unexplained(self, errors, now, cell));
+            }
+            if (weakest > strongest) {
+                strongest = weakest;
+                least = weakest / PATCH_ALLOWANCE;
+            }
+        }
+    return least;
+}
+
 // ---- Dropped frames ----
 
 enum { BINS_A_RATIO = 32, RATIO_BINS = 4 * BINS_A_RATIO, FEWEST_MOVERS = 9, MOST_SAMPLES = 4096 };
@@ -268,7 +308,8 @@ void kg_surprise_judge(kg_surprise *self, const float *errors, const kg_observat
     if (self->frames >= WARM_UP) {
         for (int cell = 0; cell < now->cells; cell++)
             prediction->cell_surprise[cell] = sqrtf(errors[cell] / self->usual[cell]);
-        prediction->surprise = kg_larger(strongest_region(self, prediction->cell_surprise), leapt);
+        float strongest = kg_larger(strongest_region(self, prediction->cell_surprise), leapt);
+        prediction->surprise = strongest_patch(self, errors, now, strongest);
     }
     remember_errors(self, errors);
 }

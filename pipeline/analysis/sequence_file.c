@@ -49,6 +49,8 @@ kg_status kg_sequence_file_read(kg_video_sequence_model *model, const kg_model_f
     kg_status status = read_usage(&use, file, arena, log);
     if (status)
         return status;
+    if (!kg_multiply_reserve())
+        return kg_out_of_memory(log);
     *model = (kg_video_sequence_model){{.pairs = use.pairs,
                                         .normalise = use.normalise,
                                         .saturation = use.saturation,

@@ -98,6 +98,9 @@ static void a_dropped_or_damaged_frame_is_a_surprise(void **state) {
     (void)state;
     check_one_surprise("select='not(eq(n,40))',setpts=N/25/TB", 40);
     check_one_surprise("drawbox=0:ih-32:iw:32:black:fill:enable='eq(n,40)'", 40);
+    check_one_surprise("split[a][b];[b]crop=40:40:0:ih-40,negate,noise=c0s=40[c];"
+                       "[a][c]overlay=100:112:enable='eq(n,40)'",
+                       40);
 }
 
 static void something_large_that_comes_into_view_is_no_surprise(void **state) {

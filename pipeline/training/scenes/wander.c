@@ -2,6 +2,26 @@
 
 #include "common/numbers.h"
 
+static void ring(kg_wander *wander, kg_random *random) {
+    for (int i = 0; wander->knock > 0 && i < KG_WANDER_AXES; i++) {
+        float *places = wander->rung[i];
+        float next = wander->spring[0] * places[0] + wander->spring[1] * places[1] +
+                     wander->knock * kg_random_normal(random);
+        places[1] = places[0];
+        places[0] = next;
+    }
+}
+
+static void start_ringing(kg_wander *wander, kg_random *random) {
+    enum { SETTLING_STEPS = 20 };
+    float kept = kg_random_between(random, 0.6f, 0.95f);
+    wander->spring[0] = 2 * kept * cosf(kg_random_between(random, 0.3f, 2.8f));
+    wander->spring[1] = -kept * kept;
+    wander->knock = kg_random_scale(random, 0.2f, 1) * fminf(wander->force, 2);
+    for (int step = 0; step < SETTLING_STEPS; step++)
+        ring(wander, random);
+}
+
 kg_wander kg_wander_start(kg_random *random, float force, float radius) {
     static const float PERSISTENCES[] = {0.3f, 0.6f, 0.8f, 0.9f, 0.97f, 1};
     kg_wander wander = {.radius = radius,
@@ -14,6 +34,8 @@ kg_wander kg_wander_start(kg_random *random, float force, float radius) {
         wander.sway = force / (wander.frequency * wander.frequency);
     if (kg_random_chance(random, 0.2f))
         wander.jitter = kg_random_scale(random, 0.1f, 1) * fminf(2 * force, 1.5f);
+    if (kg_random_chance(random, 0.35f))
+        start_ringing(&wander, random);
     for (int i = 0; i < KG_WANDER_AXES; i++) {
         wander.weights[i] = kg_random_scale(random, 0.3f, 1) * (i < 2 ? 1 : 0.2f);
         wander.phases[i] = kg_random_between(random, 0, 2 * (float)M_PI);
@@ -27,6 +49,7 @@ kg_wander kg_wander_start(kg_random *random, float force, float radius) {
 
 void kg_wander_step(kg_wander *wander, kg_random *random) {
     float fresh = wander->force * sqrtf(1 - wander->persistence * wander->persistence);
+    ring(wander, random);
     for (int i = 0; i < KG_WANDER_AXES; i++) {
         wander->acceleration[i] =
             wander->persistence * wander->acceleration[i] + fresh * kg_random_normal(random);
@@ -35,7 +58,7 @@ void kg_wander_step(kg_wander *wander, kg_random *random) {
         wander->phases[i] += wander->frequency;
         wander->shown[i] =
             wander->weights[i] * (wander->position[i] + wander->sway * sinf(wander->phases[i]) +
-                                  wander->jitter * kg_random_normal(random));
+                                  wander->rung[i][0] + wander->jitter * kg_random_normal(random));
     }
 }
 

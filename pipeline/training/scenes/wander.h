@@ -1,4 +1,4 @@
-// Random departures from steady motion: forces that persist or flicker, sway, and jitter.
+// Random departures from steady motion: forces that persist or flicker, sway, ringing and jitter.
 #pragma once
 
 #include "pipeline/training/scenes/scene.h"
@@ -9,6 +9,8 @@ typedef struct {
     float radius;
     float force, persistence, drag; // Of the acceleration, which is a first-order random process.
     float sway, frequency, jitter;
+    float knock, spring[2];        // Ringing is a damped spring that is knocked at every step.
+    float rung[KG_WANDER_AXES][2]; // Its latest two places.
     float weights[KG_WANDER_AXES], phases[KG_WANDER_AXES];
     float position[KG_WANDER_AXES], velocity[KG_WANDER_AXES], acceleration[KG_WANDER_AXES];
     float shown[KG_WANDER_AXES];
