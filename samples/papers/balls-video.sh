@@ -33,9 +33,9 @@ film() {
 film 20 0 8000 "$folder/train/balls.y4m"
 film 200 20000 125 "$folder/unseen.y4m"
 "$kinegate" train "$recipe" --data "$folder" -o "$folder/balls.safetensors" -y "$@"
-"$kinegate" run "$folder/unseen.y4m" --horizon 6 --view prediction,hud -o "$folder/sequence.y4m" -y \
+"$kinegate" run "$folder/unseen.y4m" --horizon 6 --view prediction -o "$folder/sequence.y4m" -y \
     --predictor "$folder/balls.safetensors"
-"$kinegate" run "$folder/unseen.y4m" --horizon 6 --view prediction,hud -o "$folder/builtin.y4m" -y
+"$kinegate" run "$folder/unseen.y4m" --horizon 6 --view prediction -o "$folder/builtin.y4m" -y
 ffmpeg -v error -y -nostdin -i "file:$folder/unseen.y4m" -i "file:$folder/sequence.y4m" \
     -i "file:$folder/builtin.y4m" -filter_complex "
         [0]pad=204:224:2:24:gray,drawtext=text=real:x=6:y=4:fontcolor=white[a];
