@@ -204,7 +204,7 @@ static kg_status apply_edit(kg_pipeline **pipeline, const char *name, const char
         return kg_pipeline_preset(*pipeline, value);
     if (!strcmp(name, "set"))
         return kg_pipeline_set(*pipeline, value);
-    return kg_pipeline_flag(*pipeline, name, value);
+    return kg_pipeline_flag(*pipeline, name, *value ? value : NULL);
 }
 
 // Gives a new handle, and the pipeline of a list of edits, which logs to it.

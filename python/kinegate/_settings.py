@@ -41,7 +41,7 @@ def flag_edits(keyword: str, value: object) -> Iterator[tuple[str, str]]:
     elif flag in PLURALS.values() and not isinstance(value, str):
         raise TypeError(f"{keyword} takes a dict of names and coordinates")
     elif not FLAGS[flag]:
-        yield from [(flag, "true")] if value else []
+        yield from [(flag, "")] if value else []
     elif isinstance(value, bool):  # An output's option would write a file called "true".
         hint = f"; to get it in each frame, use give=[{keyword!r}]" if keyword in PARTS else ""
         raise TypeError(f"{keyword} takes a value, not {value}{hint}")

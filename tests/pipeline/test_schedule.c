@@ -253,9 +253,10 @@ static void a_declared_event_reaches_those_that_want_it_even_from_an_output(void
         assert_string_equal(seen.heard, "last.mp4 ");
     }
     kg_arena arena = {0};
-    assert_string_equal(kg_text_join(&arena, kg_event_columns(&(kg_units){.column = "mm"}, &arena)),
-                        "type, frame, time, zone, line, object, direction, speed_mm_s, duration, "
-                        "change, surprise, sum, file, clock, source");
+    assert_string_equal(
+        kg_text_join(&arena, kg_event_columns(&(kg_units){.travel.column = "mm_s"}, &arena)),
+        "type, frame, time, zone, line, object, direction, speed_mm_s, duration, "
+        "change, surprise, sum, file, clock, source");
     kg_arena_free(&arena);
 }
 

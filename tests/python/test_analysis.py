@@ -81,8 +81,9 @@ class Analysis(Case):
     def test_pushing_gives_what_a_file_gives(self):
         images = pan(4)
         give = ["confidence", "backward_confidence", "overlay", "image"]
-        pulled = list(kinegate.analyse(write_y4m("pan.y4m", images), give=give, view="flow"))
-        with kinegate.Analyser(give=give, view=["flow"]) as analyser:
+        clip = write_y4m("pan.y4m", images)
+        pulled = list(kinegate.analyse(clip, give=give, view="flow", plain_field=True))
+        with kinegate.Analyser(give=give, view=["flow"], plain_field=True) as analyser:
             pushed = [analyser.push(image) for image in images]
         for one, other in zip(pulled, pushed, strict=True):
             for name in "time", "vectors", "flow", "backward_flow", *give:
