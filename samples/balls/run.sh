@@ -1,7 +1,7 @@
 #!/bin/sh
 # Trains the paper's model on a video of bouncing balls, and shows it beside the built-in predictor.
 #
-#     samples/papers/balls-video.sh FOLDER [options of `kinegate train`]
+#     samples/balls/run.sh FOLDER [options of `kinegate train`]
 #
 # It writes FOLDER/balls.mp4: a video that was not learnt from, and then the same as each model
 # predicts it six frames ahead. It needs ffmpeg. Set KINEGATE if kinegate is not on the PATH.
@@ -9,7 +9,7 @@ set -eu
 folder=${1:?usage: $0 FOLDER [options of kinegate train]}
 shift
 kinegate=${KINEGATE:-kinegate}
-recipe=$(dirname "$0")/balls-video.yaml
+recipe=$(dirname "$0")/recipe.yaml
 mkdir -p "$folder/train"
 
 # Where a ball is along one axis of a box from 0 to 1. Its speed drifts slowly through every value.

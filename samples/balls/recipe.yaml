@@ -1,4 +1,4 @@
-# For balls-video.sh: a small model that learns from the videos in the folder `train`.
+# For run.sh: a small model that learns from the videos in the folder `train`.
 model: sequence
 data: {kind: clips, train: train, size: 20}
 sequences: 0
