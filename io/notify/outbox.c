@@ -49,8 +49,10 @@ static void remove_after(kg_outbox *self, entry *before) {
 // What is being sent may yet arrive, so it is neither counted nor removed.
 static void trim(kg_outbox *self) {
     entry *sending = self->is_sending ? self->first : NULL;
-    while (self->events - (sending && sending->message.is_event) > self->settings.backlog) {
-        self->lost += (sending ? sending->next : self->first)->message.is_event;
+    int most = self->settings.backlog + (sending && sending->message.is_event);
+    for (const entry *oldest;
+         self->events > most && (oldest = sending ? sending->next : self->first);) {
+        self->lost += oldest->message.is_event;
         remove_after(self, sending);
         if (!self->is_overflowing)
             kg_log(self->log, KG_LOG_WARNING, "%d events wait for %s; the oldest are being dropped",

@@ -147,7 +147,7 @@ static int seat_inputs(supervisor *self) {
         runner *each = &self->runners[i];
         bool has_place = kg_has_own_place(listed);
         int place = has_place ? places++ : kg_site_count(batch->seat.site) - 1;
-        each->turn = (kg_turn){batch, listed, place, &each->halt, has_place};
+        each->turn = (kg_turn){batch, listed, place, &each->halt, .may_retry = has_place};
         cameras += has_place && listed->kind == KG_INPUT_CAMERA;
         if (has_place)
             kg_site_note_start(batch->seat.site, place, listed->name, listed->input);

@@ -48,8 +48,13 @@ static kg_status run_copy(kg_turn *turn, kg_pipeline *copy) {
     kg_status status = kg_listed_input_apply(listed, copy);
     if (status)
         return status;
-    return listed->plan ? kg_job_run(copy, listed, &batch->run)
-                        : kg_pipeline_run(copy, &batch->run, NULL);
+    kg_run_settings settings = batch->run;
+    settings.overwrite &= !turn->has_written;
+    status =
+        listed->plan ? kg_job_run(copy, listed, &settings) : kg_pipeline_run(copy, &settings, NULL);
+    turn->has_written |=
+        copy->totals.frames > 0 && kg_site_health(copy->seat.site, turn->camera).is_live;
+    return status;
 }
 
 void kg_turn_report(const kg_turn *turn, const kg_summary *summary) {

@@ -18,7 +18,8 @@ typedef struct {
     kg_listed_input *listed;
     int camera; // Its place at the site.
     atomic_bool *halt;
-    bool may_retry; // A failure is then left for the caller to report.
+    bool may_retry;   // A failure is then left for the caller to report.
+    bool has_written; // In an earlier try, whose files even `overwrite` must leave.
 } kg_turn;
 
 // Sets the input's `status`, and reports it.

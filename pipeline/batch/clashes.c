@@ -178,7 +178,7 @@ kg_status kg_clashes_find(kg_input_list *list, const char *const **merged) {
     all.merged = kg_arena_alloc(&list->arena, all.written.count + 1, sizeof *all.merged);
     kg_status status =
         all.arena.failed || !all.merged ? kg_out_of_memory(log) : check_against_outputs(&all, log);
-    for (int i = 0; i < all.merged_count; i++)
+    for (int i = 0; all.merged && i < all.merged_count; i++)
         all.merged[i] = kg_text_format(&list->arena, "%s", all.merged[i]);
     *merged = all.merged_count ? all.merged : NULL;
     kg_arena_free(&all.arena);

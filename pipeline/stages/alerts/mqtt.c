@@ -117,10 +117,15 @@ static void update_sensors(kg_stage *stage, const kg_stage_event *event) {
     const kg_event_type *type = event->type;
     if (type == &kg_signal_lost_event || type == &kg_signal_back_event) {
         set_state(stage, KG_SENSE_SIGNAL, NULL, type == &kg_signal_back_event);
+        // A motion_end comes only when the signal is back, which may be days later.
+        for (const sensor *each = self->sensors; each && type == &kg_signal_lost_event;
+             each = each->next)
+            set_state(stage, each->sense, each->place, false);
     } else if (type == &kg_motion_start_event || type == &kg_motion_end_event) {
         bool starts = type == &kg_motion_start_event;
         self->passages += starts ? 1 : -1;
-        set_state(stage, KG_SENSE_MOTION, NULL, self->passages > 0);
+        if (starts || !self->passages)
+            set_state(stage, KG_SENSE_MOTION, NULL, starts);
         if (text_in(event, "zone"))
             set_state(stage, KG_SENSE_ZONE, text_in(event, "zone"), starts);
     } else if (type == &kg_cross_event) {
