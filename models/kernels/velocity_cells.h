@@ -13,10 +13,11 @@ static const float IDENTICAL = 0.01f;    // A mean squared difference: not one p
 static const float FLAT_VARIANCE = 0.5f; // Below this a patch holds only rounding.
 static const float FAINT_PATCH = 30.0f;  // A variance.
 static const float COST_FLOOR = 2.5f;    // Keeps noise in a flat patch from counting as a mismatch.
+static const float CENTRE_SHADE = 0.3f;
 static const float COST_OF_TONE = 0.15f;
 static const float COST_OF_CONTRAST = 0.5f;
 
-enum { NEVER_TRIED = 1 << 20 };
+enum { NEVER_TRIED = 1 << 20, CENTRE_AREA = 16 };
 
 typedef struct {
     floats u, v;
@@ -56,6 +57,16 @@ KERNEL floats lanes_root(floats a) {
     return a * lanes_reciprocal_root(a + 1e-12f);
 }
 
+// Exact at powers of two and straight between them, which is all that a feature needs.
+KERNEL floats rough_log(floats value) {
+    return lanes_to_floats((ints)value) * 0x1p-23f - 127;
+}
+
+// 1 at zero, and a half at one.
+KERNEL floats falling(floats ratio) {
+    return lanes_reciprocal(1 + ratio * ratio);
+}
+
 // The lanes that hold cells, when `left` remain in the row.
 KERNEL unsigned lanes_in_row(int left) {
     return (1u << kg_min(left, LANES)) - 1;
@@ -80,6 +91,37 @@ KERNEL void neighbours_of(const kg_grid *grid, int column, int row, int reach, i
     around[1] = kg_grid_at(grid, column + reach, row);
     around[2] = kg_grid_at(grid, column, row - reach);
     around[3] = kg_grid_at(grid, column, row + reach);
+}
+
+// In pixels, to the cell that kg_grid_at finds, which beyond the edge is the last.
+KERNEL vectors offset_to(const kg_grid *grid, int column, int row, int dx, int dy) {
+    floats own = lanes_index() + (float)column;
+    floats across = lanes_clamp(own + (float)dx, 0, (float)(grid->columns - 1)) - own;
+    int down = kg_clamp(row + dy, 0, grid->rows - 1) - row;
+    return (vectors){across * (float)grid->spacing, lanes_all((float)(down * grid->spacing))};
+}
+
+typedef struct {
+    vectors across, down;
+} slopes;
+
+KERNEL slopes slopes_load(const kg_grid *grid, int at) {
+    return (slopes){vectors_load(grid->across, at), vectors_load(grid->down, at)};
+}
+
+// What a neighbour's vector says of a cell's own, where the field has this slope.
+KERNEL vectors carried(vectors flow, slopes slope, vectors offset) {
+    return (vectors){flow.u - offset.u * slope.across.u - offset.v * slope.down.u,
+                     flow.v - offset.u * slope.across.v - offset.v * slope.down.v};
+}
+
+// The dominant motion at each lane's cell.
+KERNEL vectors dominant_at(const kg_grid *grid, int column, int row) {
+    const kg_dominant *most = &grid->dominant;
+    floats x = (lanes_index() + ((float)column + 0.5f)) * (float)grid->spacing;
+    float y = ((float)row + 0.5f) * (float)grid->spacing;
+    return (vectors){most->u + y * most->down_u + x * most->across_u,
+                     most->v + y * most->down_v + x * most->across_v};
 }
 
 // kg_grid_corner of each lane's cell.
@@ -112,19 +154,31 @@ KERNEL void patch_take(patch *out, const kg_plane *plane, int x, int y) {
     patch_copy(out, kg_plane_row(plane, y) + x, plane->stride);
 }
 
+// Blacks out all but the middle 4x4 pixels.
+KERNEL void patch_keep_centre(patch *out, const patch *whole) {
+    static const patch mask = {
+        {[18 ... 21] = 255, [26 ... 29] = 255, [34 ... 37] = 255, [42 ... 45] = 255}};
+    for (int i = 0; i < KG_PATCH_AREA; i++)
+        out->pixels[i] = whole->pixels[i] & mask.pixels[i];
+}
+
 // The second patches' statistics, given the first ones' mean.
-KERNEL statistics statistics_of(const patch_moments moments[LANES], floats first_tone) {
+KERNEL statistics statistics_over(int area, const patch_moments moments[LANES], floats first_tone) {
     ints ab, bb, b;
     for (int lane = 0; lane < LANES; lane++) {
         ab[lane] = moments[lane].ab;
         bb[lane] = moments[lane].bb;
         b[lane] = moments[lane].b;
     }
-    const float share = 1.0f / KG_PATCH_AREA;
-    ints first_sum = lanes_truncate(first_tone * KG_PATCH_AREA);
+    const float share = 1.0f / (float)area;
+    ints first_sum = lanes_truncate(first_tone * (float)area);
     return (statistics){lanes_to_floats(b) * share,
-                        lanes_to_floats(bb * KG_PATCH_AREA - b * b) * (share * share),
-                        lanes_to_floats(ab * KG_PATCH_AREA - first_sum * b) * (share * share)};
+                        lanes_to_floats(bb * area - b * b) * (share * share),
+                        lanes_to_floats(ab * area - first_sum * b) * (share * share)};
+}
+
+KERNEL statistics statistics_of(const patch_moments moments[LANES], floats first_tone) {
+    return statistics_over(KG_PATCH_AREA, moments, first_tone);
 }
 
 // 0 for a perfect match, and about 1 for unrelated textures. Shadows change a patch's tone and
@@ -136,6 +190,22 @@ KERNEL floats match_cost(const kg_grid *grid, floats tone, floats variance, stat
     floats unlike = alike - 2 * grid->gain * second.covariance +
                     COST_OF_CONTRAST * (energy - alike) + COST_OF_TONE * shade * shade;
     return lanes_max(unlike, lanes_all(0)) * lanes_reciprocal(energy + COST_FLOOR);
+}
+
+KERNEL patch_moments compare_centres(const patch *first, const patch *second) {
+    patch centre;
+    patch_keep_centre(&centre, second);
+    return patch_compare(first, &centre);
+}
+
+// The mean squared difference of the middles. It tells which side of an edge a cell lies on.
+KERNEL floats centre_mismatch(const kg_grid *grid, floats tone, floats variance,
+                              const patch_moments moments[LANES]) {
+    statistics second = statistics_over(CENTRE_AREA, moments, tone);
+    floats shade = tone - (grid->gain * second.tone + grid->offset);
+    return lanes_max(variance + grid->gain * (grid->gain * second.variance - 2 * second.covariance),
+                     lanes_all(0)) +
+           CENTRE_SHADE * shade * shade;
 }
 
 KERNEL ints is_at_rest(vectors flow) {

@@ -1,15 +1,32 @@
 // The cfgRBM, fused: from pixels to the moments of the exact posterior, a pair in each lane.
 #include "models/kernels/velocity_cells.h"
 
-static const float RETRY_BEYOND = 0.15f;   // Pixels. Nearer than this, the last answer holds.
-static const float LEAST_VARIANCE = 0.03f; // No answer is surer than this.
-static const float PRIOR_PRECISION = 1.5f; // What the model says with no evidence.
-static const float HALF_TRUST_COST = 0.7f;
-static const float HALF_TRUST_DEPTH = 1.5f; // Pixels beyond the frame.
-static const float HALF_CERTAINTY = 2.0f;   // A precision.
+static const float RETRY_BEYOND = 0.22f;    // Pixels. Nearer than this, the last answer holds.
+static const float LEAST_VARIANCE = 0.026f; // No answer is surer than this.
+static const float PRIOR_PRECISION = 0.6f;  // What the model says with no evidence.
+static const float HALF_TRUST_COST = 0.49f;
+static const float HALF_TRUST_DEPTH = 1.7f; // Pixels beyond the frame.
+static const float HALF_CERTAINTY = 1.1f;   // A precision.
 static const float STILL_PRECISION = 5.0f;  // Of an unchanged patch, halved at the variance below.
 static const float STILL_VARIANCE = 30.0f;
 static const float SLOW = 0.25f, DITHER = 0.15f; // Pixels.
+
+static const float RETRY_COARSE = 2.5f; // Times its square, above the two finest levels.
+static const float LEAST_BEND = 0.17f; // Pixels, between a patch's centre and the middle of a side.
+static const float BEND_LIMIT = 0.38f,
+                   JOINED_BEND = 1.8f; // Further from the slope, a neighbour lies beyond an edge.
+static const float CURVATURE = 0.57f;  // The share that is followed, on one surface.
+static const float BEND_VARIANCE = 17; // A patch with this much must bend twice as far, squared.
+
+// Each side's weight at each pixel.
+#define EIGHT(...)                                                                                 \
+    __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__,     \
+        __VA_ARGS__
+static const float RAMPS[4][KG_PATCH_AREA] = {
+    {EIGHT(0.875f, 0.625f, 0.375f, 0.125f, 0, 0, 0, 0)},
+    {EIGHT(0, 0, 0, 0, 0.125f, 0.375f, 0.625f, 0.875f)},
+    {EIGHT(0.875f), EIGHT(0.625f), EIGHT(0.375f), EIGHT(0.125f)},
+    {[KG_PATCH_AREA / 2] = EIGHT(0.125f), EIGHT(0.375f), EIGHT(0.625f), EIGHT(0.875f)}};
 
 enum { CENTRE = KG_LABELS / 2, PAIRS_BETWEEN_RESCALES = 4 };
 
@@ -98,8 +115,8 @@ static void infer(const kg_folded_cfgrbm *model, const patch *first, const patch
 // Cells that wait for the lanes to fill.
 typedef struct {
     patch first[LANES], second[LANES];
-    patch_moments moments[LANES];
-    floats tone, variance, depth;
+    patch_moments moments[LANES], centres[LANES];
+    floats tone, variance, centre, centre_variance, depth;
     vectors tried;
     int at[LANES], count;
 } queue;
@@ -129,10 +146,6 @@ KERNEL precision precision_of(const posterior *answer, floats trust) {
     return (precision){mean - lean * half_gap, -lean * answer->uv, mean + lean * half_gap, weaker};
 }
 
-KERNEL floats falling(floats ratio) {
-    return lanes_reciprocal(1 + ratio * ratio);
-}
-
 KERNEL floats certainty_of(floats weaker_precision) {
     return weaker_precision * lanes_reciprocal(weaker_precision + HALF_CERTAINTY);
 }
@@ -142,9 +155,11 @@ static void flush(const kg_grid *grid, const kg_folded_cfgrbm *model, queue *cel
     infer(model, cells->first, cells->second, &answer);
     statistics second = statistics_of(cells->moments, cells->tone);
     floats cost = match_cost(grid, cells->tone, cells->variance, second);
+    floats mismatch = centre_mismatch(grid, cells->centre, cells->centre_variance, cells->centres);
     floats seen = falling(cells->depth * (1 / HALF_TRUST_DEPTH));
     precision sure = precision_of(&answer, falling(cost * (1 / HALF_TRUST_COST)) * seen * seen);
     floats certainty = certainty_of(sure.weaker);
+
     vectors measured = {cells->tried.u + answer.u, cells->tried.v + answer.v};
     for (int lane = 0; lane < cells->count; lane++) {
         int at = cells->at[lane];
@@ -155,6 +170,7 @@ static void flush(const kg_grid *grid, const kg_folded_cfgrbm *model, queue *cel
         grid->precision_vv[at] = sure.vv[lane];
         grid->certainty[at] = certainty[lane];
         grid->cost[at] = cost[lane];
+        grid->mismatch[at] = mismatch[lane];
         grid->matched_tone[at] = second.tone[lane];
     }
     cells->count = 0;
@@ -198,9 +214,77 @@ KERNEL ints settle_idle_cells(const kg_grid *grid, int at, vectors start) {
     store_where(idle, grid->precision_vv + at, sure);
     store_where(idle, grid->certainty + at, certainty_of(sure));
     store_where(idle, grid->cost + at, zero);
+    store_where(idle, grid->mismatch + at, zero);
     store_where(idle, grid->matched_tone + at,
                 (lanes_load(grid->tone + at) - grid->offset) / grid->gain);
     return idle;
+}
+
+// How much further than its centre each side of a patch moves: left, right, top and bottom.
+typedef struct {
+    vectors sides[4];
+    unsigned lanes[4]; // Where that is worth following.
+} bends;
+
+KERNEL vectors bend_towards(const kg_grid *grid, int at, int neighbour, vectors start,
+                            vectors expected) {
+    vectors other = vectors_load(grid->flow, neighbour);
+    float scale = KG_PATCH / 2.0f / (float)grid->spacing;
+    vectors bend = {scale * (other.u - start.u), scale * (other.v - start.v)};
+    floats joined = lanes_load(grid->joined + at),
+           limit = BEND_LIMIT + JOINED_BEND * joined * joined;
+    return vectors_select(lanes_less(squared_distance(bend, expected), limit * limit), bend,
+                          expected);
+}
+
+// Gives the lanes that bend at all.
+KERNEL unsigned find_bends(const kg_grid *grid, int column, int row, vectors start, bends *found) {
+    int at = kg_grid_at(grid, column, row), around[4];
+    neighbours_of(grid, column, row, 1, around);
+    floats least = LEAST_BEND * LEAST_BEND *
+                   (1 + BEND_VARIANCE * lanes_reciprocal(lanes_load(grid->variance + at) + 1));
+    floats followed = CURVATURE / 2 * lanes_load(grid->joined + at);
+    unsigned any = 0;
+    for (int side = 0; side < 4; side += 2) {
+        vectors slope = vectors_load(side ? grid->down : grid->across, at);
+        vectors half = {KG_PATCH / 2.0f * slope.u, KG_PATCH / 2.0f * slope.v};
+        vectors before = bend_towards(grid, at, around[side], start, (vectors){-half.u, -half.v});
+        vectors after = bend_towards(grid, at, around[side + 1], start, half);
+        vectors straight = {(after.u - before.u) / 2, (after.v - before.v) / 2};
+        vectors curved = {followed * (after.u + before.u), followed * (after.v + before.v)};
+        found->sides[side] = (vectors){curved.u - straight.u, curved.v - straight.v};
+        found->sides[side + 1] = (vectors){curved.u + straight.u, curved.v + straight.v};
+        ints far = lanes_less(least, squared_distance(straight, (vectors){0}) +
+                                         squared_distance(curved, (vectors){0}));
+        any |= found->lanes[side] = found->lanes[side + 1] = lanes_signs(far);
+    }
+    return any;
+}
+
+// Fades from the patch at the centre's place to one at each side's, which warps it to first order.
+KERNEL void bend_patch(patch *bent, const kg_plane *plane, const places sides[4],
+                       const bends *found, unsigned lane) {
+    enum { PARTS = KG_PATCH_AREA / LANES };
+    floats centre[PARTS], sum[PARTS];
+#pragma GCC unroll 8
+    for (int part = 0; part < PARTS; part++)
+        sum[part] = centre[part] = lanes_to_floats(lanes_load_bytes(bent->pixels + part * LANES));
+#pragma GCC unroll 4
+    for (int side = 0; side < 4; side++) {
+        if (!(found->lanes[side] >> lane & 1))
+            continue;
+        patch moved;
+        patch_sample(&moved, plane, sides[side].x[lane], sides[side].y[lane]);
+#pragma GCC unroll 8
+        for (int part = 0; part < PARTS; part++)
+            sum[part] +=
+                lanes_load(RAMPS[side] + part * LANES) *
+                (lanes_to_floats(lanes_load_bytes(moved.pixels + part * LANES)) - centre[part]);
+    }
+#pragma GCC unroll 8
+    for (int part = 0; part < PARTS; part++)
+        lanes_store_bytes(bent->pixels + part * LANES,
+                          lanes_truncate(lanes_clamp(sum[part] + 0.5f, 0, 255)));
 }
 
 static void enqueue_cells(const kg_grid *grid, const kg_folded_cfgrbm *model, queue *cells,
@@ -208,9 +292,14 @@ static void enqueue_cells(const kg_grid *grid, const kg_folded_cfgrbm *model, qu
     int at = kg_grid_at(grid, column, row);
     vectors start = vectors_load(grid->next, at);
     ints idle = settle_idle_cells(grid, at, start);
+    if (!(lanes_signs(~idle) & lanes_in_row(grid->columns - column)))
+        return;
+    bends found;
+    unsigned bent = find_bends(grid, column, row, start, &found);
     vectors tried = vectors_load(grid->tried, at);
-    ints moved =
-        ~idle & lanes_less(lanes_all(RETRY_BEYOND * RETRY_BEYOND), squared_distance(start, tried));
+    float retry = RETRY_BEYOND * RETRY_BEYOND * (grid->level > 1 ? RETRY_COARSE : 1);
+    ints moved = ~idle & (lanes_less(lanes_all(retry), squared_distance(start, tried)) |
+                          -(((ints){0} + (int)bent) >> lanes_truncate(lanes_index()) & 1));
     unsigned lanes = lanes_signs(moved) & lanes_in_row(grid->columns - column);
     if (!lanes)
         return;
@@ -218,13 +307,22 @@ static void enqueue_cells(const kg_grid *grid, const kg_folded_cfgrbm *model, qu
     vectors_store(grid->tried, at, tried);
     vectors corners = corners_of(grid, column, row);
     places where = places_of(grid->second, corners, tried);
+    places sides[4];
+    for (int i = 0; i < 4 && bent & lanes; i++)
+        sides[i] = places_of(grid->second, corners,
+                             (vectors){tried.u + found.sides[i].u, tried.v + found.sides[i].v});
     floats depth = overhang(grid->second, corners.u + tried.u, corners.v + tried.v);
     ints left = lanes_truncate(corners.u);
     EACH_SET_LANE(lane, lanes) {
         int slot = cells->count++;
         patch_take(&cells->first[slot], grid->first, left[lane], (int)corners.v[0]);
         patch_sample(&cells->second[slot], grid->second, where.x[lane], where.y[lane]);
+        if (bent >> lane & 1)
+            bend_patch(&cells->second[slot], grid->second, sides, &found, lane);
         cells->moments[slot] = patch_compare(&cells->first[slot], &cells->second[slot]);
+        cells->centres[slot] = compare_centres(&cells->first[slot], &cells->second[slot]);
+        cells->centre[slot] = grid->centre[at + lane];
+        cells->centre_variance[slot] = grid->centre_variance[at + lane];
         cells->at[slot] = at + (int)lane;
         cells->tone[slot] = grid->tone[at + lane];
         cells->variance[slot] = grid->variance[at + lane];

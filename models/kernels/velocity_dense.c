@@ -1,18 +1,22 @@
 // A vector for every pixel: the nearby cells' vectors, weighed by how well each explains it.
 #include "models/kernels/velocity_cells.h"
 
-static const float SAME_MOTION = 0.8f; // Pixels.
-static const float ERROR_FLOOR = 1.5f; // Grey levels, like the next.
-static const float ERROR_CEILING = 20.0f;
-static const float ERROR_CENTRE = 1.5f;    // A pixel's weight beside each neighbour's.
-static const float PIXEL_LIKENESS = 10.0f; // Grey levels between a pixel and a patch.
-static const float BLEND_SAY = 0.3f;       // Of a cell that is unsure.
+static const float SAME_MOTION = 0.79f; // Pixels.
+// Vectors this far apart are still one motion, if the picture is faint or they are long.
+static const float FAINT_TILE = 100.0f, LOOSEST = 3.0f, SAME_SHARE = 0.074f;
+static const float SAME_IF_JOINED = 7.7f; // Squared pixels more, where the judge sees one surface.
+static const float ERROR_FLOOR = 0.75f;   // Grey levels, like the next.
+static const float ERROR_CEILING = 6.7f;
+static const float ERROR_CENTRE = 1.1f; // A pixel's weight beside each neighbour's.
+static const float PIXEL_LIKENESS = 6;  // Grey levels between a pixel and a patch.
+static const float BLEND_SAY = 0.22f;   // Of a cell that is unsure.
 
 enum { PARTS = KG_PATCH_AREA / LANES, GUARD = 16 };
 
 // The cells around one tile, sorted into groups that move alike.
 typedef struct {
     int count, groups;
+    float same; // The squared distance within which they do.
     int at[KG_MOST_BLENDED], group[KG_MOST_BLENDED], leader[KG_MOST_BLENDED];
     float u[KG_MOST_BLENDED], v[KG_MOST_BLENDED];
 } neighbourhood;
@@ -34,7 +38,7 @@ KERNEL void gather_cells(const kg_blend *blend, int span, int left, int top, nei
 
 // Bit i is set where cell `column` + i of the tile's first row has a neighbour that moves unlike
 // it.
-KERNEL unsigned find_edges(const kg_blend *blend, int span, int column, int row) {
+KERNEL unsigned find_edges(const kg_blend *blend, int span, int column, int row, floats *same) {
     const kg_grid *grid = blend->grid;
     vectors own = vectors_load(grid->flow, kg_grid_at(grid, column, row));
     floats furthest = {0};
@@ -43,8 +47,15 @@ KERNEL unsigned find_edges(const kg_blend *blend, int span, int column, int row)
             vectors other = vectors_load(grid->flow, kg_grid_at(grid, column - 1 + x, row - 1 + y));
             furthest = lanes_max(furthest, squared_distance(other, own));
         }
-    float limit = SAME_MOTION / blend->scale;
-    return lanes_signs(lanes_less(lanes_all(limit * limit), furthest));
+    float area = blend->scale * blend->scale;
+    floats variance = lanes_load(grid->variance + kg_grid_at(grid, column, row));
+    floats joined = lanes_load(grid->joined + kg_grid_at(grid, column, row));
+    *same =
+        lanes_min(SAME_MOTION * SAME_MOTION * (1 + FAINT_TILE * lanes_reciprocal(variance + 1)) +
+                      SAME_IF_JOINED * area * joined * joined * joined * joined +
+                      SAME_SHARE * SAME_SHARE * area * squared_distance(own, (vectors){0}),
+                  lanes_all(LOOSEST * LOOSEST));
+    return lanes_signs(lanes_less(*same, area * furthest));
 }
 
 KERNEL void group_cells(const kg_blend *blend, neighbourhood *cells) {
@@ -56,7 +67,7 @@ KERNEL void group_cells(const kg_blend *blend, neighbourhood *cells) {
         for (; group < cells->groups; group++) {
             float du = cells->u[i] - cells->u[cells->leader[group]];
             float dv = cells->v[i] - cells->v[cells->leader[group]];
-            if (du * du + dv * dv < SAME_MOTION * SAME_MOTION)
+            if (du * du + dv * dv < cells->same)
                 break;
         }
         if (group == cells->groups)
@@ -142,9 +153,10 @@ static void blend_motions(const kg_blend *blend, neighbourhood *cells, int left,
         vectors sum = {0};
         floats total = {0};
         for (int i = 0; i < cells->count; i++) {
-            floats shade = (pixels[part] - blend->grid->tone[cells->at[i]]) * (1 / PIXEL_LIKENESS);
+            floats shade =
+                (pixels[part] - blend->grid->centre[cells->at[i]]) * (1 / PIXEL_LIKENESS);
             floats weight = lanes_load(blend->bell[i] + part * LANES) * fit[cells->group[i]][part] *
-                            (BLEND_SAY + blend->grid->certainty[cells->at[i]]) *
+                            (BLEND_SAY + blend->grid->say[cells->at[i]]) *
                             lanes_reciprocal(1 + shade * shade);
             total += weight;
             sum.u += weight * cells->u[i];
@@ -175,14 +187,16 @@ KERNEL void store_tile(const kg_dense *target, int left, int top, const vectors 
 KERNEL void blend_tiles_of_span(const kg_blend *blend, int span, int top) {
     int spacing = KG_PATCH / (span - 2);
     unsigned edges = 0;
+    floats same = {0};
     for (int left = 0; left < blend->target.width; left += KG_PATCH) {
         int column = left / spacing;
         vectors tile[PARTS];
         if (column % LANES == 0)
-            edges = find_edges(blend, span, column, top / spacing);
+            edges = find_edges(blend, span, column, top / spacing, &same);
         if (edges >> column % LANES & 1) {
             neighbourhood cells;
             gather_cells(blend, span, left, top, &cells);
+            cells.same = same[column % LANES];
             blend_motions(blend, &cells, left, top, tile);
         } else {
             blend_one_motion(blend, span, left, top, tile);

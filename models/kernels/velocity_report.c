@@ -7,9 +7,8 @@ static const float LEAST_SIGNAL = 8, LEAST_SLOPE = 0.25f;
 // White noise has a slope of twice its variance. A codec smooths some of that away.
 static const float NOISE_SLOPE = 1.5f, CODEC_NOISE = 20;
 
-// Exact at powers of two and straight between them, which is all that a feature needs.
-KERNEL floats rough_log(floats value) {
-    return lanes_to_floats((ints)value) * 0x1p-23f - 127;
+KERNEL floats log_odds(floats chance) {
+    return rough_log(chance + 0.01f) - rough_log(1.01f - chance);
 }
 
 KERNEL floats weigh_cells(const kg_grid *grid, const float *weights, int column, int row) {
@@ -28,7 +27,9 @@ KERNEL floats weigh_cells(const kg_grid *grid, const float *weights, int column,
         }
     }
     floats overruled = squared_distance(vectors_load(grid->measured, at), flow);
-    return weights[KG_CONFIDENCE_CERTAINTY] * lanes_load(grid->certainty + at) +
+    return weights[KG_CONFIDENCE_TRUST] * log_odds(lanes_load(grid->trust + at)) +
+           weights[KG_CONFIDENCE_SEEN] * log_odds(lanes_load(grid->seen + at)) +
+           weights[KG_CONFIDENCE_CERTAINTY] * lanes_load(grid->certainty + at) +
            weights[KG_CONFIDENCE_NEIGHBOURS_CERTAINTY] * certainty +
            weights[KG_CONFIDENCE_COST] * lanes_min(lanes_load(grid->cost + at), lanes_all(1)) +
            weights[KG_CONFIDENCE_OVERRULED] * rough_log(1 + 10 * area * overruled) +

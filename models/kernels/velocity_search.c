@@ -1,205 +1,393 @@
-// Finds each patch a place to start from that is within the cfgRBM's labels.
-#include "models/kernels/velocity_cells.h"
+// Finds each patch a place to start from that is within the cfgRBM's labels. Its neighbours, its
+// hint and probes around it make offers, and the chooser rates the likeliest of them.
+#include "models/kernels/velocity_network.h"
 
-static const float SAME_OFFER = 1.0f;   // Pixels. The cfgRBM finds the rest.
-static const float ADOPT_SHARE = 0.95f; // Of the cost, which an offer must beat by the margin.
-static const float ADOPT_MARGIN = 0.02f;
-static const float GOOD_COST = 0.05f;      // A match this good is not challenged.
-static const float FAR_SHARE = 0.2f;       // Distant offers are alike from further apart.
-static const float OUTSIDE_DEPTH = 6.0f;   // Pixels beyond the frame.
-static const float PROBE_ABOVE = 0.35f;    // A cost.
-static const float PROBE_VARIANCE = 40.0f; // Fainter patches would find false matches.
-static const float PROBE_SHARE = 0.6f;     // Stricter, as no neighbour vouches for a probe.
-static const float PROBE_MARGIN = 0.05f;
-static const float PROBE_NEAREST = 2.0f; // Pixels.
+static const float LEAST_VARIANCE = 1.4f; // A flatter patch could not tell offers apart.
+static const float LEAST_RIVAL = 0.14f;   // The trust that a neighbour needs to contest a cell.
+static const float LEAST_SHARE = 0.021f;  // Of the votes, for an offer to be rated.
+static const float SAME_OFFER = 0.88f;    // Pixels. The cfgRBM finds the rest.
+static const float FAR_SHARE = 0.074f;    // Distant offers are alike from further apart.
+static const float FAST_SHARE = 0.08f;    // So are long ones.
+static const float HALF_LIKENESS = 7.2f;  // Grey levels between two patches.
+static const float LEAST_LIKENESS = 0.082f;
+static const float RING_WEIGHT = 0.52f; // Of each ring of neighbours, beside the one inside it.
+static const float LEAST_VOTE = 0.05f;
+static const float LEAST_ARRIVAL = 0.64f; // A merit.
+static const float ADOPT_MARGIN = 0.051f; // Log odds.
+static const float PROBE_ABOVE = 0.45f;   // A cost.
+static const float PROBE_VARIANCE = 54;   // Fainter patches would find false matches.
+static const float PROBE_SHARE = 0.6f;    // Of the cost, which a probe must beat to be rated.
+static const float PROBE_NEAREST = 2.0f;  // Pixels.
 static const float PROBE_SPACING = 0.5f;
 
-enum { MOST_OFFERS = 2 + 2 * 4 };
+enum { MOST_OFFERS = 4 * 4 };
 
-static void inherit_row(const kg_grid *grid, const kg_grid *coarser, const float *from,
-                        float *restrict to, int row) {
-    if (coarser->spacing < grid->spacing) {
-        for (int x = 0; x < grid->columns; x++)
-            to[x] = 2 * from[kg_grid_at(coarser, x, row)];
-        return;
-    }
-    const float *near = from + kg_grid_at(coarser, 0, row / 2);
-    const float *far = from + kg_grid_at(coarser, 0, row / 2 + (row % 2 ? 1 : -1));
-    for (int x = 0; 2 * x < grid->columns; x += LANES) {
-        floats three[3];
-        for (int i = 0; i < 3; i++)
-            three[i] = 1.5f * lanes_load(near + x + i - 1) + 0.5f * lanes_load(far + x + i - 1);
-        ints zipped[2];
-        lanes_zip((ints)(0.75f * three[1] + 0.25f * three[0]),
-                  (ints)(0.75f * three[1] + 0.25f * three[2]), &zipped[0], &zipped[1]);
-        memcpy(to + 2 * x, zipped, sizeof zipped);
-    }
-}
+enum {
+    FEATURE_WIDE_COST = SHARED_FEATURES, // At the next coarser level.
+    FEATURE_FOUND_VARIANCE,
+    FEATURE_SHADE,
+    FEATURE_SOURCE_TRUST, // The source is the cell that makes the offer.
+    FEATURE_SOURCE_SEEN,
+    FEATURE_SOURCE_SHADE,
+    FEATURE_SOURCE_TEXTURE,
+    FEATURE_SOURCE_DISTANCE,
+    FEATURE_IS_OWN,
+    FEATURE_IS_PROBE,
+    FEATURE_IS_ARRIVAL,
+    FEATURE_HINT_MERIT,
+    FEATURE_SUPPORT, // The share of the neighbours' votes that agree.
+    FEATURE_VOTES,
+    FEATURE_LEAP,
+    FEATURE_OWN_COST,
+    FEATURE_OWN_TRUST,
+    FEATURES
+};
+_Static_assert((int)FEATURES == KG_CHOOSER_INPUTS, "the chooser's inputs");
 
-KERNEL void describe_patches(const kg_grid *grid, int column, int row) {
-    int at = kg_grid_at(grid, column, row), top = kg_grid_corner(grid, row, grid->first->height);
-    ints left = lanes_truncate(corners_of(grid, column, row).u);
-    unsigned resting = lanes_signs(is_at_rest(vectors_load(grid->flow, at)));
-    patch_moments alone[LANES], together[LANES] = {0};
-    for (int lane = 0; lane < LANES; lane++) {
-        patch first, second;
-        patch_take(&first, grid->first, left[lane], top);
-        alone[lane] = patch_compare(&first, &first);
-        if (resting) {
-            patch_take(&second, grid->second, left[lane], top);
-            together[lane] = patch_compare(&first, &second);
-        }
-    }
-    statistics own = statistics_of(alone, lanes_all(0)), other = statistics_of(together, own.tone);
-    floats change = own.variance + other.variance - 2 * other.covariance +
-                    (own.tone - other.tone) * (own.tone - other.tone);
-    lanes_store(grid->change + at, resting ? change : lanes_all(NEVER_TRIED));
-    lanes_store(grid->tone + at, own.tone);
-    lanes_store(grid->variance + at, own.variance);
-    lanes_store(grid->tried.u + at, lanes_all(NEVER_TRIED));
-}
-
-static void start_row(const kg_grid *grid, const kg_grid *coarser, int row) {
-    int start = row * grid->stride;
-    if (coarser) {
-        inherit_row(grid, coarser, coarser->flow.u, grid->flow.u + start, row);
-        inherit_row(grid, coarser, coarser->flow.v, grid->flow.v + start, row);
-    } else if (grid->hinted) {
-        memcpy(grid->flow.u + start, grid->hint.u + start, grid->columns * sizeof(float));
-        memcpy(grid->flow.v + start, grid->hint.v + start, grid->columns * sizeof(float));
-    } else {
-        memset(grid->flow.u + start, 0, grid->columns * sizeof(float));
-        memset(grid->flow.v + start, 0, grid->columns * sizeof(float));
-    }
-    extend_vectors(grid, grid->flow, row);
-    for (int column = 0; column < grid->columns; column += LANES)
-        describe_patches(grid, column, row);
-    extend_row(grid->tone + start, grid->columns);
-}
+// The neighbours' vectors, as their slope would make them at the cell.
+typedef struct {
+    vectors flow[MOST_OFFERS];
+    floats vote[MOST_OFFERS],
+        waiting[MOST_OFFERS]; // An offer's vote waits until one like it is rated.
+    floats votes;
+    int at[MOST_OFFERS], count;
+} offers;
 
 // LANES cells of a row, and the best start that each has found.
 typedef struct {
-    patch first[LANES];
+    patch first[LANES], wide[LANES], sampled[LANES];
     patch_moments moments[LANES];
-    vectors corners, best;
-    floats tone, variance, cost;
+    floats features[FEATURES];
+    offers offered;
+    vectors corners, wide_corners, own, best;
+    floats same; // The squared distance within which two offers are one.
+    floats tone, variance, cost, odds, promise;
+    statistics wide_own;
     const kg_grid *grid;
+    const kg_pass *pass;
+    int column, row, at;
 } contest;
 
-static floats cost_of(contest *cells, const vectors *offer, unsigned lanes) {
-    const kg_plane *second = cells->grid->second;
-    places at = places_of(second, cells->corners, *offer);
-    EACH_SET_LANE(lane, lanes) {
-        patch sampled;
-        patch_sample(&sampled, second, at.x[lane], at.y[lane]);
-        cells->moments[lane] = patch_compare(&cells->first[lane], &sampled);
+KERNEL ints is_alike(const contest *cells, vectors a, vectors b) {
+    floats same = cells->same + FAR_SHARE * squared_distance(a, cells->own);
+    return lanes_less(squared_distance(a, b), same);
+}
+
+// Gives the cells that are offered something new.
+KERNEL ints gather_offers(contest *cells) {
+    const kg_grid *grid = cells->grid;
+    offers *offered = &cells->offered;
+    slopes slope = slopes_load(grid, cells->at);
+    ints any = {0};
+    offered->count = 0;
+    // Rings of four, in turn along the axes and the diagonals.
+    for (int ring = 0, reach = 1; reach <= cells->pass->reach; ring++, reach *= 2) {
+        int dx = reach, dy = (ring + cells->pass->number) % 2 ? reach : 0;
+        for (int i = 0; i < 4; i++) {
+            int n = offered->count++, turned = -dy;
+            offered->at[n] = kg_grid_at(grid, cells->column + dx, cells->row + dy);
+            offered->flow[n] = carried(vectors_load(grid->flow, offered->at[n]), slope,
+                                       offset_to(grid, cells->column, cells->row, dx, dy));
+            any |= ~is_alike(cells, offered->flow[n], cells->own) &
+                   lanes_less(lanes_all(LEAST_RIVAL), lanes_load(grid->trust + offered->at[n]));
+            dy = dx;
+            dx = turned;
+        }
     }
-    return match_cost(cells->grid, cells->tone, cells->variance,
-                      statistics_of(cells->moments, cells->tone));
+    return any;
 }
 
-// Nothing can be seen of a patch that has left the frame, so it keeps its neighbours' motion.
-KERNEL ints is_visible(const contest *cells, vectors flow) {
-    floats depth =
-        overhang(cells->grid->second, cells->corners.u + flow.u, cells->corners.v + flow.v);
-    return lanes_less(depth, lanes_all(OUTSIDE_DEPTH));
+KERNEL void count_votes(contest *cells) {
+    const kg_grid *grid = cells->grid;
+    offers *offered = &cells->offered;
+    float nearness = 1;
+    offered->votes = lanes_all(1e-3f);
+    for (int n = 0; n < offered->count; n++) {
+        floats shade =
+            (lanes_load(grid->centre + offered->at[n]) - lanes_load(grid->centre + cells->at)) *
+            (1 / HALF_LIKENESS);
+        offered->vote[n] = offered->waiting[n] =
+            nearness * (LEAST_LIKENESS + falling(shade)) *
+            (LEAST_VOTE + lanes_load(grid->trust + offered->at[n]));
+        offered->votes += offered->vote[n];
+        nearness *= n % 4 == 3 ? RING_WEIGHT : 1;
+    }
 }
 
-KERNEL void challenge(contest *cells, vectors offer, ints wanted, float share, float margin) {
-    wanted &= is_visible(cells, offer) & lanes_less(lanes_all(GOOD_COST), cells->cost);
-    unsigned lanes = lanes_signs(wanted);
-    if (!lanes)
-        return;
-    floats cost = cost_of(cells, &offer, lanes);
-    ints won = wanted & lanes_less(cost + margin, share * cells->cost);
-    cells->best = vectors_select(won, offer, cells->best);
+// Gives the share of the votes that are for this vector, and stops them waiting.
+KERNEL floats support_of(contest *cells, vectors flow, ints wanted) {
+    offers *offered = &cells->offered;
+    floats support = {0};
+    for (int n = 0; n < offered->count; n++) {
+        ints alike = is_alike(cells, flow, offered->flow[n]);
+        support += lanes_select(alike, offered->vote[n], lanes_all(0));
+        offered->waiting[n] = lanes_select(alike & wanted, lanes_all(0), offered->waiting[n]);
+    }
+    return support * lanes_reciprocal(offered->votes);
+}
+
+static statistics compare(contest *cells, const patch *first, const kg_plane *second,
+                          const places *at, const floats *tone, unsigned lanes) {
+    EACH_SET_LANE(lane, lanes) {
+        patch_sample(&cells->sampled[lane], second, at->x[lane], at->y[lane]);
+        cells->moments[lane] = patch_compare(&first[lane], &cells->sampled[lane]);
+    }
+    return statistics_of(cells->moments, *tone);
+}
+
+KERNEL statistics look_at(contest *cells, vectors flow, unsigned lanes) {
+    places at = places_of(cells->grid->second, cells->corners, flow);
+    return compare(cells, cells->first, cells->grid->second, &at, &cells->tone, lanes);
+}
+
+// The coarsest level has nothing wider to look at.
+KERNEL const kg_grid *wider_grid(const kg_grid *grid) {
+    return grid->coarser ? grid->coarser : grid;
+}
+
+KERNEL floats wide_cost(contest *cells, vectors flow, unsigned lanes) {
+    const kg_grid *wider = wider_grid(cells->grid);
+    float scale = wider == cells->grid ? 1 : 0.5f;
+    places at =
+        places_of(wider->second, cells->wide_corners, (vectors){scale * flow.u, scale * flow.v});
+    return match_cost(
+        cells->grid, cells->wide_own.tone, cells->wide_own.variance,
+        compare(cells, cells->wide, wider->second, &at, &cells->wide_own.tone, lanes));
+}
+
+KERNEL void take_patches(contest *cells, unsigned lanes) {
+    const kg_grid *wider = wider_grid(cells->grid);
+    ints left = lanes_truncate(cells->corners.u), wide_left = left;
+    int top = (int)cells->corners.v[0], wide_top = top;
+    if (wider != cells->grid) {
+        wide_left = (left - KG_PATCH / 2) >> 1;
+        wide_top = (top - KG_PATCH / 2) >> 1;
+    }
+    cells->wide_corners = (vectors){lanes_to_floats(wide_left), lanes_all((float)wide_top)};
+    EACH_SET_LANE(lane, lanes) {
+        patch_take(&cells->first[lane], cells->grid->first, left[lane], top);
+        patch_take(&cells->wide[lane], wider->first, wide_left[lane], wide_top);
+        cells->moments[lane] = patch_compare(&cells->wide[lane], &cells->wide[lane]);
+    }
+    cells->wide_own = statistics_of(cells->moments, lanes_all(0));
+}
+
+// For an offer that no neighbour makes. `kind` is the feature that says whose it is.
+KERNEL void describe_no_source(contest *cells, int kind, floats value) {
+    for (int i = FEATURE_SOURCE_TRUST; i <= FEATURE_HINT_MERIT; i++)
+        cells->features[i] = lanes_all(0);
+    cells->features[kind] = value;
+}
+
+// Rates an offer whose source has been described, and adopts it where it is the best so far.
+static void rate(contest *cells, const vectors *offer, const ints *wanted, bool is_own) {
+    const kg_grid *grid = cells->grid;
+    unsigned lanes = lanes_signs(*wanted);
+    floats *features = cells->features, odds[KG_CHOOSER_OUTPUTS];
+    statistics found = look_at(cells, *offer, lanes);
+    floats cost = match_cost(grid, cells->tone, cells->variance, found);
+    floats shade = cells->tone - (grid->gain * found.tone + grid->offset);
+    EACH_SET_LANE(lane, lanes)
+    cells->moments[lane] = compare_centres(&cells->first[lane], &cells->sampled[lane]);
+    floats mismatch =
+        centre_mismatch(grid, lanes_load(grid->centre + cells->at),
+                        lanes_load(grid->centre_variance + cells->at), cells->moments);
+    describe_match(grid, cells->pass, cells->column, cells->row, *offer, cost, mismatch, features);
+    features[FEATURE_WIDE_COST] = squashed(100 * wide_cost(cells, *offer, lanes)) - 1;
+    features[FEATURE_FOUND_VARIANCE] = squashed(found.variance) - 1.5f;
+    features[FEATURE_SHADE] = 0.5f * squashed(shade * shade);
+    features[FEATURE_SUPPORT] = support_of(cells, *offer, *wanted);
+    features[FEATURE_LEAP] = 0.5f * squashed(squared_distance(*offer, cells->own));
+    if (is_own)
+        features[FEATURE_OWN_COST] = features[FEATURE_LOG_COST];
+    consult(cells->pass, KG_CHOOSER, features, odds);
+    show_lanes(grid, cells->pass, (kg_rating){KG_CHOOSER, .at = cells->at}, lanes, *offer,
+               features);
+    floats rating = odds[KG_ODDS_NEAR] + odds[KG_ODDS_NOT_FAR];
+    ints won = is_own ? *wanted : *wanted & lanes_less(cells->odds + ADOPT_MARGIN, rating);
+    cells->best = vectors_select(won, *offer, cells->best);
     cells->cost = lanes_select(won, cost, cells->cost);
+    cells->odds = lanes_select(won, rating, cells->odds);
+    cells->promise = lanes_select(won, lanes_sigmoid(odds[KG_ODDS_NEAR]), cells->promise);
+}
+
+KERNEL ints is_unsure(const contest *cells) {
+    return lanes_less(cells->promise, lanes_all(cells->pass->sure));
+}
+
+KERNEL void rate_own(contest *cells, ints wanted) {
+    floats trust = lanes_load(cells->grid->trust + cells->at);
+    describe_no_source(cells, FEATURE_IS_OWN, lanes_all(1));
+    cells->features[FEATURE_SOURCE_TRUST] = cells->features[FEATURE_OWN_TRUST] = trust;
+    cells->features[FEATURE_SOURCE_SEEN] = lanes_load(cells->grid->seen + cells->at);
+    cells->features[FEATURE_VOTES] =
+        cells->offered.votes * (2.0f / kg_max(cells->offered.count, 1));
+    rate(cells, &cells->own, &wanted, true);
+}
+
+// Takes the waiting offer with the greatest vote. Gives false if there is none.
+KERNEL bool rate_next_offer(contest *cells, ints contested) {
+    const kg_grid *grid = cells->grid;
+    const offers *offered = &cells->offered;
+    vectors flow = cells->own;
+    floats most = {0}, distance = {0};
+    ints source = (ints){0} + cells->at;
+    for (int n = 0; n < offered->count; n++) {
+        ints more = lanes_less(most, offered->waiting[n]);
+        most = lanes_max(most, offered->waiting[n]);
+        flow = vectors_select(more, offered->flow[n], flow);
+        distance = lanes_select(more, lanes_all(0.5f * (float)(1 + (n >> 2))), distance);
+        source = (more & offered->at[n]) | (~more & source);
+    }
+    ints wanted = contested & is_unsure(cells) & lanes_less(LEAST_SHARE * offered->votes, most);
+    if (!lanes_signs(wanted))
+        return false;
+    source += lanes_truncate(lanes_index());
+    floats *features = cells->features,
+           shade = gather_floats(grid->centre, source) - lanes_load(grid->centre + cells->at);
+    describe_no_source(cells, FEATURE_SOURCE_DISTANCE, distance);
+    features[FEATURE_SOURCE_TRUST] = gather_floats(grid->trust, source);
+    features[FEATURE_SOURCE_SEEN] = gather_floats(grid->seen, source);
+    features[FEATURE_SOURCE_SHADE] = 0.5f * squashed(shade * shade);
+    features[FEATURE_SOURCE_TEXTURE] =
+        lanes_abs(squashed(gather_floats(grid->variance, source)) - squashed(cells->variance));
+    rate(cells, &flow, &wanted, false);
+    return true;
+}
+
+KERNEL ints has_hint(const contest *cells) {
+    const kg_grid *grid = cells->grid;
+    if (!grid->hinted)
+        return (ints){0};
+    return lanes_less(lanes_all(0), lanes_load(grid->merit + cells->at)) &
+           ~is_alike(cells, vectors_load(grid->hint, cells->at), cells->own);
+}
+
+// A hint's trust is the share of the four around it that agree.
+KERNEL void rate_hint(contest *cells, ints wanted) {
+    const kg_grid *grid = cells->grid;
+    vectors hint = vectors_load(grid->hint, cells->at);
+    describe_no_source(cells, FEATURE_HINT_MERIT, lanes_load(grid->merit + cells->at));
+    int around[4];
+    neighbours_of(grid, cells->column, cells->row, 1, around);
+    for (int i = 0; i < KG_COUNT(around); i++)
+        cells->features[FEATURE_SOURCE_TRUST] +=
+            0.25f *
+            lanes_reciprocal(1 + squared_distance(vectors_load(grid->hint, around[i]), hint) / 8);
+    rate(cells, &hint, &wanted, false);
+}
+
+// Whether a patch of the second frame that matches well has come to the cell from somewhere new.
+KERNEL ints has_arrival(const contest *cells, vectors known) {
+    arrival come = arrival_at(cells->grid, cells->at);
+    return lanes_less(lanes_all(LEAST_ARRIVAL), come.merit) & ~is_alike(cells, come.flow, known);
+}
+
+KERNEL void rate_arrival(contest *cells, ints wanted) {
+    vectors flow = arrival_at(cells->grid, cells->at).flow;
+    describe_no_source(cells, FEATURE_IS_ARRIVAL, lanes_all(1));
+    rate(cells, &flow, &wanted, false);
 }
 
 // Points of a spiral that turns by the golden angle, so that no two lie the same way.
-KERNEL void probe(contest *cells, const kg_search *search, ints active) {
+KERNEL void probe(contest *cells, ints wanted) {
     const float golden_cos = -0.7373689f, golden_sin = 0.6754903f;
-    vectors centre = cells->best;
-    float x = search->turn % 2 ? 0.0f : 1.0f, y = 1 - x;
-    for (int i = 0; i < search->probes; i++) {
+    vectors best = cells->best;
+    floats least = PROBE_SHARE * cells->cost;
+    ints found = {0};
+    float x = cells->pass->number % 2 ? 0.0f : 1.0f, y = 1 - x;
+    for (int i = 0; i < cells->pass->probes; i++) {
         float radius = PROBE_NEAREST + PROBE_SPACING * (float)i;
-        ints wanted = active & lanes_less(lanes_all(PROBE_ABOVE), cells->cost);
-        if (!lanes_signs(wanted))
-            return;
-        challenge(cells, (vectors){centre.u + radius * x, centre.v + radius * y}, wanted,
-                  PROBE_SHARE, PROBE_MARGIN);
+        vectors flow = {cells->best.u + radius * x, cells->best.v + radius * y};
+        floats cost = match_cost(cells->grid, cells->tone, cells->variance,
+                                 look_at(cells, flow, lanes_signs(wanted)));
+        ints better = wanted & lanes_less(cost, least);
+        best = vectors_select(better, flow, best);
+        least = lanes_select(better, cost, least);
+        found |= better;
         float turned = x * golden_cos - y * golden_sin;
         y = x * golden_sin + y * golden_cos;
         x = turned;
     }
+    describe_no_source(cells, FEATURE_IS_PROBE, lanes_all(1));
+    if (lanes_signs(found))
+        rate(cells, &best, &found, false);
 }
 
-// The cell's own vector, its hint, and then its neighbours'. Each is wanted where no earlier one is
-// like it.
-KERNEL int gather_offers(const kg_grid *grid, int reach, int column, int row, ints active,
-                         vectors *offers, ints *wanted) {
-    int count = 1;
-    if (grid->hinted) {
-        offers[1] = vectors_load(grid->hint, kg_grid_at(grid, column, row));
-        wanted[1] = active & lanes_less(lanes_all(SAME_OFFER * SAME_OFFER),
-                                        squared_distance(offers[1], offers[0]));
-        count++;
-    }
-    for (; reach; reach /= 3) {
-        int around[4];
-        neighbours_of(grid, column, row, reach, around);
-        for (int i = 0; i < KG_COUNT(around); i++) {
-            offers[count] = vectors_load(grid->flow, around[i]);
-            floats nearest = squared_distance(offers[count], offers[0]);
-            floats same = SAME_OFFER * SAME_OFFER + FAR_SHARE * nearest;
-            for (int earlier = 1; earlier < count; earlier++)
-                nearest = lanes_select(
-                    wanted[earlier],
-                    lanes_min(nearest, squared_distance(offers[count], offers[earlier])), nearest);
-            wanted[count] = active & lanes_less(same, nearest);
-            count += lanes_signs(wanted[count]) != 0;
-        }
-    }
-    return count;
+// Nothing can be seen of a patch that has left the frame. One that has hardly changed where it
+// rests is known to match well, with no sampling.
+KERNEL ints may_need_probes(const contest *cells) {
+    const kg_grid *grid = cells->grid;
+    if (!cells->pass->probes)
+        return (ints){0};
+    ints matched = is_at_rest(cells->own) &
+                   lanes_less(lanes_load(grid->change + cells->at), PROBE_ABOVE * cells->variance);
+    floats depth =
+        overhang(grid->second, cells->corners.u + cells->own.u, cells->corners.v + cells->own.v);
+    return lanes_less(lanes_all(PROBE_VARIANCE), cells->variance) & ~matched &
+           lanes_less(depth, lanes_all(KG_PATCH / 2.0f));
 }
 
-// A patch that has hardly changed where it rests is known to match well, with no sampling.
-KERNEL ints may_need_probes(const contest *cells, int at) {
-    ints matched = is_at_rest(cells->best) &
-                   lanes_less(lanes_load(cells->grid->change + at), PROBE_ABOVE * cells->variance);
-    return lanes_less(lanes_all(PROBE_VARIANCE), cells->variance) & ~matched;
+// Gives those of `lanes` whose own vector matches badly.
+KERNEL ints matches_badly(contest *cells, ints lanes) {
+    if (!lanes_signs(lanes))
+        return lanes;
+    ints left = lanes_truncate(cells->corners.u);
+    EACH_SET_LANE(lane, lanes_signs(lanes))
+    patch_take(&cells->first[lane], cells->grid->first, left[lane], (int)cells->corners.v[0]);
+    floats cost = match_cost(cells->grid, cells->tone, cells->variance,
+                             look_at(cells, cells->own, lanes_signs(lanes)));
+    return lanes & lanes_less(lanes_all(PROBE_ABOVE), cost);
 }
 
-static void search_row(const kg_grid *grid, const kg_search *search, int row) {
-    contest cells = {.grid = grid};
-    for (int column = 0; column < grid->columns; column += LANES) {
-        int at = kg_grid_at(grid, column, row);
-        vectors offers[MOST_OFFERS];
-        ints wanted[MOST_OFFERS];
-        cells.corners = corners_of(grid, column, row);
-        cells.best = offers[0] = vectors_load(grid->flow, at);
+// Gives the cells that were rated.
+KERNEL ints hold_contest(contest *cells, ints active) {
+    ints doubted =
+        active & lanes_less(lanes_all(LEAST_VARIANCE), cells->variance) &
+        lanes_less(lanes_load(cells->grid->trust + cells->at), lanes_all(cells->pass->sure));
+    ints hinted = active & has_hint(cells), probing = active & may_need_probes(cells);
+    if (!lanes_signs(doubted | hinted | probing))
+        return doubted;
+    ints contested = hinted | (doubted & (gather_offers(cells) | has_arrival(cells, cells->own)));
+    contested |= matches_badly(cells, probing & ~contested);
+    if (!lanes_signs(contested))
+        return contested;
+    take_patches(cells, lanes_signs(contested));
+    count_votes(cells);
+    rate_own(cells, contested);
+    for (int i = 0; i < cells->pass->choices && rate_next_offer(cells, contested); i++)
+        continue;
+    if (lanes_signs(hinted &= is_unsure(cells)))
+        rate_hint(cells, hinted);
+    ints reached = contested & is_unsure(cells) & has_arrival(cells, cells->best);
+    if (lanes_signs(reached))
+        rate_arrival(cells, reached);
+    probing &= contested & is_unsure(cells) & lanes_less(lanes_all(PROBE_ABOVE), cells->cost);
+    if (lanes_signs(probing))
+        probe(cells, probing);
+    return contested;
+}
+
+static void search_row(const kg_grid *grid, const kg_pass *pass, int row) {
+    contest cells = {.grid = grid, .pass = pass, .row = row};
+    for (; cells.column < grid->columns; cells.column += LANES) {
+        int at = cells.at = kg_grid_at(grid, cells.column, row);
+        cells.corners = corners_of(grid, cells.column, row);
+        cells.best = cells.own = vectors_load(grid->flow, at);
+        cells.same = SAME_OFFER * SAME_OFFER +
+                     FAST_SHARE * FAST_SHARE * squared_distance(cells.own, (vectors){0});
         cells.tone = lanes_load(grid->tone + at);
         cells.variance = lanes_load(grid->variance + at);
-        ints active = is_visible(&cells, cells.best) & ~is_flat(grid, at) &
-                      ~is_unchanged(grid, at, cells.best) &
-                      lanes_less(lanes_index(), lanes_all((float)(grid->columns - column)));
-        int count = gather_offers(grid, search->reach, column, row, active, offers, wanted);
-        ints contested = search->probes ? active & may_need_probes(&cells, at) : (ints){0},
-             probing = contested;
-        for (int i = 1; i < count; i++)
-            contested |= wanted[i];
-        unsigned lanes = lanes_signs(contested);
-        if (lanes) {
-            ints left = lanes_truncate(cells.corners.u);
-            EACH_SET_LANE(lane, lanes)
-            patch_take(&cells.first[lane], grid->first, left[lane], (int)cells.corners.v[0]);
-            cells.cost = cost_of(&cells, &offers[0], lanes);
-            for (int i = 1; i < count; i++)
-                challenge(&cells, offers[i], wanted[i], ADOPT_SHARE, ADOPT_MARGIN);
-            probe(&cells, search, probing);
-        }
+        ints active = ~(is_unchanged(grid, at, cells.own) & ~is_flat(grid, at)) &
+                      lanes_less(lanes_index(), lanes_all((float)(grid->columns - cells.column)));
+        ints rated = lanes_signs(active) ? hold_contest(&cells, active) : active;
         vectors_store(grid->next, at, cells.best);
+        vectors_store(grid->start, at, cells.best);
+        lanes_store(grid->promise + at,
+                    lanes_select(rated, cells.promise, lanes_load(grid->trust + at)));
     }
+    extend_vectors(grid, grid->start, row);
+    extend_row(grid->promise + row * grid->stride, grid->columns);
 }
 
-const kg_search_kernels KG_KERNEL_TABLE(kg_search_kernels_for) = {start_row, search_row};
+const kg_search_kernels KG_KERNEL_TABLE(kg_search_kernels_for) = {search_row};

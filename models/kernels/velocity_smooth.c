@@ -1,18 +1,22 @@
 // Lets each cell follow its neighbours in the directions that the cfgRBM was unsure of.
 #include "models/kernels/velocity_cells.h"
 
-static const float SMOOTH_CORNER = 0.15f; // Pixels. Beyond this a neighbour pulls no harder,
-static const float SMOOTH_BREAK = 2.0f;   // and beyond this it lets go.
-static const float HALF_LIKENESS = 10.0f; // Grey levels between two patches.
-static const float LEAST_LIKENESS = 0.15f;
-static const float LEAST_SAY = 0.2f; // Of a neighbour that is unsure itself.
-static const float OUTLIER_SCALE = 2.4f;
+static const float SMOOTH_CORNER = 0.088f; // Pixels. Beyond this a neighbour pulls no harder,
+static const float SMOOTH_BREAK = 0.59f;   // and beyond this it lets go.
+static const float HALF_LIKENESS = 16;     // Grey levels between two patches.
+static const float LEAST_LIKENESS = 0.1f;
+static const float OUTLIER_SCALE = 2.1f;
+// The weight of a cell's own answer at a smoothness of 1.
+static const float SMOOTH_GAIN = 5.5f;
+// The pull of a blind cell's start, which is halved at this chance of having been seen, and grows
+// no further beyond so many pixels.
+static const float HOLD = 0.19f, HALF_SEEN = 0.25f, HOLD_CORNER = 0.21f;
 static const float INERTIA = 0.1f; // Damps the chequerboard that Jacobi steps leave.
 
 KERNEL floats neighbour_weight(const kg_grid *grid, int neighbour, floats tone, floats gap) {
-    floats shade = (lanes_load(grid->tone + neighbour) - tone) * (1 / HALF_LIKENESS);
+    floats shade = (lanes_load(grid->centre + neighbour) - tone) * (1 / HALF_LIKENESS);
     floats likeness = LEAST_LIKENESS + lanes_reciprocal(1 + shade * shade);
-    floats say = LEAST_SAY + lanes_load(grid->certainty + neighbour);
+    floats say = lanes_load(grid->say + neighbour);
     floats stiffness =
         (gap + SMOOTH_CORNER * SMOOTH_CORNER) * (1 + gap * (1 / (SMOOTH_BREAK * SMOOTH_BREAK)));
     return likeness * say * lanes_reciprocal_root(stiffness);
@@ -27,23 +31,37 @@ static void smooth_row(const kg_grid *grid, float smoothness, int reach, int row
     for (int column = 0; column < grid->columns; column += LANES) {
         int at = start + column;
         vectors own = vectors_load(grid->flow, at), pull = {0};
-        floats tone = lanes_load(grid->tone + at), total = {0};
+        floats tone = lanes_load(grid->centre + at), total = {0};
+        slopes slope = slopes_load(grid, at);
 #pragma GCC unroll 4
         for (int i = 0; i < KG_COUNT(around); i++) {
+            int step = i % 2 ? reach : -reach;
             vectors other = vectors_load(grid->flow, around[i] + column);
+            vectors offset = offset_to(grid, column, row, i < 2 ? step : 0, i < 2 ? 0 : step);
+            other.u -= i < 2 ? offset.u * slope.across.u : offset.v * slope.down.u;
+            other.v -= i < 2 ? offset.u * slope.across.v : offset.v * slope.down.v;
             floats weight =
                 neighbour_weight(grid, around[i] + column, tone, squared_distance(other, own));
             total += weight;
             pull.u += weight * (other.u - own.u);
             pull.v += weight * (other.v - own.v);
         }
+        // A cell that could not be measured also holds on to what it inherited or borrowed.
+        vectors held = vectors_load(grid->start, at);
+        floats blind = falling(lanes_load(grid->seen + at) * (1 / HALF_SEEN));
+        floats hold =
+            HOLD * blind *
+            lanes_reciprocal_root(HOLD_CORNER * HOLD_CORNER + squared_distance(held, own));
+        total += hold;
+        pull = (vectors){pull.u + hold * (held.u - own.u), pull.v + hold * (held.v - own.v)};
         floats uu = lanes_load(grid->precision_uu + at), uv = lanes_load(grid->precision_uv + at);
         floats vv = lanes_load(grid->precision_vv + at);
         vectors measured = vectors_load(grid->measured, at);
         vectors gap = {measured.u - own.u, measured.v - own.v};
         vectors urge = {uu * gap.u + uv * gap.v, uv * gap.u + vv * gap.v};
         floats surprise = lanes_abs(gap.u * urge.u + gap.v * urge.v);
-        floats trust = lanes_reciprocal_root(1 + OUTLIER_SCALE * surprise) * (1 / smoothness);
+        floats trust = lanes_reciprocal_root(1 + OUTLIER_SCALE * surprise) *
+                       (SMOOTH_GAIN / smoothness) * lanes_load(grid->belief + at);
         total = total * (1 + INERTIA) + 1e-4f;
         uu = uu * trust + total;
         uv = uv * trust;

@@ -8,33 +8,60 @@
 #include <stdatomic.h>
 
 // Each row has this many cells before it and at least as many after, so that kernels need no edge
-// cases. Those of `flow`, `tone`, `cost` and `certainty` repeat the row's ends.
-enum { KG_GRID_MARGIN = 16 };
+// cases. In the arrays that neighbours read, they repeat the row's ends.
+enum { KG_GRID_MARGIN = 16, KG_FILL_SUMS = 8 };
 
 // In pixels of the grid's level.
 typedef struct {
     float *u, *v;
 } kg_vectors;
 
+// One affine motion, in the same pixels: at the frame's corner, and its change with each pixel.
 typedef struct {
-    int level, spacing; // Patches lie `step` pixels apart, and the first is centred on its cell.
+    float u, v, across_u, across_v, down_u, down_v;
+    float share; // Of the trusted cells, that move so.
+} kg_dominant;
+
+typedef struct kg_grid {
+    int level, spacing; // Patches lie `spacing` pixels apart, and the first is centred on its cell.
     int columns, rows, stride;
     const kg_plane *first, *second;
-    float gain, offset; // The light's change: first is about gain * second + offset.
+    const struct kg_grid *coarser;  // Null at the top.
+    const struct kg_grid *opposite; // From the second frame to the first, no finer. May be null.
+    float gain, offset;             // The light's change: first is about gain * second + offset.
+    kg_dominant dominant;           // How most of the frame moves.
 
     kg_vectors flow, next; // Each step reads `flow` and writes `next`, and then they change places.
-    kg_vectors hint;       // A further start to try, from outside the pyramid,
-    bool hinted;           // if there is one.
-    float *tone, *variance; // Of the first frame's patch.
+    kg_vectors across, down; // The flow's slope: its change with each pixel in those directions.
+    kg_vectors hint;         // A further start to try, from outside the pyramid,
+    float *merit;            // and how much it has to commend it, or 0 for nothing,
+    bool hinted;             // if this is set.
+    float *tone, *variance;  // Of the first frame's patch.
+    float *centre, *centre_variance; // The same of its middle 4x4 pixels.
     float *change;   // The mean squared difference in place, for a patch that starts at rest.
     float unchanged; // Up to this, it has not changed.
+
+    // The chooser's latest choice, and the chance that it is near the truth.
+    kg_vectors start;
+    float *promise;
 
     // The cfgRBM's latest answer.
     kg_vectors tried;    // Where the second patch was taken.
     kg_vectors measured; // That, plus the posterior's mean.
     float *precision_uu, *precision_uv, *precision_vv;
     float *cost, *matched_tone; // How unlike the two patches were, and the second's mean.
+    float *mismatch;            // Of their middles.
     float *certainty;           // 0 to 1, from the precision in its weaker direction.
+
+    // The judge's chances: that the vector is right, that the cfgRBM saw its patch there, and that
+    // no edge
+    // between motions is near.
+    float *trust, *seen, *joined;
+    float *belief, *say; // From them, the weights of its answer and of its pull on its neighbours.
+
+    // For filling: the share that passes to a cell from the left and from above, and what it holds.
+    kg_vectors passed;
+    float *sums; // [cell][KG_FILL_SUMS]
 
     atomic_int *claims; // The best match that has moved into each cell.
     float *evidence;    // This level's share in the log odds that a vector is right.

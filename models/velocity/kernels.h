@@ -4,6 +4,7 @@
 #include "models/core/cpu.h"
 #include "models/velocity/field.h"
 #include "models/velocity/grid.h"
+#include "models/velocity/rating_hooks.h"
 
 typedef struct {
     // From the two rows at `source`, and the ones above and below them.
@@ -13,18 +14,47 @@ typedef struct {
 
 enum { KG_MOST_REACH = 8 };
 
+// One round of searching, classifying, judging and smoothing.
 typedef struct {
-    int reach;  // Neighbours this far off offer their vectors, then those at a third of that.
-    int probes; // Places to try around a patch that matches badly.
-    int turn;   // Changes which places those are.
-} kg_search;
+    const kg_velocity_model *model;
+    const kg_rating_hooks *hooks; // Usually null.
+    int number;                   // From 0 at each level.
+    int reach;   // Neighbours offer their vectors from 1, 2, 4 and 8 cells away, up to this.
+    int choices; // How many of those are rated.
+    float sure;  // A start that is this likely to be right is not challenged.
+    int probes;  // Places to try around a patch that matches badly.
+} kg_pass;
 
 typedef struct {
-    // Starts a row from the coarser grid, or if that is null from its hint or from rest.
-    void (*start_row)(const kg_grid *grid, const kg_grid *coarser, int row);
-    // Writes to `next` the starting point that matches best.
-    void (*search_row)(const kg_grid *grid, const kg_search *search, int row);
+    // Starts a row from the coarser grid, or if there is none from its hint or from rest.
+    void (*start_row)(const kg_grid *grid, int row);
+    void (*slope_row)(const kg_grid *grid, int row);
+} kg_start_kernels;
+
+typedef struct {
+    // Writes to `start` and `next` the offer that is rated best.
+    void (*search_row)(const kg_grid *grid, const kg_pass *pass, int row);
 } kg_search_kernels;
+
+enum { KG_DESCRIPTOR_PLANES = 5, KG_DESCRIPTOR_MARGIN = 2, KG_DESCRIPTOR_RUN = 32 };
+
+// What a level looks like around every other pixel: how much it brightens in each of four
+// directions, and its tone. A place's descriptor is those at 3x3 places, KG_DESCRIPTOR_MARGIN
+// apart.
+typedef struct {
+    int columns, rows, stride, size; // `size` floats lie between planes.
+    float *planes;
+    float *lengths; // Half of each descriptor's square.
+    float *scratch; // KG_DESCRIPTOR_PLANES planes.
+} kg_descriptors;
+
+typedef struct {
+    // Tones are taken times `gain`, plus `offset`.
+    void (*describe)(const kg_descriptors *target, const kg_plane *level, float gain, float offset);
+    // Hints at the likest place in the second frame, for each cell that is in doubt.
+    void (*match_row)(const kg_grid *grid, const kg_descriptors *first,
+                      const kg_descriptors *second, int row);
+} kg_match_kernels;
 
 // The posterior over the labels, in pixels.
 typedef struct {
@@ -32,7 +62,8 @@ typedef struct {
 } kg_shift_moments;
 
 typedef struct {
-    // Classifies each patch whose `next` has left the place last tried, and moves it to the answer.
+    // Classifies each patch that is bent, or whose `next` has left the place last tried, and moves
+    // it to the answer.
     void (*classify_rows)(const kg_grid *grid, const kg_folded_cfgrbm *model, int row, int end);
     // One pair of patches alone, to check the kernel and to time it.
     void (*classify_pairs)(const kg_folded_cfgrbm *model, const uint8_t *first,
@@ -42,14 +73,36 @@ typedef struct {
 typedef struct {
     // Enters each cell's `next` in the claims, which start at zero.
     void (*claim_row)(const kg_grid *grid, int row);
-    // Copies `flow` to `next`, except that a cell whose claim was beaten keeps the vector there.
-    void (*contest_row)(const kg_grid *grid, int row);
-} kg_claim_kernels;
+    // Rates each answer, and writes it to `next`, or else the start if it is not believed.
+    void (*judge_row)(const kg_grid *grid, const kg_pass *pass, int row);
+} kg_judge_kernels;
 
 typedef struct {
     // Writes to `next` a vector between the cell's own answer and its neighbours `reach` away.
     void (*smooth_row)(const kg_grid *grid, float smoothness, int reach, int row);
 } kg_smooth_kernels;
+
+typedef struct {
+    // In this order. The filters may be repeated.
+    void (*lend_row)(const kg_grid *grid, int row);
+    void (*filter_rows)(const kg_grid *grid, int row, int end);
+    void (*filter_columns)(const kg_grid *grid, int column, int end);
+    void (*fill_row)(const kg_grid *grid, int row);
+} kg_fill_kernels;
+
+typedef struct {
+    // Refits the grid's dominant motion to its trusted cells.
+    void (*fit)(kg_grid *grid);
+} kg_dominant_kernels;
+
+// `rays` has room for KG_RAYS * KG_RAY_PLANES of a grid's arrays, and for a margin.
+enum { KG_RAYS = KG_FILL_OFFERS - 2, KG_RAY_PLANES = 13 };
+
+typedef struct {
+    // Finds what each cell sees in one direction. All come before any row is borrowed for.
+    void (*trace)(const kg_grid *grid, float *rays, int direction);
+    void (*borrow_row)(const kg_grid *grid, const kg_pass *pass, const float *rays, int row);
+} kg_ray_kernels;
 
 // u, v for each pixel, row by row with no padding.
 typedef struct {
@@ -99,7 +152,12 @@ typedef struct {
 const kg_patch_kernels *kg_patch_kernels_for(kg_cpu cpu);
 const kg_search_kernels *kg_search_kernels_for(kg_cpu cpu);
 const kg_classify_kernels *kg_classify_kernels_for(kg_cpu cpu);
-const kg_claim_kernels *kg_claim_kernels_for(kg_cpu cpu);
+const kg_start_kernels *kg_start_kernels_for(kg_cpu cpu);
+const kg_match_kernels *kg_match_kernels_for(kg_cpu cpu);
+const kg_judge_kernels *kg_judge_kernels_for(kg_cpu cpu);
+const kg_fill_kernels *kg_fill_kernels_for(kg_cpu cpu);
+const kg_dominant_kernels *kg_dominant_kernels_for(kg_cpu cpu);
+const kg_ray_kernels *kg_ray_kernels_for(kg_cpu cpu);
 const kg_smooth_kernels *kg_smooth_kernels_for(kg_cpu cpu);
 const kg_dense_kernels *kg_dense_kernels_for(kg_cpu cpu);
 const kg_report_kernels *kg_report_kernels_for(kg_cpu cpu);

@@ -7,7 +7,9 @@
 #include <string.h>
 
 enum { AA = KG_FACTOR_AA, BB = KG_FACTOR_BB, AB = KG_FACTOR_AB, BA = KG_FACTOR_BA };
-enum { MOST_TENSORS = KG_CFGRBM_MOST_TENSORS + 1 + KG_CONFIDENCE_FEATURES };
+enum {
+    MOST_TENSORS = KG_CFGRBM_MOST_TENSORS + 1 + KG_CONFIDENCE_FEATURES + KG_MLPS * KG_MLP_TENSORS
+};
 
 static const char *const FEATURE_TENSORS[KG_CONFIDENCE_FEATURES] = {
     [KG_CONFIDENCE_CONSTANT] = "confidence.constant",
@@ -23,6 +25,8 @@ static const char *const FEATURE_TENSORS[KG_CONFIDENCE_FEATURES] = {
     [KG_CONFIDENCE_SLOPE] = "confidence.slope",
     [KG_CONFIDENCE_SPEED] = "confidence.speed",
     [KG_CONFIDENCE_OUTSIDE] = "confidence.outside",
+    [KG_CONFIDENCE_TRUST] = "confidence.trust",
+    [KG_CONFIDENCE_SEEN] = "confidence.seen",
 };
 
 static void tie_two(float *a, float *b) {
@@ -100,14 +104,30 @@ void kg_velocity_model_fold(kg_velocity_model *model) {
 // The confidence as files hold it.
 typedef float confidence_weights[KG_CONFIDENCE_FEATURES][KG_FINENESSES];
 
-static int list_tensors(kg_velocity_model *model, confidence_weights features,
+static int list_networks(kg_velocity_model *model, kg_tensor *tensors) {
+    for (int role = 0; role < KG_MLPS; role++)
+        kg_mlp_tensors(&model->networks[role], role, tensors + role * KG_MLP_TENSORS);
+    return KG_MLPS * KG_MLP_TENSORS;
+}
+
+static int list_tensors(kg_velocity_model *model, bool has_networks, confidence_weights features,
                         kg_tensor tensors[MOST_TENSORS]) {
     int count = kg_cfgrbm_tensors(&model->rbm, tensors);
     tensors[count++] = (kg_tensor){"whitening.basis", model->rbm.sizes.inputs, KG_PATCH_AREA,
                                    model->whitening.basis};
-    for (int sign = 0; sign < KG_CONFIDENCE_FEATURES; sign++)
-        tensors[count++] = (kg_tensor){FEATURE_TENSORS[sign], 1, KG_FINENESSES, features[sign]};
-    return count;
+    for (int i = 0; i < (has_networks ? KG_CONFIDENCE_FEATURES : KG_CONFIDENCE_TRUST); i++)
+        tensors[count++] = (kg_tensor){FEATURE_TENSORS[i], 1, KG_FINENESSES, features[i]};
+    return count + (has_networks ? list_networks(model, tensors + count) : 0);
+}
+
+kg_status kg_velocity_model_borrow_networks(kg_velocity_model *model, const kg_logger *log) {
+    kg_model_file *file = NULL;
+    kg_tensor tensors[MOST_TENSORS];
+    kg_status status = kg_model_file_open(&file, "builtin", KG_VELOCITY_KIND, log);
+    if (!status)
+        status = kg_model_file_copy(file, tensors, list_networks(model, tensors));
+    kg_model_file_close(&file);
+    return status;
 }
 
 static bool within_bound(const float *values, int count, float bound) {
@@ -154,7 +174,9 @@ kg_status kg_velocity_model_read(kg_velocity_model *model, const kg_model_file *
     if (model->arena.failed)
         return kg_out_of_memory(log);
     confidence_weights features = {0};
-    if (kg_model_file_copy(file, tensors, list_tensors(model, features, tensors)))
+    bool has_networks = kg_model_file_tensor(file, "filler.first");
+    if (kg_model_file_copy(file, tensors, list_tensors(model, has_networks, features, tensors)) ||
+        (!has_networks && kg_velocity_model_borrow_networks(model, log)))
         return KG_FAILED;
     for (int sign = 0; sign < KG_CONFIDENCE_FEATURES; sign++)
         for (int fineness = 0; fineness < KG_FINENESSES; fineness++)
@@ -182,7 +204,7 @@ kg_status kg_velocity_model_save(kg_velocity_model *model, const char *path, con
         for (int fineness = 0; fineness < KG_FINENESSES; fineness++)
             features[sign][fineness] = model->confidence[fineness][sign];
     kg_tensor tensors[MOST_TENSORS];
-    int count = list_tensors(model, features, tensors);
+    int count = list_tensors(model, true, features, tensors);
     return kg_model_file_write(path, KG_VELOCITY_KIND, recipe, tensors, count, log);
 }
 

@@ -7,6 +7,7 @@
 
 #include "models/core/cfgrbm.h"
 #include "models/core/whitened_patches.h"
+#include "models/velocity/network.h"
 
 #define KG_VELOCITY_KIND "cfgrbm"
 
@@ -35,6 +36,9 @@ enum {
     KG_CONFIDENCE_SLOPE,
     KG_CONFIDENCE_SPEED,
     KG_CONFIDENCE_OUTSIDE,
+    KG_CONFIDENCE_TRUST, // These two are the judge's. A file without networks has no weights for
+                         // them.
+    KG_CONFIDENCE_SEEN,
     KG_CONFIDENCE_FEATURES
 };
 
@@ -59,6 +63,7 @@ typedef struct {
     kg_whitening whitening;
     kg_cfgrbm rbm;
     float confidence[KG_FINENESSES][KG_CONFIDENCE_FEATURES];
+    kg_mlp networks[KG_MLPS];
     kg_folded_cfgrbm folded;
 } kg_velocity_model;
 
@@ -68,6 +73,8 @@ kg_status kg_velocity_model_read(kg_velocity_model *model, const kg_model_file *
                                  const kg_logger *log);
 kg_status kg_velocity_model_save(kg_velocity_model *model, const char *path, const char *recipe,
                                  const kg_logger *log);
+// Gives it the built-in model's networks, which serve any cfgRBM.
+kg_status kg_velocity_model_borrow_networks(kg_velocity_model *model, const kg_logger *log);
 void kg_velocity_model_free(kg_velocity_model *model);
 
 // Gives each group of tied values their mean. Works on parameters and on gradients.

@@ -6,9 +6,6 @@
 static const double VARIANCE_FLOOR = 25;
 static const float LARGEST_GAIN = 4;
 
-// A patch with less variance counts little in the misfit, and so does a frame with few others.
-static const float FAINT_VARIANCE = 20, LEAST_STRUCTURE = 0.03f;
-
 enum { SAMPLES_A_SIDE = 24 };
 
 kg_light kg_light_of_tones(const kg_tone_sums *sums) {
@@ -46,16 +43,4 @@ bool kg_grid_is_still(const kg_grid *grid, float pixels) {
             balance += u * u + v * v < limit * limit ? grid->certainty[at] : -grid->certainty[at];
         }
     return balance > 0;
-}
-
-float kg_grid_misfit(const kg_grid *grid) {
-    double misfit = 0, weights = LEAST_STRUCTURE * grid->columns * grid->rows;
-    for (int row = 0; row < grid->rows; row++)
-        for (int at = row * grid->stride; at < row * grid->stride + grid->columns; at++) {
-            float squared = grid->variance[at] * grid->variance[at];
-            float weight = squared / (squared + FAINT_VARIANCE * FAINT_VARIANCE);
-            misfit += weight * kg_clampf(grid->cost[at], 0, 1);
-            weights += weight;
-        }
-    return (float)(misfit / weights);
 }

@@ -1,5 +1,4 @@
-// What holds for two frames as a whole: how the light changed, whether the camera is still, and
-// how well they match.
+// What holds for two frames as a whole: how the light changed, and whether the camera is still.
 #pragma once
 
 #include "models/velocity/grid.h"
@@ -30,5 +29,3 @@ kg_light kg_light_of_matches(const kg_grid *grid);
 
 // Whether most of the sure cells moved less than this, in pixels at full size.
 bool kg_grid_is_still(const kg_grid *grid, float pixels);
-// The mean cost of the matches, weighted towards patches with structure.
-float kg_grid_misfit(const kg_grid *grid);

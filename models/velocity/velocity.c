@@ -2,11 +2,9 @@
 
 #include "models/velocity/clipping.h"
 #include "models/velocity/dense.h"
-#include "models/velocity/kernels.h"
+#include "models/velocity/level.h"
 #include "models/velocity/survey.h"
 #include "models/velocity/visibility.h"
-
-#include <string.h>
 
 // Once most cells are within this many pixels of rest, a patch of a coarse level that has changed
 // by less than this mean square keeps the coarser level's vector. The finest level is always
@@ -14,44 +12,46 @@
 static const float STILL_CAMERA = 0.06f, STILL_UNCHANGED = 1.5f;
 enum { HIGHEST_STILL_LEVEL = 2 }; // Coarser levels cannot see a slow pan.
 
-enum { MOST_JUDGED_CELLS = 3000, FEWEST_JUDGED_CELLS = 100, LOWEST_JUDGED_LEVEL = 2 };
+enum { COARSE_SPACING = 4, MOST_PASSES = 5, FEWEST_FAR_CELLS = 30 };
 
-enum { COARSE_SPACING = 4, COARSEST = 2, WIDEST_SWEEP = 4 };
-
-// A band of rows is one thread's item of work. Smaller grids are not worth sharing.
-enum { CELLS_A_BAND = 320, FEWEST_SHARED_CELLS = 200, FEWEST_SHARED_IN_A_SWEEP = 2500 };
+// What an outside start has to commend it, on the scale of a far match's merit.
+static const float START_MERIT = 1;
+// A start that is this likely to be right goes unchallenged, at the two finest levels and above
+// them.
+static const float FINE_SURE = 0.94f, COARSE_SURE = 0.69f;
 
 struct kg_velocity {
     const kg_velocity_model *model;
+    const kg_rating_hooks *hooks;
     kg_velocity_settings settings;
     kg_compute compute;
     int levels;
-    kg_grid grids[KG_MOST_LEVELS];
+    kg_grid grids[KG_MOST_LEVELS], backward[KG_MOST_LEVELS];
+    kg_descriptors descriptors[KG_MOST_LEVELS][2];
     const kg_pyramid *first, *second;
     kg_pyramid spares[2];
+    float *rays;
     kg_densifier *densifier;
     kg_field chances; // These two are for the confidence of pixels.
     atomic_int *pixel_claims;
 };
 
-static kg_grid grid_alloc(kg_arena *arena, int width, int height, int level, int spacing) {
-    kg_grid grid = {.level = level,
-                    .spacing = spacing,
-                    .columns = kg_divide_up(width, spacing << level),
-                    .rows = kg_divide_up(height, spacing << level)};
-    grid.stride = kg_round_up(grid.columns, KG_GRID_MARGIN) + 2 * KG_GRID_MARGIN;
-    float **arrays[] = {&grid.flow.u,       &grid.flow.v,       &grid.next.u,       &grid.next.v,
-                        &grid.tone,         &grid.variance,     &grid.tried.u,      &grid.tried.v,
-                        &grid.measured.u,   &grid.measured.v,   &grid.precision_uu, &grid.cost,
-                        &grid.precision_uv, &grid.precision_vv, &grid.matched_tone, &grid.certainty,
-                        &grid.change,       &grid.evidence,     &grid.hint.u,       &grid.hint.v};
-    // An odd count of cache lines apart, so that a cell's values do not compete for one set.
-    size_t size = ((size_t)grid.rows * grid.stride + KG_GRID_MARGIN) | KG_GRID_MARGIN;
-    float *block = kg_arena_floats(arena, size * KG_COUNT(arrays));
-    for (int i = 0; block && i < KG_COUNT(arrays); i++)
-        *arrays[i] = block + i * size + KG_GRID_MARGIN;
-    grid.claims = kg_arena_alloc(arena, size, sizeof(atomic_int));
-    return grid;
+static int cell_count(const kg_grid *grid) {
+    return grid->columns * grid->rows;
+}
+
+static void alloc_level(kg_velocity *velocity, kg_arena *arena, int width, int height, int level) {
+    const kg_velocity_settings *settings = &velocity->settings;
+    int spacing = level <= settings->finest_level + 1 ? settings->finest_step : COARSE_SPACING;
+    kg_grid *ways[] = {&velocity->grids[level], &velocity->backward[level]};
+    for (int way = 0; way < (level >= settings->two_way_level ? 2 : 1); way++) {
+        *ways[way] = kg_grid_alloc(arena, width, height, level, spacing);
+        ways[way]->coarser = level + 1 < velocity->levels ? ways[way] + 1 : NULL;
+    }
+    int cells = cell_count(ways[0]) * (spacing / COARSE_SPACING) * (spacing / COARSE_SPACING);
+    for (int i = 0; i < 2 && cells >= FEWEST_FAR_CELLS && cells <= settings->far_cells; i++)
+        velocity->descriptors[level][i] = kg_descriptors_alloc(
+            arena, kg_divide_up(width, 1 << level), kg_divide_up(height, 1 << level));
 }
 
 kg_velocity *kg_velocity_alloc(kg_arena *arena, const kg_velocity_model *model,
@@ -67,8 +67,10 @@ kg_velocity *kg_velocity_alloc(kg_arena *arena, const kg_velocity_model *model,
     int finest = velocity->settings.finest_level =
         kg_min(settings->finest_level, velocity->levels - 1);
     for (int level = finest; level < velocity->levels; level++)
-        velocity->grids[level] = grid_alloc(
-            arena, width, height, level, level == finest ? settings->finest_step : COARSE_SPACING);
+        alloc_level(velocity, arena, width, height, level);
+    int filled = kg_max(settings->fill_level, finest);
+    if (filled < velocity->levels)
+        velocity->rays = kg_rays_alloc(arena, &velocity->grids[filled]);
     for (int i = 0; i < KG_COUNT(velocity->spares); i++)
         velocity->spares[i] = kg_pyramid_alloc(arena, width, height);
     velocity->densifier = kg_densifier_alloc(arena, &velocity->grids[finest], settings->dense_level,
@@ -78,76 +80,6 @@ kg_velocity *kg_velocity_alloc(kg_arena *arena, const kg_velocity_model *model,
     return velocity;
 }
 
-typedef struct grid_job {
-    void (*run)(const struct grid_job *job, int row, int end);
-    const kg_velocity *velocity;
-    kg_grid *grid;
-    int band, fewest_shared;
-    kg_search search;
-    int reach;
-} grid_job;
-
-static void run_band(void *context, int band, int worker) {
-    (void)worker;
-    const grid_job *job = context;
-    job->run(job, band * job->band, kg_min((band + 1) * job->band, job->grid->rows));
-}
-
-static void over_rows(grid_job *job, void (*run)(const grid_job *, int, int)) {
-    const kg_grid *grid = job->grid;
-    bool shared = grid->rows * grid->columns >= job->fewest_shared;
-    job->run = run;
-    job->band =
-        kg_divide_up(kg_min(CELLS_A_BAND, grid->rows * grid->columns / 2 + 1), grid->columns);
-    kg_pool_run(shared ? job->velocity->compute.pool : NULL, kg_divide_up(grid->rows, job->band),
-                run_band, job);
-}
-
-static void start_rows(const grid_job *job, int row, int end) {
-    const kg_velocity *velocity = job->velocity;
-    const kg_grid *coarser = job->grid->level + 1 < velocity->levels ? job->grid + 1 : NULL;
-    for (; row < end; row++)
-        kg_search_kernels_for(velocity->compute.cpu)->start_row(job->grid, coarser, row);
-}
-
-static void measure_rows(const grid_job *job, int row, int end) {
-    kg_cpu cpu = job->velocity->compute.cpu;
-    for (int y = row; y < end; y++)
-        kg_search_kernels_for(cpu)->search_row(job->grid, &job->search, y);
-    kg_classify_kernels_for(cpu)->classify_rows(job->grid, &job->velocity->model->folded, row, end);
-    for (int y = row; y < end; y++)
-        kg_claim_kernels_for(cpu)->claim_row(job->grid, y);
-}
-
-static void contest_rows(const grid_job *job, int row, int end) {
-    for (; row < end; row++)
-        kg_claim_kernels_for(job->velocity->compute.cpu)->contest_row(job->grid, row);
-}
-
-static void smooth_rows(const grid_job *job, int row, int end) {
-    const kg_smooth_kernels *kernels = kg_smooth_kernels_for(job->velocity->compute.cpu);
-    for (; row < end; row++)
-        kernels->smooth_row(job->grid, job->velocity->settings.smoothness, job->reach, row);
-}
-
-static void update(grid_job *job, void (*run)(const grid_job *, int, int)) {
-    over_rows(job, run);
-    kg_vectors former = job->grid->flow;
-    job->grid->flow = job->grid->next;
-    job->grid->next = former;
-}
-
-// How many times the finest grid's cells have been doubled in size to make this one's.
-static int coarseness_of(const kg_velocity_settings *settings, const kg_grid *grid) {
-    return kg_max(grid->level - settings->finest_level - (settings->finest_step > COARSE_SPACING),
-                  0);
-}
-
-// Wide steps carry vectors across flat areas, and the narrow ones between them mend the edges.
-static int reach_of_sweep(int sweep, int sweeps) {
-    return sweep % 2 ? 1 : 1 + WIDEST_SWEEP * (sweeps - 1 - sweep) / sweeps;
-}
-
 static bool is_camera_still(const kg_velocity *velocity, const kg_grid *grid) {
     return grid->level <= HIGHEST_STILL_LEVEL && grid->level + 1 < velocity->levels &&
            kg_grid_is_still(grid + 1, STILL_CAMERA);
@@ -155,27 +87,24 @@ static bool is_camera_still(const kg_velocity *velocity, const kg_grid *grid) {
 
 // Coarse levels are cheap and decide where the fine ones look, so they get more passes and probes.
 // A still camera needs fewer sweeps, because nothing has to be carried across its background.
-static void refine_level(const kg_velocity *velocity, kg_grid *grid) {
+static kg_refinement plan_level(const kg_velocity *velocity, kg_grid *grid) {
     const kg_velocity_settings *settings = &velocity->settings;
-    int coarseness = kg_min(coarseness_of(settings, grid), COARSEST);
-    int probes = coarseness == COARSEST ? settings->probes : settings->probes / 2;
-    bool still = is_camera_still(velocity, grid);
-    int sweeps = still ? (settings->sweeps + 1) / 2 : settings->sweeps;
-    grid->unchanged = still && grid->level > settings->finest_level ? STILL_UNCHANGED : 0;
-    grid_job job = {.velocity = velocity, .grid = grid, .fewest_shared = FEWEST_SHARED_CELLS};
-    over_rows(&job, start_rows);
-    for (int pass = 0; pass < settings->passes + coarseness; pass++) {
-        job.search = (kg_search){settings->reach, probes, pass};
-        memset((void *)grid->claims, 0, sizeof(atomic_int) * grid->rows * grid->stride);
-        job.fewest_shared = FEWEST_SHARED_CELLS;
-        update(&job, measure_rows);
-        job.fewest_shared = FEWEST_SHARED_IN_A_SWEEP;
-        update(&job, contest_rows);
-        for (int sweep = 0; sweep < sweeps; sweep++) {
-            job.reach = reach_of_sweep(sweep, sweeps);
-            update(&job, smooth_rows);
-        }
-    }
+    int height = grid->level - settings->finest_level;
+    bool still = is_camera_still(velocity, grid), fine = height < 2;
+    const kg_descriptors *descriptors = velocity->descriptors[grid->level];
+    grid->unchanged = still && height ? STILL_UNCHANGED : 0;
+    return (kg_refinement){
+        .pass = {velocity->model, velocity->hooks, .reach = settings->reach,
+                 .choices = settings->choices, .sure = fine ? FINE_SURE : COARSE_SURE,
+                 .probes = fine ? settings->probes / 2 : settings->probes},
+        .passes =
+            height ? kg_min(height + settings->coarse_passes - 1, MOST_PASSES) : settings->passes,
+        .sweeps = still ? (settings->sweeps + 1) / 2 : settings->sweeps,
+        .smoothness = settings->smoothness,
+        .is_last = !height,
+        .descriptors = descriptors->planes && !grid->hinted ? descriptors : NULL,
+        .rays = grid->level >= settings->fill_level && !still ? velocity->rays : NULL,
+        .compute = velocity->compute};
 }
 
 // Gives each cell the vector at its centre.
@@ -188,7 +117,22 @@ static void take_hints(const kg_grid *grid, const kg_field *start) {
                        kg_min((column * side + side / 2) / KG_CELL, start->columns - 1);
             grid->hint.u[kg_grid_at(grid, column, row)] = scale * start->u[from];
             grid->hint.v[kg_grid_at(grid, column, row)] = scale * start->v[from];
+            grid->merit[kg_grid_at(grid, column, row)] = START_MERIT;
         }
+}
+
+static void mirror(kg_grid *backward, const kg_grid *forward) {
+    backward->first = forward->second;
+    backward->second = forward->first;
+    backward->opposite = forward;
+    backward->gain = 1 / forward->gain;
+    backward->offset = -forward->offset / forward->gain;
+    backward->unchanged = forward->unchanged;
+    backward->hinted = false;
+}
+
+void kg_velocity_set_hooks(kg_velocity *velocity, const kg_rating_hooks *hooks) {
+    velocity->hooks = hooks;
 }
 
 void kg_velocity_estimate(kg_velocity *velocity, const kg_pyramid *first,
@@ -203,6 +147,7 @@ void kg_velocity_estimate_from(kg_velocity *velocity, const kg_pyramid *first,
         kg_clip_alike(second, first, &velocity->spares[1], &velocity->compute);
     first = velocity->first;
     int top = velocity->levels - 1;
+    const kg_grid *opposite = NULL;
     kg_light light = kg_light_of_planes(&first->levels[top], &second->levels[top]);
     for (int level = top; level >= velocity->settings.finest_level; level--) {
         kg_grid *grid = &velocity->grids[level];
@@ -215,7 +160,14 @@ void kg_velocity_estimate_from(kg_velocity *velocity, const kg_pyramid *first,
         grid->hinted = start != NULL;
         if (start)
             take_hints(grid, start);
-        refine_level(velocity, grid);
+        kg_refinement plan = plan_level(velocity, grid);
+        kg_grid *backward = &velocity->backward[level];
+        if (backward->rows && !start && !is_camera_still(velocity, grid)) {
+            mirror(backward, grid);
+            opposite = backward;
+        }
+        grid->opposite = opposite;
+        kg_refine(&plan, grid, opposite == backward ? backward : NULL);
     }
 }
 
@@ -268,18 +220,4 @@ void kg_velocity_dense_confidence(kg_velocity *velocity, const float *flow, floa
                            flow,
                            velocity->pixel_claims};
     kg_pixel_confidence(&scene, confidence, velocity->compute.pool);
-}
-
-static int cell_count(const kg_grid *grid) {
-    return grid->columns * grid->rows;
-}
-
-// Judged at a level where noise and motion blur have gone, and objects have not.
-float kg_velocity_misfit(const kg_velocity *velocity) {
-    const kg_grid *grid = &velocity->grids[velocity->settings.finest_level];
-    while (grid->level + 1 < velocity->levels &&
-           (cell_count(grid) > MOST_JUDGED_CELLS ||
-            (grid->level < LOWEST_JUDGED_LEVEL && cell_count(grid + 1) >= FEWEST_JUDGED_CELLS)))
-        grid++;
-    return kg_grid_misfit(grid);
 }

@@ -9,16 +9,23 @@
 #include "models/velocity/field.h"
 #include "models/velocity/model.h"
 #include "models/velocity/pyramid.h"
+#include "models/velocity/rating_hooks.h"
 
 typedef struct {
-    int finest_level; // 0 is full size, 1 half, and so on.
-    int finest_step;  // Pixels between that level's patches: 4 or 8. Coarser levels use 4.
-    int passes;       // Rounds of searching, classifying and smoothing at the finest levels.
-    int reach;        // How many cells away a patch looks for a better start.
-    int probes;       // Places that a badly matched patch tries; half as many at fine levels.
-    int sweeps;       // Steps of smoothing in a pass.
-    float smoothness; // The neighbours' weight against a cell's own answer.
-    int dense_level;  // Where the dense field's edges are found: the finest level or the next.
+    int finest_level;  // 0 is full size, 1 half, and so on.
+    int finest_step;   // Pixels between that level's patches: 4 or 8. Coarser levels use 4.
+    int passes;        // Rounds of searching, classifying and smoothing at the finest level.
+    int coarse_passes; // Rounds at the next level. Each coarser one has one more.
+    int reach;         // How many cells away a patch looks for a better start.
+    int probes;        // Places that a badly matched patch tries; half as many at fine levels.
+    int sweeps;        // Steps of smoothing in a pass.
+    float smoothness;  // The neighbours' weight against a cell's own answer.
+    int dense_level;   // Where the dense field's edges are found: the finest level or the next.
+    int choices;       // How many of its neighbours' vectors a patch compares with its own.
+    int two_way_level; // The finest level that is also measured backwards, as a check.
+    int far_cells;     // Levels with up to this many cells are searched far and wide.
+    int fill_level;    // The finest level at which the filler is asked.
+
 } kg_velocity_settings;
 
 static inline kg_fineness kg_fineness_of(const kg_velocity_settings *settings) {
@@ -34,6 +41,9 @@ typedef struct kg_velocity kg_velocity;
 kg_velocity *kg_velocity_alloc(kg_arena *arena, const kg_velocity_model *model,
                                const kg_velocity_settings *settings, int width, int height,
                                kg_compute compute);
+
+// For training. The hooks must outlive the estimates, which must run on one thread.
+void kg_velocity_set_hooks(kg_velocity *velocity, const kg_rating_hooks *hooks);
 
 // The pyramids must stay as they are until the results below have been taken.
 void kg_velocity_estimate(kg_velocity *velocity, const kg_pyramid *first, const kg_pyramid *second);
@@ -51,5 +61,3 @@ void kg_velocity_dense(kg_velocity *velocity, float *flow);
 // For that flow, confidence[height][width], from 0 to 1. It is low where a vector is doubtful or
 // its pixel is hidden in the second frame, and 0 where the pixel leaves the frame.
 void kg_velocity_dense_confidence(kg_velocity *velocity, const float *flow, float *confidence);
-// How much of the frames' structure the motion leaves unexplained, from 0 to about 1.
-float kg_velocity_misfit(const kg_velocity *velocity);

@@ -6,7 +6,7 @@
 #include "io/data/image.h"
 #include "io/system/path.h"
 #include "pipeline/training/scenes/photos.h"
-#include "pipeline/training/velocity/pairs.h"
+#include "pipeline/training/velocity/hard_scenes.h"
 #include "tests/bench/log.h"
 
 #include <stdio.h>
@@ -23,21 +23,20 @@ static const char *path_of(const char *folder, int number, const char *name) {
 static bool write_pair(const char *folder, int number, const kg_scene_recipe *recipe,
                        kg_random *random) {
     kg_arena arena = {0};
-    kg_rendered_pair pair;
+    kg_filmed_scene pair;
     float *flow = kg_arena_floats(&arena, 2 * WIDTH * HEIGHT);
-    bool done = kg_rendered_pair_make(&pair, recipe, kg_cpu_choose(KG_CPU_BEST), random, &arena);
+    bool done = kg_scene_film(&pair, kg_scene_kind_draw(random), recipe, random, &arena);
     for (int y = 0; done && y < HEIGHT; y++)
         for (int x = 0; x < WIDTH; x++) {
             float u = 0, v = 0;
-            kg_scene_motion(&pair.scene, (float)x, (float)y, &u, &v);
+            kg_scene_motion(pair.motions, (float)x, (float)y, &u, &v);
             flow[2 * (y * WIDTH + x)] = -u;
             flow[2 * (y * WIDTH + x) + 1] = -v;
         }
-    done =
-        done && !kg_path_make_folders(path_of(folder, number, "first.png"), &BENCH_LOG) &&
-        !kg_png_write_grey(path_of(folder, number, "first.png"), pair.now.levels, &BENCH_LOG) &&
-        !kg_png_write_grey(path_of(folder, number, "second.png"), pair.before.levels, &BENCH_LOG) &&
-        !kg_flo_write(path_of(folder, number, "truth.flo"), flow, WIDTH, HEIGHT, &BENCH_LOG);
+    done = done && !kg_path_make_folders(path_of(folder, number, "first.png"), &BENCH_LOG) &&
+           !kg_png_write_grey(path_of(folder, number, "first.png"), &pair.frames[0], &BENCH_LOG) &&
+           !kg_png_write_grey(path_of(folder, number, "second.png"), &pair.frames[1], &BENCH_LOG) &&
+           !kg_flo_write(path_of(folder, number, "truth.flo"), flow, WIDTH, HEIGHT, &BENCH_LOG);
     kg_arena_free(&arena);
     return done;
 }
@@ -53,13 +52,7 @@ int main(int count, char **arguments) {
     kg_random random = {strtoull(arguments[3], NULL, 10)};
     bool done = !kg_photos_read(&paths, &arena, &photos, &BENCH_LOG);
     for (int number = 0; done && number < strtol(arguments[2], NULL, 10); number++) {
-        kg_scene_recipe recipe = {.width = WIDTH,
-                                  .height = HEIGHT,
-                                  .objects = 6 + number % 3 * 8,
-                                  .speed = 3 * powf(20, kg_random_between(&random, 0, 1)),
-                                  .supple = number % 4 != 0,
-                                  .textures = photos,
-                                  .texture_count = paths.count};
+        kg_scene_recipe recipe = kg_hard_recipe(WIDTH, HEIGHT, photos, paths.count, &random);
         done = write_pair(arguments[1], number, &recipe, &random);
     }
     kg_arena_free(&arena);

@@ -1,10 +1,11 @@
 #!/usr/bin/python3
 """Velocity's error and speed, beside OpenCV's DIS and Farneback in the same run.
 
-tests/bench/velocity.py BUILD DATA [SECTION...] [--pairs FOLDER] [--plot X.png]
+tests/bench/velocity.py BUILD DATA [SECTION...] [--pairs FOLDER] [--plot X.png] [--quick]
 """
 
 import argparse
+import itertools
 import json
 import tempfile
 import time
@@ -22,8 +23,10 @@ Floats = NDArray[np.float32]
 Method = Callable[[Grey, Grey], Floats]
 
 PEER_OF = {"fast": "DIS ultrafast", "balanced": "DIS medium", "accurate": "DIS medium"}
+PEERS = ("DIS ultrafast", "DIS fast", "DIS medium", "Farneback")
 MOVING_CLIPS = ("driving_highway.mp4", "cockatoo.mp4", "phone_1080p.mp4")
-TIMED_FRAMES, ROUNDS, CELL = 32, 3, 8
+SETS = ("flow", "flow-large")
+CELL = 8
 TEXTURED = 8  # A cell's standard deviation, in grey levels.
 
 
@@ -32,7 +35,9 @@ def peer(name: str) -> Method:
         return lambda a, b: np.asarray(
             cv2.calcOpticalFlowFarneback(a, b, None, 0.5, 5, 15, 3, 5, 1.2, 0)
         )
-    dis = cv2.DISOpticalFlow_create(("DIS ultrafast", "DIS fast", "DIS medium").index(name))
+    dis = cv2.DISOpticalFlow_create(("ultrafast", "fast", "medium").index(name.split()[1]))
+    if name.endswith("at full size"):
+        dis.setFinestScale(0)
     return lambda a, b: np.asarray(dis.calc(a, b, None))
 
 
@@ -55,13 +60,18 @@ def read_pair(folder: Path) -> Pair:
         kitti = cv2.imread(str(folder / "truth.png"), cv2.IMREAD_UNCHANGED).astype(np.float32)
         truth = (kitti[..., [2, 1]] - 32768) / 64
         truth[kitti[..., 0] == 0] = np.nan
-    first, second = (cv2.imread(str(folder / f"{n}.png"), 0) for n in ("first", "second"))
+    first, second = (cv2.imread(str(next(folder.glob(f"{n}.*"))), 0) for n in ("first", "second"))
     return Pair(folder.name, first, second, truth)
+
+
+def read_pairs(folder: Path, pattern: str = "*") -> list[Pair]:
+    return [read_pair(path) for path in sorted(folder.glob(pattern))]
 
 
 @dataclass
 class Result:
     flow: Floats
+    confidence: Floats  # Of each pixel.
     cells: Floats  # u, v and confidence.
     steps: list[float]  # Milliseconds a frame: pyramid, estimate, dense field, cells.
 
@@ -75,8 +85,19 @@ class Bench:
     build: Path
     data: Path
     scratch: Path
-    pairs: list[Pair]
+    sets: dict[str, list[Pair]]
     plot: Path | None
+    timed_frames: int
+    rounds: int
+
+    @property
+    def pairs(self) -> list[Pair]:
+        return [pair for pairs in self.sets.values() for pair in pairs]
+
+    def ratios(self, errors: NDArray[np.float64], others: NDArray[np.float64]) -> list[str]:
+        """For each set, from the errors on all the pairs."""
+        ends = np.cumsum([len(pairs) for pairs in self.sets.values()])[:-1]
+        return [f"{geometric_mean(part):.3f}" for part in np.split(errors / others, ends)]
 
     def run(
         self, frames: Grey, preset: str, cpu: str = "auto", threads: int = 1, options: str = ""
@@ -87,9 +108,10 @@ class Bench:
         program = self.build / "tests" / "bench_velocity_steps"
         words = (raw, width, height, count, threads, cpu, preset, f"{{{options}}}", out)
         steps = [float(word) for word in output_of(program, *words).split()]
-        flow, cells = np.split(np.fromfile(out, np.float32), [2 * width * height])
+        area = width * height
+        flow, sure, cells = np.split(np.fromfile(out, np.float32), [2 * area, 3 * area])
         cells = np.moveaxis(cells.reshape(3, -(-height // CELL), -1), 0, 2)
-        return Result(flow.reshape(height, width, 2), cells, steps)
+        return Result(flow.reshape(height, width, 2), sure.reshape(height, width), cells, steps)
 
     def ours(self, preset: str, cpu: str = "auto", options: str = "") -> Method:
         return lambda a, b: self.run(np.stack([a, b]), preset, cpu, 1, options).flow
@@ -99,20 +121,22 @@ class Bench:
 
     def frames(self, clip: str, size: tuple[int, int] | None = None) -> Grey:
         video = cv2.VideoCapture(str(self.data / "clips" / "test" / clip))
-        frames = [cv2.cvtColor(video.read()[1], cv2.COLOR_BGR2GRAY) for _ in range(TIMED_FRAMES)]
+        frames = [
+            cv2.cvtColor(video.read()[1], cv2.COLOR_BGR2GRAY) for _ in range(self.timed_frames)
+        ]
         return np.stack(
             [cv2.resize(f, size, None, 0, 0, cv2.INTER_CUBIC) for f in frames] if size else frames
         )
 
     def best_run(self, frames: Grey, preset: str, cpu: str = "auto", threads: int = 1) -> Result:
-        runs = [self.run(frames, preset, cpu, threads) for _ in range(ROUNDS)]
+        runs = [self.run(frames, preset, cpu, threads) for _ in range(self.rounds)]
         return min(runs, key=lambda result: result.milliseconds)
 
 
-def time_peer(name: str, frames: Grey) -> float:
+def time_peer(name: str, frames: Grey, rounds: int) -> float:
     method, best = peer(name), np.inf
     method(frames[0], frames[1])
-    for _ in range(1 if name == "Farneback" else ROUNDS):
+    for _ in range(1 if name == "Farneback" else rounds):
         began = time.perf_counter()
         for a, b in zip(frames[1:], frames[2:], strict=False):
             method(a, b)
@@ -144,38 +168,40 @@ def draw_plot(path: Path, times: dict[str, float], ratios: dict[str, float]) -> 
     figure.savefig(path)
 
 
-def headline(bench: Bench) -> None:
-    peers = ("DIS ultrafast", "DIS fast", "DIS medium", "Farneback")
-    errors = {name: bench.errors(peer(name)) for name in peers}
-    times: dict[str, list[float]] = {}
-    levels = [(preset, cpu) for cpu in ("auto", "avx2", "c") for preset in PEER_OF]
-    label = {level: level[0] if level[1] == "auto" else ", ".join(level) for level in levels}
-    errors |= {label[level]: bench.errors(bench.ours(*level)) for level in levels}
-    for frames in map(bench.frames, MOVING_CLIPS):
-        for name in peers:
-            times.setdefault(name, []).append(time_peer(name, frames))
-        for level in levels:
-            times.setdefault(label[level], []).append(bench.best_run(frames, *level).milliseconds)
-    middlebury = [pair.name.startswith("middlebury") for pair in bench.pairs]
+def error(bench: Bench) -> None:
+    errors = {name: bench.errors(bench.ours(name)) for name in PEER_OF}
+    errors |= {f"{name}, c": bench.errors(bench.ours(name, "c")) for name in PEER_OF}
+    errors |= {name: bench.errors(peer(name)) for name in PEERS}
     rows = []
-    for name in [*label.values(), *peers]:
+    for name, own in errors.items():
         rival = PEER_OF.get(name.split(",")[0], "DIS medium")
-        row = [name, rival, f"{geometric_mean(errors[name] / errors[rival]):.3f}"]
-        row.append(f"{errors[name][middlebury].mean():.3f}")
-        spent = zip(times[name], times[rival], strict=True)
-        rows.append(row + [f"{own:.1f} ms, {other / own:.1f}x" for own, other in spent])
-    clips = [Path(clip).stem for clip in MOVING_CLIPS]
-    print_table(["Method", "Against", "Error ratio", "Middlebury, px", *clips], rows)
+        rows.append([name, rival, *bench.ratios(own, errors[rival])])
+    print_table(["Method", "Against", *bench.sets], rows)
+    shown = [*PEER_OF, "DIS ultrafast", "DIS medium"]
+    columns = [[f"{value:.3f}" for value in errors[name]] for name in shown]
+    print_table(["Pair", *shown], zip([p.name for p in bench.pairs], *columns, strict=True))
+
+
+def speed(bench: Bench) -> None:
+    times: dict[str, list[float]] = {name: [] for name in (*PEER_OF, "balanced, c", *PEERS)}
+    for frames in map(bench.frames, MOVING_CLIPS):
+        for name, spent in times.items():
+            if name in PEERS:
+                spent.append(time_peer(name, frames, bench.rounds))
+            else:
+                preset, _, cpu = name.partition(", ")
+                spent.append(bench.best_run(frames, preset, cpu or "auto").milliseconds)
+    rows = []
+    for name, spent in times.items():
+        rival = PEER_OF.get(name.split(",")[0], "DIS medium")
+        both = zip(spent, times[rival], strict=True)
+        rows.append([name, rival, *(f"{own:.1f} ms, {other / own:.1f}x" for own, other in both)])
+    print_table(["Method", "Against", *(Path(clip).stem for clip in MOVING_CLIPS)], rows)
     if bench.plot:
+        methods = {n: bench.ours(n) for n in PEER_OF} | {n: peer(n) for n in PEERS}
+        errors = {name: bench.errors(method) for name, method in methods.items()}
         ratios = {name: geometric_mean(e / errors["DIS medium"]) for name, e in errors.items()}
         draw_plot(bench.plot, {name: spent[1] for name, spent in times.items()}, ratios)
-
-
-def each_pair(bench: Bench) -> None:
-    methods = {preset: bench.ours(preset) for preset in PEER_OF}
-    methods |= {name: peer(name) for name in ("DIS ultrafast", "DIS medium")}
-    columns = [[f"{error:.3f}" for error in bench.errors(method)] for method in methods.values()]
-    print_table(["Pair", *methods], zip([p.name for p in bench.pairs], *columns, strict=True))
 
 
 def scaling(bench: Bench) -> None:
@@ -224,6 +250,76 @@ def subpixel(bench: Bench) -> None:
     print_table(["Pans of 0 to 3 px", "Mean error, px", "Largest bias", "Identical frames"], rows)
 
 
+def drift(bench: Bench) -> None:
+    """The mean vector, by confidence, over the true one, while a picture drifts by 2 px."""
+    random = np.random.default_rng(1)
+    picture = next(p for p in bench.pairs if p.name.endswith("whale")).first[:256]
+    spectrum, width = np.fft.rfft(np.hstack([picture, picture[:, ::-1]])), picture.shape[1]
+    speeds, rows = (0.02, 0.05, 0.25), []
+    for contrast, noise in ((1, 0), (1, 2), (0.3, 0), (0.3, 4)):
+        row = [f"Contrast {contrast}, noise {noise}"]
+        for step in speeds:
+            shifts = np.arange(0, 2.001, step)[:, None, None]
+            moved = np.fft.irfft(
+                spectrum * np.exp(-2j * np.pi * np.fft.rfftfreq(2 * width) * shifts)
+            )
+            seen = contrast * moved[..., 16:272] + random.normal(0, noise, (len(shifts), 256, 256))
+            frames = np.clip(seen.round(), 0, 255).astype(np.uint8)
+            cells = [bench.run(frames[n : n + 2], "balanced").cells for n in range(len(frames) - 1)]
+            row.append(
+                f"{np.mean([np.average(c[..., 0], weights=c[..., 2]) for c in cells]) / step:.2f}"
+            )
+        rows.append(row)
+    print_table(["Measured / true", *(f"{step} px a frame" for step in speeds)], rows)
+
+
+def vortex(lost: float, side: int = 256) -> Pair:
+    """Particles 2.5 px wide in a Lamb-Oseen vortex, whose fastest move 4 px. Some are replaced."""
+    random = np.random.default_rng(1)
+
+    def motion(places: NDArray[np.complex128]) -> NDArray[np.complex128]:
+        arm = places - side / 2 * (1 + 1j)
+        radius = (np.abs(arm) + 1e-6) / (side / 6)
+        turn = 4 / 0.638 * (1 - np.exp(-(radius**2))) / radius**2 / (side / 6)
+        return np.asarray(arm * (np.exp(1j * turn) - 1))
+
+    def scatter(count: int) -> NDArray[np.complex128]:
+        return np.asarray(random.uniform(-8, side + 8, (count, 2)) @ [1, 1j])
+
+    def draw(places: NDArray[np.complex128]) -> Grey:
+        x, y = (
+            np.exp(-8 * ((np.arange(side) - c[:, None]) / 2.5) ** 2)
+            for c in (places.real, places.imag)
+        )
+        light = (y * peaks[:, None]).T @ x + random.normal(8, 2, (side, side))
+        return np.asarray(np.clip(light.round(), 0, 255).astype(np.uint8))
+
+    places = scatter(side * side // 20)
+    peaks = random.uniform(100, 230, len(places))
+    later = np.where(
+        random.random(len(places)) < lost, scatter(len(places)), places + motion(places)
+    )
+    field = motion(np.arange(side) + 1j * np.arange(side)[:, None])
+    truth = np.dstack([field.real, field.imag]).astype(np.float32)
+    return Pair(f"Vortex, {lost:.0%} lost", draw(places), draw(later), truth)
+
+
+def particles(bench: Bench) -> None:
+    """Mean errors on the published pairs, and RMS errors on the vortex, away from its rim."""
+    methods = {name: bench.ours(name) for name in ("balanced", "accurate")}
+    methods["DIS medium at full size"] = peer("DIS medium at full size")
+    pairs = read_pairs(bench.data / "lab", "piv-*")
+    errors = np.array([[p.error(m(p.first, p.second)) for m in methods.values()] for p in pairs])
+    rows = [[p.name, *(f"{e:.3f}" for e in row)] for p, row in zip(pairs, errors, strict=True)]
+    rows.append(["Error ratio", *(f"{geometric_mean(e / errors[:, -1]):.2f}" for e in errors.T)])
+    for pair in map(vortex, (0, 0.2, 0.4)):
+        misses = [
+            (m(pair.first, pair.second) - pair.truth)[16:-16, 16:-16] for m in methods.values()
+        ]
+        rows.append([pair.name, *(f"{np.sqrt(2 * np.mean(miss**2)):.3f}" for miss in misses)])
+    print_table(["Particles", *methods], rows)
+
+
 def cells_of(values: NDArray[np.generic]) -> Floats:
     """The whole cells, with each one's pixels along axis 2."""
     rows, columns = values.shape[0] // CELL, values.shape[1] // CELL
@@ -231,26 +327,36 @@ def cells_of(values: NDArray[np.generic]) -> Floats:
     return whole.swapaxes(1, 2).reshape(rows, columns, CELL * CELL, -1).astype(np.float32)
 
 
+def cell_outcomes(pair: Pair, cells: Floats) -> Floats:
+    """The confidence of each textured cell, and whether it is within a pixel."""
+    truth = cells_of(pair.truth)
+    known = np.isfinite(truth[..., 0]).sum(2)
+    truth = np.nansum(truth, 2) / np.maximum(known, 1)[..., None]
+    cells = cells[: truth.shape[0], : truth.shape[1]]
+    right = np.linalg.norm(cells[..., :2] - truth, axis=2) <= 1
+    used = (known >= CELL) & (cells_of(pair.first)[..., 0].std(2) >= TEXTURED)
+    return np.stack([cells[..., 2][used], right[used]])
+
+
+def pixel_outcomes(pair: Pair, result: Result) -> Floats:
+    miss = np.linalg.norm(result.flow - pair.truth, axis=2)[::3, ::3]
+    known = np.isfinite(miss)
+    return np.stack([result.confidence[::3, ::3][known], miss[known] <= 1])
+
+
 def confidence(bench: Bench) -> None:
     rows = []
-    for preset in PEER_OF:
-        scored = []
-        for pair in bench.pairs:
-            truth = cells_of(pair.truth)
-            known = np.isfinite(truth[..., 0]).sum(2)
-            truth = np.nansum(truth, 2) / np.maximum(known, 1)[..., None]
-            cells = bench.run(np.stack([pair.first, pair.second]), preset).cells
-            cells = cells[: truth.shape[0], : truth.shape[1]]
-            right = np.linalg.norm(cells[..., :2] - truth, axis=2) <= 1
-            used = (known >= CELL) & (cells_of(pair.first)[..., 0].std(2) >= TEXTURED)
-            scored.append(np.stack([cells[..., 2][used], right[used]]))
-        sure, hit = np.hstack(scored)
+    for (name, pairs), preset in itertools.product(bench.sets.items(), PEER_OF):
+        results = [(p, bench.run(np.stack([p.first, p.second]), preset)) for p in pairs]
+        sure, hit = cells = np.hstack([cell_outcomes(p, result.cells) for p, result in results])
+        pixels = np.hstack([pixel_outcomes(p, result) for p, result in results])
         tenths = [np.minimum(sure * 10, 9).astype(int) == tenth for tenth in range(10)]
         gap = max(abs(hit[tenth].mean() - sure[tenth].mean()) for tenth in tenths)
-        area = area_under_roc(sure[hit == 1], sure[hit == 0])
         shares = " ".join(f"{hit[tenth].mean():.2f}" for tenth in tenths)
-        rows.append([preset, shares, f"{gap:.2f}", f"{area:.3f}"])
-    print_table(["Confidence", "Share within 1 px, by tenth", "Largest gap", "ROC AUC"], rows)
+        areas = [f"{area_under_roc(c[h == 1], c[h == 0]):.3f}" for c, h in (cells, pixels)]
+        rows.append([name, preset, shares, f"{gap:.2f}", *areas])
+    header = ["Share within 1 px, by tenth", "Largest gap", "AUC, cells", "AUC, pixels"]
+    print_table(["Set", "Preset", *header], rows)
 
 
 def light(bench: Bench) -> None:
@@ -270,15 +376,19 @@ def light(bench: Bench) -> None:
     print_table(["Change in error", *changes, "Gain 1.6, not clipped"], rows)
 
 
-def silenced_model(path: Path) -> Path:
-    """The built-in cfgRBM with no pooling weights, whose posterior is the same for every pair."""
+def silenced_model(path: Path, *tensors: str) -> str:
+    """The option for the built-in model with these tensors zero, so that a part says nothing."""
     weights = Path(__file__).parents[2] / "models" / "weights" / "cfgrbm.safetensors"
     data = bytearray(weights.read_bytes())
     start = 8 + int.from_bytes(data[:8], "little")
-    begin, end = json.loads(data[8:start])["pooling"]["data_offsets"]
-    data[start + begin : start + end] = bytes(end - begin)
+    header = json.loads(data[8:start])
+    for name in tensors:
+        begin, end = header[name]["data_offsets"]
+        data[start + begin : start + end] = bytes(end - begin)
+    header["__metadata__"].pop("kinegate_checksum", None)
+    data[8:start] = json.dumps(header, separators=(",", ":")).encode().ljust(start - 8)
     path.write_bytes(data)
-    return path
+    return f"model: {path}"
 
 
 def ablation(bench: Bench) -> None:
@@ -289,35 +399,40 @@ def ablation(bench: Bench) -> None:
 
     removals = {
         "Nothing": "",
-        "The cfgRBM": f"model: {silenced_model(bench.scratch / 'silenced.safetensors')}",
-        "Starts from neighbours": "reach: 0",
+        "The cfgRBM": silenced_model(bench.scratch / "1.safetensors", "pooling"),
+        "The chooser": silenced_model(bench.scratch / "2.safetensors", "chooser.last"),
+        "The judge": silenced_model(bench.scratch / "3.safetensors", "judge.last"),
+        "Offers from neighbours": "reach: 0",
         "Probes": "probes: 0",
-        "Smoothing": "sweeps: 0",
+        "The far search": "far_cells: 0",
+        "Measuring backwards": "two_way_level: 11",
+        "Filling and smoothing": "sweeps: 0",
     }
     methods = {name: bench.ours("balanced", options=text) for name, text in removals.items()}
     methods["Blending by pixel (bilinear instead)"] = interpolated
     medium = bench.errors(peer("DIS medium"))
-    rows = [
-        [name, f"{geometric_mean(bench.errors(m) / medium):.3f}"] for name, m in methods.items()
-    ]
-    print_table(["Taken out of balanced", "Error ratio"], rows)
+    rows = [[name, *bench.ratios(bench.errors(m), medium)] for name, m in methods.items()]
+    print_table(["Taken out of balanced", *bench.sets], rows)
 
 
 def main() -> None:
-    everything = (headline, each_pair, scaling, subpixel, confidence, light, ablation)
+    everything = (error, speed, scaling, subpixel, drift, particles, confidence, light, ablation)
     sections = {section.__name__: section for section in everything}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
     parser.add_argument("data", type=Path)
     parser.add_argument("sections", nargs="*", default=list(sections), help=" ".join(sections))
-    parser.add_argument("--pairs", type=Path, help="in place of DATA/flow")
+    parser.add_argument("--pairs", type=Path, help="in place of DATA/flow and DATA/flow-large")
     parser.add_argument("--plot", type=Path)
+    parser.add_argument("--quick", action="store_true", help="time 10 frames once, not 30 thrice")
     given = parser.parse_args()
     cv2.setNumThreads(1)
-    pairs = [read_pair(folder) for folder in sorted((given.pairs or given.data / "flow").iterdir())]
+    folders = [given.pairs] if given.pairs else [given.data / name for name in SETS]
+    sets = {folder.name: read_pairs(folder) for folder in folders}
+    timing = (12, 1) if given.quick else (32, 3)
     with tempfile.TemporaryDirectory() as scratch:
         for name in given.sections:
-            sections[name](Bench(given.build, given.data, Path(scratch), pairs, given.plot))
+            sections[name](Bench(given.build, given.data, Path(scratch), sets, given.plot, *timing))
 
 
 if __name__ == "__main__":

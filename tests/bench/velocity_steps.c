@@ -1,5 +1,6 @@
 // Times each step of velocity on raw grey frames, for velocity.py, and prints milliseconds a frame.
-// It writes the last pair's dense field, and then its cells' u, v and confidence, to RESULT.
+// It writes the last pair's dense field, that field's confidence, and then its cells' u, v and
+// confidence, to RESULT.
 //
 //     bench_velocity_steps FRAMES WIDTH HEIGHT COUNT THREADS CPU PRESET '{option: value}' RESULT
 #include "common/clock.h"
@@ -51,7 +52,7 @@ static bool measure(char **arguments, const kg_velocity_setup *setup, kg_compute
     int count = (int)strtol(arguments[COUNT], NULL, 10);
     size_t area = (size_t)width * height;
     uint8_t *frames = kg_arena_alloc(arena, count, area);
-    float *flow = kg_arena_floats(arena, 2 * area);
+    float *flow = kg_arena_floats(arena, 3 * area);
     kg_pyramid pyramids[] = {kg_pyramid_alloc(arena, width, height),
                              kg_pyramid_alloc(arena, width, height)};
     kg_field field = kg_field_alloc(arena, width, height);
@@ -76,7 +77,8 @@ static bool measure(char **arguments, const kg_velocity_setup *setup, kg_compute
         spent[CELLS] += share * lap(&last);
     }
     printf("%f %f %f %f\n", spent[PYRAMID], spent[ESTIMATE], spent[DENSE], spent[CELLS]);
-    return write_result(arguments[RESULT], flow, 2 * area, &field);
+    kg_velocity_dense_confidence(velocity, flow, flow + 2 * area);
+    return write_result(arguments[RESULT], flow, 3 * area, &field);
 }
 
 int main(int count, char **arguments) {

@@ -1,8 +1,10 @@
 // Every instruction set against the portable kernels, and those against the plain model.
 #include "tests/support/support.h"
 
+#include "config/presets.h"
 #include "models/velocity/kernels.h"
 #include "models/velocity/velocity.h"
+#include "pipeline/api/image_flow.h"
 #include "pipeline/training/scenes/scene.h"
 
 #include <stdio.h>
@@ -187,8 +189,15 @@ static double share_apart(const float *a, const float *b, int count, float limit
 
 static void whole_fields_agree_across_instruction_sets_and_threads(void **state) {
     (void)state;
-    const kg_velocity_settings settings[] = {
-        {0, 8, 1, 3, 16, 8, 0.7f, 0}, {0, 4, 2, 8, 8, 6, 1, 0}, {2, 4, 1, 1, 0, 4, 1, 1}};
+    kg_velocity_settings settings[4];
+    for (int i = 0; i < KG_COUNT(settings); i++) {
+        kg_velocity_setup setup = {0};
+        assert_int_equal(kg_velocity_preset(&setup, kg_preset_names[i % 3], &model.arena, NULL),
+                         KG_OK);
+        settings[i] = setup.settings;
+    }
+    settings[3].finest_level = 2;
+    settings[3].finest_step = 4;
     kg_pool *pool = kg_pool_open(3);
     for (int i = 0; i < KG_COUNT(settings); i++) {
         estimate portable = estimate_with(&settings[i], (kg_compute){KG_CPU_C, NULL});

@@ -37,7 +37,9 @@ const kg_option kg_velocity_options[] = {
     {SETTING(finest_step, KG_INT), .fallback = "8", .min = 4, .max = 8,
      .help = "Pixels between that level's patches: 4 or 8"},
     {SETTING(passes, KG_INT), .fallback = "1", .min = 1, .max = 16,
-     .help = "Rounds of searching, classifying and smoothing at the finest levels"},
+     .help = "Rounds of searching, classifying and smoothing at the finest level"},
+    {SETTING(coarse_passes, KG_INT), .fallback = "1", .min = 1, .max = 5,
+     .help = "Rounds at the next level; each coarser one has one more, up to 5"},
     {SETTING(reach, KG_INT), .fallback = "3", .min = 0, .max = KG_MOST_REACH,
      .help = "How many cells away a patch looks for a better start"},
     {SETTING(probes, KG_INT), .fallback = "16", .min = 0, .max = 256,
@@ -48,6 +50,15 @@ const kg_option kg_velocity_options[] = {
      .help = "The neighbours' weight against a cell's own answer"},
     {SETTING(dense_level, KG_INT), .fallback = "0", .min = 0, .max = 4,
      .help = "The level at which a dense field's edges are found"},
+    {SETTING(choices, KG_INT), .fallback = "2", .min = 0, .max = 16,
+     .help = "How many of its neighbours' vectors a patch compares with its own"},
+    {SETTING(two_way_level, KG_INT), .fallback = "2", .min = 0, .max = KG_MOST_LEVELS,
+     .help = "The finest level that is also measured backwards, as a check"},
+    {SETTING(far_cells, KG_INT), .fallback = "1000", .min = 0, .max = 20000,
+     .help = "Levels with up to this many patches are searched far and wide for lost ones"},
+    {SETTING(fill_level, KG_INT), .fallback = "2", .min = 0, .max = KG_MOST_LEVELS,
+     .help = "The finest level at which a network chooses what hidden and blank patches borrow"},
+
     {0}};
 
 kg_vectors_result kg_motion_summary(const kg_motion *motion) {

@@ -163,7 +163,7 @@ int kg_scene_motion(const kg_scene *scene, float x, float y, float *u, float *v)
             continue;
         kg_affine to_layer = kg_pose_to_layer(&layer->pose);
         kg_scene_point own = kg_affine_apply(&to_layer, x, y);
-        if (index && kg_layer_cover(layer, own) < 0.5f)
+        if (index && kg_layer_cover(layer, own) * (1 - layer->transparency) < 0.5f)
             continue;
         kg_scene_point was = previous_place(layer, own);
         *u = x - was.x;

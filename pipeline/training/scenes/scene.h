@@ -24,9 +24,11 @@ typedef struct {
     float contrast, brightness; // Shown as 128 + contrast * (texel - 128) + brightness.
     kg_outline shape;
     float half_width, half_height;
-    float waves;      // Waves a pixel. Keep waves * ripple below 0.05.
-    kg_pose pose;     // The caller moves a layer by changing this between frames.
-    kg_pose previous; // Its pose one frame before, for motion blur and for the truth.
+    float waves;               // Waves a pixel. Keep waves * ripple below 0.05.
+    kg_pose pose;              // The caller moves a layer by changing this between frames.
+    kg_pose previous;          // Its pose one frame before, for motion blur and for the truth.
+    float hole_size, solidity; // Holes about this far apart, or 0 for none. At 3 they close.
+    float transparency;        // From a half up, the truth is of what lies behind it.
 } kg_layer;
 
 typedef struct {

@@ -47,6 +47,12 @@ static inline float kg_layer_cover(const kg_layer *layer, kg_scene_point own) {
         float p = x / a, q = y / b, radius = sqrtf(p * p + q * q) + 1e-6f;
         depth = (1 - radius) * radius / sqrtf(p * p / (a * a) + q * q / (b * b) + 1e-18f);
     }
+    if (layer->hole_size > 0 && depth > -1) {
+        float p = own.x / layer->hole_size, q = own.y / layer->hole_size;
+        float height = kg_wave(0.83f * p + 0.21f * q) + kg_wave(0.29f * p - 0.67f * q + 0.2f) +
+                       kg_wave(0.47f * p + 0.59f * q + 0.7f);
+        depth = kg_smaller(depth, (layer->solidity - fabsf(height)) * layer->hole_size / 5);
+    }
     return kg_clampf(2 * depth + 0.5f, 0, 1);
 }
 

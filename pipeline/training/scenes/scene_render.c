@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { MARGIN = 6, TAPS = 4 * MARGIN + 2, MOST_EXPOSURES = 6, BLOCK = 8 };
+enum { MARGIN = 6, TAPS = 4 * MARGIN + 2, MOST_EXPOSURES = 10, BLOCK = 8 };
 
 // Two samples a pixel each way, with MARGIN pixels more on every side.
 typedef struct {
@@ -46,7 +46,7 @@ static void draw_layer(const canvas *target, const kg_layer *layer, const kg_pos
         float *row = target->values + (size_t)y * target->width;
         for (int x = left; x < right; x++) {
             kg_scene_point own = kg_affine_apply(&to_layer, sample_position(x), sample_position(y));
-            float cover = kg_layer_cover(layer, own);
+            float cover = kg_layer_cover(layer, own) * (1 - layer->transparency);
             if (cover == 0)
                 continue;
             kg_scene_point bend = kg_layer_bend(layer, pose, own);

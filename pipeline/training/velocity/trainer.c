@@ -3,25 +3,39 @@
 #include "models/velocity/model.h"
 #include "pipeline/training/descent.h"
 #include "pipeline/training/scenes/photos.h"
-#include "pipeline/training/velocity/calibration.h"
+#include "pipeline/training/velocity/judging.h"
 #include "pipeline/training/velocity/pairs.h"
 
 #include <cblas.h>
+#include <string.h>
 
 typedef struct {
-    const char *photos;
-    int seed, scenes, calibration_scenes, components, filter_pairs, unit_pairs, steps, batch;
+    kg_texts photos;
+    const char *keep;
+    kg_judging_recipe judging;
+    int seed, scenes, components, filter_pairs, unit_pairs, steps, batch;
     float whitening_noise, contrast_floor, unrelated, rate, error_weight;
     kg_descent descent;
 } recipe;
 
+#define JUDGING(option, field, option_type)                                                        \
+    .name = (option), .type = (option_type), .offset = offsetof(recipe, judging.field)
+
 static const kg_option OPTIONS[] = {
-    {KG_OPTION(recipe, photos, KG_TEXT), .fallback = "photos", .help = "A folder of images"},
+    {KG_OPTION(recipe, photos, KG_TEXTS), .fallback = "photos", .help = "Folders of images"},
+    {KG_OPTION(recipe, keep, KG_TEXT),
+     .help = "A model file, or builtin, whose cfgRBM is kept: only the rest is fitted"},
     {KG_OPTION(recipe, seed, KG_INT), .fallback = "1", .help = "For every random choice"},
     {KG_OPTION(recipe, scenes, KG_INT), .fallback = "2000", .min = 2, .max = 20000,
      .help = "Pairs of frames to render; one in 20 is held back"},
-    {KG_OPTION(recipe, calibration_scenes, KG_INT), .fallback = "150", .min = 1, .max = 2000,
-     .help = "Further pairs of frames, to fit the confidence on"},
+    {JUDGING("calibration_scenes", scenes, KG_INT), .fallback = "150", .min = 1, .max = 2000,
+     .help = "Further pairs of frames, to fit the networks and the confidence on"},
+    {JUDGING("network_rounds", rounds, KG_INT), .fallback = "0", .max = 100,
+     .help = "Of teaching the chooser and the judge; 0 keeps the built-in ones"},
+    {JUDGING("network_steps", steps, KG_INT), .fallback = "30000", .min = 1, .max = 1e9,
+     .help = "In each round"},
+    {JUDGING("network_rate", rate, KG_FLOAT), .fallback = "0.006", .min = 1e-6, .max = 1,
+     .help = "Their peak learning rate"},
     {KG_OPTION(recipe, unrelated, KG_FLOAT), .fallback = "0.08", .min = 0, .max = 0.9,
      .help = "The share of patch pairs that do not match"},
     {KG_OPTION(recipe, components, KG_INT), .fallback = "63", .min = 2, .max = KG_PATCH_AREA - 1,
@@ -50,8 +64,8 @@ enum { SHARD_PAIRS = 128 };
 
 // The part of the progress, and at most of `--minutes`, that rendering takes.
 static const double RENDERING_SHARE = 0.15;
-// The rest of `--minutes` is left for the confidence.
-static const double FITTED_BY = 0.9;
+// The rest of `--minutes` is left for the networks and the confidence.
+static const double FITTED_BY = 0.7;
 
 // Room for one shard's pairs.
 typedef struct {
@@ -72,13 +86,35 @@ typedef struct {
     desk *desks; // One for each worker.
 } trainer;
 
-static kg_status render_scenes(trainer *t) {
+static kg_status add_photos(trainer *t, const char *folder) {
     kg_training *training = t->training;
     kg_texts paths;
-    kg_status status = kg_training_files(training, t->recipe->photos, &paths);
-    if (status || (status = kg_photos_read(&paths, &training->arena, &t->photos, training->log)))
+    kg_plane *added = NULL;
+    kg_status status = kg_training_files(training, folder, &paths);
+    if (status || (status = kg_photos_read(&paths, &training->arena, &added, training->log)))
         return status;
-    t->photo_count = paths.count;
+    kg_plane *all = kg_arena_alloc(&training->arena, t->photo_count + paths.count, sizeof *all);
+    if (!all)
+        return kg_out_of_memory(training->log);
+    for (int i = 0; i < t->photo_count + paths.count; i++)
+        all[i] = i < t->photo_count ? t->photos[i] : added[i - t->photo_count];
+    t->photos = all;
+    t->photo_count += paths.count;
+    return KG_OK;
+}
+
+static kg_status read_photos(trainer *t) {
+    const kg_texts *folders = &t->recipe->photos;
+    kg_status status =
+        folders->count ? KG_OK : kg_fail(t->training->log, KG_INVALID, "photos must name a folder");
+    for (int i = 0; i < folders->count && !status; i++)
+        status = add_photos(t, folders->values[i]);
+    return status;
+}
+
+static kg_status render_scenes(trainer *t) {
+    kg_training *training = t->training;
+    kg_status status = KG_OK;
     int wanted = t->recipe->scenes, count = 0;
     kg_rendered_pair *scenes = kg_arena_alloc(&training->arena, wanted, sizeof *scenes);
     while (count < wanted && (count < 2 || kg_training_time_used(training) < RENDERING_SHARE)) {
@@ -88,7 +124,7 @@ static kg_status render_scenes(trainer *t) {
                                 .speed = expf(kg_random_between(&t->random, 0.5f, 2.7f)),
                                 .supple = count % 2,
                                 .textures = t->photos,
-                                .texture_count = paths.count};
+                                .texture_count = t->photo_count};
         if (!scenes ||
             !kg_rendered_pair_make(&scenes[count++], &look, training->request->compute.cpu,
                                    &t->random, &training->arena))
@@ -175,16 +211,26 @@ static void stepped(void *context, float progress) {
     kg_cfgrbm_bound_labels(&t->model.rbm);
 }
 
-static kg_status calibrate_and_save(void *context) {
-    trainer *t = context;
+static kg_status finish_model(trainer *t, const kg_judging_recipe *judging) {
     kg_training *training = t->training;
     kg_velocity_model_tie(&t->model.rbm);
     kg_velocity_model_fold(&t->model);
-    kg_status status = kg_calibrate(training, &t->model, t->photos, t->photo_count,
-                                    t->recipe->calibration_scenes, &t->random);
+    if (t->model.arena.failed)
+        return kg_out_of_memory(training->log);
+    kg_status status =
+        judging->rounds ? KG_OK : kg_velocity_model_borrow_networks(&t->model, training->log);
+    if (!status)
+        status = kg_judging_fit(training, &t->model, judging, t->photos, t->photo_count,
+                                t->recipe->seed);
     return status ? status
                   : kg_velocity_model_save(&t->model, training->request->output, training->recipe,
                                            training->log);
+}
+
+// A run that has diverged starts no further phase.
+static kg_status save_last_good(void *context) {
+    trainer *t = context;
+    return finish_model(t, &(kg_judging_recipe){.scenes = t->recipe->judging.scenes});
 }
 
 static kg_status fit(trainer *t) {
@@ -205,7 +251,7 @@ static kg_status fit(trainer *t) {
                                                .context = t,
                                                .compute_gradient = compute_gradient,
                                                .stepped = stepped,
-                                               .save = calibrate_and_save});
+                                               .save = save_last_good});
 }
 
 static void report(trainer *t) {
@@ -222,20 +268,33 @@ static void report(trainer *t) {
     kg_log(t->training->log, KG_LOG_INFO, "mean error on held-back patches: %.3f px", mean.error);
 }
 
+static kg_status learn_cfgrbm(trainer *t) {
+    kg_status status = render_scenes(t);
+    if (!status)
+        status = fit_whitening(t);
+    if (!status)
+        status = prepare_model(t);
+    if (!status)
+        status = fit(t);
+    if (!status)
+        report(t);
+    return status;
+}
+
+static kg_status keep_cfgrbm(trainer *t) {
+    const char *path = t->recipe->keep;
+    kg_status status = strcmp(path, "builtin") != 0 ? kg_training_uses(t->training, path) : KG_OK;
+    return status ? status : kg_velocity_model_load(&t->model, path, t->training->log);
+}
+
 static kg_status train(kg_training *training, const void *options) {
     trainer t = {.training = training, .recipe = options};
     t.random.state = (uint64_t)t.recipe->seed;
-    kg_status status = render_scenes(&t);
+    kg_status status = read_photos(&t);
     if (!status)
-        status = fit_whitening(&t);
+        status = t.recipe->keep ? keep_cfgrbm(&t) : learn_cfgrbm(&t);
     if (!status)
-        status = prepare_model(&t);
-    if (!status)
-        status = fit(&t);
-    if (!status) {
-        report(&t);
-        status = calibrate_and_save(&t);
-    }
+        status = finish_model(&t, &t.recipe->judging);
     kg_velocity_model_free(&t.model);
     return status;
 }

@@ -1,0 +1,167 @@
+// Starts a level from the coarser one, and finds how the field slopes once it has been measured.
+#include "models/kernels/velocity_cells.h"
+
+static const float SAME_PARENT = 1.5f;    // Coarse pixels. Vectors further apart are not mixed.
+static const float SLOPE_OUTLIER = 0.25f; // A step this far from the slope is half an edge.
+static const float SLOPE_MEMORY = 1.0f;   // The weight of the coarser level's slope,
+static const float SLOPE_DOUBT = 0.1f;    // and of none.
+static const float SLOPE_FAR = 4.7f;
+
+enum { FURTHEST_STEP = 8 };
+
+// Twice LANES cells, from their parents at `near` and those in the row beyond.
+KERNEL void enlarge(const float *near, const float *far, float scale, float *to) {
+    floats three[3];
+    for (int i = 0; i < 3; i++)
+        three[i] = scale * (0.75f * lanes_load(near + i - 1) + 0.25f * lanes_load(far + i - 1));
+    ints zipped[2];
+    lanes_zip((ints)(0.75f * three[1] + 0.25f * three[0]),
+              (ints)(0.75f * three[1] + 0.25f * three[2]), &zipped[0], &zipped[1]);
+    memcpy(to, zipped, sizeof zipped);
+}
+
+// A quarter of the way to `other`, unless an edge lies between: a mixture would suit neither side.
+KERNEL vectors lean(vectors own, vectors other) {
+    ints alike = lanes_less(squared_distance(own, other), lanes_all(SAME_PARENT * SAME_PARENT));
+    floats share = lanes_select(alike, lanes_all(0.25f), lanes_all(0));
+    return (vectors){own.u + share * (other.u - own.u), own.v + share * (other.v - own.v)};
+}
+
+KERNEL void enlarge_flow(const kg_grid *grid, int near, int far, int to) {
+    vectors three[3];
+    for (int i = 0; i < 3; i++)
+        three[i] = lean(vectors_load(grid->coarser->flow, near + i - 1),
+                        vectors_load(grid->coarser->flow, far + i - 1));
+    vectors left = lean(three[1], three[0]), right = lean(three[1], three[2]);
+    ints zipped[2];
+    lanes_zip((ints)(2 * left.u), (ints)(2 * right.u), &zipped[0], &zipped[1]);
+    memcpy(grid->flow.u + to, zipped, sizeof zipped);
+    lanes_zip((ints)(2 * left.v), (ints)(2 * right.v), &zipped[0], &zipped[1]);
+    memcpy(grid->flow.v + to, zipped, sizeof zipped);
+}
+
+static void inherit_row(const kg_grid *grid, int row) {
+    const kg_grid *coarser = grid->coarser;
+    const float *from[] = {coarser->trust,    coarser->seen,   coarser->joined, coarser->across.u,
+                           coarser->across.v, coarser->down.u, coarser->down.v};
+    float *to[] = {grid->trust,    grid->seen,   grid->joined, grid->across.u,
+                   grid->across.v, grid->down.u, grid->down.v};
+    int start = row * grid->stride;
+    if (coarser->spacing < grid->spacing) {
+        int near = kg_grid_at(coarser, 0, row);
+        for (int x = 0; x < grid->columns; x += LANES) {
+            vectors flow = vectors_load(coarser->flow, near + x);
+            vectors_store(grid->flow, start + x, (vectors){2 * flow.u, 2 * flow.v});
+            for (int i = 0; i < KG_COUNT(to); i++)
+                lanes_store(to[i] + start + x, lanes_load(from[i] + near + x));
+        }
+        return;
+    }
+    int near = kg_grid_at(coarser, 0, row / 2);
+    int far = kg_grid_at(coarser, 0, row / 2 + (row % 2 ? 1 : -1));
+    for (int x = 0; 2 * x < grid->columns; x += LANES) {
+        enlarge_flow(grid, near + x, far + x, start + 2 * x);
+        for (int i = 0; i < KG_COUNT(to); i++)
+            enlarge(from[i] + near + x, from[i] + far + x, 1, to[i] + start + 2 * x);
+    }
+}
+
+static void begin_row(const kg_grid *grid, int row) {
+    for (int column = 0; column < grid->columns; column += LANES) {
+        int at = kg_grid_at(grid, column, row);
+        vectors_store(grid->flow, at, grid->hinted ? vectors_load(grid->hint, at) : (vectors){0});
+        vectors_store(grid->across, at, (vectors){0});
+        vectors_store(grid->down, at, (vectors){0});
+        lanes_store(grid->trust + at, lanes_all(0.5f));
+        lanes_store(grid->seen + at, lanes_all(0.5f));
+        lanes_store(grid->joined + at, lanes_all(0.5f));
+    }
+}
+
+KERNEL void describe_patches(const kg_grid *grid, int column, int row) {
+    int at = kg_grid_at(grid, column, row), top = kg_grid_corner(grid, row, grid->first->height);
+    ints left = lanes_truncate(corners_of(grid, column, row).u);
+    unsigned resting = lanes_signs(is_at_rest(vectors_load(grid->flow, at)));
+    patch_moments alone[LANES], middle[LANES], together[LANES] = {0};
+    for (int lane = 0; lane < LANES; lane++) {
+        patch first, second;
+        patch_take(&first, grid->first, left[lane], top);
+        alone[lane] = patch_compare(&first, &first);
+        patch_keep_centre(&second, &first);
+        middle[lane] = patch_compare(&second, &second);
+        if (resting) {
+            patch_take(&second, grid->second, left[lane], top);
+            together[lane] = patch_compare(&first, &second);
+        }
+    }
+    statistics own = statistics_of(alone, lanes_all(0)), other = statistics_of(together, own.tone);
+    floats change = own.variance + other.variance - 2 * other.covariance +
+                    (own.tone - other.tone) * (own.tone - other.tone);
+    lanes_store(grid->change + at, resting ? change : lanes_all(NEVER_TRIED));
+    statistics centre = statistics_over(CENTRE_AREA, middle, lanes_all(0));
+    lanes_store(grid->centre + at, centre.tone);
+    lanes_store(grid->centre_variance + at, centre.variance);
+    lanes_store(grid->tone + at, own.tone);
+    lanes_store(grid->variance + at, own.variance);
+    lanes_store(grid->tried.u + at, lanes_all(NEVER_TRIED));
+}
+
+static void start_row(const kg_grid *grid, int row) {
+    int start = row * grid->stride;
+    if (grid->coarser)
+        inherit_row(grid, row);
+    else
+        begin_row(grid, row);
+    extend_vectors(grid, grid->flow, row);
+    for (int column = 0; column < grid->columns; column += LANES)
+        describe_patches(grid, column, row);
+    float *const extended[] = {grid->centre, grid->variance, grid->trust, grid->seen};
+    for (int i = 0; i < KG_COUNT(extended); i++)
+        extend_row(extended[i] + start, grid->columns);
+}
+
+// A weighted mean of the steps between ever further cells along one axis, as far as the first edge.
+// Only steps between trusted cells count, so a filled area takes its slope from what was measured.
+KERNEL vectors fit_slope(const kg_grid *grid, int column, int row, int dx, int dy, vectors former) {
+    vectors sum = {SLOPE_MEMORY * former.u, SLOPE_MEMORY * former.v};
+    floats total = lanes_all(SLOPE_MEMORY + SLOPE_DOUBT);
+    for (int side = -1; side <= 1; side += 2) {
+        int at = kg_grid_at(grid, column, row);
+        vectors last = vectors_load(grid->flow, at);
+        floats last_seen = lanes_load(grid->seen + at), last_offset = {0}, joined = lanes_all(1);
+        for (int reach = side; reach * side <= FURTHEST_STEP; reach *= 2) {
+            at = kg_grid_at(grid, column + reach * dx, row + reach * dy);
+            vectors offsets = offset_to(grid, column, row, reach * dx, reach * dy);
+            vectors flow = vectors_load(grid->flow, at);
+            floats offset = dx ? offsets.u : offsets.v, length = offset - last_offset;
+            floats inverse = length * lanes_reciprocal(length * length + 1e-3f);
+            vectors slope = {(flow.u - last.u) * inverse, (flow.v - last.v) * inverse};
+            floats odd = squared_distance(slope, former) * (1 / (SLOPE_OUTLIER * SLOPE_OUTLIER));
+            floats seen = lanes_load(grid->seen + at), fit = lanes_reciprocal(1 + odd);
+            joined *= lanes_select(lanes_less(lanes_abs(length), lanes_all(1)), lanes_all(0), fit);
+            floats weight = joined * fit * seen * last_seen;
+            sum = (vectors){sum.u + weight * slope.u, sum.v + weight * slope.v};
+            total += weight;
+            joined *= SLOPE_FAR;
+            last = flow;
+            last_seen = seen;
+            last_offset = offset;
+        }
+    }
+    floats scale = lanes_reciprocal(total);
+    return (vectors){sum.u * scale, sum.v * scale};
+}
+
+static void slope_row(const kg_grid *grid, int row) {
+    for (int column = 0; column < grid->columns; column += LANES) {
+        int at = kg_grid_at(grid, column, row);
+        vectors_store(grid->across, at,
+                      fit_slope(grid, column, row, 1, 0, vectors_load(grid->across, at)));
+        vectors_store(grid->down, at,
+                      fit_slope(grid, column, row, 0, 1, vectors_load(grid->down, at)));
+    }
+    extend_vectors(grid, grid->across, row);
+    extend_vectors(grid, grid->down, row);
+}
+
+const kg_start_kernels KG_KERNEL_TABLE(kg_start_kernels_for) = {start_row, slope_row};

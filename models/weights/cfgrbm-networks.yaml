@@ -1,0 +1,6 @@
+# The built-in velocity model's networks and confidence, around the cfgRBM that cfgrbm.yaml trained.
+model: cfgrbm
+keep: builtin
+photos: [photos, more-photos]
+calibration_scenes: 450
+network_rounds: 4
