@@ -2,7 +2,10 @@
 //
 // The lead-in is kept compressed where it can be. Otherwise it is a ring of frames, which are
 // encoded only if an event comes.
+#include "common/clock.h"
 #include "io/data/destination.h"
+#include "io/read/reader.h"
+#include "io/system/write_policy.h"
 #include "io/write/lead_in.h"
 #include "pipeline/stages/analysis/source.h"
 #include "pipeline/stages/analysis/zones.h"
@@ -39,6 +42,7 @@ typedef struct {
     kg_writer *writer;
     char name[KG_PATH_SIZE]; // Of the latest clip.
     double start, latest;    // Its first and last times so far.
+    double opened;           // By kg_seconds().
     double limit;            // Where it reaches its longest length.
     double until;            // The time that it runs to.
     int64_t next_number;
@@ -127,6 +131,7 @@ static kg_status start_clip(kg_stage *stage, int64_t frame, double from) {
     if (status)
         return status;
     double earlier_start = self->start;
+    self->opened = kg_seconds();
     from = fmax(from, stage->source->start);
     if (self->compressed) {
         status = kg_lead_in_start(self->compressed, &self->writer, self->name, from, &self->start);
@@ -144,19 +149,33 @@ static kg_status start_clip(kg_stage *stage, int64_t frame, double from) {
     return status;
 }
 
+// A full disk cuts a clip back to its last whole fragment, so only the file can tell. 0 if it does
+// not play.
+static double duration_of(const kg_stage *stage) {
+    const clips *self = stage->state;
+    if (kg_write_policy_get()->last_full < self->opened)
+        return self->latest - self->start + 1 / stage->source->rate;
+    kg_reader *reader;
+    kg_status status = kg_reader_open(&reader, &(kg_reader_settings){.input = self->name}, NULL);
+    double duration = status ? 0 : kg_reader_info(reader)->duration;
+    kg_reader_close(&reader);
+    return duration;
+}
+
 static kg_status close_clip(kg_stage *stage) {
     clips *self = stage->state;
     if (!self->writer)
         return KG_OK;
     kg_status status = kg_writer_close(&self->writer);
-    if (status || access(self->name, F_OK) != 0) // As when the disk was full from its start.
+    double duration = status || access(self->name, F_OK) != 0 ? 0 : duration_of(stage);
+    if (duration <= 0)
         return status;
     char name[KG_PATH_SIZE];
     kg_output_name(name, self->name);
     self->saved++;
     kg_record *event = kg_emit(stage, &clip_saved_event);
     kg_record_text(event, "clip", kg_event_text(stage, name));
-    kg_record_number(event, "duration", self->latest - self->start + 1 / stage->source->rate);
+    kg_record_number(event, "duration", duration);
     return KG_OK;
 }
 

@@ -1,5 +1,6 @@
 // Writes one record for each event.
 #include "config/text.h"
+#include "io/system/write_policy.h"
 #include "pipeline/graph/event_kinds.h"
 
 #include <inttypes.h>
@@ -55,7 +56,10 @@ static kg_status open_log(void *shared, const void *first, const kg_logger *log)
 
 static void close_log(void *shared) {
     log_file *self = shared;
+    // The runs are over, and a disk that is still full has failed none of them.
+    kg_write_policy policy = {.outlives_full_disk = true}, *outer = kg_write_policy_set(&policy);
     kg_record_file_close(&self->file);
+    kg_write_policy_set(outer);
     kg_arena_free(&self->arena);
 }
 
