@@ -10,6 +10,7 @@ static const double RISE_SECONDS = 0.05, FALL_SECONDS = 0.16;
 static const float NUDGE = 1, NUDGE_RISE = 0.4f;
 // A cell has full support if so many of the nine around it move.
 static const float CROWD = 3.5f;
+static const float SURE = 0.4f; // The least confidence, and strength, of a cell that is surveyed.
 
 kg_movement kg_movement_alloc(kg_arena *arena, const kg_lens *lens, int width, int height) {
     kg_movement movement = {.lens = *lens,
@@ -25,7 +26,6 @@ kg_movement kg_movement_alloc(kg_arena *arena, const kg_lens *lens, int width, i
 
 void kg_movement_forget(kg_movement *movement) {
     memset(movement->strength, 0, sizeof(float) * movement->columns * movement->rows);
-    movement->count = 0;
     movement->has_past = false;
 }
 
@@ -59,15 +59,7 @@ static float carried_belief(const kg_movement *movement, int column, int row, fl
     return past.moves * kg_clampf(4 * speed / (past.speed + 1e-6f) - 1, 0, 1);
 }
 
-// Speeds are counted in quarters of an octave, which a float's leading bits give.
-enum { SPEED_SHIFT = 21, SPEED_BINS = 1 << (31 - SPEED_SHIFT) };
-
-typedef union {
-    float speed;
-    uint32_t bits;
-} speed_bits;
-
-static void follow_row(kg_movement *movement, int row, float rise, float fall, int *speeds) {
+static void follow_row(kg_movement *movement, int row, float rise, float fall) {
     const kg_field *movers = movement->now.movers;
     float least = movement->now.least_speed;
     count_support(movement, row);
@@ -87,19 +79,37 @@ static void follow_row(kg_movement *movement, int row, float rise, float fall, i
         movement->beliefs[i] = (kg_belief){belief > 0.01f ? belief : 0, speed};
         movement->strength[i] =
             kg_clampf(2.5f * belief - 0.75f, 0, 1) * kg_smaller(2 * speed / least - 1, 1);
-        if (movement->strength[i] > 0.7f && movers->confidence[i] > 0) {
-            speeds[(speed_bits){speed}.bits >> SPEED_SHIFT]++;
-            movement->count++;
-        }
     }
 }
 
-// It leaves out the fastest thirtieth and three more, which may be mistakes.
+// Speeds are counted in quarters of an octave, which a float's leading bits give.
+enum { SPEED_SHIFT = 21, SPEED_BINS = 1 << (31 - SPEED_SHIFT) };
+
+typedef union {
+    float speed;
+    uint32_t bits;
+} speed_bits;
+
+// It leaves out the fastest twentieth and three more, which may be mistakes.
 static float top_speed(const int *speeds, int count) {
     int bin = SPEED_BINS - 1;
-    for (int faster = 0; bin > 0 && (faster += speeds[bin]) <= count / 30 + 3;)
+    for (int faster = 0; bin > 0 && (faster += speeds[bin]) <= count / 20 + 3;)
         bin--;
     return bin ? (speed_bits){.bits = (uint32_t)(bin + 1) << SPEED_SHIFT}.speed : 0;
+}
+
+static void survey(kg_movement *movement, float following) {
+    const float *confidence = movement->now.plain->confidence;
+    int speeds[SPEED_BINS] = {0}, measured = 0, moving = 0;
+    for (int i = 0; i < movement->columns * movement->rows; i++) {
+        measured += confidence[i] > SURE;
+        if (movement->strength[i] > SURE && confidence[i] > SURE) {
+            speeds[(speed_bits){movement->beliefs[i].speed}.bits >> SPEED_SHIFT]++;
+            moving++;
+        }
+    }
+    movement->top_speed = top_speed(speeds, moving);
+    movement->share += following * ((float)moving / (float)(measured + 1) - movement->share);
 }
 
 void kg_movement_follow(kg_movement *movement, const kg_movement_input *input) {
@@ -107,22 +117,24 @@ void kg_movement_follow(kg_movement *movement, const kg_movement_input *input) {
     movement->beliefs = movement->past;
     movement->past = past;
     movement->now = *input;
-    movement->count = 0;
     float rise = (float)(1 - exp(-input->interval / RISE_SECONDS));
     float fall = (float)(1 - exp(-input->interval / FALL_SECONDS));
-    int speeds[SPEED_BINS] = {0};
     for (int row = 0; row < movement->rows; row++)
-        follow_row(movement, row, rise, fall, speeds);
-    movement->top_speed = top_speed(speeds, movement->count);
+        follow_row(movement, row, rise, fall);
+    survey(movement, movement->has_past ? fall : 1);
     movement->has_past = true;
 }
 
-// It rises at once, with room to spare, and falls only after seconds of much slower motion.
+// It rises in the second frame of faster motion, and falls only after seconds of much slower
+// motion.
 void kg_speed_scale_follow(kg_speed_scale *scale, double top_speed, double interval) {
-    const double first_room = 2, room = 1.3, slack = 5, patience = 4;
-    bool is_slack = slack * top_speed < scale->full;
+    const double first_room = 2, room = 1.1, slack = 4, patience = 3;
+    double before = scale->is_fitted ? scale->latest : top_speed;
+    scale->latest = top_speed;
+    top_speed = fmin(top_speed, before);
     if (top_speed == 0)
         return;
+    bool is_slack = slack * top_speed < scale->full;
     scale->slack_time = is_slack ? scale->slack_time + interval : 0;
     scale->slack_peak = is_slack ? fmax(scale->slack_peak, top_speed) : 0;
     double wanted = top_speed > scale->full        ? room * top_speed

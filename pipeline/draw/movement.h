@@ -22,8 +22,8 @@ typedef struct {
     kg_lens lens;
     int columns, rows;
     float *strength; // For each cell, from 0 to 1: how surely it moves, by this frame and earlier.
-    int count;       // Of the cells that surely do.
-    float top_speed; // That nearly all of those keep under, in pixels a frame.
+    float share;     // Of the cells that can be measured, those that have lately moved.
+    float top_speed; // That nearly all of the movers keep under, in pixels a frame. 0 if none.
     bool has_past;
     kg_belief *beliefs, *past;
     float *support;
@@ -41,6 +41,7 @@ typedef struct {
     double least;      // It never falls below this.
     double first;      // Nor below this, until it has watched for a while.
     bool is_fitted;    // To this shot. Clear it at a cut.
+    double latest;     // The top speed of the frame before.
     double slack_time; // For so many seconds, motion has used little of the scale,
     double slack_peak; // and this much at most.
 } kg_speed_scale;

@@ -71,32 +71,44 @@ static void blend_between(uint8_t *restrict samples, line above, line below, int
     }
 }
 
-static bool is_clear(const uint8_t *opacities, int count) {
-    uint8_t any = 0;
-    for (int x = 0; x < count; x++)
-        any |= opacities[x];
-    return !any;
+// The squares from `first` to before `end`.
+typedef struct {
+    int first, end;
+} span;
+
+// Holds all that is not clear, in whole words. `first` is `count` if nothing is.
+static span coloured_span(const uint8_t *opacities, int count) {
+    static const uint8_t clear[16];
+    const int word = sizeof clear;
+    span found = {0, count};
+    while (found.first + word <= count && memcmp(opacities + found.first, clear, sizeof clear) == 0)
+        found.first += word;
+    while (found.end - word >= found.first &&
+           memcmp(opacities + found.end - word, clear, sizeof clear) == 0)
+        found.end -= word;
+    return found.first < found.end ? found : (span){count, 0};
 }
 
 static void tint_plane(const kg_plane *plane, const kg_tint *tint, int p, int size) {
     int columns = tint->columns;
-    bool was_clear = true;
+    span before = {columns, 0};
     for (int row = -1; row <= tint->rows; row++) {
         line above = line_at(tint, (row + 1) % 2), below = line_at(tint, (row + 2) % 2);
         size_t start = (size_t)kg_clamp(row, 0, tint->rows - 1) * columns;
-        bool clear = is_clear(tint->planes[OPACITY] + start, columns);
-        if (clear) {
-            memset(below.colours, 0, 2 * line_length(tint));
-        } else {
+        span own = coloured_span(tint->planes[OPACITY] + start, columns);
+        if (own.end) {
             stretch(below.colours, tint->planes[p] + start, columns, size);
             stretch(below.opacities, tint->planes[OPACITY] + start, columns, size);
+        } else {
+            memset(below.colours, 0, 2 * line_length(tint));
         }
-        int top = row * size - size / 2;
-        int end = clear && was_clear ? 0 : kg_min(top + size, plane->height);
-        for (int y = kg_max(top, 0); y < end; y++)
-            blend_between(kg_plane_row(plane, y), above, below, size / 2,
-                          kg_min(plane->width, columns * size), part_at(y - top, size));
-        was_clear = clear;
+        int left = kg_max(kg_min(own.first, before.first) - 1, 0) * size,
+            top = row * size - size / 2;
+        int right = kg_min(kg_min(kg_max(own.end, before.end) + 1, columns) * size, plane->width);
+        for (int y = kg_max(top, 0); left < right && y < kg_min(top + size, plane->height); y++)
+            blend_between(kg_plane_row(plane, y) + left, above, below, left + size / 2,
+                          right - left, part_at(y - top, size));
+        before = own;
     }
 }
 

@@ -32,6 +32,8 @@ struct kg_views {
 
     kg_held_results held;
     bool may_be_relative, is_relative; // By the settings, and by the inputs too.
+    bool lacks_background;             // For now, so the plain field is shown.
+    double doubt;                      // The recent share of frames that seemed to lack one.
     kg_field verified;
     kg_movement movement;
     kg_speed_scale scale; // In the clip's units.

@@ -116,13 +116,71 @@ void kg_views_close(kg_views **views) {
 }
 
 // Noise and smoothing leave small vectors on still things, which must not be drawn.
-static const kg_field *verified(kg_views *views, const kg_frame *frame, const kg_field *field) {
+static const kg_field *verified(kg_views *views, const kg_frame *frame, const kg_field *field,
+                                kg_drift drift) {
     const kg_frame *previous = views->held.frame;
-    if (!views->settings.verify || !previous || previous->number != frame->number - 1)
-        return field;
-    kg_find_movers(&views->verified, field, frame->picture.planes, previous->picture.planes,
-                   &(kg_rigid_scene){0}, kg_least_speed(&views->movement.lens));
+    const kg_lens *lens = &views->movement.lens;
+    kg_rigid_scene scene =
+        kg_rigid_scene_fit(&(kg_samples){0}, (kg_camera_fit){.drift = drift}, lens);
+    kg_find_movers(&views->verified, field, frame->picture.planes, previous->picture.planes, &scene,
+                   kg_least_speed(lens));
     return &views->verified;
+}
+
+// The scene strays so far from the camera's fit that things may move unreported.
+static bool is_loose(const kg_background *background, const kg_lens *lens) {
+    return background->slack >
+           3 * kg_coarseness(lens) + kg_drift_reach(background->fit.drift, lens) / 4;
+}
+
+// Where a subject fills the frame there is no telling what the background is, and all motion is
+// shown. That must last a while to start, and be long over to end.
+static void judge_background(kg_views *views, const kg_background *background) {
+    const double seconds = 0.25, starts = 0.55, ends = 0.12, sure_quality = 0.55;
+    bool is_unclear =
+        is_loose(background, &views->movement.lens) && background->fit.quality < sure_quality;
+    double share = views->movement.has_past ? 1 - exp(-background->interval / seconds) : 1;
+    views->doubt += share * (is_unclear - views->doubt);
+    views->lacks_background = views->doubt > (views->lacks_background ? ends : starts);
+}
+
+// Against a scene with depth, only the part of a vector that no depth explains is left, and that
+// can point anywhere. So movers are shown against the camera's drift.
+static const kg_field *against_drift(kg_views *views, const kg_background *background) {
+    const kg_field *plain = &background->motion->field, *against = &background->against;
+    const kg_field *shown = &views->verified;
+    const kg_lens lens = views->movement.lens;
+    const kg_drift drift = background->fit.drift;
+    float least = kg_least_speed(&lens) + background->slack;
+    for (int y = 0; y < plain->rows; y++)
+#pragma omp simd
+        for (int x = 0; x < plain->columns; x++) {
+            int i = y * plain->columns + x;
+            kg_point moved = kg_drift_at(drift, &lens, kg_cell_centre(x, y));
+            float moves = kg_length(against->u[i], against->v[i]) > least ? 1 : 0;
+            shown->u[i] = moves * (plain->u[i] - moved.x);
+            shown->v[i] = moves * (plain->v[i] - moved.y);
+            shown->confidence[i] = against->confidence[i];
+        }
+    return shown;
+}
+
+static void choose_movers(kg_views *views, const kg_stage *stage, kg_movement_input *input) {
+    const kg_background *background = stage->inputs[KG_DRAWN_BACKGROUND].product;
+    const kg_frame *previous = views->held.frame;
+    bool can_verify =
+        views->settings.verify && previous && previous->number == stage->frame->number - 1;
+    if (views->is_relative && views->settings.relative == KG_RELATIVE_AUTO)
+        judge_background(views, background);
+    input->movers = input->plain;
+    if (views->is_relative && !views->lacks_background) {
+        input->drift = background->fit.drift;
+        input->movers =
+            background->parallax < 1 ? &background->against : against_drift(views, background);
+        can_verify &= is_loose(background, &views->movement.lens) && !background->fit.lost;
+    }
+    if (can_verify)
+        input->movers = verified(views, stage->frame, input->plain, input->drift);
 }
 
 // A slower full speed lowers what counts as still, so that a creeping flow can be shown.
@@ -135,14 +193,11 @@ static float least_speed_shown(const kg_views *views) {
 
 static void follow_movement(kg_views *views, const kg_stage *stage) {
     const kg_motion *motion = stage->inputs[KG_DRAWN_MOTION].product;
-    const kg_background *background = stage->inputs[KG_DRAWN_BACKGROUND].product;
     double a_pixel = kg_units_speed(views->units, 0, 1, motion->interval);
     views->full_speed = (float)(views->scale.full / a_pixel);
     kg_movement_input input = {&motion->field, .interval = motion->interval,
                                .least_speed = least_speed_shown(views)};
-    input.movers =
-        views->is_relative ? &background->against : verified(views, stage->frame, input.plain);
-    input.drift = views->is_relative ? background->fit.drift : (kg_drift){0};
+    choose_movers(views, stage, &input);
     kg_movement_follow(&views->movement, &input);
     views->scale.least = 4 * input.least_speed * a_pixel;
     if (views->settings.full_speed == 0)

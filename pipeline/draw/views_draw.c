@@ -124,10 +124,11 @@ static void draw_panels(const kg_views *views, unsigned shown, const kg_picture 
         kg_draw_chart(&legend, &views->hud);
     if (views->settings.legend)
         draw_keys(views, shown, &legend);
-    if (views->is_relative && (hud || (views->settings.legend && shown & KG_MOVEMENT_VIEWS)))
+    bool is_relative = views->is_relative && !views->lacks_background;
+    if (is_relative && (hud || (views->settings.legend && shown & KG_MOVEMENT_VIEWS)))
         kg_draw_camera(&legend, &views->hud);
     if (hud)
-        kg_draw_status(picture, &views->style, &views->hud, views->is_relative);
+        kg_draw_status(picture, &views->style, &views->hud, is_relative);
     if (hud && !chart)
         kg_draw_scores(picture, &views->style, &views->hud);
 }

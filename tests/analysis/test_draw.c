@@ -302,12 +302,14 @@ static void the_scale_holds_the_motion_and_seldom_changes(void **state) {
     kg_random random = {6};
     kg_speed_scale scale = {.full = 100, .least = 1};
     int changes = 0;
+    double last = INFINITY;
     for (int frame = 0; frame < 1000; frame++) { // 20 s of about 400, and then 20 s of about 10.
         double speed = (frame < 500 ? 400 : 10) * kg_random_between(&random, 0.5f, 1.5f);
         double before = scale.full;
         kg_speed_scale_follow(&scale, speed, 0.04);
         changes += scale.full != before;
-        assert_true(scale.full >= speed);
+        assert_true(scale.full >= fmin(speed, last));
+        last = speed;
     }
     assert_in_range(changes, 2, 3);
     assert_near(scale.full, 20, 0);

@@ -182,6 +182,7 @@ static void follow_camera(camera *self, const kg_field *field, const kg_plane *n
     if (self->reported)
         kg_camera_path_add(self->reported, &step, can_anchor);
     self->parallax = scene.parallax;
+    background->slack = scene.slack;
 }
 
 static void measure(camera *self, const kg_field *field, const kg_plane *now,
@@ -292,6 +293,7 @@ static kg_status process_camera(kg_stage *stage) {
     const kg_plane *now = levels_of(stage->frame, stage->inputs[PATCHES].product);
     KG_HOLD(background->motion, motion);
     background->transition = motion->transition;
+    background->slack = 0;
     background->interval = motion->interval;
     if (motion->transition != KG_TRANSITION_MEASURED || !self->previous)
         stand_still(self, background);

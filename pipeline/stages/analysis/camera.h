@@ -15,6 +15,7 @@ typedef struct {
     // and it is exactly zero while the camera is still.
     kg_drift anchored;
     float parallax; // 0 if one drift moves the whole scene, up to 1 for a camera that travels.
+    float slack;    // Pixels by which the scene strays from the fit. No slower mover is found.
     bool has_angles;
     double yaw, pitch, roll; // Of the camera, in degrees a real second: right, up and clockwise.
     kg_field against;        // As kg_find_movers leaves it, with no confidence where it is fixed.
