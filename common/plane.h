@@ -20,6 +20,8 @@ typedef struct {
     kg_plane planes[3];
     bool full_range; // Luma 0 to 255, not 16 to 235.
     bool bt709;      // Otherwise the BT.601 matrix.
+    kg_plane
+        opacity; // At the luma's size, or null if it is opaque. Colours are not multiplied by it.
 } kg_picture;
 
 static inline uint8_t *kg_plane_row(const kg_plane *plane, int y) {

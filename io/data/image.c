@@ -169,7 +169,8 @@ static kg_status write_picture(const char *path, const kg_picture *picture,
 }
 
 kg_status kg_png_write_picture(const char *path, const kg_picture *picture, const kg_logger *log) {
-    return write_picture(path, picture, AV_PIX_FMT_RGB24, log);
+    return write_picture(path, picture,
+                         picture->opacity.pixels ? AV_PIX_FMT_RGBA : AV_PIX_FMT_RGB24, log);
 }
 
 kg_status kg_jpeg_write_picture(const char *path, const kg_picture *picture, const kg_logger *log) {

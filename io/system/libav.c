@@ -159,7 +159,9 @@ kg_picture kg_av_picture(const AVFrame *frame) {
 }
 
 void kg_av_view(AVFrame *frame, const kg_picture *picture) {
-    frame->format = AV_PIX_FMT_YUV420P;
+    frame->format = picture->opacity.pixels ? AV_PIX_FMT_YUVA420P : AV_PIX_FMT_YUV420P;
+    frame->data[3] = picture->opacity.pixels;
+    frame->linesize[3] = (int)picture->opacity.stride;
     frame->width = picture->planes[0].width;
     frame->height = picture->planes[0].height;
     frame->color_range = picture->full_range ? AVCOL_RANGE_JPEG : AVCOL_RANGE_MPEG;

@@ -64,9 +64,11 @@ static void set_quality(AVCodecContext *codec, const kg_writer_settings *setting
     }
 }
 
-static int set_size(kg_encoder *encoder, const kg_video_info *info) {
+static int set_size(kg_encoder *encoder, const kg_video_info *info, bool has_opacity) {
     AVCodecContext *codec = encoder->codec;
-    int multiple = is_named(codec->codec, "wrapped_avframe,rawvideo,ffv1,gif,libvpx-vp9") ? 1 : 2;
+    int multiple =
+        has_opacity || is_named(codec->codec, "wrapped_avframe,rawvideo,ffv1,gif,libvpx-vp9") ? 1
+                                                                                              : 2;
     codec->width = kg_round_up(info->width, multiple);
     codec->height = kg_round_up(info->height, multiple);
     if (info->pixel_aspect.numerator)
@@ -79,11 +81,13 @@ static int set_size(kg_encoder *encoder, const kg_video_info *info) {
 int kg_encoder_open(kg_encoder *encoder, const kg_container *container,
                     const kg_writer_settings *settings, const kg_video_info *info) {
     AVCodecContext *codec = encoder->codec = avcodec_alloc_context3(container->encoder);
-    if (!codec || !(encoder->frame = av_frame_alloc()) || set_size(encoder, info) < 0)
+    if (!codec || !(encoder->frame = av_frame_alloc()) ||
+        set_size(encoder, info, settings->has_opacity) < 0)
         return AVERROR(ENOMEM);
     kg_ffmpeg_log_own_codec(codec);
     encoder->by_count = kg_container_is(container, "yuv4mpegpipe");
-    codec->pix_fmt = choose_format(container->encoder);
+    codec->pix_fmt =
+        settings->has_opacity ? AV_PIX_FMT_YUVA444P10 : choose_format(container->encoder);
     codec->framerate = info->rate.numerator ? kg_av_ratio(info->rate) : (AVRational){25, 1};
     codec->time_base = choose_tick(container, info, codec->framerate);
     codec->thread_count = av_clip(settings->threads, 1, 16);

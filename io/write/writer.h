@@ -16,6 +16,7 @@ typedef struct {
     const char *path;        // A new file, a URL, or "-" for standard output.
     bool copies;             // The pictures are the input's own, so its packets may stand for them.
     bool is_piece;           // It ends before its input does.
+    bool has_opacity;        // The pictures have, and `codec` is one of ProRes.
     bool mute;               // Leave out the sound.
     const char *format;      // FFmpeg's name for the container. Default: from the path.
     const char *codec;       // FFmpeg's name for the encoder. Default: libx264.

@@ -88,6 +88,48 @@ void kg_draw_copy(const kg_picture *picture, const kg_picture *source) {
     }
 }
 
+// Undoes a blend with `ground`.
+static inline uint8_t unblended(uint8_t sample, float ground, float opacity) {
+    return (uint8_t)(int)kg_clampf(
+        ground + ((float)sample - ground) * 255 / (opacity + 1e-3f) + 0.5f, 0, 255);
+}
+
+static void lift_luma(uint8_t *restrict luma, uint8_t *restrict opacity, const uint8_t *on_white,
+                      int count, float black, float white) {
+    for (int x = 0; x < count; x++) {
+        float covered =
+            kg_clampf(255 - (float)(on_white[x] - luma[x]) * (255 / (white - black)), 0, 255);
+        opacity[x] = (uint8_t)(int)(covered + 0.5f);
+        luma[x] = unblended(luma[x], black, covered);
+    }
+}
+
+// Chroma was blended by the mean opacity of its four pixels.
+static void lift_chroma(uint8_t *restrict chroma, const kg_plane *opacity, int row) {
+    const uint8_t *upper = kg_plane_row(opacity, 2 * row);
+    const uint8_t *lower = kg_plane_row(opacity, kg_min(2 * row + 1, opacity->height - 1));
+    int pairs = opacity->width / 2;
+    for (int x = 0; x < pairs; x++)
+        chroma[x] = unblended(
+            chroma[x], NO_CHROMA,
+            (float)(upper[2 * x] + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1]) / 4);
+    if (opacity->width % 2)
+        chroma[pairs] =
+            unblended(chroma[pairs], NO_CHROMA, (float)(upper[2 * pairs] + lower[2 * pairs]) / 2);
+}
+
+void kg_lift_drawing(const kg_picture *on_black, const kg_picture *on_white) {
+    const kg_plane *planes = on_black->planes;
+    float black = kg_ink_for(on_black, (kg_colour){0}).yuv[0];
+    float white = kg_ink_for(on_black, (kg_colour){255, 255, 255, 255}).yuv[0];
+    for (int y = 0; y < planes->height; y++)
+        lift_luma(kg_plane_row(planes, y), kg_plane_row(&on_black->opacity, y),
+                  kg_plane_row(on_white->planes, y), planes->width, black, white);
+    for (int p = 1; p < 3; p++)
+        for (int y = 0; y < planes[p].height; y++)
+            lift_chroma(kg_plane_row(&planes[p], y), &on_black->opacity, y);
+}
+
 void kg_blend_row(uint8_t *restrict samples, const uint8_t *restrict colours,
                   const uint8_t *restrict opacities, int opacity, int count) {
     for (int i = 0; i < count; i++)

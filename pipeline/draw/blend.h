@@ -40,6 +40,10 @@ void kg_draw_grey(const kg_picture *picture, float brightness);
 // Copies as much of `source` as fits, repeating its last row and column over any remainder.
 void kg_draw_copy(const kg_picture *picture, const kg_picture *source);
 
+// Given the same drawing on black and on white, turns the first into that drawing alone: its own
+// colours, and its opacity.
+void kg_lift_drawing(const kg_picture *on_black, const kg_picture *on_white);
+
 // Paints through `mask`, whose top left corner goes at (x, y).
 void kg_draw_mask(const kg_picture *picture, const kg_plane *mask, int x, int y, kg_ink ink);
 

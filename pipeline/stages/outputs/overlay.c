@@ -16,6 +16,7 @@ typedef struct {
     panel panels[KG_VIEWS];
     int panel_count, across, panel_width, panel_height;
     kg_views *views;
+    kg_picture on_white; // What shows through a drawing on black and on white gives its opacity.
 } overlay;
 
 static const kg_option options[] = {
@@ -35,7 +36,7 @@ static const kg_flag flags[] = {{.name = "view", .value = "LIST", .option = "vie
                                 {0}};
 
 const kg_product_type kg_overlay_product = {
-    .name = "overlay", .size = sizeof(kg_picture), .extends = &kg_picture_product};
+    .name = "overlay", .size = sizeof(kg_overlay), .extends = &kg_picture_product};
 
 static kg_status plan_overlay(kg_stage *stage) {
     const overlay *self = stage->state;
@@ -76,34 +77,61 @@ static kg_status arrange(kg_stage *stage) {
     return KG_OK;
 }
 
+static kg_picture picture_alloc(const kg_stage *stage) {
+    kg_picture picture = kg_picture_alloc(stage->arena, stage->width, stage->height);
+    picture.full_range = stage->source->full_range;
+    picture.bt709 = stage->source->bt709;
+    return picture;
+}
+
 static kg_status open_overlay(kg_stage *stage) {
     overlay *self = stage->state;
     self->views = kg_views_open(&self->settings, stage->source, stage->arena);
-    return self->views ? arrange(stage) : kg_out_of_memory(stage->log);
+    kg_status status = self->views ? arrange(stage) : kg_out_of_memory(stage->log);
+    if (!status && stage->wanted & KG_WANT_LAYER)
+        self->on_white = picture_alloc(stage);
+    return status;
 }
 
-static void make_picture(kg_stage *stage, void *product) {
+static void make_overlay(kg_stage *stage, void *product) {
     const overlay *self = stage->state;
-    kg_picture *picture = product;
-    *picture = kg_picture_alloc(stage->arena, stage->width, stage->height);
-    picture->full_range = stage->source->full_range;
-    picture->bt709 = stage->source->bt709;
+    kg_overlay *made = product;
+    made->picture = picture_alloc(stage);
+    if (stage->wanted & KG_WANT_LAYER) {
+        made->layer = picture_alloc(stage);
+        made->layer.opacity = kg_plane_alloc(stage->arena, stage->width, stage->height, 0);
+    }
     if (self->panel_count % self->across && !stage->arena->failed)
-        kg_draw_clear(picture, KG_PANEL);
+        kg_draw_clear(&made->picture, KG_PANEL);
+}
+
+static void draw_panels(const overlay *self, const kg_picture *picture, bool with_footage) {
+    for (int i = 0; i < self->panel_count; i++) {
+        kg_rect area = {i % self->across * self->panel_width, i / self->across * self->panel_height,
+                        self->panel_width, self->panel_height};
+        kg_picture part = kg_picture_part(picture, area);
+        (with_footage ? kg_views_draw : kg_views_draw_over)(self->views, self->panels[i].views,
+                                                            &part);
+        if (self->panels[i].title)
+            kg_views_draw_title(self->views, &part, self->panels[i].title);
+    }
 }
 
 static kg_status process_overlay(kg_stage *stage) {
     const overlay *self = stage->state;
+    const kg_overlay *made = stage->product;
     kg_status status = kg_views_follow(self->views, self->view, stage);
-    for (int i = 0; i < self->panel_count && !status; i++) {
-        kg_rect area = {i % self->across * self->panel_width, i / self->across * self->panel_height,
-                        self->panel_width, self->panel_height};
-        kg_picture part = kg_picture_part(stage->product, area);
-        kg_views_draw(self->views, self->panels[i].views, &part);
-        if (self->panels[i].title)
-            kg_views_draw_title(self->views, &part, self->panels[i].title);
+    if (status)
+        return status;
+    draw_panels(self, &made->picture, true);
+    if (stage->wanted & KG_WANT_LAYER) {
+        kg_draw_clear(&made->layer, KG_BLACK);
+        kg_draw_clear(&self->on_white, KG_WHITE);
+        draw_panels(self, &made->layer, false);
+        draw_panels(self, &self->on_white, false);
+        kg_lift_drawing(&made->layer, &self->on_white);
     }
-    return status;
+    return KG_OK;
 }
 
 static void close_overlay(kg_stage *stage) {
@@ -122,7 +150,7 @@ const kg_stage_type kg_overlay_stage = {
     .product = &kg_overlay_product,
     .plan = plan_overlay,
     .open = open_overlay,
-    .make_product = make_picture,
+    .make_product = make_overlay,
     .process = process_overlay,
     .close = close_overlay,
 };
