@@ -12,11 +12,10 @@ stages:
   camera:   {type: camera, from: [clip, velocity]}
   log:      {type: frames, from: [velocity, camera], path: flight.csv}
 
-  # With `relative`, arrows leave out the camera's own motion and show only what moves by itself.
+  # Arrows leave out the camera's own motion and show only what moves by itself.
   objects:  {type: objects, from: camera}
   picture:
     type: overlay
     from: [clip, velocity, camera, objects]
     view: [arrows, objects, hud]
-    relative: true
   movie:    {type: video, from: picture, path: flight.motion.mp4}

@@ -66,15 +66,15 @@ static void set_quality(AVCodecContext *codec, const kg_writer_settings *setting
 
 static int set_size(kg_encoder *encoder, const kg_video_info *info, bool has_opacity) {
     AVCodecContext *codec = encoder->codec;
-    int multiple =
-        has_opacity || is_named(codec->codec, "wrapped_avframe,rawvideo,ffv1,gif,libvpx-vp9") ? 1
-                                                                                              : 2;
+    int multiple = is_named(codec->codec, "wrapped_avframe,rawvideo,ffv1,gif,libvpx-vp9") ? 1 : 2;
     codec->width = kg_round_up(info->width, multiple);
     codec->height = kg_round_up(info->height, multiple);
     if (info->pixel_aspect.numerator)
         codec->sample_aspect_ratio = kg_av_ratio(info->pixel_aspect);
     if (codec->width != info->width || codec->height != info->height)
         encoder->padded = kg_picture_alloc(&encoder->arena, codec->width, codec->height);
+    if (has_opacity && encoder->padded.planes[0].pixels)
+        encoder->padded.opacity = kg_plane_alloc(&encoder->arena, codec->width, codec->height, 0);
     return encoder->arena.failed ? AVERROR(ENOMEM) : 0;
 }
 
@@ -114,16 +114,21 @@ void kg_encoder_close(kg_encoder *encoder) {
     *encoder = (kg_encoder){0};
 }
 
-// Repeats the last column and row. Chroma is rounded up already.
+// Repeats the last column and row.
+static kg_plane pad_plane(const kg_plane *wider, const kg_plane *plane) {
+    for (int y = 0; y < wider->height; y++) {
+        const uint8_t *row = kg_plane_row(plane, kg_min(y, plane->height - 1));
+        memcpy(kg_plane_row(wider, y), row, plane->width);
+        kg_plane_row(wider, y)[wider->width - 1] = row[plane->width - 1];
+    }
+    return *wider;
+}
+
+// Chroma is rounded up already.
 static kg_picture pad(const kg_encoder *encoder, const kg_picture *picture) {
     kg_picture padded = *picture;
-    const kg_plane *luma = &picture->planes[0], *wider = &encoder->padded.planes[0];
-    for (int y = 0; y < wider->height; y++) {
-        const uint8_t *row = kg_plane_row(luma, kg_min(y, luma->height - 1));
-        memcpy(kg_plane_row(wider, y), row, luma->width);
-        kg_plane_row(wider, y)[wider->width - 1] = row[luma->width - 1];
-    }
-    padded.planes[0] = *wider;
+    padded.planes[0] = pad_plane(encoder->padded.planes, picture->planes);
+    padded.opacity = pad_plane(&encoder->padded.opacity, &picture->opacity);
     return padded;
 }
 

@@ -6,7 +6,7 @@
 
 enum { CREEP_CELLS = 4 };
 
-static const float LEAST_CREEP = 0.02f; // Pixels a frame.
+static const float LEAST_CREEP = 0.02f, CLEAR_CREEP = 0.14f; // Pixels a frame.
 
 void kg_mark_cells(bool *marks, int columns, int rows, const kg_polygon *polygon) {
     bool any = false;
@@ -58,43 +58,96 @@ kg_region_motion kg_region_measure(const kg_field *field, const bool *marks, flo
     return marks ? measure(field, (const uint8_t *)marks, aspect) : measure(field, NULL, aspect);
 }
 
-// Adds a square of cells to the sums, if they move together.
-static void add_creep(kg_region_motion *sums, const kg_field *field, const bool *marks, int left,
-                      int top, float aspect) {
-    float weight = 0, lengths = 0;
-    kg_point sum = {0, 0};
+// Sums over a square of cells, weighted by confidence.
+typedef struct {
+    float weight, lengths;
+    kg_point vector;
+} square_sums;
+
+static square_sums sum_square(const kg_field *field, const bool *marks, int left, int top) {
+    square_sums sums = {0};
     for (int y = top; y < kg_min(top + CREEP_CELLS, field->rows); y++)
         for (int x = left; x < kg_min(left + CREEP_CELLS, field->columns); x++) {
             int i = y * field->columns + x;
             float sure = !marks || marks[i] ? field->confidence[i] : 0;
             kg_point vector = {sure * field->u[i], sure * field->v[i]};
-            weight += sure;
-            sum = kg_point_plus(sum, vector);
-            lengths += kg_point_length(vector);
+            sums.weight += sure;
+            sums.vector = kg_point_plus(sums.vector, vector);
+            sums.lengths += kg_point_length(vector);
         }
-    if (weight < 1 || kg_point_length(sum) < kg_larger(0.8f * lengths, LEAST_CREEP * weight))
-        return;
-    sums->mean = kg_point_plus(sums->mean, sum);
-    sums->speed += kg_length(sum.x * aspect, sum.y);
-    sums->weight += weight;
+    return sums;
+}
+
+static bool creeps(square_sums sums, float least) {
+    return sums.weight >= 1 &&
+           kg_point_length(sums.vector) >= kg_larger(0.8f * sums.lengths, least * sums.weight);
+}
+
+typedef struct {
+    kg_region_motion sums; // Of the squares whose cells move together, at `least` or faster.
+    float fastest;         // Among those.
+    float other_weight, other_lengths;
+} creep_survey;
+
+static creep_survey survey_creep(const kg_field *field, const bool *marks, float aspect,
+                                 float least) {
+    creep_survey found = {0};
+    for (int top = 0; top < field->rows; top += CREEP_CELLS)
+        for (int left = 0; left < field->columns; left += CREEP_CELLS) {
+            square_sums square = sum_square(field, marks, left, top);
+            if (!creeps(square, least)) {
+                found.other_weight += square.weight;
+                found.other_lengths += square.lengths;
+                continue;
+            }
+            found.sums.mean = kg_point_plus(found.sums.mean, square.vector);
+            found.sums.speed += kg_length(square.vector.x * aspect, square.vector.y);
+            found.sums.weight += square.weight;
+            found.fastest =
+                kg_larger(found.fastest, kg_point_length(square.vector) / square.weight);
+        }
+    return found;
+}
+
+// A few squares agree by chance. So either many must, or two that are well above the noise of the
+// rest. Gives the speed from which a square counts, or infinity.
+static float find_creep(kg_region_motion *sums, const kg_field *field, const bool *marks,
+                        float aspect) {
+    creep_survey all = survey_creep(field, marks, aspect, LEAST_CREEP);
+    *sums = all.sums;
+    if (3 * all.sums.weight > all.other_weight)
+        return LEAST_CREEP;
+    float clear = kg_larger(CLEAR_CREEP, 1.6f * all.other_lengths / (all.other_weight + 1e-6f));
+    if (all.fastest < clear)
+        return INFINITY;
+    *sums = survey_creep(field, marks, aspect, clear).sums;
+    return sums->weight > CREEP_CELLS * CREEP_CELLS ? clear : INFINITY;
 }
 
 kg_region_motion kg_region_speed(const kg_field *movers, const kg_field *field, const bool *marks,
                                  float aspect) {
-    kg_region_motion moving = kg_region_measure(movers, marks, aspect), creep = {0};
-    if (moving.weight > 0)
+    kg_region_motion moving = kg_region_measure(movers, marks, aspect), creep;
+    if (moving.weight > 0 || isinf(find_creep(&creep, field, marks, aspect)))
         return moving;
-    for (int top = 0; top < field->rows; top += CREEP_CELLS)
-        for (int left = 0; left < field->columns; left += CREEP_CELLS)
-            add_creep(&creep, field, marks, left, top, aspect);
     int cells = field->columns * field->rows, marked = marks ? 0 : cells;
     for (int i = 0; marks && i < cells; i++)
         marked += marks[i];
-    float measurable = kg_region_measure(field, marks, aspect).weight * (float)marked;
-    if (creep.weight <= 0.25f * measurable) // A few squares agree by chance.
-        return moving;
     return (kg_region_motion){kg_point_scaled(creep.mean, 1 / creep.weight),
                               creep.speed / creep.weight, creep.weight / (float)marked};
+}
+
+void kg_add_creep(const kg_field *movers, const kg_field *field) {
+    float least = kg_larger(find_creep(&(kg_region_motion){0}, field, NULL, 1), CLEAR_CREEP);
+    for (int top = 0; top < field->rows && !isinf(least); top += CREEP_CELLS)
+        for (int left = 0; left < field->columns; left += CREEP_CELLS) {
+            bool moves = creeps(sum_square(field, NULL, left, top), least);
+            for (int y = top; moves && y < kg_min(top + CREEP_CELLS, field->rows); y++)
+                for (int x = left; x < kg_min(left + CREEP_CELLS, field->columns); x++) {
+                    int i = y * field->columns + x;
+                    if (movers->confidence[i] == 0 && kg_length(field->u[i], field->v[i]) < 1)
+                        movers->confidence[i] = field->confidence[i];
+                }
+        }
 }
 
 kg_field kg_keep_moving(const kg_field *field, const kg_field *against, float least_speed,

@@ -28,6 +28,9 @@ kg_region_motion kg_region_measure(const kg_field *field, const bool *marks, flo
 kg_region_motion kg_region_speed(const kg_field *movers, const kg_field *field, const bool *marks,
                                  float aspect);
 
+// Gives the cells that clearly creep their own confidence in `movers`.
+void kg_add_creep(const kg_field *movers, const kg_field *field);
+
 // Gives `field` with `confidence` in place of its own, which is kept only for cells that move in
 // the picture: movers in `against`, and all where the background is faster than `least_speed`.
 kg_field kg_keep_moving(const kg_field *field, const kg_field *against, float least_speed,

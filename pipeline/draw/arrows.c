@@ -6,15 +6,17 @@
 enum { ANGLES = 48, LENGTHS = 11 };
 
 static const float STICKINESS = 0.85f; // How many steps a value strays before its step changes.
-// A cell less sure of its own vector has no say, unless its pixels bear the motion out.
-static const float LEAST_CONFIDENCE = 0.2f;
+// Where pixels do not bear it out, a cell has a say only if it is this sure, and too slow to
+// verify.
+static const float LEAST_CONFIDENCE = 0.2f, UNVERIFIED_SPEED = 1.5f;
 // Cells move alike if their vectors differ by less than this share of the speed.
 static const float LIKENESS = 0.4f;
 // The support, as a share of its square, with which an arrow appears, and with which it stays.
 static const float APPEARS = 0.14f, STAYS = 0.06f;
 
 typedef struct {
-    bool is_shown;
+    bool is_shown, is_new;
+    float support;
     int angle, length;
     int x, y; // Of its centre.
 } node;
@@ -55,9 +57,12 @@ typedef struct {
 } cell_sums;
 
 static float say_of(const kg_movement *movement, int cell) {
-    bool is_sure = movement->now.movers->confidence[cell] > 0 ||
-                   movement->now.plain->confidence[cell] > LEAST_CONFIDENCE;
-    return is_sure && movement->now.plain->confidence[cell] > 0 ? movement->strength[cell] : 0;
+    float confidence = movement->now.plain->confidence[cell];
+    bool is_sure =
+        movement->now.movers->confidence[cell] > 0 ||
+        (confidence > LEAST_CONFIDENCE &&
+         movement->beliefs[cell].speed < UNVERIFIED_SPEED * kg_coarseness(&movement->lens));
+    return is_sure && confidence > 0 ? movement->strength[cell] : 0;
 }
 
 // Of the cells that move within `reach` of `like`. `nearest` becomes the likest one's vector.
@@ -102,7 +107,8 @@ static int sticky_level(int level, float value, bool is_new) {
 }
 
 static void follow_square(node *arrow, cell_sums found, int spacing, float full_speed) {
-    bool is_new = !arrow->is_shown;
+    bool is_new = arrow->is_new = !arrow->is_shown;
+    arrow->support = found.weight;
     float cells = (float)(spacing * spacing) / (KG_CELL * KG_CELL);
     arrow->is_shown = found.weight > kg_larger(cells, 7) * (is_new ? APPEARS : STAYS);
     if (!arrow->is_shown)
@@ -120,6 +126,18 @@ static void follow_square(node *arrow, cell_sums found, int spacing, float full_
     }
 }
 
+// Of two arrows that would collide, the one that was there first stays, or else the better
+// supported.
+static void part_arrows(node *first, node *second, int spacing) {
+    float least = (first->is_new || second->is_new ? 0.75f : 0.6f) * (float)spacing;
+    if (!first->is_shown || !second->is_shown ||
+        kg_length((float)(first->x - second->x), (float)(first->y - second->y)) >= least)
+        return;
+    bool first_stays =
+        first->is_new != second->is_new ? second->is_new : first->support > second->support;
+    (first_stays ? second : first)->is_shown = false;
+}
+
 void kg_arrows_follow(kg_arrows *arrows, const kg_movement *movement, float full_speed) {
     int cells = arrows->spacing / KG_CELL;
     node *arrow = arrows->nodes;
@@ -127,7 +145,12 @@ void kg_arrows_follow(kg_arrows *arrows, const kg_movement *movement, float full
         for (int x = 0; x < movement->columns; x += cells) {
             kg_rect square = {x, y, kg_min(cells, movement->columns - x),
                               kg_min(cells, movement->rows - y)};
-            follow_square(arrow++, main_motion(movement, square), arrows->spacing, full_speed);
+            follow_square(arrow, main_motion(movement, square), arrows->spacing, full_speed);
+            if (x > 0)
+                part_arrows(arrow - 1, arrow, arrows->spacing);
+            if (y > 0)
+                part_arrows(arrow - arrows->columns, arrow, arrows->spacing);
+            arrow++;
         }
 }
 
@@ -159,25 +182,50 @@ static float depth_at(const outline *shape, float along, float across) {
     return kg_larger(head, shaft);
 }
 
-// The edge is dark, so that the arrow reads on pale ground as its body does on dark. It has the
-// body's chroma, or a thin shaft would lose its colour.
-static void render_pixels(const kg_sprite *sprite, const outline *shape, kg_colour colour, float dx,
-                          float dy) {
-    const kg_plane *luma = &sprite->picture.planes[0];
-    kg_draw_clear(&sprite->picture, colour);
-    float light = luma->pixels[0];
-    float rim = kg_ink_for(&sprite->picture, light < 70 ? KG_WHITE : KG_BLACK).yuv[0];
-    for (int y = 0; y < luma->height; y++)
-        for (int x = 0; x < luma->width; x++) {
-            float right = (float)(2 * x + 1 - luma->width) / 2;
-            float down = (float)(2 * y + 1 - luma->height) / 2;
-            float depth = depth_at(shape, right * dx + down * dy, fabsf(down * dx - right * dy));
-            float body = kg_clampf(depth + 0.5f, 0, 1);
-            float edge = (1 - body) * kg_clampf(depth + shape->edge + 0.5f, 0, 1) * 0.85f;
-            kg_plane_row(&sprite->opacity[0], y)[x] = (uint8_t)(255 * (body + edge));
-            kg_plane_row(luma, y)[x] =
-                (uint8_t)((body * light + edge * rim) / (body + edge + 1e-6f));
-            kg_plane_row(&sprite->opacity[1], y / 2)[x / 2] += (uint8_t)(63.9f * (body + edge));
+// How much of a pixel the body covers, and how much the rim around it.
+typedef struct {
+    float body, rim;
+} coverage;
+
+static coverage coverage_at(const outline *shape, const kg_plane *luma, int x, int y,
+                            kg_point way) {
+    float right = (float)(2 * x + 1 - luma->width) / 2,
+          down = (float)(2 * y + 1 - luma->height) / 2;
+    float depth =
+        depth_at(shape, right * way.x + down * way.y, fabsf(down * way.x - right * way.y));
+    float body = kg_clampf(depth + 0.5f, 0, 1);
+    return (coverage){body, (1 - body) * kg_clampf(depth + shape->edge + 0.5f, 0, 1) * 0.85f};
+}
+
+// Sets a sample of the sprite, and gives its opacity.
+static uint8_t mix_sample(uint8_t *sample, coverage covered, uint8_t body, uint8_t rim) {
+    float both = covered.body + covered.rim;
+    *sample = (uint8_t)(body + (float)(rim - body) * covered.rim / (both + 1e-6f) + 0.5f);
+    return (uint8_t)(255 * both);
+}
+
+// The rim is dark, so that the arrow reads on pale ground as its body does on dark. It keeps some
+// of the body's chroma, or a thin shaft would lose its colour.
+static void render_pixels(const kg_sprite *sprite, const outline *shape, kg_colour colour,
+                          kg_point way) {
+    const kg_plane *planes = sprite->picture.planes;
+    kg_ink body = kg_ink_for(&sprite->picture, colour);
+    kg_ink rim = kg_ink_for(&sprite->picture,
+                            body.yuv[0] < 70 ? KG_WHITE : kg_colour_mix(KG_BLACK, colour, 0.3f));
+    rim.yuv[0] = body.yuv[0] < 70 ? rim.yuv[0] : kg_ink_for(&sprite->picture, KG_PANEL).yuv[0];
+    for (int y = 0; y < planes[1].height; y++)
+        for (int x = 0; x < planes[1].width; x++) {
+            coverage mean = {0, 0};
+            for (int i = 0; i < 4; i++) {
+                int column = 2 * x + i % 2, row = 2 * y + i / 2;
+                coverage own = coverage_at(shape, planes, column, row, way);
+                kg_plane_row(&sprite->opacity[0], row)[column] =
+                    mix_sample(kg_plane_row(planes, row) + column, own, body.yuv[0], rim.yuv[0]);
+                mean = (coverage){mean.body + own.body / 4, mean.rim + own.rim / 4};
+            }
+            for (int p = 1; p < 3; p++)
+                kg_plane_row(&sprite->opacity[1], y)[x] =
+                    mix_sample(kg_plane_row(&planes[p], y) + x, mean, body.yuv[p], rim.yuv[p]);
         }
 }
 
@@ -199,7 +247,7 @@ static const kg_sprite *sprite_for(kg_arrows *arrows, const kg_picture *like, in
     if (arrows->arena->failed)
         return NULL;
     *sprite = made;
-    render_pixels(sprite, &shape, kg_pen_colour(&arrows->pen, dx, dy), dx, dy);
+    render_pixels(sprite, &shape, kg_pen_colour(&arrows->pen, dx, dy), (kg_point){dx, dy});
     return sprite;
 }
 

@@ -237,7 +237,7 @@ static void cast_votes(const kg_flow_view *view, const run_samples *run,
         // A slow mover looks like its own past, so that says nothing about it.
         float shown = run->bare[i] * kg_clampf(run->speed[i] * slowness - 1, 0, 1);
         float bare = kg_larger(shown, 0) * (1 - trust), fast = run->fast[i];
-        float strength = kg_larger(kg_larger(run->strength[i], trust), -0.7f * shown);
+        float strength = kg_larger(kg_larger(run->strength[i], trust), -0.35f * shown);
         float detail = kg_smaller(0.15f + (float)(left[i] + up[i]) / 16, 1);
         float moves = fast * strength * detail * (1 - bare) + TINY;
         float still = (1 - fast) * (0.2f + 0.3f * detail) + 0.6f * bare +

@@ -52,6 +52,8 @@ static void refresh_shown(kg_hud *hud) {
             mean.psnr_repeat += (reading->psnr_repeat - mean.psnr_repeat) / (float)scored;
         }
     }
+    if (2 * subjects < measured)
+        mean.speeds.subject_speed = 0;
     if (!mean.scored) { // So that the line does not blink at a cut.
         mean.scored = hud->shown.scored;
         mean.psnr = hud->shown.psnr;
@@ -194,7 +196,7 @@ void kg_draw_camera(kg_legend *legend, const kg_hud *hud) {
     const char *move = describe_move(hud, figure);
     snprintf(text, sizeof text, "camera %s  %s", move, figure);
     if (legend->picture->planes[0].width < 36 * style->em)
-        snprintf(text, sizeof text, "camera");
+        snprintf(text, sizeof text, "camera %s", figure);
     int sign = style->em * 3 / 2;
     kg_rect area = {0, 0, sign + kg_text_width(style->small, text), style->em};
     if (!kg_legend_panel(legend, KG_LEFT_CORNER, &area))

@@ -108,7 +108,9 @@ static void survey(kg_movement *movement, float following) {
             moving++;
         }
     }
+    movement->has_subject = moving > 3 + movement->columns * movement->rows / 1000;
     movement->top_speed = top_speed(speeds, moving);
+    measured = kg_max(measured, movement->columns * movement->rows / 2);
     movement->share += following * ((float)moving / (float)(measured + 1) - movement->share);
 }
 

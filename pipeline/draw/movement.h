@@ -22,8 +22,9 @@ typedef struct {
     kg_lens lens;
     int columns, rows;
     float *strength; // For each cell, from 0 to 1: how surely it moves, by this frame and earlier.
-    float share;     // Of the cells that can be measured, those that have lately moved.
+    float share;     // That has lately moved: of the cells that can be measured, or of half of all.
     float top_speed; // That nearly all of the movers keep under, in pixels a frame. 0 if none.
+    bool has_subject; // More moves than a few stray cells.
     bool has_past;
     kg_belief *beliefs, *past;
     float *support;

@@ -124,6 +124,8 @@ static const kg_field *verified(kg_views *views, const kg_frame *frame, const kg
         kg_rigid_scene_fit(&(kg_samples){0}, (kg_camera_fit){.drift = drift}, lens);
     kg_find_movers(&views->verified, field, frame->picture.planes, previous->picture.planes, &scene,
                    kg_least_speed(lens));
+    if (!views->may_be_relative) // In video, this would show every tremor of the camera.
+        kg_add_creep(&views->verified, field);
     return &views->verified;
 }
 
@@ -241,7 +243,7 @@ static kg_hud_speeds read_speeds(const kg_views *views, const kg_motion *motion,
     kg_mean_speeds means = kg_mean_speeds_of(background);
     kg_similarity move = background->move;
     return (kg_hud_speeds){.speed = means.in_picture,
-                           .subject_speed = views->movement.top_speed > 0 ? means.of_subject : 0,
+                           .subject_speed = views->movement.has_subject ? means.of_subject : 0,
                            .pan_x = -move.dx * units->pixel_width / seconds,
                            .pan_y = -move.dy * units->pixel_height / seconds,
                            .pan = kg_units_speed(units, move.dx, move.dy, motion->interval),

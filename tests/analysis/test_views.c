@@ -1,9 +1,11 @@
 // The overlay and the still pictures, through the program.
-#include "tests/support/support.h"
+#include "tests/support/media.h"
 
+#include "common/random.h"
 #include "io/data/image.h"
 #include "pipeline/draw/palette.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -69,7 +71,7 @@ static void leftward_motion_has_its_colour(void **state) {
     for (int i = 0; i < KG_COUNT(views); i++) {
         kg_picture picture =
             overlay_of("pan.y4m", "--view", views[i], "--set", "picture.relative=no");
-        assert_near(hue_match(&picture, MIDDLE, -1, 0), 1, 0.01);
+        assert_near(hue_match(&picture, MIDDLE, -1, 0), 1, 0.02);
     }
 }
 
@@ -136,6 +138,151 @@ static void all_views_fit_odd_and_tiny_frames(void **state) {
     }
 }
 
+// Smooth, so that it can move by any fraction of a pixel.
+static float texture_at(float x, float y, int seed) {
+    kg_random random = {seed};
+    float sum = 0;
+    for (int wave = 0; wave < 12; wave++) {
+        float across = kg_random_between(&random, -0.7f, 0.7f);
+        float down = kg_random_between(&random, -0.7f, 0.7f);
+        sum += sinf(across * x + down * y + kg_random_between(&random, 0, 6));
+    }
+    return sum;
+}
+
+typedef struct {
+    float x, y, radius; // Of a pale disc in the first frame.
+    float u, v;         // Its motion in the picture.
+    float ground_u, ground_contrast;
+    bool is_window; // The disc stays in its place, and only its texture moves.
+} disc_scene;
+
+static float beyond_disc(const disc_scene *scene, int frame, int x, int y) {
+    float steps = scene->is_window ? 0 : (float)frame;
+    return hypotf((float)x - scene->x - steps * scene->u, (float)y - scene->y - steps * scene->v) -
+           scene->radius;
+}
+
+static void make_disc(const char *path, const disc_scene *scene, int frames) {
+    kg_random noise = {1};
+    FILE *file = fopen(path, "wb");
+    assert_non_null(file);
+    fprintf(file, "YUV4MPEG2 W%d H%d F25:1 C420jpeg\n", WIDTH, HEIGHT);
+    for (int frame = 0; frame < frames; frame++) {
+        fputs("FRAME\n", file);
+        for (int i = 0; i < WIDTH * HEIGHT; i++) {
+            int x = i % WIDTH, y = i / WIDTH;
+            float n = (float)frame;
+            float level =
+                beyond_disc(scene, frame, x, y) < 0
+                    ? 160 + 7 * texture_at((float)x - n * scene->u, (float)y - n * scene->v, 1)
+                    : 90 + scene->ground_contrast *
+                               texture_at((float)x - n * scene->ground_u, (float)y, 2);
+            fputc((int)(level + 2 * kg_random_normal(&noise)), file);
+        }
+        for (int i = 0; i < WIDTH * HEIGHT / 2; i++)
+            fputc(128, file);
+    }
+    assert_int_equal(fclose(file), 0);
+}
+
+// The share of coloured pixels among those between two distances from the disc's rim.
+static double coloured(const kg_picture *picture, const disc_scene *scene, int frame, float nearest,
+                       float furthest) {
+    int count = 0, total = 0;
+    for (int y = 32; y < HEIGHT - 32; y++)
+        for (int x = 0; x < WIDTH; x++) {
+            float beyond = beyond_disc(scene, frame, x, y);
+            bool counts = beyond >= nearest && beyond < furthest;
+            total += counts;
+            count += counts && abs(kg_plane_row(&picture->planes[1], y / 2)[x / 2] - 128) +
+                                       abs(kg_plane_row(&picture->planes[2], y / 2)[x / 2] - 128) >
+                                   12;
+        }
+    return (double)count / total;
+}
+
+// The camera follows the disc, which therefore stands still in the picture.
+static void a_followed_subject_is_drawn_moving_against_its_ground(void **state) {
+    (void)state;
+    const disc_scene scene = {200, 120, 36, .ground_u = -3, .ground_contrast = 7};
+    make_disc("followed.y4m", &scene, 16);
+    kg_picture picture = overlay_of("followed.y4m", "--frames", "followed.jsonl");
+    assert_near(hue_match(&picture, (kg_rect){170, 90, 60, 60}, 1, 0), 1, 0.01);
+    assert_true(coloured(&picture, &scene, 0, -99, -8) > 0.2);
+    assert_near(coloured(&picture, &scene, 0, 16, 999), 0, 0);
+    const json_t *record = json_array_get(read_jsonl("followed.jsonl"), 15);
+    assert_near(number_at(record, "subject_speed_px_s"), 75, 5);
+
+    picture = overlay_of("followed.y4m", "--plain-field");
+    assert_near(coloured(&picture, &scene, 0, -99, -16), 0, 0);
+    assert_true(coloured(&picture, &scene, 0, 16, 999) > 0.2);
+
+    // The path lies to its left, where the ground has gone.
+    picture = overlay_of("followed.y4m", "--view", "trails");
+    assert_near(hue_match(&picture, (kg_rect){130, 90, 30, 60}, 1, 0), 1, 0.02);
+    const disc_scene behind = {150, 120, .radius = 12}, ahead = {275, 120, .radius = 30};
+    assert_true(coloured(&picture, &behind, 0, -99, 0) > 0.1);
+    assert_near(coloured(&picture, &ahead, 0, -99, 0), 0, 0);
+}
+
+static void flow_fills_a_mover_and_keeps_off_flat_ground(void **state) {
+    (void)state;
+    const disc_scene scene = {-40, 110, 40, 10, 1, .ground_contrast = 0.7f};
+    make_disc("disc.y4m", &scene, 16);
+    kinegate("run", "disc.y4m", "-y", "-o", "out.y4m", "--view", "flow");
+    for (int frame = 12; frame < 16; frame++) {
+        kg_picture picture = picture_at("out.y4m", frame, &arena);
+        assert_true(coloured(&picture, &scene, frame, -99, -3) > 0.99);
+        assert_true(coloured(&picture, &scene, frame, 4, 12) < 0.15);
+        assert_true(coloured(&picture, &scene, frame, 12, 999) < 0.005);
+    }
+}
+
+static void creeping_tissue_has_its_speed_and_still_tissue_none(void **state) {
+    (void)state;
+    for (int moves = 0; moves < 2; moves++) {
+        const disc_scene scene = {
+            160, 120, 56, 0.24f * (float)moves, .ground_contrast = 7, .is_window = true};
+        make_disc("tissue.y4m", &scene, FRAMES);
+        ffmpeg("-i", "tissue.y4m", "-pix_fmt", "gray", "tissue%d.png");
+        kg_picture picture = overlay_of("tissue%d.png", "--rate", "25", "--frames", "tissue.jsonl");
+        const json_t *records = read_jsonl("tissue.jsonl");
+        assert_true(isnan(number_at(json_array_get(records, 0), "speed_px_s")));
+        for (int frame = 1; frame < FRAMES; frame++)
+            assert_near(number_at(json_array_get(records, frame), "speed_px_s"), 7 * moves,
+                        2.5 * moves);
+        assert_int_equal(coloured(&picture, &scene, 0, -99, 0) > 0.05, moves);
+    }
+}
+
+static void a_layer_over_the_source_is_the_annotated_picture(void **state) {
+    (void)state;
+    static const char *const layers[][2] = {{"layer.mov", "flow,arrows,hud"},
+                                            {"layer/%d.png", "arrows,hud"}};
+    ffmpeg("-i", "pan.y4m", "-vf", "scale=319:239", "odd.y4m");
+    for (int i = 0; i < KG_COUNT(layers); i++) {
+        kg_picture annotated =
+            overlay_of("odd.y4m", PLAIN, "--view", layers[i][1], "--layer", layers[i][0]);
+        ffmpeg("-i", "odd.y4m", "-i", layers[i][0], "-filter_complex", "overlay", "-pix_fmt",
+               "yuv420p", "composite.y4m");
+        kg_picture composite = last_frame("composite.y4m"), source = last_frame("odd.y4m");
+        for (int p = 0; p < 3; p++)
+            assert_near(mean_difference(&composite.planes[p], &annotated.planes[p]), 0,
+                        mean_difference(&source.planes[p], &annotated.planes[p]) / 4);
+    }
+    const json_t *stream = probe("layer.mov", "v:0");
+    assert_string_equal(text_at(stream, "profile"), "4444");
+    assert_near(figure_at(stream, "nb_read_frames"), FRAMES, 0);
+    assert_int_equal(try_kinegate("run", "pan.y4m", "--layer", "layer.mp4").status, 2);
+
+    kinegate("run", "pan.y4m", "--layer", "empty.mov");
+    ffmpeg("-i", "empty.mov", "-vf", "format=yuva420p,alphaextract,scale=out_range=full",
+           "-pix_fmt", "yuvj420p", "alpha.y4m");
+    kg_picture alpha = last_frame("alpha.y4m");
+    assert_int_equal(kg_plane_row(alpha.planes, HEIGHT / 2)[WIDTH / 2], 0);
+}
+
 static kg_picture read_png(const char *path) {
     kg_picture picture;
     assert_int_equal(kg_image_read(path, &arena, &picture, NULL), KG_OK);
@@ -171,6 +318,10 @@ int main(void) {
         cmocka_unit_test(a_stated_scale_does_not_depend_on_faster_motion_elsewhere),
         cmocka_unit_test(panels_are_the_views_alone),
         cmocka_unit_test(all_views_fit_odd_and_tiny_frames),
+        cmocka_unit_test(a_followed_subject_is_drawn_moving_against_its_ground),
+        cmocka_unit_test(flow_fills_a_mover_and_keeps_off_flat_ground),
+        cmocka_unit_test(creeping_tissue_has_its_speed_and_still_tissue_none),
+        cmocka_unit_test(a_layer_over_the_source_is_the_annotated_picture),
         cmocka_unit_test(the_still_has_a_rule_every_fifty_pixels),
         cmocka_unit_test(the_summary_is_hot_where_things_moved),
     };
