@@ -167,7 +167,7 @@ static outline outline_for(const kg_arrows *arrows, int length) {
                      .head_length = head,
                      .head_half_width = kg_larger(0.5f * head, 0.9f * width),
                      .shaft_half_width = width * (0.5f + 0.1f * level),
-                     .edge = 0.7f + size / 70};
+                     .edge = 0.6f + size / 55};
 }
 
 // How far inside the outline a point is, in pixels. Negative outside.

@@ -10,7 +10,7 @@
 #define KG_BLACK ((kg_colour){0, 0, 0, 255})
 #define KG_PANEL ((kg_colour){14, 17, 23, 215}) // Behind text, so that it reads on any footage.
 #define KG_SHADOW ((kg_colour){8, 10, 14, 170}) // Around lines, likewise.
-#define KG_VEIL ((kg_colour){16, 18, 22, 112})  // Over the footage, under colours that must tell.
+#define KG_VEIL ((kg_colour){18, 18, 18, 112})  // Over the footage, under colours that must tell.
 #define KG_PALE ((kg_colour){222, 227, 234, 255})
 #define KG_MUTED ((kg_colour){170, 178, 190, 255})
 #define KG_GOOD ((kg_colour){80, 230, 160, 255})

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { MOST_TRAILS = 480, MOST_RIDING = 240, MOST_PLACES = 32 };
+enum { MOST_TRAILS = 360, MOST_RIDING = 150, MOST_PLACES = 32 };
 
 // The exposure lasts this long, but at least so many frames.
 static const float EXPOSURE_SECONDS = 1, LEAST_FRAMES = 10;
@@ -45,7 +45,7 @@ kg_trails *kg_trails_alloc(kg_arena *arena, const kg_picture *like, const kg_pen
     trails->like = *like;
     trails->pen = *pen;
     trails->pen.width = pen->width > 0 ? pen->width : 1.2f + size / 600;
-    trails->spacing = kg_max((int)(size / 36), 12);
+    trails->spacing = kg_max((int)(size / 32), 12);
     trails->columns = kg_divide_up(width, trails->spacing);
     trails->rows = kg_divide_up(height, trails->spacing);
     trails->taken = kg_arena_alloc(arena, trails->columns, trails->rows);

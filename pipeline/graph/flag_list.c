@@ -35,6 +35,7 @@ static kg_flag_info describe(const kg_stage_type *type, const kg_flag *flag) {
     if (flag->option)
         kg_option_find(type->options, flag->option, &row);
     const char *help = flag->help ? flag->help : row.help;
+    row.choices = flag->value ? row.choices : NULL;
     if (row.choices)
         help = kg_text_format(&arena, "%s: %s", help, kg_option_describe(&row, &arena));
     if (row.choices && row.fallback)

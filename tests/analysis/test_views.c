@@ -71,7 +71,7 @@ static void leftward_motion_has_its_colour(void **state) {
     for (int i = 0; i < KG_COUNT(views); i++) {
         kg_picture picture =
             overlay_of("pan.y4m", "--view", views[i], "--set", "picture.relative=no");
-        assert_near(hue_match(&picture, MIDDLE, -1, 0), 1, 0.02);
+        assert_near(hue_match(&picture, MIDDLE, -1, 0), 1, 0.01);
     }
 }
 
