@@ -6,6 +6,22 @@
 
 enum { SPAN = KG_SCENE_SPAN, TILE = KG_LIGHT_TILE, TILE_SUMS = 8 };
 
+// Variances, in squared grey levels.
+static const float LUMA_NOISE = 8, CHROMA_NOISE = 10, EDGE_NOISE = 30, FIRST_VARIANCE = 30;
+static const float SURE_VARIANCE =
+    80; // In a noisier place, a pixel that fits is less surely scenery.
+static const float LUMA_SHARE = 0.025f; // Of a pixel's brightness, that is noise too.
+static const float LEAST_SLACK = 0.25f; // Pixels by which the memory may be out of register.
+// From standard deviations to evidence.
+static const float THRESHOLD = 3.4f, SLOPE = 0.6f, MOST_EVIDENCE = 0.8f;
+static const float MOTION_BOOST = 0.6f, MOTION_WEIGHT = 0.15f, LEAST_MOTION = 0.25f;
+// Shares of the light that shadows leave.
+static const float LIGHT_SHADOW = 0.6f, DEEP_SHADOW = 0.3f;
+static const float SHADOW_WEIGHT = 1.5f;
+static const float TRUST_SECONDS = 0.3f, UNPROVED_SECONDS = 0.5f, STEADY_SECONDS = 3,
+                   STEADY_LEVELS = 10;
+static const float LIGHT_SECONDS = 1, MEAN_SECONDS = 6, VARIANCE_SECONDS = 10, STIR_SECONDS = 40;
+
 static inline void reduce_by(float *restrict row, int width, const uint8_t *restrict bytes,
                              ptrdiff_t stride, int scale, float zero) {
 #pragma omp simd
@@ -104,46 +120,56 @@ static inline float square(float value) {
     return value * value;
 }
 
+static inline float across_at(const float *pixel, int reach) {
+    return pixel[reach] - pixel[-reach];
+}
+
 static void compare(const kg_scene_pixels *scene, int first) {
     const kg_scene_pixels s = *scene;
     const kg_scene_planes known = s.recalled;
-    float slack = 0.25f + 0.1f * kg_smaller(s.shake, 4);
-    float boost = 0.6f, u0 = 1.3f, u1 = 2.5f, tstir = 3.0f, tyoung = 1 / 2.0f, fy = 8.0f,
-          fc = 10.0f, rel = 0.025f, tau = 3.4f, lo = 1.0f, hi = 0.8f, sl = 0.6f, sh = 0.7f,
-          shr = 0.6f, mw = 0.15f, tt = 1 / 0.3f, bias = 0.25f, s0 = 80.0f, vy = 1.0f, vc = 1.0f,
-          own = 0.01f, cown = 0.15f, cl = 0.02f;
+    float slack = LEAST_SLACK + 0.1f * kg_smaller(s.shake, 4);
 #pragma omp simd
     for (int i = first; i < first + s.width; i++) {
         float gain = s.gain[i], lit = known.mean.y[i] * gain, now = s.frame.y[i], dy = now - lit;
         float du = s.frame.u[i] - known.mean.u[i] * gain,
               dv = s.frame.v[i] - known.mean.v[i] * gain;
-        float across = known.mean.y[i + 1] - known.mean.y[i - 1],
-              down = known.mean.y[i + s.stride] - known.mean.y[i - s.stride];
-        float loose = slack + fabsf(gain - 1), relit = (gain - 1) * (gain - 1);
-        float edge = loose * loose * (across * across + down * down) / 4;
-        across = s.frame.y[i + 1] - s.frame.y[i - 1];
-        down = s.frame.y[i + s.stride] - s.frame.y[i - s.stride];
-        float rim = across * across + down * down;
-        float bleed = square(s.frame.u[i + 2] - s.frame.u[i - 2]) +
-                      square(s.frame.v[i + 2] - s.frame.v[i - 2]) +
-                      square(s.frame.u[i + 2 * s.stride] - s.frame.u[i - 2 * s.stride]) +
-                      square(s.frame.v[i + 2 * s.stride] - s.frame.v[i - 2 * s.stride]);
-        float luma = fy + vy * known.luma_variance[i] + rel * rel * lit * lit + edge + 200 * relit +
-                     own * rim;
-        float chroma = fc + vc * known.chroma_variance[i] + edge / 32 + 50 * relit + cown * bleed +
-                       cl * known.luma_variance[i];
+        float was_x = across_at(known.mean.y + i, 1), was_y = across_at(known.mean.y + i, s.stride);
+        float now_x = across_at(s.frame.y + i, 1), now_y = across_at(s.frame.y + i, s.stride);
+        float was_edge = square(was_x) + square(was_y), now_edge = square(now_x) + square(now_y);
+
+        // Edges that are a little out of register, new light and chroma that bleeds all add noise.
+        float misplaced = square(slack + fabsf(gain - 1)) * was_edge / 4, relit = square(gain - 1);
+        float bleed = square(across_at(s.frame.u + i, 2)) + square(across_at(s.frame.v + i, 2)) +
+                      square(across_at(s.frame.u + i, 2 * s.stride)) +
+                      square(across_at(s.frame.v + i, 2 * s.stride));
+        float luma = LUMA_NOISE + known.luma_variance[i] + square(LUMA_SHARE * lit) + misplaced +
+                     200 * relit + 0.01f * now_edge;
+        float chroma = CHROMA_NOISE + known.chroma_variance[i] + misplaced / 32 + 50 * relit +
+                       0.15f * bleed + 0.02f * known.luma_variance[i];
         float precision = 1 / luma;
         float by_luma = dy * dy * precision, by_chroma = (du * du + dv * dv) / chroma;
         s.distance[i] = by_luma + by_chroma;
-        float shaded = (dy < 0) & (now > shr * lit) ? sh * sh : 1;
-        float unusual = kg_larger(s.motion[i], 0) * kg_clampf(u0 - u1 * known.stir[i], 0, 1);
-        float change = sl * (sqrtf(shaded * by_luma + by_chroma) * (1 + boost * unusual) - tau);
-        change = kg_clampf(change, -lo * kg_smaller(sqrtf(s0 * precision), 1), hi);
-        float trust = s.reliability * kg_smaller(known.age[i] * tt, 1);
-        trust *= 1 - kg_smaller(tstir * known.stir[i], 1) * kg_clampf(2 * s.motion[i], 0, 1) *
-                         kg_clampf(2 - known.age[i] * tyoung, 0, 1);
+
+        // Vectors where there seldom are any make a change count for more.
+        float unusual = kg_larger(s.motion[i], 0) * kg_clampf(1.3f - 2.5f * known.stir[i], 0, 1);
+        float shaded = (dy < 0) & (now > LIGHT_SHADOW * lit) ? 0.5f : 1;
+        float deviations = sqrtf(shaded * by_luma + by_chroma) * (1 + MOTION_BOOST * unusual);
+        float change = kg_clampf(SLOPE * (deviations - THRESHOLD),
+                                 -kg_smaller(sqrtf(SURE_VARIANCE * precision), 1), MOST_EVIDENCE);
+
+        // A shadow leaves the scene's edges where they were.
+        float shade = (now + 4) / (known.mean.y[i] + 4);
+        float kept = 2 * shade * (now_x * was_x + now_y * was_y) /
+                     (now_edge + shade * shade * was_edge + EDGE_NOISE);
+        change -= (dy < 0) & (now > DEEP_SHADOW * lit) & (change > 0) ? SHADOW_WEIGHT * kept : 0;
+
+        // A young memory of a place where things have moved may be of one of them.
+        float trust = s.reliability * kg_smaller(known.age[i] * (1 / TRUST_SECONDS), 1);
+        trust *= 1 - kg_smaller(3 * known.stir[i], 1) * kg_clampf(2 * s.motion[i], 0, 1) *
+                         kg_clampf(2 - known.age[i] / 2, 0, 1);
         s.trust[i] = trust;
-        s.evidence[i] = trust * (change + mw * unusual) + (1 - trust) * (s.motion[i] - bias);
+        s.evidence[i] =
+            trust * (change + MOTION_WEIGHT * unusual) + (1 - trust) * (s.motion[i] - LEAST_MOTION);
     }
 }
 
@@ -151,51 +177,54 @@ static inline float choose(float share, float yes, float no) {
     return no + share * (yes - no);
 }
 
+// The small constants keep values from fading into denormals, which are slow.
 static void learn(const kg_scene_pixels *scene, int first, int count, int to) {
     const kg_scene_pixels s = *scene;
     const kg_scene_planes known = s.recalled, stored = s.stored;
-    float least = kg_larger(kg_smaller(s.interval / 6.0f, 0.1f), 0.3f * (1 - s.reliability)),
-          leastv = kg_smaller(s.interval / 10.0f, 0.05f), clip = 3.0f, leasts = s.interval / 40.0f,
-          lighting = kg_smaller(s.interval / 1.0f, 0.5f), tst = 3.0f, v0 = 30.0f, young = 0.5f,
-          yst = 0.2f;
+    float mean_rate =
+        kg_larger(kg_smaller(s.interval / MEAN_SECONDS, 0.1f), 0.3f * (1 - s.reliability));
+    float variance_rate = kg_smaller(s.interval / VARIANCE_SECONDS, 0.05f);
+    float stir_rate = s.interval / STIR_SECONDS,
+          light_rate = kg_smaller(s.interval / LIGHT_SECONDS, 0.5f);
 #pragma omp simd
     for (int i = first; i < first + count; i++) {
         int m = i + to;
         float verdict = s.verdicts[i], age = stored.age[m], luma = s.frame.y[i];
         float distance = s.distance[i], candidate = s.candidate[m], motion = s.motion[i];
-        float bare = verdict == KG_COVERED ? 0 : 1;
-        float stays = (distance > 9) & (fabsf(luma - candidate) < 10) ? 1 : 0;
+        float bare = (verdict == KG_COVERED) | ((verdict == KG_WITHIN) & (age == 0)) ? 0 : 1;
+
+        // A new colour replaces the old once it has lasted as long, or for some seconds.
+        float stays = (distance > KG_CHANGED) & (fabsf(luma - candidate) < STEADY_LEVELS) ? 1 : 0;
         float steady = stays * (s.steady[m] + s.interval);
         s.candidate[m] = choose(stays, candidate, luma);
         s.steady[m] = steady;
-        float is_new =
-            (verdict == KG_ABSORB) | (age == 0) | (steady > kg_smaller(age + s.interval, tst))
-                ? bare
-                : 0;
-        float replace = (age < young) & (age > 0) &
-                                (steady > (motion < -0.2f ? s.interval : age + yst)) & (motion <= 0)
-                            ? 1
-                            : is_new;
+        bool has_lasted = steady > kg_smaller(age + s.interval, STEADY_SECONDS);
+        bool is_uncovered = (age < UNPROVED_SECONDS) & (age > 0) & (motion <= 0) &
+                            (steady > (motion < -0.2f ? s.interval : age + 0.2f));
+        float replace = is_uncovered                                       ? 1
+                        : (verdict == KG_ABSORB) | (age == 0) | has_lasted ? bare
+                                                                           : 0;
+
         float seen = known.age[i] > 0 ? bare : 0, first_rate = s.interval / (age + s.interval);
-        float rate = seen * kg_larger(first_rate, least),
-              slow = seen * kg_larger(first_rate, leastv);
-        float gain = s.gain[i], kept = clip / sqrtf(kg_larger(distance, clip * clip));
+        float rate = seen * kg_larger(first_rate, mean_rate),
+              slow = seen * kg_larger(first_rate, variance_rate);
+        float gain = s.gain[i], kept = sqrtf(KG_CHANGED / kg_larger(distance, KG_CHANGED));
         float u = s.frame.u[i], v = s.frame.v[i];
         float dy = kept * (luma - known.mean.y[i] * gain), du = kept * (u - known.mean.u[i] * gain),
               dv = kept * (v - known.mean.v[i] * gain);
-        float light = 1 + lighting * (gain - 1);
+        float light = 1 + light_rate * (gain - 1);
         stored.mean.y[m] = choose(replace, luma, stored.mean.y[m] * light + rate * dy);
         stored.mean.u[m] =
             choose(replace, u + 1e-3f, stored.mean.u[m] * light + rate * (du + 1e-3f));
         stored.mean.v[m] =
             choose(replace, v + 1e-3f, stored.mean.v[m] * light + rate * (dv + 1e-3f));
         stored.luma_variance[m] =
-            choose(replace, v0, choose(slow, dy * dy + 0.01f, stored.luma_variance[m]));
+            choose(replace, FIRST_VARIANCE, choose(slow, dy * dy + 0.01f, stored.luma_variance[m]));
         stored.chroma_variance[m] =
-            choose(replace, v0 / 4,
+            choose(replace, FIRST_VARIANCE / 4,
                    choose(slow, (du * du + dv * dv) / 2 + 0.01f, stored.chroma_variance[m]));
-        float watched = verdict < KG_BESIDE ? 1 : 0, stirs = motion > 0.25f ? 1 : 1e-4f;
-        stored.stir[m] = choose(watched * kg_larger(first_rate, leasts), stirs, stored.stir[m]);
+        float watched = verdict < KG_BESIDE ? 1 : 0, stirs = motion > LEAST_MOTION ? 1 : 1e-4f;
+        stored.stir[m] = choose(watched * kg_larger(first_rate, stir_rate), stirs, stored.stir[m]);
         stored.age[m] = age + bare * s.interval;
     }
 }

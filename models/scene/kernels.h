@@ -9,6 +9,8 @@
 
 enum { KG_SCENE_SPAN = 16, KG_SCENE_MOST_SIDE = 1024, KG_LIGHT_TILE = 8 };
 
+enum { KG_CHANGED = 9 }; // The `distance` of a pixel that is not as remembered.
+
 // Luma, and the two chroma channels about zero.
 typedef struct {
     float *y, *u, *v;
@@ -26,6 +28,7 @@ typedef enum {
     KG_LEARN,   // It is scenery, or may be.
     KG_ABSORB,  // Whatever is remembered, this is the scene now.
     KG_BESIDE,  // It is scenery, but an object's vectors spill over it.
+    KG_WITHIN,  // It is in an object's box, so may be a part that has been missed.
     KG_COVERED, // An object hides the scene.
 } kg_verdict;
 
@@ -44,7 +47,7 @@ typedef struct {
     float *gain;       // The light now, over the light remembered.
 
     // What comparing finds.
-    float *distance; // From the memory, in standard deviations.
+    float *distance; // From the memory, in squared standard deviations.
     float *trust;    // 0 to 1: how well the place is known.
     float *evidence; // Positive for an object, and negative for scenery.
 } kg_scene_pixels;

@@ -5,6 +5,9 @@
 // A box also moves when it changes shape, or shifts to flutter nearby. So an object has crossed
 // only if its vectors took it this many pixels the same way.
 static const float LEAST_RUN_UP = 4;
+static const float MARGIN = 4; // Pixels past the line.
+static const float UNSEEN_SECONDS =
+    0.3f; // For which it is taken to have moved before it was found.
 
 const char *const kg_heading_names[] = {"right", "down", "left", "up", NULL};
 
@@ -36,8 +39,8 @@ static bool passes_through(const kg_tripwire *wire, kg_point a, kg_point b) {
 
 kg_heading kg_tripwire_watch(kg_tripwire *wire, const kg_object *object) {
     kg_passer *passer = &wire->passers[object->slot];
-    if (passer->id != object->id)
-        *passer = (kg_passer){object->id, object->origin, true, LEAST_RUN_UP, object->age};
+    if (passer->serial != object->serial)
+        *passer = (kg_passer){object->serial, object->origin, true, 0, -UNSEEN_SECONDS};
     if (object->unseen > 0 && !object->has_left)
         return KG_NOWHERE;
     kg_point centre = object->has_left ? object->anchor : kg_box_centre(object->box),
@@ -48,16 +51,16 @@ kg_heading kg_tripwire_watch(kg_tripwire *wire, const kg_object *object) {
     passer->run_up = kg_clampf(passer->run_up + approach * (float)(object->age - passer->age), 0,
                                2 * LEAST_RUN_UP);
     passer->age = object->age;
-    bool clear = fabsf(now) > 4 + 0.15f * kg_box_longer_side(object->box);
+    bool clear = fabsf(now) > MARGIN + 0.15f * kg_box_longer_side(object->box);
     if ((now >= 0) == (side > 0)) {
         passer->last = centre;
         passer->clear |= clear;
         return KG_NOWHERE;
     }
     if (passer->run_up < LEAST_RUN_UP ||
-        !(clear || (passer->clear && approach > 0 && fabsf(now) > 2)))
+        !(clear || (passer->clear && approach > 0 && fabsf(now) > MARGIN)))
         return KG_NOWHERE;
-    *passer = (kg_passer){object->id, centre, clear, 0, object->age};
+    *passer = (kg_passer){object->serial, centre, clear, 0, object->age};
     if (!passes_through(wire, last, centre))
         return KG_NOWHERE;
     return kg_tripwire_forwards(wire) + (now >= 0 ? 0 : 2);

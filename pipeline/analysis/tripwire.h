@@ -11,7 +11,7 @@ extern const char *const kg_heading_names[]; // Null-terminated.
 kg_heading kg_heading_of(kg_point vector);
 
 typedef struct {
-    int id;
+    int serial;
     kg_point last; // Where it last was on the side that it is known to be on.
     bool clear;    // It has been well away from the line since it last crossed.
     float run_up;  // How far its vectors have lately carried it towards the other side.

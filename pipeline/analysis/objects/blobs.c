@@ -3,7 +3,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { PARTS = 4 }; // Each way, of the frame, for telling how widely specks are spread.
+enum {
+    PARTS = 4, // Each way, of the frame, for telling how widely specks are spread.
+    FEW_SPECKS = 5,
+    MANY_SPECKS = 30,
+    LARGEST_SPECK = 8, // In least areas.
+};
+
+static const float LEAST_SHARE = 2e-4f; // Of the frame, that an object covers.
+static const float FALL_RATE = 3;       // A speck's own sizes a second.
+static const float OVER_SPECKS = 4;     // How many times their area an object must have.
 
 void kg_blobs_alloc(kg_blobs *found, kg_arena *arena, const kg_raster *raster) {
     size_t most = (size_t)raster->height * (raster->width / 2 + 1);
@@ -47,19 +56,41 @@ static int larger_first(const void *first, const void *second) {
     return a->area != b->area ? b->area - a->area : (int)(a->runs - b->runs);
 }
 
-// Snow and rain are many specks of one size, all over the frame. Gives that size, or 0.
-static float speck_area(const kg_blob *sorted, int count, const kg_raster *raster) {
-    if (count < 30.0f)
-        return 0;
-    int parts[PARTS * PARTS] = {0}, spread = 0;
-    for (const kg_blob *blob = sorted; blob < sorted + count; blob++)
-        spread += ++parts[(int)blob->box.top * PARTS / raster->height * PARTS +
-                          (int)blob->box.left * PARTS / raster->width] == 1;
-    int area = sorted[count / 5].area;
-    return 4 * spread >= 3 * PARTS * PARTS ? (float)area : 0;
+// Small, and not shaped like a distant person.
+static bool is_speck(const kg_blob *blob, float least_area) {
+    kg_point size = kg_box_size(blob->box);
+    bool is_upright = size.x >= 3 && size.y > 1.7f * size.x && size.y < 4 * size.x;
+    return (float)blob->area < LARGEST_SPECK * least_area && !is_upright;
 }
 
-void kg_blobs_find(kg_blobs *found, const kg_raster *raster, const float *plane, float least_area) {
+static bool is_falling(const kg_blob *blob, const kg_cues *cues) {
+    kg_point centre = kg_box_centre(blob->box);
+    kg_point step = kg_cue_step(cues, kg_cue_cell(cues, (int)centre.x, (int)centre.y));
+    return step.y > FALL_RATE * cues->interval * kg_box_longer_side(blob->box);
+}
+
+// Snow and rain are specks all over the frame: very many, or several that all fall. Gives the area
+// of the larger ones, or 0.
+static float speck_area(const kg_blob *sorted, int count, const kg_cues *cues, float least_area) {
+    int specks = 0, falling = 0, spread = 0, areas[KG_MOST_BLOBS];
+    bool parts[PARTS * PARTS] = {0};
+    for (const kg_blob *blob = sorted; blob < sorted + kg_min(count, KG_MOST_BLOBS); blob++) {
+        if (!is_speck(blob, least_area))
+            continue;
+        bool *part = &parts[(int)blob->box.top * PARTS / cues->raster.height * PARTS +
+                            (int)blob->box.left * PARTS / cues->raster.width];
+        spread += !*part;
+        *part = true;
+        falling += is_falling(blob, cues);
+        areas[specks++] = blob->area;
+    }
+    bool is_heavy = specks >= MANY_SPECKS && 4 * spread >= 3 * PARTS * PARTS;
+    bool is_light = 3 * falling > 2 * specks && spread >= FEW_SPECKS;
+    return is_heavy || is_light ? (float)areas[specks / 5] : 0;
+}
+
+void kg_blobs_find(kg_blobs *found, const float *plane, const kg_cues *cues) {
+    const kg_raster *raster = &cues->raster;
     int runs = find_runs(found->runs, raster, plane), count = 0;
     kg_blob *all = found->all;
     memset(all, 0, runs * sizeof *all);
@@ -75,8 +106,9 @@ void kg_blobs_find(kg_blobs *found, const kg_raster *raster, const float *plane,
         if (all[i].area > 1)
             all[count++] = all[i];
     qsort(all, count, sizeof *all, larger_first);
-    found->least_area = kg_larger(kg_larger(least_area, 4.0f * speck_area(all, count, raster)),
-                                  0.9f * found->least_area);
+    float least = LEAST_SHARE * (float)(raster->width * raster->height);
+    least = kg_larger(least, OVER_SPECKS * speck_area(all, count, cues, least));
+    found->least_area = kg_larger(least, found->least_area / (1 + cues->interval));
     for (found->count = 0; found->count < kg_min(count, KG_MOST_BLOBS) &&
                            (float)all[found->count].area >= found->least_area / 3;
          found->count++)

@@ -1,7 +1,7 @@
 // The connected pixels of a plane that are above zero.
 #pragma once
 
-#include "pipeline/analysis/objects/raster.h"
+#include "pipeline/analysis/objects/cues.h"
 
 enum { KG_MOST_BLOBS = 1024 };
 
@@ -22,12 +22,12 @@ typedef struct {
     kg_blob *all; // Of any size, at the index of its first run.
     int count;
     kg_blob blobs[KG_MOST_BLOBS]; // Largest first.
-    float least_area;             // Raised above the size of snow or rain, while there is any.
+    float least_area; // Of an object. It rises above the size of snow or rain, while there is any.
 } kg_blobs;
 
 // Check `arena->failed`.
 void kg_blobs_alloc(kg_blobs *found, kg_arena *arena, const kg_raster *raster);
-// Keeps those of at least `least_area` pixels.
-void kg_blobs_find(kg_blobs *found, const kg_raster *raster, const float *plane, float least_area);
+// Keeps those with at least a third of `least_area`, since they may be pieces of an object.
+void kg_blobs_find(kg_blobs *found, const float *plane, const kg_cues *cues);
 // How many of a blob's pixels lie in a box.
 int kg_blob_inside(const kg_blob *blob, kg_box box);

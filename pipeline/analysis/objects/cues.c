@@ -2,6 +2,11 @@
 
 #include <string.h>
 
+// Vectors too short to count alone, in pixels of the frame, and the contrast that they need.
+static const float CREEP_SPEED = 0.4f, LEAST_CREEP = 0.6f, CREEP_CONTRAST = 4;
+static const float CREEP_SECONDS = 0.7f, USUAL_SECONDS = 2, SWAY_SECONDS = 40;
+static const float CLUE = 0.7f; // What creeping, or a sure vector of zero, is worth.
+
 void kg_cues_alloc(kg_cues *cues, kg_arena *arena, const kg_raster *raster, int cells) {
     *cues = (kg_cues){*raster, .motion = kg_raster_floats(arena, raster)};
     float **arrays[] = {&cues->creep_u, &cues->creep_v, &cues->creep_path, &cues->usual_u,
@@ -17,29 +22,32 @@ void kg_cues_start(kg_cues *cues) {
 
 static void judge_cells(const kg_cues *cues, float shake, float interval) {
     const kg_cues c = *cues;
-    float kept = shake > 0.1f || c.age == 0 ? 0 : kg_larger(1 - interval / 0.7f, 0), slow = 0.4f;
-    float least = 0.6f * sqrtf((float)c.raster.scale), neg = 0.7f, ccon = 4.0f;
+    float kept = shake > 0.1f || c.age == 0 ? 0 : kg_larger(1 - interval / CREEP_SECONDS, 0);
+    float least = LEAST_CREEP * sqrtf((float)c.raster.scale);
     float per_speed = 1 / (0.5f + 0.1f * shake);
 #pragma omp simd
     for (int i = 0; i < c.field.columns * c.field.rows; i++) {
         float u = c.against.u[i], v = c.against.v[i], speed = kg_length(u, v);
         float confidence = c.field.confidence[i], sure = c.against.confidence[i];
-        float weight = (speed < slow) & (confidence > 0.5f) & (c.field.contrast[i] > ccon) ? 1 : 0;
+        float weight =
+            (speed < CREEP_SPEED) & (confidence > 0.5f) & (c.field.contrast[i] > CREEP_CONTRAST)
+                ? 1
+                : 0;
         // The small constant keeps the sums from fading into denormals, which are slow.
         float x = c.creep_u[i] = kept * (c.creep_u[i] + weight * u + 1e-6f),
               y = c.creep_v[i] = kept * (c.creep_v[i] + weight * v + 1e-6f);
         float path = c.creep_path[i] = kept * (c.creep_path[i] + weight * speed + 1e-6f);
         bool creeps = (kg_length(x, y) > kg_larger(least, 0.8f * path)) & (weight > 0) &
                       (u * x + v * y > 0.04f * path);
-        float still = -neg * confidence * kg_larger(1 - speed * per_speed, 0);
-        c.cells[i] = sure > 0 ? 0.5f + 0.5f * sure : creeps ? 0.7f : still;
+        float still = -CLUE * confidence * kg_larger(1 - speed * per_speed, 0);
+        c.cells[i] = sure > 0 ? 0.5f + 0.5f * sure : creeps ? CLUE : still;
     }
 }
 
 // Traffic goes one way in one place. Branches and their shadows come back.
 static void learn_sway(const kg_cues *cues, const kg_scene_pixels *scene) {
-    float kept = cues->age == 0 ? 0 : 1 - scene->interval / (scene->interval + 2.0f);
-    float rate = scene->interval / (scene->interval + kg_smaller(cues->age, 40.0f));
+    float kept = cues->age == 0 ? 0 : 1 - scene->interval / (scene->interval + USUAL_SECONDS);
+    float rate = scene->interval / (scene->interval + kg_smaller(cues->age, SWAY_SECONDS));
     float shrink = 1 / (float)cues->raster.scale;
     for (int row = 0, i = 0; row < cues->field.rows; row++)
         for (int column = 0; column < cues->field.columns; column++, i++) {
@@ -62,11 +70,16 @@ static void learn_sway(const kg_cues *cues, const kg_scene_pixels *scene) {
 }
 
 void kg_cues_read(kg_cues *cues, const kg_field *field, const kg_field *against,
-                  const kg_scene_pixels *scene) {
+                  const kg_scene_pixels *scene, bool are_heeded) {
+    cues->interval = scene->interval;
     cues->field = *field;
     cues->against = *against;
-    judge_cells(cues, scene->shake, scene->interval);
-    learn_sway(cues, scene);
+    if (are_heeded) {
+        judge_cells(cues, scene->shake, scene->interval);
+        learn_sway(cues, scene);
+    } else {
+        cues->field.confidence = cues->against.u = cues->against.v = cues->cells; // All zero.
+    }
     cues->age += scene->interval;
     kg_raster_expand(&cues->raster, cues->motion, cues->cells, field->columns, field->rows,
                      (float)KG_CELL / (float)cues->raster.scale);

@@ -7,7 +7,7 @@
 typedef struct {
     kg_raster raster;
     kg_field field, against; // As measured, and with the background's motion taken out.
-    float age;
+    float age, interval;
 
     // For each cell.
     float *creep_u, *creep_v; // A fading sum of short vectors, which shows what no one of them can.
@@ -23,10 +23,17 @@ typedef struct {
 void kg_cues_alloc(kg_cues *cues, kg_arena *arena, const kg_raster *raster, int cells);
 void kg_cues_start(kg_cues *cues);
 // The fields must outlast the use of the cues. It reads the scene's shake, interval and verdicts.
+// Unless they `are_heeded`, no vector has any confidence.
 void kg_cues_read(kg_cues *cues, const kg_field *field, const kg_field *against,
-                  const kg_scene_pixels *scene);
+                  const kg_scene_pixels *scene, bool are_heeded);
 
 static inline int kg_cue_cell(const kg_cues *cues, int x, int y) {
     int scale = cues->raster.scale;
     return (y * scale / KG_CELL) * cues->field.columns + x * scale / KG_CELL;
+}
+
+// Against the background, on the raster.
+static inline kg_point kg_cue_step(const kg_cues *cues, int cell) {
+    return kg_point_scaled((kg_point){cues->against.u[cell], cues->against.v[cell]},
+                           1 / (float)cues->raster.scale);
 }

@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+static const float PLAINLY_SCENERY = -0.7f; // Evidence.
+
 struct kg_finder {
     kg_raster raster;
     kg_lens lens;
@@ -36,10 +38,10 @@ kg_finder *kg_finder_alloc(kg_arena *arena, const kg_object_settings *settings, 
     kg_blobs_alloc(&finder->found, arena, raster);
     kg_tracker *tracker = &finder->tracker;
     kg_tracker_alloc(tracker, arena, raster, settings);
-    tracker->frame = &finder->memory.pixels.frame;
+    tracker->view.frame = finder->memory.pixels.frame;
     tracker->cues = &finder->cues;
     tracker->memory = &finder->memory.pixels;
-    tracker->evidence = finder->evidence;
+    tracker->view.evidence = finder->evidence;
     tracker->found = &finder->found;
     return finder;
 }
@@ -99,16 +101,15 @@ static void judge_pixels(kg_finder *finder, const kg_tracklet *track) {
         bottoms[x] = 0;
     }
     for (int16_t y = (int16_t)box.top; y < (int16_t)box.bottom; y++) {
-        const uint16_t *labels = finder->tracker.labels + y * stride;
+        const uint16_t *labels = finder->tracker.view.labels + y * stride;
         for (int x = left; x < right; x++) {
             tops[x] = labels[x] == label && y < tops[x] ? y : tops[x];
             bottoms[x] = labels[x] == label ? y : bottoms[x];
         }
     }
     uint8_t shade = track->id && track->verdict == KG_COVERED ? 255 : 0;
-    float plain = track->novelty ? -INFINITY : -0.7f;
     for (int y = (int)box.top; y < (int)box.bottom; y++) {
-        const uint16_t *labels = finder->tracker.labels + y * stride;
+        const uint16_t *labels = finder->tracker.view.labels + y * stride;
         int first = left, end = right;
         while (first < end && labels[first] != label)
             first++;
@@ -117,7 +118,7 @@ static void judge_pixels(kg_finder *finder, const kg_tracklet *track) {
         for (int x = first, from = first; x <= end && first < end; x++) {
             int i = y * stride + x;
             if (x < end && (labels[x] == label || (!labels[x] && y > tops[x] && y < bottoms[x] &&
-                                                   finder->evidence[i] > plain)))
+                                                   finder->evidence[i] > PLAINLY_SCENERY)))
                 continue;
             // A verdict reaches a pixel further, since outlines are blurred.
             for (int row = y - 1; x > from && row <= y + 1; row++)
@@ -136,11 +137,15 @@ static void pass_verdicts(kg_finder *finder) {
     memset(finder->mask, 0, (size_t)raster->stride * raster->height);
     KG_EACH_TRACK(track, &finder->tracker) {
         float spill = 2.0f * KG_CELL / (float)raster->scale + kg_point_length(track->step);
-        if (track->is_newly_covering)
-            kg_scene_memory_forget(&finder->memory, kg_box_around(track->start, track->shown),
-                                   track->age + 2.5f * finder->tracker.interval);
+        if (track->false_memory > 0)
+            kg_scene_memory_forget(&finder->memory, kg_box_around(track->proof.start, track->shown),
+                                   track->false_memory);
         if (track->verdict == KG_COVERED && track->unseen == 0)
             fill_box(raster, verdicts, kg_box_grown(track->shown, spill), KG_BESIDE);
+    }
+    KG_EACH_TRACK(track, &finder->tracker) {
+        if (track->is_promising && track->unseen == 0)
+            fill_box(raster, verdicts, kg_box_around(track->box, track->shown), KG_WITHIN);
     }
     // Those that have just ended have a verdict too.
     for (int slot = 0; slot < finder->tracker.slots; slot++) {
@@ -185,15 +190,18 @@ void kg_finder_update(kg_finder *finder, const kg_finder_input *input) {
         against.u = input->field->u;
         against.v = input->field->v;
     }
-    kg_cues_read(&finder->cues, input->field, &against, &memory->pixels);
+    kg_evidence used = finder->tracker.settings.evidence;
+    kg_cues_read(&finder->cues, input->field, &against, &memory->pixels, used != KG_BY_MEMORY);
+    if (used == KG_BY_VECTORS)
+        memory->pixels.reliability = 0;
     kg_scene_memory_compare(memory);
-    kg_outline_tracks(&finder->outliner, &finder->tracker, &move);
+    if (used != KG_BY_MEMORY)
+        kg_outline_tracks(&finder->outliner, &finder->tracker, &move);
     kg_raster_blur(raster, finder->evidence, memory->pixels.evidence);
     hide_overlays(finder, input);
     for (int i = 0; finder->ignores && i < raster->stride * raster->height; i++)
         finder->evidence[i] = finder->ignored[i] ? -1 : finder->evidence[i];
-    kg_blobs_find(&finder->found, raster, finder->evidence,
-                  3e-4f * (float)(raster->width * raster->height));
+    kg_blobs_find(&finder->found, finder->evidence, &finder->cues);
     kg_tracker_update(&finder->tracker, &move);
     pass_verdicts(finder);
     kg_scene_memory_learn(memory, input->parallax);

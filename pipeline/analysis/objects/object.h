@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     int id;            // From 1, and never used again.
     int slot;          // Below KG_MOST_OBJECTS. It stays the same while the object lasts.
+    int serial;        // Of what is in the slot. It stays too if a mistaken identity is put right.
     kg_box box;        // Around its mask.
     kg_point velocity; // Against the background, in pixels a second.
     kg_point anchor;   // Its centre, steadied by its velocity.
@@ -35,9 +36,12 @@ typedef struct {
     kg_object objects[KG_MOST_OBJECTS];
 } kg_objects;
 
+typedef enum { KG_BY_BOTH, KG_BY_MEMORY, KG_BY_VECTORS } kg_evidence;
+
 typedef struct {
     float min_travel; // How far something goes against the background before it is an object.
     double min_age;   // And for how many seconds.
     double memory;    // How many seconds an identity outlasts an occlusion.
     double settle;    // How many seconds at rest make an object part of the scenery.
+    kg_evidence evidence;
 } kg_object_settings;

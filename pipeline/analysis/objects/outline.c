@@ -4,6 +4,14 @@
 
 enum { LUMA_BINS = 16, CHROMA_BINS = 12, BINS = LUMA_BINS * CHROMA_BINS * CHROMA_BINS };
 
+static const float CHROMA_STEP = 5;
+// What each adds to the evidence, at most.
+static const float VECTOR_WEIGHT = 0.5f, COLOUR_WEIGHT = 0.5f, CARRIED_IN = 0.4f,
+                   CARRIED_OUT = 0.1f;
+static const float SPREAD = 0.92f;     // To a neighbour of the same colour.
+static const float EDGE = 20;          // The grey levels that halve it.
+static const float WELL_KNOWN = 0.97f; // The mean trust under a track that needs none of this.
+
 typedef struct {
     int left, top, right, bottom, stride;
 } window;
@@ -22,9 +30,8 @@ kg_outliner kg_outliner_alloc(kg_arena *arena, const kg_raster *raster) {
 // A pixel is sure only if its own vector and the object's step agree about it.
 static void carry_mask(const kg_outliner *outliner, const kg_tracker *tracker, window area,
                        int label, kg_point step) {
-    const kg_raster *raster = &tracker->raster;
+    const kg_raster *raster = &tracker->view.raster;
     const kg_field *field = &tracker->cues->field, *against = &tracker->cues->against;
-    float wv = 0.5f;
     float shrink = 1 / (float)raster->scale;
     for (int y = area.top; y < area.bottom; y++)
         for (int x = area.left; x < area.right; x++) {
@@ -36,22 +43,27 @@ static void carry_mask(const kg_outliner *outliner, const kg_tracker *tracker, w
             kg_point vector = {field->u[cell] * shrink, field->v[cell] * shrink};
             float from_object = kg_point_length(kg_point_minus(vector, step)),
                   from_scene = shrink * kg_length(against->u[cell], against->v[cell]);
-            outliner->smoothed[y * area.stride + x] = wv * field->confidence[cell] *
+            outliner->smoothed[y * area.stride + x] = VECTOR_WEIGHT * field->confidence[cell] *
                                                       kg_larger(from_scene - from_object, 0) /
                                                       (from_scene + from_object + 0.5f);
-            outliner->carried[y * area.stride + x] =
-                (float)((tracker->labels[own] == label) + (tracker->labels[whole] == label) - 1);
+            float carried = outliner->carried[y * area.stride + x] =
+                (float)((tracker->view.labels[own] == label) +
+                        (tracker->view.labels[whole] == label) - 1);
+            // While the object is at rest, that a pixel goes with the scene says nothing.
+            if (carried > 0 && tracker->memory->shake < KG_LEAST_SHAKE)
+                outliner->smoothed[y * area.stride + x] -=
+                    kg_smaller(tracker->cues->motion[y * area.stride + x], 0) *
+                    kg_larger(1 - 2 * from_object, 0);
         }
 }
 
 static inline int chroma_bin(float chroma) {
-    return (int)kg_clampf(chroma / 5.0f + CHROMA_BINS / 2.0f, 0, CHROMA_BINS - 1);
+    return (int)kg_clampf(chroma / CHROMA_STEP + CHROMA_BINS / 2.0f, 0, CHROMA_BINS - 1);
 }
 
 static void weigh_colours(const kg_outliner *outliner, const kg_scene_pixels *scene, window area) {
     float inside[BINS] = {0}, outside[BINS] = {0}, totals[2] = {1, 1};
     const kg_colours frame = scene->frame;
-    float wp = 0.4f, wn = 0.1f, wc = 0.5f, cb = 0.0f, cl = 1.0f;
     EACH_PIXEL(i, area) {
         int bin = ((int)frame.y[i] * LUMA_BINS / 256 * CHROMA_BINS + chroma_bin(frame.u[i])) *
                       CHROMA_BINS +
@@ -60,37 +72,36 @@ static void weigh_colours(const kg_outliner *outliner, const kg_scene_pixels *sc
         float carried = outliner->carried[i], doubt = 1 - scene->trust[i];
         float belief = outliner->smoothed[i] =
             scene->evidence[i] +
-            doubt * (outliner->smoothed[i] + carried * (carried > 0 ? wp : wn));
+            doubt * (outliner->smoothed[i] + carried * (carried > 0 ? CARRIED_IN : CARRIED_OUT));
         float is_in = belief > 0 && carried >= 0 ? belief : 0, is_out = belief <= 0 ? 1 : 0;
         inside[bin] += is_in;
         outside[bin] += is_out;
         totals[0] += is_in;
         totals[1] += is_out;
     }
-    float balance = powf(totals[0] / totals[1], 0.5f);
+    float balance = sqrtf(totals[0] / totals[1]);
     for (int bin = 0; bin < BINS; bin++)
         inside[bin] =
             (inside[bin] - balance * outside[bin]) / (inside[bin] + balance * outside[bin] + 2);
     EACH_PIXEL(i, area) {
-        float c = inside[outliner->colour_bins[i]];
-        outliner->smoothed[i] += (1 - scene->trust[i]) * (wc * (c > 0 ? c : cl * c) + cb);
+        outliner->smoothed[i] +=
+            (1 - scene->trust[i]) * COLOUR_WEIGHT * inside[outliner->colour_bins[i]];
     }
 }
 
-static inline float passage(const kg_colours *frame, int a, int b, float keep, float edge) {
+static inline float passage(const kg_colours *frame, int a, int b) {
     float step = (fabsf(frame->y[a] - frame->y[b]) +
                   2 * (fabsf(frame->u[a] - frame->u[b]) + fabsf(frame->v[a] - frame->v[b]))) *
-                 edge;
-    return keep / (1 + step * step);
+                 (1 / EDGE);
+    return SPREAD / (1 + step * step);
 }
 
 static void smooth(const kg_outliner *outliner, const kg_colours *frame, window area) {
     float *values = outliner->smoothed, *across = outliner->across, *down = outliner->down;
     int stride = area.stride;
-    float keep = 0.92f, edge = 1 / 20.0f;
     EACH_PIXEL(i, area) {
-        across[i] = passage(frame, i, i - 1, keep, edge);
-        down[i] = passage(frame, i, i - stride, keep, edge);
+        across[i] = passage(frame, i, i - 1);
+        down[i] = passage(frame, i, i - stride);
     }
     for (int row = area.top * stride; row < area.bottom * stride; row += stride) {
         for (int i = row + area.left + 1; i < row + area.right; i++)
@@ -110,8 +121,8 @@ void kg_outline_tracks(const kg_outliner *outliner, kg_tracker *tracker,
                        const kg_displacement *move) {
     const kg_scene_pixels *scene = tracker->memory;
     KG_EACH_TRACK(track, tracker) {
-        if (track->verdict != KG_COVERED || track->unseen > 0 ||
-            track->sighting.trust > 0.9f * (float)track->sighting.area)
+        if (!track->is_promising || track->unseen > 0 ||
+            track->sighting.trust > WELL_KNOWN * (float)track->sighting.area)
             continue;
         kg_point centre = kg_box_centre(track->shown);
         kg_point step = kg_point_plus(
@@ -119,17 +130,16 @@ void kg_outline_tracks(const kg_outliner *outliner, kg_tracker *tracker,
             kg_point_scaled(track->velocity, tracker->interval));
         kg_box box = kg_box_grown(kg_box_moved(track->shown, step),
                                   6 + 0.2f * sqrtf(kg_box_area(track->shown)));
-        box = kg_box_common(box, kg_raster_box(&tracker->raster));
+        box = kg_box_common(box, kg_raster_box(&tracker->view.raster));
         window area = {(int)box.left, (int)box.top, (int)box.right, (int)box.bottom, scene->stride};
         if (area.left >= area.right || area.top >= area.bottom)
             continue;
         carry_mask(outliner, tracker, area, kg_track_label(tracker, track), step);
         weigh_colours(outliner, scene, area);
         smooth(outliner, &scene->frame, area);
-        float ot = 1.0f;
         EACH_PIXEL(i, area) {
             scene->evidence[i] +=
-                (1 - ot * scene->trust[i]) * (outliner->smoothed[i] - scene->evidence[i]);
+                (1 - scene->trust[i]) * (outliner->smoothed[i] - scene->evidence[i]);
         }
     }
 }

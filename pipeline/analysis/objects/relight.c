@@ -5,6 +5,8 @@
 
 enum { TILE = KG_LIGHT_TILE, MOST_LEVELS = 10, GAIN_BINS = 128 };
 
+static const float NEAR_USUAL = 1.08f, SMALL_STEP = 1.15f; // Ratios of gains.
+
 kg_light_tiles kg_light_tiles_alloc(kg_arena *arena, const kg_raster *raster) {
     int columns = kg_divide_up(raster->width, TILE), rows = kg_divide_up(raster->height, TILE);
     size_t room = 2 * (size_t)(columns + 3) * (rows + 3);
@@ -18,8 +20,8 @@ static float gain_of(const kg_tile_means *tile, float shake) {
     float left = tile->now_squared - 2 * gain * tile->product + gain * gain * tile->mean_squared;
     float texture = tile->mean_squared - tile->mean * tile->mean;
     float share = 0.15f + 0.4f * change + kg_smaller(shake, 1) * 0.2f;
-    bool fits = left < 12.0f + 1.5f * tile->noise + share * share * texture &&
-                tile->tint < 20.0f + 400 * change * change;
+    bool fits = left < 12 + 1.5f * tile->noise + share * share * texture &&
+                tile->tint < 20 + 400 * change * change;
     return fits && tile->motion < 0.2f ? gain : 0;
 }
 
@@ -43,7 +45,7 @@ static void keep_reachable(const kg_light_tiles *tiles) {
     int columns = tiles->columns, count = columns * tiles->rows, queued = 0;
     float usual = median_gain(tiles->gains, count);
     for (int i = 0; i < count; i++)
-        if ((tiles->weights[i] = are_close(tiles->gains[i], usual, 1.08f)) > 0)
+        if ((tiles->weights[i] = are_close(tiles->gains[i], usual, NEAR_USUAL)) > 0)
             tiles->queue[queued++] = i;
     for (int next = 0; next < queued; next++) {
         int from = tiles->queue[next], column = from % columns;
@@ -51,7 +53,7 @@ static void keep_reachable(const kg_light_tiles *tiles) {
                         column + 1 < columns ? from + 1 : -1};
         for (int *to = around; to < around + KG_COUNT(around); to++)
             if (*to >= 0 && *to < count && tiles->weights[*to] == 0 &&
-                are_close(tiles->gains[*to], tiles->gains[from], 1.15f)) {
+                are_close(tiles->gains[*to], tiles->gains[from], SMALL_STEP)) {
                 tiles->weights[*to] = 1;
                 tiles->queue[queued++] = *to;
             }
@@ -80,7 +82,7 @@ static void fill_gaps(float *values, float *weights, int columns, int rows) {
     }
     level_values[top][0] = (level_values[top][0] + 1) / (level_weights[top][0] + 1);
     for (int level = top - 1; level >= 0; level--) {
-        float prior = level ? 1.0f : 0.3f;
+        float prior = level ? 1 : 0.3f;
         for (int y = 0, i = 0; y < heights[level]; y++)
             for (int x = 0; x < widths[level]; x++, i++) {
                 float around = level_values[level + 1][y / 2 * widths[level + 1] + x / 2];

@@ -7,6 +7,8 @@
 enum { SPAN = KG_SCENE_SPAN, MARGIN = KG_RASTER_MARGIN };
 
 static const float AT_REST = 0.2f, MOST_WARP = 3, MOST_SHIFT = MARGIN - MOST_WARP - 3; // Pixels.
+// The memory counts in full up to these, and not at all at twice as much.
+static const float MUCH_PARALLAX = 0.4f, MUCH_CHANGE = 0.15f;
 
 static kg_scene_planes planes_alloc(kg_arena *arena, const kg_raster *raster) {
     return (kg_scene_planes){kg_raster_colours(arena, raster), kg_raster_floats(arena, raster),
@@ -140,7 +142,7 @@ static float share_changed(const kg_raster *raster, const kg_scene_pixels *pixel
         for (int i = y * raster->stride; i < y * raster->stride + raster->width; i += 5) {
             bool counts = (pixels->verdicts[i] != KG_COVERED) & (pixels->recalled.age[i] > 0);
             known += counts;
-            changed += counts & (pixels->distance[i] > 9);
+            changed += counts & (pixels->distance[i] > KG_CHANGED);
         }
     return (float)changed / (float)known;
 }
@@ -148,11 +150,11 @@ static float share_changed(const kg_raster *raster, const kg_scene_pixels *pixel
 void kg_scene_memory_learn(kg_scene_memory *memory, float parallax) {
     const kg_raster *raster = &memory->raster;
     kg_scene_pixels *pixels = &memory->pixels;
-    float fit = kg_clampf((0.3f - share_changed(raster, pixels)) / 0.15f, 0, 1);
+    float fit = kg_clampf(2 - share_changed(raster, pixels) / MUCH_CHANGE, 0, 1);
     memory->parallax += (parallax - memory->parallax) *
-                        kg_larger(kg_smaller(pixels->interval / 1.0f, 1),
+                        kg_larger(kg_smaller(pixels->interval, 1),
                                   pixels->interval / (memory->age += pixels->interval));
-    fit *= 1 - 1.0f * kg_clampf((memory->parallax - 0.4f) / 0.4f, 0, 1);
+    fit *= 1 - kg_clampf((memory->parallax - MUCH_PARALLAX) / MUCH_PARALLAX, 0, 1);
     int span = pixels->recalled.age == pixels->stored.age ? raster->width : 4 * SPAN;
     for (int y = 0; y < raster->height; y++)
         for (int x = 0; x < raster->width; x += span) {

@@ -5,10 +5,7 @@
 #include "pipeline/analysis/objects/cues.h"
 #include "pipeline/analysis/objects/object.h"
 #include "pipeline/analysis/objects/scene.h"
-#include "pipeline/analysis/objects/seam.h"
 #include "pipeline/analysis/objects/template.h"
-
-enum { KG_NOBODY = -1 };
 
 // Weighted sums over the pixels whose vectors lead back to a track.
 typedef struct {
@@ -17,71 +14,107 @@ typedef struct {
     float length, outwards, spread;
 } kg_votes;
 
-// What a track was given in this frame.
+// The pixels that a track was given in this frame.
 typedef struct {
     kg_box box;
     int area;
-    float trust, strength;
+    float trust, strength;             // Sums over them.
     float edges_now, edges_remembered; // Along its outline.
+    int inherited, parent; // How many were an object's in the last frame, and its label.
+    kg_box surroundings;   // Around the blobs that they are in.
+    int largest;           // The area of the largest of those.
+    int shed;              // Pixels that it claimed in blobs that lie apart from it.
+    bool is_crowded;       // It shares a blob.
 } kg_detection;
 
-// Something that is being followed. It has no id until it has proved that it travels.
+// How far something has gone since it was first seen. Old steps fade.
+typedef struct {
+    kg_box start;
+    kg_point travel;
+    float grown, wandered;
+    float texture, shown_through; // The scene's fine detail under it, and how much is still seen.
+    float pixels, own_detail;     // How many were sampled for that, and the detail that is new.
+    float strength;               // 0 to 1: how plainly it differs from the scene.
+    float restlessness;           // 0 to 1: how much the scene around it stirs anyway.
+    float promise;                // 1 when it has proved that it travels.
+    bool is_straight;
+    bool is_stream; // Its vectors go on and on, and its box stays.
+    bool was_there; // It was part of the memory, as a parked car is, until it moved.
+    bool is_heir;   // It has come away from an object.
+} kg_proof;
+
+// Signs that a track is two things, along one axis.
+typedef struct {
+    float seconds;     // For which it has had a gap or a waist.
+    float place, gap;  // Where that was at first, and how wide.
+    kg_point slippage; // How far the vectors have lately taken one side past the other.
+} kg_rift;
+
+enum { KG_COLOURING_BANDS = 4 };
+
+// The mean luma and chroma in bands from top to bottom, which a change of pose leaves alone.
+typedef struct {
+    float bands[KG_COLOURING_BANDS][3];
+} kg_colouring;
+
+typedef struct {
+    kg_colouring colouring;
+    float watched; // Seconds from which that was learnt.
+} kg_identity;
+
+// Something that is being followed. It is a candidate, with no id, until it has proved that it
+// travels.
 typedef struct {
     bool in_use;
-    int id;
+    int id, serial;
     kg_box box;                // Its whole extent, with any part that is hidden.
     kg_box expected;           // Where that should be in this frame.
     kg_box shown;              // As last seen.
-    float area, bulk;          // Its pixels, and the most that it has lately had.
+    float area;                // Its usual number of pixels.
     kg_point velocity, cruise; // A second: now, and over about the last second.
+    float swelling;            // Its zoom a second, likewise.
     kg_template appearance;
-    float match; // Of its appearance, where it is expected.
     int sightings;
-    float age, unseen;
+    kg_identity identity;
+    kg_proof proof;
+    kg_rift rifts[2];
 
     // In this frame.
     kg_votes votes;
     kg_point step, parallax;
     float growth;
-    bool has_vectors;
-    int blob; // The one that holds most of it, or KG_NOBODY.
-    bool is_crowded;
+    bool has_vectors, has_leapt;
+    float match; // Of its appearance, where it is expected.
+    int claimed; // Pixels that its appearance accounts for there.
     kg_detection sighting;
     kg_verdict verdict;
+    bool has_left;
+    bool is_promising; // It is an object, or likely enough to be one to be kept out of the memory.
+    float
+        false_memory; // Where the memory under it is fewer seconds old than this, it is of itself.
 
     // Seconds for which it has been so.
-    float eclipsed, seamed, alone, attached, parted, ghostly, resting, loitering;
-    kg_point parting; // Where the gap between its parts began, and how wide it was.
-
-    // Its proof.
-    kg_box start;
-    kg_point travel;
-    float grown, wandered, promise, strength, restlessness, roamed, novelty;
-    bool has_left, is_heir, is_straight, is_newly_covering;
+    float age, unseen, in_view, alone, attached, ghostly, resting, loitering;
 
     kg_point origin, anchor, camp, stride;
+    float roamed; // The furthest that it has been from its start.
     float trail_due;
     int trail_count;
     kg_point trail[KG_TRAIL_POINTS];
 } kg_tracklet;
 
 typedef struct {
-    kg_object_settings settings;
-    kg_raster raster;
+    kg_object_settings settings; // With `min_travel` on the raster.
     kg_tracklet tracks[KG_MOST_OBJECTS];
-    int slots, last_id;             // No track beyond `slots` is in use.
-    uint16_t *labels, *past_labels; // A track's slot plus 1, or 0.
-    int owners[KG_MOST_BLOBS];      // How many tracks each blob holds.
-    bool ghosts[KG_MOST_BLOBS];
-    int hosts[KG_MOST_BLOBS]; // The track that a blob with no owner is a piece of.
+    int slots, last_id, last_serial; // No track beyond `slots` is in use.
+    kg_foreground view;              // A label is a track's slot plus 1.
+    uint16_t *past_labels;           // Of the previous frame.
 
     // In this frame.
     float interval;
     bool is_mixed; // Two shots are dissolving into each other.
-    const kg_colours *frame;
     const kg_cues *cues;
     const kg_scene_pixels *memory;
-    const float *evidence;
     const kg_blobs *found;
 } kg_tracker;
 
@@ -94,23 +127,57 @@ static inline int kg_track_label(const kg_tracker *tracker, const kg_tracklet *t
     return (int)(track - tracker->tracks) + 1;
 }
 
+// The share of the way that a running mean with this time constant goes in this frame.
+static inline float kg_rate_for(const kg_tracker *tracker, float seconds) {
+    return tracker->interval / (tracker->interval + seconds);
+}
+
 // Whether two steps differ by less than `floor` pixels plus `share` of the longer.
 static inline bool kg_moves_alike(kg_point a, kg_point b, float floor, float share) {
     return kg_point_length(kg_point_minus(a, b)) <
            floor + share * kg_larger(kg_point_length(a), kg_point_length(b));
 }
 
-// Whether a box is near enough to a larger one to be a part of the same thing.
-static inline bool kg_adjoins(kg_box part, kg_box whole, float share) {
-    return kg_box_gap(part, whole) < 2 + share * sqrtf(kg_box_area(whole));
+static const float KG_CLEAN_OUTLINE = 0.55f; // See below.
+static const float KG_LEAST_SHAKE = 0.3f;    // Pixels a frame, of a camera that moves.
+static const float KG_CALM = 0.3f;           // Restlessness.
+static const float KG_YOUNG_MEMORY = 2;      // Seconds.
+static const float KG_BRIEFLY_ALONE = 0.3f;  // Seconds.
+
+// Near 0 for a thing that has arrived, whose outline is in the frame alone. Above 1 for a ghost,
+// the place that a thing has left, whose outline is in the memory alone.
+static inline float kg_remembered_outline(const kg_detection *sighting) {
+    return sighting->edges_remembered / (sighting->edges_now + 1);
 }
+
+// Null if there is no room.
+kg_tracklet *kg_track_start(kg_tracker *tracker);
+// Labels a run of pixels, and adds it to the track's sighting.
+void kg_track_take(kg_tracker *tracker, kg_tracklet *track, int y, int left, int right);
+
+// Whether any of its pixels so far is near enough to a box for that to be a piece of it.
+bool kg_track_reaches(const kg_tracker *tracker, const kg_tracklet *track, kg_box piece);
 
 // In the order that they are called.
 
-// Sets each track's step and expected box, from its pixels' vectors and its appearance.
+// Sets each track's step from its pixels' vectors, and carries it with the background.
 void kg_tracks_predict(kg_tracker *tracker, const kg_displacement *move);
+// Sets each track's expected box from its appearance, and lets it claim the pixels there.
+void kg_tracks_locate(kg_tracker *tracker);
 // Gives the blobs' pixels to tracks, starts tracks for the rest, and sets each track's sighting.
 void kg_tracks_assign(kg_tracker *tracker);
-float kg_restlessness(const kg_tracker *tracker, kg_box box);
-// Adds a sighting to a track's proof, and sets its `promise`, which is 1 when it has proved itself.
+// Starts a track's size and appearance afresh from its sighting, which is only a part of `whole`.
+void kg_track_refit(kg_tracker *tracker, kg_tracklet *track, kg_box whole);
+// Starts a track for one side of a sighting, if that has proved to be two things.
+void kg_track_split(kg_tracker *tracker, kg_tracklet *track);
 void kg_track_weigh_proof(const kg_tracker *tracker, kg_tracklet *track);
+// Whether it hides the scene and has edges of its own, unlike a shadow or a pool of light.
+bool kg_proof_is_solid(const kg_proof *proof);
+// Gives a track an id or takes it away, ends a ghost, and says what the memory is to learn there.
+void kg_track_judge(kg_tracker *tracker, kg_tracklet *track);
+// Forgets how far it has gone.
+void kg_proof_restart(kg_proof *proof, kg_box box);
+// For a track in full view: learns its colours, and takes the identity that has them.
+void kg_track_recognise(kg_tracker *tracker, kg_tracklet *track);
+// Ends a track that has proved to be part of another.
+void kg_track_join(kg_tracker *tracker, kg_tracklet *part);

@@ -23,6 +23,8 @@ typedef struct {
     double idled; // Seconds of idle frames that the finder has not been told of.
 } objects;
 
+static const char *const evidences[] = {"both", "memory", "vectors", NULL};
+
 static const kg_option finder_options[] = {
     {KG_OPTION(kg_object_settings, min_travel, KG_FLOAT), .fallback = "0", .max = KG_LARGEST_SIDE,
      .help = "Pixels that something must travel to be an object; 0 suits the frame's size"},
@@ -32,6 +34,8 @@ static const kg_option finder_options[] = {
      .help = "Seconds that an identity outlasts an occlusion"},
     {KG_OPTION(kg_object_settings, settle, KG_TIME), .fallback = "120", .min = 1, .max = 86400,
      .help = "Seconds at rest after which an object becomes part of the scenery"},
+    {KG_OPTION(kg_object_settings, evidence, KG_CHOICE), .fallback = "both", .choices = evidences,
+     .help = "Find objects by only the memory of the scene, or only the vectors, to compare them"},
     {0}};
 
 static const kg_option options[] = {

@@ -9,7 +9,7 @@
 enum { MOTION, BACKGROUND, OBJECTS };
 
 typedef struct {
-    int id;
+    int serial;
     double since;
 } visitor;
 
@@ -271,8 +271,8 @@ static void watch_zone(kg_stage *stage, int index, const kg_objects *found, cons
          object++) {
         visitor *visit = &zone->visitors[object->slot];
         bool is_inside = is_in(zone, grid, object);
-        if (!is_inside || visit->id != object->id)
-            *visit = (visitor){is_inside ? object->id : 0, now};
+        if (!is_inside || visit->serial != object->serial)
+            *visit = (visitor){is_inside ? object->serial : 0, now};
         kg_heading heading = kg_heading_of(object->velocity);
         if (!is_inside || object->unseen > 0 ||
             !passes_filters(self, &stage->source->units, object, heading))

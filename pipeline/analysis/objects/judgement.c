@@ -1,0 +1,82 @@
+// What a track is: an object, a candidate or a ghost, and so what the memory may learn from it.
+#include "pipeline/analysis/objects/track.h"
+
+// The remembered outline above which a still candidate, or a still object, seems a ghost.
+static const float CANDIDATE_GHOST = 1.2f, OBJECT_GHOST = 0.65f;
+static const float CANDIDATE_GHOST_SECONDS = 0.15f, OBJECT_GHOST_SECONDS = 1;
+static const float PROMISING = 0.3f;
+static const float SWAYING_RANGE = 6; // In multiples of `min_travel`.
+// With frames further apart than this, the memory would learn much of a passer before its proof.
+static const float SLOW_INTERVAL = 0.15f;
+
+// A ghost is the place that something has left. An object can end up on one, or on a shadow.
+static bool is_ghost(const kg_tracker *tracker, kg_tracklet *track) {
+    const kg_proof *proof = &track->proof;
+    float outline = kg_remembered_outline(&track->sighting);
+    float weight = outline > CANDIDATE_GHOST ? 1 : -INFINITY;
+    if (track->id)
+        weight = proof->shown_through > 0.5f * proof->texture + 0.05f
+                     ? 1
+                     : kg_smaller(2.5f * (outline - OBJECT_GHOST), 1);
+    bool is_still = track->votes.movers < 0.2f * track->votes.pixels;
+    track->ghostly = is_still ? kg_larger(track->ghostly + weight * tracker->interval, 0) : 0;
+    return track->ghostly > kg_larger(track->id ? OBJECT_GHOST_SECONDS : CANDIDATE_GHOST_SECONDS,
+                                      1.5f * tracker->interval);
+}
+
+// A branch in a gust, or a patch of water, can pass for an object until it fails to get anywhere.
+static void reconsider(const kg_tracker *tracker, kg_tracklet *track) {
+    kg_proof *proof = &track->proof;
+    kg_point gone = kg_point_minus(track->anchor, kg_box_centre(proof->start));
+    track->roamed = kg_larger(track->roamed, kg_point_length(gone));
+    bool sways = proof->restlessness > 0.5f && track->loitering > 1 &&
+                 track->roamed < SWAYING_RANGE * tracker->settings.min_travel;
+    if (!track->id || !(sways || proof->is_stream))
+        return;
+    track->id = 0;
+    track->roamed = proof->promise = 0;
+    proof->is_heir = false;
+    if (sways)
+        kg_proof_restart(proof, track->shown);
+}
+
+static bool has_proved_itself(const kg_tracker *tracker, const kg_tracklet *track) {
+    bool is_due = track->sightings >= (tracker->interval > 2 * SLOW_INTERVAL ? 2 : 3) &&
+                  track->age + 1e-3f >= tracker->settings.min_age;
+    bool is_large =
+        kg_smaller((float)track->sighting.largest, track->area) >= tracker->found->least_area;
+    bool is_a_part = track->attached > 0 && track->alone <= KG_BRIEFLY_ALONE;
+    return track->proof.promise >= 1 && is_due && is_large && !is_a_part && track->ghostly == 0 &&
+           kg_proof_is_solid(&track->proof) && !tracker->is_mixed;
+}
+
+// The memory holds a parked car, and whatever was there before a place had been seen without it.
+static float false_memory_under(const kg_tracker *tracker, const kg_tracklet *track) {
+    const kg_proof *proof = &track->proof;
+    if (proof->was_there && !proof->is_heir && proof->restlessness < KG_CALM &&
+        kg_remembered_outline(&track->sighting) > KG_CLEAN_OUTLINE)
+        return INFINITY;
+    return track->is_promising || track->age > 3 ? 0 : track->age + 2.5f * tracker->interval;
+}
+
+void kg_track_judge(kg_tracker *tracker, kg_tracklet *track) {
+    const kg_proof *proof = &track->proof;
+    reconsider(tracker, track);
+    if (is_ghost(tracker, track) || track->resting > tracker->settings.settle) {
+        track->verdict = KG_ABSORB;
+        track->in_use = false;
+        return;
+    }
+    bool is_proved = !track->id && has_proved_itself(tracker, track);
+    if (is_proved)
+        track->id = ++tracker->last_id;
+    bool is_calm = proof->restlessness < KG_CALM;
+    bool is_promising =
+        track->id ||
+        (!proof->is_stream && (proof->promise > PROMISING || (proof->is_straight && is_calm)));
+    bool has_risen = is_proved || (is_promising && !track->is_promising);
+    track->false_memory = has_risen ? false_memory_under(tracker, track) : 0;
+    track->is_promising = is_promising;
+    bool may_pass = track->sightings == 1 && tracker->interval > SLOW_INTERVAL && is_calm;
+    track->verdict = is_promising || may_pass ? KG_COVERED : KG_LEARN;
+}
