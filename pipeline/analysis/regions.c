@@ -6,7 +6,14 @@
 
 enum { CREEP_CELLS = 4 };
 
-static const float LEAST_CREEP = 0.02f, CLEAR_CREEP = 0.14f; // Pixels a frame.
+static const float FASTEST_CREEP = 0.6f; // Pixels a frame. Anything faster is found cell by cell.
+
+// Noise moves a square of cells by about 0.07 px times the root of their mismatch over their
+// contrast. A square creeps if it exceeds both `noise` times that root, and `least` pixels a frame.
+typedef struct {
+    float noise, least;
+} creep_test;
+static const creep_test LIKELY = {0.15f, 0.02f}, CLEAR = {0.24f, 0.13f};
 
 void kg_mark_cells(bool *marks, int columns, int rows, const kg_polygon *polygon) {
     bool any = false;
@@ -60,7 +67,7 @@ kg_region_motion kg_region_measure(const kg_field *field, const bool *marks, flo
 
 // Sums over a square of cells, weighted by confidence.
 typedef struct {
-    float weight, lengths;
+    float weight, lengths, mismatch, contrast;
     kg_point vector;
 } square_sums;
 
@@ -73,78 +80,72 @@ static square_sums sum_square(const kg_field *field, const bool *marks, int left
             kg_point vector = {sure * field->u[i], sure * field->v[i]};
             sums.weight += sure;
             sums.vector = kg_point_plus(sums.vector, vector);
+            sums.mismatch += sure * field->mismatch[i];
+            sums.contrast += sure * field->contrast[i];
             sums.lengths += kg_point_length(vector);
         }
     return sums;
 }
 
-static bool creeps(square_sums sums, float least) {
+static bool creeps(square_sums sums, const creep_test *test) {
+    float least =
+        kg_larger(test->noise * sqrtf(sums.mismatch / (sums.contrast + 1e-6f)), test->least);
     return sums.weight >= 1 &&
            kg_point_length(sums.vector) >= kg_larger(0.8f * sums.lengths, least * sums.weight);
 }
 
-typedef struct {
-    kg_region_motion sums; // Of the squares whose cells move together, at `least` or faster.
-    float fastest;         // Among those.
-    float other_weight, other_lengths;
-} creep_survey;
+static void add_square(kg_region_motion *sums, square_sums square, float aspect) {
+    sums->mean = kg_point_plus(sums->mean, square.vector);
+    sums->speed += kg_length(square.vector.x * aspect, square.vector.y);
+    sums->weight += square.weight;
+}
 
-static creep_survey survey_creep(const kg_field *field, const bool *marks, float aspect,
-                                 float least) {
-    creep_survey found = {0};
+// A few squares creep by chance. So either many must be likely to, or some must clearly do so.
+// Gives the test that chose them, or null if nothing creeps.
+static const creep_test *find_creep(kg_region_motion *sums, const kg_field *field,
+                                    const bool *marks, float aspect) {
+    kg_region_motion likely = {0}, clear = {0};
+    float measurable = 0;
     for (int top = 0; top < field->rows; top += CREEP_CELLS)
         for (int left = 0; left < field->columns; left += CREEP_CELLS) {
             square_sums square = sum_square(field, marks, left, top);
-            if (!creeps(square, least)) {
-                found.other_weight += square.weight;
-                found.other_lengths += square.lengths;
-                continue;
-            }
-            found.sums.mean = kg_point_plus(found.sums.mean, square.vector);
-            found.sums.speed += kg_length(square.vector.x * aspect, square.vector.y);
-            found.sums.weight += square.weight;
-            found.fastest =
-                kg_larger(found.fastest, kg_point_length(square.vector) / square.weight);
+            measurable += square.weight;
+            if (creeps(square, &LIKELY))
+                add_square(&likely, square, aspect);
+            if (creeps(square, &CLEAR))
+                add_square(&clear, square, aspect);
         }
-    return found;
-}
-
-// A few squares agree by chance. So either many must, or two that are well above the noise of the
-// rest. Gives the speed from which a square counts, or infinity.
-static float find_creep(kg_region_motion *sums, const kg_field *field, const bool *marks,
-                        float aspect) {
-    creep_survey all = survey_creep(field, marks, aspect, LEAST_CREEP);
-    *sums = all.sums;
-    if (3 * all.sums.weight > all.other_weight)
-        return LEAST_CREEP;
-    float clear = kg_larger(CLEAR_CREEP, 1.6f * all.other_lengths / (all.other_weight + 1e-6f));
-    if (all.fastest < clear)
-        return INFINITY;
-    *sums = survey_creep(field, marks, aspect, clear).sums;
-    return sums->weight > CREEP_CELLS * CREEP_CELLS ? clear : INFINITY;
+    bool are_many = likely.weight > 0.3f * measurable;
+    *sums = are_many ? likely : clear;
+    if (are_many)
+        return &LIKELY;
+    return clear.weight > CREEP_CELLS * CREEP_CELLS + 0.02f * measurable ? &CLEAR : NULL;
 }
 
 kg_region_motion kg_region_speed(const kg_field *movers, const kg_field *field, const bool *marks,
                                  float aspect) {
     kg_region_motion moving = kg_region_measure(movers, marks, aspect), creep;
-    if (moving.weight > 0 || isinf(find_creep(&creep, field, marks, aspect)))
+    if (moving.speed > FASTEST_CREEP || !find_creep(&creep, field, marks, aspect))
         return moving;
     int cells = field->columns * field->rows, marked = marks ? 0 : cells;
     for (int i = 0; marks && i < cells; i++)
         marked += marks[i];
+    if (creep.weight <= moving.weight * (float)marked)
+        return moving;
     return (kg_region_motion){kg_point_scaled(creep.mean, 1 / creep.weight),
                               creep.speed / creep.weight, creep.weight / (float)marked};
 }
 
 void kg_add_creep(const kg_field *movers, const kg_field *field) {
-    float least = kg_larger(find_creep(&(kg_region_motion){0}, field, NULL, 1), CLEAR_CREEP);
-    for (int top = 0; top < field->rows && !isinf(least); top += CREEP_CELLS)
+    const creep_test *test = find_creep(&(kg_region_motion){0}, field, NULL, 1);
+    for (int top = 0; top < field->rows && test; top += CREEP_CELLS)
         for (int left = 0; left < field->columns; left += CREEP_CELLS) {
-            bool moves = creeps(sum_square(field, NULL, left, top), least);
+            bool moves = creeps(sum_square(field, NULL, left, top), test);
             for (int y = top; moves && y < kg_min(top + CREEP_CELLS, field->rows); y++)
                 for (int x = left; x < kg_min(left + CREEP_CELLS, field->columns); x++) {
                     int i = y * field->columns + x;
-                    if (movers->confidence[i] == 0 && kg_length(field->u[i], field->v[i]) < 1)
+                    if (movers->confidence[i] == 0 &&
+                        kg_length(field->u[i], field->v[i]) < FASTEST_CREEP)
                         movers->confidence[i] = field->confidence[i];
                 }
         }

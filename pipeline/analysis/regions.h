@@ -23,12 +23,12 @@ typedef struct {
 // Null `marks` means the whole field.
 kg_region_motion kg_region_measure(const kg_field *field, const bool *marks, float aspect);
 
-// That of `movers`. Where there are none, it is that of the parts of `field` that creep: whose
-// vectors are too short to tell from noise one by one, but agree with their neighbours.
+// That of `movers`. Where those are slow and fewer, it is that of the parts of `field` that creep:
+// whose vectors are too short to tell from noise one by one, but agree with their neighbours.
 kg_region_motion kg_region_speed(const kg_field *movers, const kg_field *field, const bool *marks,
                                  float aspect);
 
-// Gives the cells that clearly creep their own confidence in `movers`.
+// Gives the cells that creep their own confidence in `movers`.
 void kg_add_creep(const kg_field *movers, const kg_field *field);
 
 // Gives `field` with `confidence` in place of its own, which is kept only for cells that move in

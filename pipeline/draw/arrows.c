@@ -161,9 +161,10 @@ typedef struct {
 
 static outline outline_for(const kg_arrows *arrows, int length) {
     float level = (float)length / (LENGTHS - 1), size = (float)arrows->spacing;
-    float usual = 1.1f + size / 22, width = arrows->pen.width > 0 ? arrows->pen.width : usual;
+    float usual = kg_smaller(1.3f + size / 21, size / 10),
+          width = arrows->pen.width > 0 ? arrows->pen.width : usual;
     float head = (2.4f * usual + 1.3f * width) * (0.8f + 0.35f * level);
-    return (outline){.half_length = kg_larger(size * (0.13f + 0.36f * level), 0.6f * head),
+    return (outline){.half_length = kg_larger(size * (0.13f + 0.36f * level), 0.72f * head),
                      .head_length = head,
                      .head_half_width = kg_larger(0.5f * head, 0.9f * width),
                      .shaft_half_width = width * (0.5f + 0.1f * level),
@@ -211,7 +212,7 @@ static void render_pixels(const kg_sprite *sprite, const outline *shape, kg_colo
     const kg_plane *planes = sprite->picture.planes;
     kg_ink body = kg_ink_for(&sprite->picture, colour);
     kg_ink rim = kg_ink_for(&sprite->picture,
-                            body.yuv[0] < 70 ? KG_WHITE : kg_colour_mix(KG_BLACK, colour, 0.3f));
+                            body.yuv[0] < 70 ? KG_WHITE : kg_colour_mix(KG_BLACK, colour, 0.45f));
     rim.yuv[0] = body.yuv[0] < 70 ? rim.yuv[0] : kg_ink_for(&sprite->picture, KG_PANEL).yuv[0];
     for (int y = 0; y < planes[1].height; y++)
         for (int x = 0; x < planes[1].width; x++) {

@@ -56,10 +56,11 @@ void kg_draw_clear(const kg_picture *picture, kg_colour colour) {
 }
 
 static void veil_plane(kg_plane plane, uint8_t value, uint8_t opacity) {
+    uint16_t weight = opacity + (opacity >> 7), kept = 256 - weight, added = value * weight + 128;
     for (int y = 0; y < plane.height; y++) {
         uint8_t *row = kg_plane_row(&plane, y);
         for (int x = 0; x < plane.width; x++)
-            row[x] = kg_blended(row[x], value, opacity, 255);
+            row[x] = (uint16_t)(row[x] * kept + added) >> 8;
     }
 }
 

@@ -289,17 +289,23 @@ static void spread_along(const kg_flow_view *view, int top, int bottom, int way)
     }
 }
 
+static void spread_sideways(const kg_flow_view *view) {
+    for (int top = 0; top < view->tint.rows; top += KG_CELL)
+        for (int way = 1; way >= -1; way -= 2)
+            spread_along(view, top, kg_min(top + KG_CELL, view->tint.rows), way);
+}
+
+// The last pass takes out the streaks that the one before leaves.
 static void spread_votes(const kg_flow_view *view) {
     int columns = view->tint.columns, rows = view->tint.rows, runs = view->runs;
-    for (int top = 0; top < rows; top += KG_CELL)
-        for (int way = 1; way >= -1; way -= 2)
-            spread_along(view, top, kg_min(top + KG_CELL, rows), way);
+    spread_sideways(view);
     for (int run = runs; run < rows * runs; run++)
         if (view->is_near[run])
             take_votes(view, run, -columns, view->up_step);
     for (int run = (rows - 1) * runs - 1; run >= 0; run--)
         if (view->is_near[run])
             take_votes(view, run, columns, view->up_step + columns);
+    spread_sideways(view);
 }
 
 // The cover follows its past. So does the vector, but only as far as the two agree.
@@ -348,7 +354,6 @@ static void colour_run(const kg_flow_view *view, int start, float full_speed, fl
 
 void kg_flow_view_follow(kg_flow_view *view, const kg_movement *movement, const kg_picture *frame,
                          const float *backward, float full_speed, float opacity) {
-    enum { ROUNDS = 2 };
     int runs = view->runs * view->tint.rows;
     history past = view->now;
     view->now = view->past;
@@ -369,8 +374,7 @@ void kg_flow_view_follow(kg_flow_view *view, const kg_movement *movement, const 
         cast_votes(view, &run, movement);
         find_origins(view->origins + run.start, &view->tint, &run, 1);
     }
-    for (int round = 0; round < ROUNDS; round++)
-        spread_votes(view);
+    spread_votes(view);
     float memory = view->has_past ? (float)exp(-movement->now.interval / MEMORY_SECONDS) : 0;
     for (int index = 0; index < runs; index++)
         if (view->is_near[index]) {

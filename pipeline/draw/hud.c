@@ -109,8 +109,6 @@ void kg_draw_status(const kg_picture *picture, const kg_style *style, const kg_h
     if (value > 0)
         snprintf(speed, sizeof speed, "  ·  %s%s", is_subject ? "subject " : "",
                  kg_format_speed(figure, value, hud->length));
-    else if (hud->shown.measured && !is_subject)
-        snprintf(speed, sizeof speed, "  ·  still");
     kg_format_time(time, latest->time, true);
     snprintf(text, sizeof text, "%s  ·  frame %" PRId64 "%s", time, latest->frame, speed);
     if (picture->planes[0].width < 24 * style->em)
@@ -130,7 +128,7 @@ void kg_draw_scores(const kg_picture *picture, const kg_style *style, const kg_h
     char ours[KG_LABEL_SIZE], repeat[KG_LABEL_SIZE], text[3 * KG_LABEL_SIZE];
     snprintf(text, sizeof text, "predicted %s  ·  repeated %s", format_psnr(ours, hud->shown.psnr),
              format_psnr(repeat, hud->shown.psnr_repeat));
-    if (hud->shown.scored && picture->planes[0].width >= 24 * style->em)
+    if (hud->shown.scored && picture->planes[0].width >= 30 * style->em)
         kg_draw_label(picture, style->small, style->margin,
                       style->margin + kg_label_size(style->font, "").height + style->em / 5,
                       KG_PALE, kg_colour_fade(KG_PANEL, 0.75f), text);

@@ -242,8 +242,9 @@ static kg_hud_speeds read_speeds(const kg_views *views, const kg_motion *motion,
     }
     kg_mean_speeds means = kg_mean_speeds_of(background);
     kg_similarity move = background->move;
+    bool has_subject = views->movement.has_subject && !is_loose(background, background->lens);
     return (kg_hud_speeds){.speed = means.in_picture,
-                           .subject_speed = views->movement.has_subject ? means.of_subject : 0,
+                           .subject_speed = has_subject ? means.of_subject : 0,
                            .pan_x = -move.dx * units->pixel_width / seconds,
                            .pan_y = -move.dy * units->pixel_height / seconds,
                            .pan = kg_units_speed(units, move.dx, move.dy, motion->interval),

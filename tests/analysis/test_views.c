@@ -126,13 +126,13 @@ static void panels_are_the_views_alone(void **state) {
 
 static void all_views_fit_odd_and_tiny_frames(void **state) {
     (void)state;
+    const char *views = "arrows,flow,classes,confidence,whitened,prediction,error,masks,objects,"
+                        "hud,trails,chart,unusual";
     static const int sizes[][2] = {{33, 17}, {161, 301}};
     for (int i = 0; i < KG_COUNT(sizes); i++) {
         ffmpeg("-i", "pan.y4m", "-vf", text_of("scale=%d:%d", sizes[i][0], sizes[i][1]), "odd.y4m");
         kg_picture picture = overlay_of("odd.y4m", "--zone", "z=-9,-9,30,5,9,900", "--line",
-                                        "l=9,0,9,99", "--summary", "odd.png", "--view",
-                                        "arrows,flow,classes,confidence,whitened,prediction,error,"
-                                        "masks,objects,hud,trails,chart,unusual");
+                                        "l=9,0,9,99", "--summary", "odd.png", "--view", views);
         assert_int_equal(picture.planes[0].width, sizes[i][0]);
         assert_int_equal(picture.planes[0].height, sizes[i][1]);
     }
@@ -250,8 +250,8 @@ static void creeping_tissue_has_its_speed_and_still_tissue_none(void **state) {
         const json_t *records = read_jsonl("tissue.jsonl");
         assert_true(isnan(number_at(json_array_get(records, 0), "speed_px_s")));
         for (int frame = 1; frame < FRAMES; frame++)
-            assert_near(number_at(json_array_get(records, frame), "speed_px_s"), 7 * moves,
-                        2.5 * moves);
+            assert_near(number_at(json_array_get(records, frame), "speed_px_s"), 6 * moves,
+                        2 * moves);
         assert_int_equal(coloured(&picture, &scene, 0, -99, 0) > 0.05, moves);
     }
 }

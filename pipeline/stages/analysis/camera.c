@@ -63,6 +63,25 @@ kg_camera_result kg_camera_result_of(const kg_background *background) {
                               .lost = measured && !known};
 }
 
+// Against a scene with depth, `against` holds only the part of a vector that no depth explains.
+static float subject_speed(const kg_background *background) {
+    const kg_field *field = &background->motion->field, *against = &background->against;
+    const kg_lens *lens = background->lens;
+    if (background->parallax < 1)
+        return kg_region_measure(against, NULL, lens->aspect).speed;
+    float sum = 0, weight = 1e-6f;
+    for (int i = 0; i < field->columns * field->rows; i++) {
+        if (against->confidence[i] == 0)
+            continue;
+        kg_point behind = kg_drift_at(background->fit.drift, lens,
+                                      kg_cell_centre(i % field->columns, i / field->columns));
+        sum += against->confidence[i] *
+               kg_length((field->u[i] - behind.x) * lens->aspect, field->v[i] - behind.y);
+        weight += against->confidence[i];
+    }
+    return sum / weight;
+}
+
 kg_mean_speeds kg_mean_speeds_of(const kg_background *background) {
     if (background->transition != KG_TRANSITION_MEASURED)
         return kg_has_vectors(background->transition) ? (kg_mean_speeds){0, 0}
@@ -72,8 +91,7 @@ kg_mean_speeds kg_mean_speeds_of(const kg_background *background) {
     kg_region_motion all = background->is_still ? kg_region_speed(against, field, NULL, aspect)
                                                 : kg_region_measure(field, NULL, aspect);
     double a_pixel = kg_units_speed(background->units, 0, 1, background->interval);
-    return (kg_mean_speeds){a_pixel * all.speed,
-                            a_pixel * kg_region_measure(against, NULL, aspect).speed};
+    return (kg_mean_speeds){a_pixel * all.speed, a_pixel * subject_speed(background)};
 }
 
 static void record_speeds(const void *product, kg_record *record) {
@@ -150,6 +168,7 @@ static void make_background(kg_stage *stage, void *product) {
     kg_background *background = product;
     background->against = kg_field_alloc(stage->arena, stage->width, stage->height);
     background->fixed_to_frame = kg_arena_alloc(stage->arena, cell_count(background), sizeof(bool));
+    background->lens = stage->info;
     background->units = &stage->source->units;
     background->speed_column = kg_units_column(background->units, "speed", stage->arena);
     background->subject_column = kg_units_column(background->units, "subject_speed", stage->arena);

@@ -23,6 +23,7 @@ typedef struct {
     float moving;            // The share of cells that move against the background.
     bool in_transition;      // Two shots seem to be mixed, so nothing is said to move.
     bool is_still;           // The background moves less than a vector can tell from noise.
+    const kg_lens *lens;
     const kg_units *units;
     const char *speed_column, *subject_column;
 } kg_background;
