@@ -167,11 +167,14 @@ static const kg_field *against_drift(kg_views *views, const kg_background *backg
     return shown;
 }
 
+// With pairs, the frame that was followed before is of another pair.
+static bool verifies(const kg_views *views) {
+    return views->settings.verify && !views->source->comparison.pairs;
+}
+
 static void choose_movers(kg_views *views, const kg_stage *stage, kg_movement_input *input) {
     const kg_background *background = stage->inputs[KG_DRAWN_BACKGROUND].product;
-    const kg_frame *previous = views->held.frame;
-    bool can_verify =
-        views->settings.verify && previous && previous->number == stage->frame->number - 1;
+    bool can_verify = verifies(views) && views->held.frame;
     if (views->is_relative && views->settings.relative == KG_RELATIVE_AUTO)
         judge_background(views, background);
     input->movers = input->plain;
@@ -284,6 +287,7 @@ static void follow_motion(kg_views *views, unsigned shown, const kg_stage *stage
     bool follows = previous && (stage->frame->number - previous->number <= 2 ||
                                 stage->frame->time - previous->time < 0.5);
     views->is_relative = views->may_be_relative && stage->inputs[KG_DRAWN_BACKGROUND].product;
+    has_movement &= follows || views->is_relative || !verifies(views);
     if (!kg_has_vectors(motion->transition) || !follows)
         forget_movement(views);
     views->scale.is_fitted &= kg_has_vectors(motion->transition);
