@@ -41,6 +41,7 @@ static const struct {
 
 static _Thread_local int logged_cause;
 static _Thread_local bool logged_lost_part, misses_tls_cause;
+static _Thread_local char first_complaint[512], refusal[768];
 
 __attribute__((format(printf, 3, 0))) static void
 find_cause(void *source, int level, const char *format, va_list arguments) {
@@ -53,6 +54,8 @@ find_cause(void *source, int level, const char *format, va_list arguments) {
         return;
     char line[512];
     vsnprintf(line, sizeof line, format, arguments);
+    if (!*first_complaint)
+        av_strlcpy(first_complaint, line, sizeof first_complaint);
     if (strstr(line, "Picture size 0x")) // A size that is not known yet.
         return;
     for (int i = 0; i < KG_COUNT(causes); i++)
@@ -87,7 +90,33 @@ int kg_av_cause(int error) {
     return error < 0 && logged_cause ? logged_cause : error;
 }
 
+int kg_av_open_encoder(AVCodecContext *codec, AVDictionary **options) {
+    const AVCodec *type = codec->codec;
+    char settings[128];
+    if (type->type == AVMEDIA_TYPE_VIDEO)
+        snprintf(settings, sizeof settings, "%dx%d, %s, %.5g frames a second", codec->width,
+                 codec->height, av_get_pix_fmt_name(codec->pix_fmt), av_q2d(codec->framerate));
+    else
+        snprintf(settings, sizeof settings, "%d Hz, %d channels", codec->sample_rate,
+                 codec->ch_layout.nb_channels);
+    *first_complaint = 0;
+    int error = avcodec_open2(codec, type, options);
+    if (error >= 0 || error == AVERROR(ENOMEM))
+        return error;
+    first_complaint[strcspn(first_complaint, "\n")] = 0;
+    char *heading = strstr(first_complaint, ". Valid "); // Of a list that follows in the log.
+    if (heading)
+        *heading = 0;
+    const char *complaint = *first_complaint ? first_complaint : kg_av_reason(error);
+    *refusal = 0;
+    av_strlcatf(refusal, sizeof refusal, "the encoder %s refuses its settings (%s): %s", type->name,
+                settings, complaint);
+    return KG_ERROR_REFUSED;
+}
+
 const char *kg_av_reason(int error) {
+    if (error == KG_ERROR_REFUSED)
+        return refusal;
     for (int i = 0; i < KG_COUNT(causes); i++)
         if (causes[i].error == error)
             return causes[i].reason;

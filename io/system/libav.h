@@ -29,6 +29,7 @@
 #define KG_ERROR_TIFF_STREAM FFERRTAG('K', 'T', 'I', 'S')
 #define KG_ERROR_OME FFERRTAG('K', 'O', 'M', 'E')
 #define KG_ERROR_UNSEEKABLE FFERRTAG('K', 'S', 'E', 'K')
+#define KG_ERROR_REFUSED FFERRTAG('K', 'R', 'E', 'F')
 
 // Call before an operation that may fail. Causes are picked out of FFmpeg's log.
 void kg_av_begin(void);
@@ -40,6 +41,9 @@ int kg_av_cause(int error);
 // Whether a demuxer on this thread has met a Matroska file that is cut short, or a part of a
 // playlist that fails to open, since it last asked. Only the log tells.
 bool kg_av_take_lost_part(void);
+// avcodec_open2 for an encoder. If that refuses, the error's reason names it, its settings and its
+// complaint.
+int kg_av_open_encoder(AVCodecContext *codec, AVDictionary **options);
 // Valid until this thread's next call.
 const char *kg_av_reason(int error);
 

@@ -46,7 +46,7 @@ static int open_encoder(kg_audio_track *track, const kg_track *source,
     codec->time_base = track->stream->time_base = (AVRational){1, codec->sample_rate};
     if (container->muxer->flags & AVFMT_GLOBALHEADER)
         codec->flags |= AV_CODEC_FLAG_GLOBAL_HEADER;
-    int error = avcodec_open2(codec, type, NULL);
+    int error = kg_av_open_encoder(codec, NULL);
     if (error < 0)
         return error;
     track->resampler = swr_alloc();

@@ -101,7 +101,7 @@ int kg_encoder_open(kg_encoder *encoder, const kg_container *container,
     set_colour(codec, info);
     AVDictionary *options = NULL;
     set_quality(codec, settings, info->live || container->is_url, &options);
-    int error = avcodec_open2(codec, container->encoder, &options);
+    int error = kg_av_open_encoder(codec, &options);
     av_dict_free(&options);
     return error;
 }
