@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 // At a hard cut the vectors fit badly and are in doubt, and one of the two to a high degree.
-static const float SOME_MISFIT = 0.2f, HIGH_MISFIT = 0.44f, SOME_DOUBT = 0.68f, HIGH_DOUBT = 0.84f;
+static const float SOME_MISFIT = 0.2f, HIGH_MISFIT = 0.52f, SOME_DOUBT = 0.68f, HIGH_DOUBT = 0.9f;
 static const float LEAST_RISE = 0.13f; // Of the misfit, over what is usual in the shot.
 static const float CALM_MISFIT = 0.06f;
 // Sketches that correlate more than the first show one view, and less than the second, two.
@@ -12,42 +12,83 @@ static const float ALIKE = 0.65f, UNLIKE = 0.38f;
 static const float BLANK = 0.1f, SCENE = 0.35f;
 // The evidence that a blend needs: if it has looked like a dissolve all along; if it is too slow to
 // be something that sweeps past the lens; and otherwise.
-static const float LIKELY_BLEND = 0.27f, SLOW_BLEND = 0.37f, SURE_BLEND = 0.5f;
+static const float LIKELY_BLEND = 0.27f, SLOW_BLEND = 0.45f, SURE_BLEND = 0.5f;
 // A dissolve may have as little persistence as the first. Large movers give less than the second.
 static const float SOME_PERSISTENCE = 0.15f, HIGH_PERSISTENCE = 0.27f;
+static const float FLASH_LEVELS = 40; // No dissolve changes the light so much in a step.
 // A wipe is a cut once it has got so far, with so much unexplained.
 static const float WIPED = 0.6f, LEAST_WIPING = 0.2f;
-enum { RING = KG_LONGEST_TRANSITION + 1 };
+enum { RING = KG_LONGEST_TRANSITION + 1, LONGEST_FLASH = 4 };
 
 static const kg_sketch *sketch_ago(const kg_cut_history *history, int steps) {
     return kg_sketch_ago(&history->sketches, steps);
 }
 
-static bool is_light_steady(const kg_cut_history *history, int levels) {
-    const kg_sketch *now = sketch_ago(history, 0);
-    int brightening = 0, samples = now->columns * now->rows;
-    for (int i = 0; i < samples; i++)
-        brightening += now->tones[i] - sketch_ago(history, 1)->tones[i];
-    return abs(brightening) < levels * samples;
+// How the tones have changed in their places, in grey levels over the whole picture.
+typedef struct {
+    float brighter, darker;
+    float same; // The share that have not.
+} tone_change;
+
+static tone_change tones_since(const kg_cut_history *history, int steps) {
+    const kg_sketch *now = sketch_ago(history, 0), *then = sketch_ago(history, steps);
+    int brighter = 0, darker = 0, same = 0, samples = now->columns * now->rows;
+    for (int i = 0; i < samples; i++) {
+        int change = now->tones[i] - then->tones[i];
+        brighter += change > 1 ? change : 0;
+        darker -= change < -1 ? change : 0;
+        same += abs(change) <= 1;
+    }
+    float each = 1 / (float)samples;
+    return (tone_change){(float)brighter * each, (float)darker * each, (float)same * each};
+}
+
+static bool is_light_steady(tone_change change, float levels) {
+    return fabsf(change.brighter - change.darker) < levels;
+}
+
+// A new slide leaves the light, and much of the picture, as they were. Unlike a further line of the
+// same slide, or a lamp, it takes away as well as adding.
+static bool is_like_new_slide(tone_change change) {
+    return change.same > 0.3f && is_light_steady(change, 12) &&
+           kg_smaller(change.brighter, change.darker) >
+               0.1f * kg_larger(change.brighter, change.darker);
+}
+
+static float best_likeness(const kg_cut_history *history, int steps) {
+    return fmaxf(kg_sketches_likeness(&history->sketches, steps),
+                 kg_sketches_likeness_in_place(&history->sketches, steps));
+}
+
+// Whether the view is that from just before the one so many steps ago, which was then a flash.
+static bool has_returned(const kg_cut_history *history, int steps) {
+    for (int i = steps + 1; i <= steps + LONGEST_FLASH && i < history->in_shot; i++)
+        if (best_likeness(history, i) > ALIKE)
+            return true;
+    return false;
 }
 
 static bool is_hard_cut(const kg_cut_history *history) {
     const kg_sketch *now = sketch_ago(history, 0), *last = sketch_ago(history, 1);
-    if (now->doubt < SOME_DOUBT || kg_smaller(now->coverage, last->coverage) < BLANK / 3)
+    float rise = now->misfit - history->usual_misfit;
+    if (rise < CALM_MISFIT || kg_smaller(now->coverage, last->coverage) < BLANK / 3)
         return false;
-    float rise = now->misfit - history->usual_misfit,
-          likeness = kg_sketches_likeness(&history->sketches, 1);
-    // Smooth pictures fit each other fairly well, so there it counts that a calm view is gone.
-    if (history->usual_misfit < CALM_MISFIT && rise > CALM_MISFIT && likeness < UNLIKE / 2 &&
-        is_light_steady(history, 25))
+    tone_change change = tones_since(history, 1);
+    bool is_doubtful = now->doubt > SOME_DOUBT, is_steady = is_light_steady(change, 25);
+    if (is_doubtful && rise > LEAST_RISE && last->unchanged > 0.5f && is_like_new_slide(change))
         return true;
-    if (rise < LEAST_RISE || (now->misfit < HIGH_MISFIT && now->doubt < HIGH_DOUBT))
+    if (has_returned(history, 1))
         return false;
-    // A new slide leaves the light, and much of the picture, exactly as they were.
-    if (now->unchanged > 0.3f && last->unchanged > 0.5f && is_light_steady(history, 12))
+    float likeness = best_likeness(history, 1);
+    // Smooth pictures fit each other fairly well, and so does a close-up. There it counts that a
+    // calm view is gone.
+    if (history->usual_misfit < CALM_MISFIT && is_steady &&
+        likeness < UNLIKE / (is_doubtful || rise > LEAST_RISE ? 2 : 4))
         return true;
-    // A flash or a jolt defeats the vectors too, but leaves the view alike.
-    return now->misfit > SOME_MISFIT && !(likeness > ALIKE);
+    // A jolt defeats the vectors too, but leaves the view alike. So does a flash, though less.
+    return is_doubtful && rise > LEAST_RISE && now->misfit > SOME_MISFIT &&
+           (now->misfit > HIGH_MISFIT || now->doubt > HIGH_DOUBT) &&
+           likeness < (is_steady ? ALIKE : UNLIKE);
 }
 
 // The steps back to the faintest picture of so many, if that is far fainter than at either end.
@@ -64,9 +105,16 @@ static int steps_to_faintest(const kg_cut_history *history, int steps) {
 // Whether the view of so many steps ago has been replaced, other than by motion. Things that pass
 // close by replace it too, but their tones come and go, and their vectors fit badly.
 static kg_cut_kind blend_over(const kg_cut_history *history, int steps) {
-    if (!(kg_sketches_likeness(&history->sketches, steps) < UNLIKE))
+    bool expected = history->persisting > kg_max(4, steps / 3);
+    // Two slides are laid out alike.
+    bool is_slide = expected && sketch_ago(history, 0)->unchanged > 0.8f &&
+                    is_like_new_slide(tones_since(history, steps));
+    if (!(kg_sketches_likeness(&history->sketches, steps) < (is_slide ? 0.8f : UNLIKE)) ||
+        has_returned(history, steps))
         return KG_NO_CUT;
     bool fades = steps_to_faintest(history, steps) > 0;
+    if (!fades && !is_light_steady(tones_since(history, 1), FLASH_LEVELS))
+        return KG_NO_CUT;
     float misfit = 0;
     for (int i = 0; i < steps; i++)
         misfit += sketch_ago(history, i)->misfit / (float)steps;
@@ -74,7 +122,6 @@ static kg_cut_kind blend_over(const kg_cut_history *history, int steps) {
                      (fades ? 0 : 2 * kg_sketches_detour(&history->sketches, steps));
     blending -=
         3 / sqrtf((float)kg_sketches_shared(&history->sketches, steps)); // What chance can give.
-    bool expected = history->persisting > kg_max(4, steps / 3);
     return blending < (expected      ? LIKELY_BLEND
                        : steps >= 16 ? SLOW_BLEND
                                      : SURE_BLEND)
@@ -139,6 +186,8 @@ static kg_edit find_cut(const kg_cut_history *history, kg_wipe wipe) {
         kg_sketches_likeness(&history->sketches, wipe.steps) < ALIKE &&
         kg_sketches_unexplained(&history->sketches, wipe.steps) > LEAST_WIPING)
         return (kg_edit){KG_WIPE, .steps = wipe.steps};
+    if (wipe.steps && wipe.progress <= WIPED)
+        return (kg_edit){0};
     if (!wipe.steps && is_hard_cut(history))
         return is_fading(history) ? (kg_edit){KG_FADE, .steps = length_of_fade(history, 1)}
                                   : (kg_edit){KG_HARD_CUT, .steps = 1};
@@ -163,8 +212,18 @@ static void note_change(kg_cut_history *history, kg_wipe wipe) {
     bool goes_on = shows || ((history->changing || history->under_way) &&
                              history->steady <= KG_LINGERING_STEPS);
     history->changing = goes_on ? kg_min(history->changing + 1, RING) : 0;
-    if (!goes_on || history->in_shot > KG_LONGEST_TRANSITION / 2)
+    history->is_wiping = goes_on && (wipe.steps || history->is_wiping);
+    if (history->under_way && (!goes_on || history->in_shot > KG_LONGEST_TRANSITION / 2)) {
         history->under_way = KG_NO_CUT;
+        history->in_shot =
+            kg_min(history->in_shot, 1 + KG_LINGERING_STEPS); // Those before were mixed.
+    }
+}
+
+static void report_progress(const kg_cut_history *history, kg_edit *edit) {
+    edit->is_ending = history->under_way;
+    edit->in_progress = history->changing > 0;
+    edit->is_certain = edit->is_ending || history->is_wiping;
 }
 
 bool kg_is_cut(kg_cut_history *history, kg_motion *motion, const kg_pyramid *now,
@@ -181,7 +240,6 @@ bool kg_is_cut(kg_cut_history *history, kg_motion *motion, const kg_pyramid *now
     note_change(history, wipe);
     motion->edit = find_cut(history, wipe);
     kg_cut_kind kind = motion->edit.kind;
-    motion->edit.in_progress = history->changing > 0;
     // A shot may be one frame long, but chaos that lasts is no run of cuts.
     history->usual_misfit +=
         (kind == KG_HARD_CUT ? 0.4f : 1) * (sketch->misfit - history->usual_misfit);
@@ -190,11 +248,13 @@ bool kg_is_cut(kg_cut_history *history, kg_motion *motion, const kg_pyramid *now
         history->under_way = kind == KG_HARD_CUT ? KG_NO_CUT : kind;
         history->steady = 0;
     }
+    report_progress(history, &motion->edit);
     return kind != KG_NO_CUT;
 }
 
 void kg_cut_history_repeat(kg_cut_history *history, kg_motion *motion) {
     history->usual_misfit *= 0.8f; // A picture that is held for long is a calm shot.
     motion->light = 0;
-    motion->edit = (kg_edit){.in_progress = history->changing > 0};
+    motion->edit = (kg_edit){0};
+    report_progress(history, &motion->edit);
 }

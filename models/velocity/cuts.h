@@ -14,7 +14,8 @@ typedef struct {
     kg_seams seams;
     kg_cut_kind under_way; // A gradual transition that has been called a cut, and goes on.
     int changing, steady;  // Steps since a transition seemed to begin, and since it last showed.
-    int persisting;        // About how many steps have hinted at a dissolve.
+    bool is_wiping;
+    int persisting; // About how many steps have hinted at a dissolve.
 } kg_cut_history;
 
 // Call it for each step but the duplicates, with `motion->field` set. At a start, `before` is null

@@ -55,6 +55,8 @@ typedef struct {
     kg_cut_kind kind; // At a cut.
     int steps;        // At a cut: how many steps the edit has taken so far, duplicates aside.
     bool in_progress; // A dissolve or a wipe seems to be under way, so motion may be of two shots.
+    bool is_certain;  // It is no play of light.
+    bool is_ending;   // Its cut has been reported, and part of the old shot still shows.
 } kg_edit;
 
 // How far the content now in each cell has moved since the previous frame.

@@ -22,18 +22,22 @@ typedef struct {
     int count;
 } overlap;
 
-static overlap overlap_with(const kg_sketches *ring, int steps) {
-    float u = 0, v = 0;
-    for (int i = 0; i < steps; i++) {
-        u += kg_sketch_ago(ring, i)->u;
-        v += kg_sketch_ago(ring, i)->v;
-    }
+static overlap overlap_after(const kg_sketches *ring, int steps, float u, float v) {
     int x = (int)lrintf(u), y = (int)lrintf(v), columns = kg_sketch_ago(ring, 0)->columns;
     kg_bounds now = kg_sketch_ago(ring, 0)->picture, then = kg_sketch_ago(ring, steps)->picture;
     kg_bounds area = {kg_max(now.left, then.left + x), kg_max(now.top, then.top + y),
                       kg_min(now.right, then.right + x), kg_min(now.bottom, then.bottom + y)};
     return (overlap){area, columns, y * columns + x,
                      kg_max(area.right - area.left, 0) * kg_max(area.bottom - area.top, 0)};
+}
+
+static overlap overlap_with(const kg_sketches *ring, int steps) {
+    float u = 0, v = 0;
+    for (int i = 0; i < steps; i++) {
+        u += kg_sketch_ago(ring, i)->u;
+        v += kg_sketch_ago(ring, i)->v;
+    }
+    return overlap_after(ring, steps, u, v);
 }
 
 // Runs with `i` at each.
@@ -46,10 +50,9 @@ static float correlation(double ab, double aa, double bb) {
     return (float)(ab / sqrt(aa * bb + KG_SKETCH_UNIT * KG_SKETCH_UNIT));
 }
 
-float kg_sketches_likeness(const kg_sketches *ring, int steps) {
+static float likeness_over(const kg_sketches *ring, int steps, overlap common) {
     const kg_sketch *now = kg_sketch_ago(ring, 0);
     const int8_t *then = kg_sketch_ago(ring, steps)->structure;
-    overlap common = overlap_with(ring, steps);
     int ab = 0, aa = 0, bb = 0;
     FOR_EACH_SAMPLE(common) {
         ab += now->structure[i] * then[i - common.shift];
@@ -57,6 +60,14 @@ float kg_sketches_likeness(const kg_sketches *ring, int steps) {
         bb += then[i - common.shift] * then[i - common.shift];
     }
     return 5 * common.count < 2 * overlap_with(ring, 0).count ? NAN : correlation(ab, aa, bb);
+}
+
+float kg_sketches_likeness(const kg_sketches *ring, int steps) {
+    return likeness_over(ring, steps, overlap_with(ring, steps));
+}
+
+float kg_sketches_likeness_in_place(const kg_sketches *ring, int steps) {
+    return likeness_over(ring, steps, overlap_after(ring, steps, 0, 0));
 }
 
 // Adds up the novelty of the steps from `newest` ago to just short of `oldest` ago.

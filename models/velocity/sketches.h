@@ -24,6 +24,8 @@ static inline const kg_sketch *kg_sketch_ago(const kg_sketches *ring, int steps)
 int kg_sketches_shared(const kg_sketches *ring, int steps);
 // The correlation of their structure. NaN if the camera has left most of the earlier view behind.
 float kg_sketches_likeness(const kg_sketches *ring, int steps);
+// The same with no pan undone, for when a flash has misled the vectors.
+float kg_sketches_likeness_in_place(const kg_sketches *ring, int steps);
 // How far the change between them is made of what no motion explained. 1 is wholly.
 float kg_sketches_unexplained(const kg_sketches *ring, int steps);
 // In a blend, each tone stays between its first and its last. Gives how far the tones half way

@@ -36,6 +36,14 @@ static float slide(int frame, float x, float y) {
     return y < 30 ? 70 : is_text && scenery(frame >= BEGINS, 2 * x, 2 * y) > 120 ? 20 : 245;
 }
 
+static float slight_close_up(int frame, float x, float y) {
+    return frame < BEGINS ? first(frame, x, y) : first(frame, 32 + 0.8f * x, 19 + 0.8f * y);
+}
+
+static float dark_slide(int frame, float x, float y) {
+    return y > 90 ? 10 : 255 - slide(frame, x, y);
+}
+
 static float dissolve(int frame, float x, float y) {
     return first(frame, x, y) * (1 - progress(frame)) + second(frame, x, y) * progress(frame);
 }
@@ -51,6 +59,10 @@ static float wipe_right(int frame, float x, float y) {
 
 static float wipe_up(int frame, float x, float y) {
     return y >= (1 - progress(frame)) * PAINTED_HEIGHT ? second(frame, x, y) : first(frame, x, y);
+}
+
+static float wipe_between_stills(int frame, float x, float y) {
+    return scenery(x < (float)(frame - 3) * PAINTED_WIDTH / 20, x, y);
 }
 
 // The frames of the events of one type, as in "8 20".
@@ -72,14 +84,14 @@ static json_t *events_of(painter *paint) {
 
 static void hard_cuts_are_found_on_their_frame(void **state) {
     (void)state;
-    painter *const painters[] = {within_bars, close_up, slide};
+    painter *const painters[] = {within_bars, close_up, slight_close_up, slide, dark_slide};
     for (int i = 0; i < KG_COUNT(painters); i++)
         assert_string_equal(frames_of(events_of(painters[i]), "cut"), "8");
 }
 
 static void a_gradual_transition_is_one_cut_and_no_motion(void **state) {
     (void)state;
-    painter *const painters[] = {dissolve, fade, wipe_right, wipe_up};
+    painter *const painters[] = {dissolve, fade, wipe_right, wipe_up, wipe_between_stills};
     for (int i = 0; i < KG_COUNT(painters); i++) {
         json_t *events = events_of(painters[i]);
         char *rest;
@@ -132,6 +144,18 @@ static float flashes(int frame, float x, float y) {
     return first(frame, x, y) * (1 + light) + 45 * light;
 }
 
+// It lights the middle of a faint scene, and dies away.
+static float spot_flash(int frame, float x, float y) {
+    float light = frame < BEGINS
+                      ? 0
+                      : 4 * expf((float)(BEGINS - frame) - powf(hypotf(x - 160, y - 96) / 90, 2));
+    return (60 + 0.2f * first(frame, x, y)) * (1 + light);
+}
+
+static float next_line(int frame, float x, float y) {
+    return y > (frame < BEGINS ? 130 : 160) ? 245 : slide(0, x, y);
+}
+
 static float lights_off(int frame, float x, float y) {
     return frame >= BEGINS && frame < BEGINS + LASTS ? 0 : scenery(0, x, y);
 }
@@ -161,7 +185,8 @@ static float particles(int frame, float x, float y) {
 
 static void what_only_looks_like_a_cut_is_none(void **state) {
     (void)state;
-    painter *const painters[] = {flashes, lights_off, whip_pan, lorry, particles};
+    painter *const painters[] = {flashes,  spot_flash, next_line, lights_off,
+                                 whip_pan, lorry,      particles};
     for (int i = 0; i < KG_COUNT(painters); i++)
         assert_string_equal(text_of("%d:%s", i, frames_of(events_of(painters[i]), "cut")),
                             text_of("%d:", i));

@@ -274,8 +274,9 @@ static void report_movers(const camera *self, kg_background *background) {
     // dissolve, so a few movers before a still camera are believed.
     background->is_still =
         kg_drift_reach(self->fit.drift, &self->lens) < kg_least_speed(&self->lens);
+    kg_edit edit = background->motion->edit;
     background->in_transition =
-        background->motion->edit.in_progress && (!background->is_still || 10 * moving > cells);
+        edit.is_certain || (edit.in_progress && (!background->is_still || 10 * moving > cells));
     if (background->in_transition)
         memset(confidence, 0, sizeof(float) * cells);
     background->moving = background->in_transition ? 0 : (float)moving / (float)cells;

@@ -190,7 +190,8 @@ static kg_status process_objects(kg_stage *stage) {
     const kg_background *background = stage->inputs[BACKGROUND].product;
     const kg_picture *picture = &stage->frame->picture;
     kg_tracked *tracked = stage->product;
-    if (!self->has_started || !kg_has_vectors(background->transition))
+    if (!self->has_started || !kg_has_vectors(background->transition) ||
+        background->motion->edit.is_ending)
         kg_finder_start(self->finder, picture, background->interval);
     else if (background->transition == KG_TRANSITION_MEASURED && background->motion->is_idle)
         pass_idle_frame(self, picture, background);
