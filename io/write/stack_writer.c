@@ -56,7 +56,7 @@ static int open_series(kg_stack_writer *writer, const kg_image_series *analysed)
     writer->channels = sizes[KG_CHANNEL];
     writer->count = sizes[KG_CHANNEL] * sizes[KG_PLANE];
     writer->series = kg_arena_alloc(&writer->arena, writer->count, sizeof *writer->series);
-    if (!writer->series || !(writer->decoded = av_frame_alloc()))
+    if (!writer->series)
         return AVERROR(ENOMEM);
     for (int i = 0; i < writer->count; i++) {
         kg_reader_settings settings = {
@@ -78,6 +78,8 @@ kg_status kg_stack_writer_open(kg_stack_writer **writer, const char *path,
         return kg_out_of_memory(log);
     *self = (kg_stack_writer){log, .info = *info, filter, context, .channels = 1, .count = 1};
     av_strlcpy(self->path, path, sizeof self->path);
+    if (!(self->decoded = av_frame_alloc()))
+        return check(self, AVERROR(ENOMEM));
     return check(self, info->images ? open_series(self, info->images) : 0);
 }
 
@@ -214,28 +216,33 @@ static int write_page(const kg_stack_writer *writer) {
     return written ? 0 : latest_error();
 }
 
-// Null if it cannot be read.
-static const AVFrame *decode_page(kg_stack_writer *writer, kg_image_series *series,
-                                  const kg_video_frame *frame) {
+// False if it cannot be read.
+static bool decode_page(kg_stack_writer *writer, kg_image_series *series,
+                        const kg_video_frame *frame) {
     int place = (int)lrint(frame->time * av_q2d(kg_av_ratio(writer->info.rate)));
     if (place < series->count && kg_image_series_decode(series, place, writer->decoded) >= 0)
-        return writer->decoded;
+        return true;
     if (!writer->has_warned)
         kg_log(writer->log, KG_LOG_WARNING,
                "an image of frame %d cannot be read, so its page is black", place);
     writer->has_warned = true;
-    return NULL;
+    return false;
 }
 
 static int add_page(kg_stack_writer *writer, int index, const kg_video_frame *frame) {
-    const AVFrame *own = frame->ref->original ? frame->ref->original : frame->ref->pixels;
+    const AVFrame *own = frame->ref ? frame->ref->original : NULL;
+    if (!own) { // It was pushed.
+        kg_av_view(writer->decoded, &frame->picture);
+        own = writer->decoded;
+    }
     // A series is asked for its first page in any case, to learn whether that is signed.
     bool decodes = writer->count > 1 || (writer->series && !writer->tiff);
-    const AVFrame *image = decodes ? decode_page(writer, &writer->series[index], frame) : own;
-    int error = writer->tiff ? 0 : create(writer, image ? image : own);
+    bool is_lost = decodes && !decode_page(writer, &writer->series[index], frame);
+    const AVFrame *image = decodes && !is_lost ? writer->decoded : own;
+    int error = writer->tiff ? 0 : create(writer, image);
     if (writer->count > MOST_OPEN_FILES)
         kg_tiff_close(&writer->series[index].tiff);
-    if (error >= 0 && image)
+    if (error >= 0 && !is_lost)
         error = fill_page(writer, image);
     else if (error >= 0)
         memset(writer->page, 0, page_size(writer));

@@ -1,5 +1,5 @@
 // The mathematics of answers, on fields whose truth is known.
-#include "tests/support/support.h"
+#include "tests/support/fields.h"
 
 #include "pipeline/analysis/camera.h"
 #include "pipeline/analysis/gradients.h"
@@ -21,19 +21,9 @@ static kg_point centre_of(int cell) {
     return kg_cell_centre(cell % COLUMNS, cell / COLUMNS);
 }
 
-static kg_field sure_field(void) {
-    kg_field field = kg_field_alloc(&arena, WIDTH, HEIGHT);
-    assert_false(arena.failed);
-    for (int i = 0; i < CELLS; i++) {
-        field.confidence[i] = 0.9f;
-        field.contrast[i] = 10;
-    }
-    return field;
-}
-
 static void gradients_are_those_of_a_spiral(void **state) {
     (void)state;
-    kg_field field = sure_field();
+    kg_field field = sure_field(&arena, WIDTH, HEIGHT);
     for (int i = 0; i < CELLS; i++) {
         field.u[i] = 0.01f * centre_of(i).x - 0.02f * centre_of(i).y;
         field.v[i] = 0.01f * centre_of(i).y + 0.02f * centre_of(i).x;

@@ -1,5 +1,5 @@
 // The camera's motion and what moves against it, on fields whose truth is known.
-#include "tests/support/support.h"
+#include "tests/support/fields.h"
 
 #include "common/random.h"
 #include "pipeline/analysis/background/captions.h"
@@ -22,16 +22,6 @@ static kg_point centre_of(int cell) {
     return kg_cell_centre(cell % COLUMNS, cell / COLUMNS);
 }
 
-static kg_field sure_field(void) {
-    kg_field field = kg_field_alloc(&arena, WIDTH, HEIGHT);
-    assert_false(arena.failed);
-    for (int i = 0; i < CELLS; i++) {
-        field.confidence[i] = 0.9f;
-        field.contrast[i] = 10;
-    }
-    return field;
-}
-
 static void paint_mover(const kg_field *field, kg_box box, float u, float v) {
     for (int i = 0; i < CELLS; i++) {
         kg_point at = centre_of(i);
@@ -44,7 +34,7 @@ static void paint_mover(const kg_field *field, kg_box box, float u, float v) {
 }
 
 static kg_field field_of(kg_similarity move, double aspect) {
-    kg_field field = sure_field();
+    kg_field field = sure_field(&arena, WIDTH, HEIGHT);
     double c = cos(move.rotation * M_PI / 180) / move.zoom,
            s = sin(move.rotation * M_PI / 180) / move.zoom;
     for (int i = 0; i < CELLS; i++) {
@@ -100,7 +90,7 @@ static void a_wide_lens_gives_the_true_turn(void **state) {
     (void)state;
     const double focal = WIDTH / 2.0, turn = 0.01; // 90 degrees across.
     kg_lens lens = kg_lens_for(WIDTH, HEIGHT, 1, 90);
-    kg_field field = sure_field();
+    kg_field field = sure_field(&arena, WIDTH, HEIGHT);
     for (int i = 0; i < CELLS; i++) {
         double x = centre_of(i).x - lens.centre.x, y = centre_of(i).y - lens.centre.y;
         double depth = focal * cos(turn) - x * sin(turn);
@@ -132,7 +122,7 @@ static void only_vectors_that_pixels_bear_out_are_movers(void **state) {
             bool inside = x >= 80 && x < 160 && y >= 80 && y < 160;
             kg_plane_row(&now, y)[x] = kg_plane_row(&before, y)[x - 3 * inside] + 40;
         }
-    kg_field field = sure_field(), against = sure_field();
+    kg_field field = sure_field(&arena, WIDTH, HEIGHT), against = sure_field(&arena, WIDTH, HEIGHT);
     paint_mover(&field, (kg_box){40, 40, 300, 300}, 3, 0);
     kg_find_movers(&against, &field, &now, &before, &(kg_rigid_scene){0}, 0.2f);
     int moving = 0;
@@ -167,7 +157,7 @@ static void water_beside_a_bank_is_not_the_camera(void **state) {
     (void)state;
     kg_lens lens = kg_lens_for(WIDTH, HEIGHT, 1, 0);
     kg_random random = {3};
-    kg_field field = sure_field();
+    kg_field field = sure_field(&arena, WIDTH, HEIGHT);
     paint_mover(&field, (kg_box){0, 64, WIDTH, HEIGHT}, 1.5f, 0);
     // As long as it is exact, it is a pan under a banner.
     assert_near(fit(&field, &lens).drift.shift_x, 1.5, 0.01);
@@ -180,7 +170,7 @@ static void water_beside_a_bank_is_not_the_camera(void **state) {
 // A camera above flat ground, with a far wall and a near post, that travels and turns a little.
 static kg_field field_of_travel(const float travel[3], float pan) {
     const float focal = 420;
-    kg_field field = sure_field();
+    kg_field field = sure_field(&arena, WIDTH, HEIGHT);
     for (int i = 0; i < CELLS; i++) {
         float x = centre_of(i).x - WIDTH / 2.0f, y = centre_of(i).y - HEIGHT / 2.0f;
         float nearness = x > -150 && x < -125 ? 0.25f : fmaxf(y / focal / 2, 0.03f);
@@ -199,7 +189,7 @@ static void parallax_is_no_motion_but_a_mover_in_it_is(void **state) {
     for (int trial = 0; trial < 24; trial++) {
         float angle = (float)(trial * M_PI / 12), pan = kg_random_between(&random, -1, 1);
         const float travel[] = {0.15f * cosf(angle), 0, 0.3f * sinf(angle)};
-        kg_field field = field_of_travel(travel, pan), against = sure_field();
+        kg_field field = field_of_travel(travel, pan), against = sure_field(&arena, WIDTH, HEIGHT);
         // It keeps pace with a camera that goes sideways, and crosses the rays of any other.
         paint_mover(&field, mover, pan + 30 * travel[0], trial % 12 ? -4 * sinf(angle) - 3 : 0);
         jitter(&field, 0, 0.05f, &random);
@@ -233,7 +223,8 @@ static void traffic_under_a_panning_camera_is_no_parallax(void **state) {
 static void a_caption_is_fixed_but_a_followed_subject_is_not(void **state) {
     (void)state;
     kg_lens lens = kg_lens_for(WIDTH, HEIGHT, 1, 0);
-    kg_field field = field_of((kg_similarity){3, 0, 0, 1}, 1), against = sure_field();
+    kg_field field = field_of((kg_similarity){3, 0, 0, 1}, 1),
+             against = sure_field(&arena, WIDTH, HEIGHT);
     paint_mover(&field, (kg_box){16, 16, 120, 32}, 0, 0);
     paint_mover(&field, (kg_box){200, 140, 280, 310}, 0, 0);
     for (int i = 0; i < CELLS; i++) {

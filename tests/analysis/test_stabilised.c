@@ -3,6 +3,7 @@
 #include "common/random.h"
 #include "tests/support/media.h"
 #include "tests/support/painting.h"
+#include "tests/support/pushing.h"
 
 #include <math.h>
 #include <signal.h>
@@ -133,7 +134,8 @@ enum { SIDE = 160, PAGES = 14, DARK_PAGE = 8, CHANNELS = 2 };
 
 // Small steps among large ones, and a jump in the dark.
 static float drift_at(int page) {
-    return 1.3f * (float)(page - page / 3) + 0.07f * (float)page + (page > DARK_PAGE ? 19 : 0);
+    int large_steps = page - page / 3;
+    return 1.3f * (float)large_steps + 0.07f * (float)page + (page > DARK_PAGE ? 19 : 0);
 }
 
 // The second channel is one spot, whose centre tells the error.
@@ -216,6 +218,26 @@ static void a_deep_video_keeps_its_values_in_a_stack(void **state) {
     assert_int_equal(read_page("deep.tif", 2)[31 * SIDE + 17], 1000 + 31 * 17);
 }
 
+static void pushed_frames_are_written_too(void **state) {
+    (void)state;
+    uint8_t pixels[SIDE * SIDE];
+    for (int y = 0; y < SIDE; y++)
+        for (int x = 0; x < SIDE; x++)
+            pixels[y * SIDE + x] = (uint8_t)shaken(0, 0, (float)x, (float)y);
+    const char *const names[] = {"pushed.y4m", "pushed.tif"};
+    for (int i = 0; i < KG_COUNT(names); i++) {
+        kg_analyser *analyser =
+            analyser_with(settings_for(&(footage){"", "gray", SIDE, SIDE, FRAMES}, 1 + i, 0),
+                          ARGUMENTS("stabilised", names[i]));
+        for (int frame = 0; frame < FRAMES; frame++)
+            push(analyser, (kg_image){sizeof(kg_image), {pixels}, .timestamp = 40L * frame});
+        const kg_result *last;
+        assert_int_equal(kg_analyser_finish(analyser, &last), KG_OK);
+        kg_analyser_close(&analyser);
+        assert_int_equal(read_video(names[i]).count, FRAMES);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(shake_goes_and_the_pan_stays),
@@ -226,6 +248,7 @@ int main(void) {
         BACKGROUND_TEST(a_live_input_is_written_while_it_goes_on),
         cmocka_unit_test(a_stack_is_locked_with_its_depth_and_channels),
         cmocka_unit_test(a_deep_video_keeps_its_values_in_a_stack),
+        cmocka_unit_test(pushed_frames_are_written_too),
     };
     return cmocka_run_group_tests(tests, enter_folder, tear_down);
 }

@@ -4,10 +4,8 @@
 tests/bench/camera.py BUILD DATA [error] [path] [moving]
 """
 
-import argparse
 import itertools
 import json
-import tempfile
 import time
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +13,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from report import cost_of, output_of, print_table, stage_seconds
+from report import cost_of, output_of, print_table, run_parts, stage_seconds
 
 Frames = NDArray[np.uint8]
 Record = dict[str, Any]
@@ -65,7 +63,8 @@ def opencv_camera(before: Frames, now: Frames, threshold: float) -> list[float]:
     return [*shift, float(np.degrees(np.angle(factor))), abs(factor)]
 
 
-def bench_error(bench: Bench) -> None:
+def bench_error(*folders: Path) -> None:
+    bench = Bench(*folders)
     peers = {"OpenCV, default RANSAC (3 px)": 3.0, "OpenCV, RANSAC at 0.3 px": 0.3}
     found: dict[str, list[list[float]]] = {name: [] for name in ["kinegate", *peers]}
     costs: dict[str, list[float]] = {name: [] for name in found}
@@ -99,7 +98,8 @@ def drifting(picture: NDArray[np.float64], pixels: float, noise: float) -> Frame
     return np.array(np.clip(moved + random.normal(0.5, noise, moved.shape), 0, 255), np.uint8)
 
 
-def bench_path(bench: Bench) -> None:
+def bench_path(*folders: Path) -> None:
+    bench = Bench(*folders)
     cells = cv2.imread(str(bench.data / "lab/pc12.tif"), cv2.IMREAD_UNCHANGED)
     photo = cv2.imread(str(bench.data / "flow/middlebury-grove2/first.png"), cv2.IMREAD_GRAYSCALE)
     drifts = {
@@ -122,7 +122,8 @@ def bench_path(bench: Bench) -> None:
     print_table(["Error at the end, px", "Frames", "Lost", "`path`", "Sum of `dx`, `dy`"], rows)
 
 
-def bench_moving(bench: Bench) -> None:
+def bench_moving(*folders: Path) -> None:
+    bench = Bench(*folders)
     rows = []
     for video in [
         *sorted(bench.data.glob("scenes/moving-*.mp4")),
@@ -139,18 +140,6 @@ def bench_moving(bench: Bench) -> None:
     print_table(["Share of the frame", "The labelled subject", "`motion.moving`"], rows)
 
 
-def main() -> None:
-    parts = {"error": bench_error, "path": bench_path, "moving": bench_moving}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("build", type=Path)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
-    given = parser.parse_args()
-    cv2.setNumThreads(1)
-    with tempfile.TemporaryDirectory() as scratch:
-        for name in given.parts:
-            parts[name](Bench(given.build, given.data, Path(scratch)))
-
-
 if __name__ == "__main__":
-    main()
+    cv2.setNumThreads(1)
+    run_parts(__doc__, {"error": bench_error, "path": bench_path, "moving": bench_moving})

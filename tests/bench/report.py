@@ -1,10 +1,12 @@
 """What the benchmarks share: running programs, scoring, and printing Markdown tables."""
 
+import argparse
 import re
 import resource
 import subprocess
+import tempfile
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,6 +43,20 @@ def cost_of(*words: object, folder: Path | None = None) -> Cost:
     if done.returncode:
         raise SystemExit(f"failed: {' '.join(command[2:])}\n{done.stdout}")
     return Cost(seconds, cpu, int(done.stdout.split()[-1]) / 1024, done.stdout)
+
+
+def run_parts(
+    description: str | None, parts: dict[str, Callable[[Path, Path, Path], None]]
+) -> None:
+    """Calls each part that is asked for, with the build, the data and a scratch folder."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("build", type=Path)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in given.parts:
+            parts[name](given.build.resolve(), given.data.resolve(), Path(scratch))
 
 
 def stage_seconds(printed: str) -> dict[str, float]:

@@ -4,15 +4,13 @@
 tests/bench/stabilised.py BUILD DATA [shake] [speed] [lock]
 """
 
-import argparse
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from report import cost_of, output_of, print_table
+from report import cost_of, output_of, print_table, run_parts
 
 Frames = NDArray[np.uint8]
 Floats = NDArray[np.float64]
@@ -108,7 +106,7 @@ def specimens(data: Path) -> Iterator[tuple[str, Floats, list[Floats]]]:
     yield "Tissue, 100 photons a pixel", drift, frames
     yield "The same, bleached to a fifth", drift, [f * 0.96**n for n, f in enumerate(frames)]
     yield "The same, 10 photons a pixel", drift, [f / 10 for f in frames]
-    jumps = drift + np.outer(np.arange(40) // 15, [22, -14])
+    jumps = np.array(drift + np.outer(np.arange(40) // 15, [22, -14]), np.float64)
     yield "The same, with jumps of 26 px", jumps, [100 * shifted(still, *at) for at in jumps]
     crawling = tissue() * (blurred_noise(random, 15) > 0.5)
     others = [100 * shifted(crawling, x + n / 2, y) for n, (x, y) in enumerate(drift)]
@@ -153,18 +151,6 @@ def bench_lock(build: Path, data: Path, scratch: Path) -> None:
     print_table(["Mean (largest) drift left, px", "kinegate", "OpenCV"], rows)
 
 
-def main() -> None:
-    parts = {"shake": bench_shake, "speed": bench_speed, "lock": bench_lock}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("build", type=Path)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
-    given = parser.parse_args()
-    cv2.setNumThreads(1)
-    with tempfile.TemporaryDirectory() as scratch:
-        for name in given.parts:
-            parts[name](given.build.resolve(), given.data.resolve(), Path(scratch))
-
-
 if __name__ == "__main__":
-    main()
+    cv2.setNumThreads(1)
+    run_parts(__doc__, {"shake": bench_shake, "speed": bench_speed, "lock": bench_lock})

@@ -15,7 +15,7 @@ struct kg_camera_path {
 
     kg_similarity to_key, from_key;
     bool has_key, was_found;
-    float in_view;
+    float in_view, match;
     int misses; // Steps in a row that matched the key frame poorly.
 };
 
@@ -52,13 +52,15 @@ static void take_key_frame(kg_camera_path *path, const kg_camera_step *step) {
 
 static void anchor(kg_camera_path *path, const kg_plane *now, kg_similarity last_place) {
     kg_alignment found = kg_key_frame_align(path->key, now, path->from_key);
-    // The vectors may have failed, as after a blank frame or a jump.
-    if (path->searches && found.match < LEAST_MATCH) {
+    // The vectors may have failed, as after a blank frame or a jump. A match that dwindles is no
+    // sign of it.
+    if (path->searches && found.match < (path->match > 0 ? path->match / 2 : LEAST_MATCH)) {
         kg_alignment sought =
             kg_key_frame_align(path->key, now, kg_key_frame_search(path->key, now, last_place));
         found = sought.match > 1.2f * found.match ? sought : found;
     }
     path->in_view = found.in_view;
+    path->match = found.match;
     path->from_key = found.move;
     path->was_found |= found.is_found;
     path->misses = found.match > LEAST_MATCH ? 0 : path->misses + 1;

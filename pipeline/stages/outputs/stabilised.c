@@ -66,7 +66,7 @@ static kg_status plan_stabilised(kg_stage *stage) {
     const char *path = self->settings.path;
     kg_will_write(stage, path);
     stage->inputs[PATCHES].unused = !self->lock;
-    stage->inputs[SOURCE].wants |= is_stack(self) ? KG_WANT_ORIGINALS : KG_WANT_COLOUR;
+    stage->inputs[SOURCE].wants |= KG_WANT_COLOUR | (is_stack(self) ? KG_WANT_ORIGINALS : 0);
     if (is_stack(self) && kg_path_is_url(path))
         return kg_fail(stage->log, KG_INVALID, "a TIFF stack goes to a file, and not to a URL");
     if (is_stack(self))
