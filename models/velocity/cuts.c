@@ -10,14 +10,15 @@ static const float CALM_MISFIT = 0.06f;
 static const float ALIKE = 0.65f, UNLIKE = 0.38f;
 // Of a picture's area: less than the first with structure is blank, and the second shows a scene.
 static const float BLANK = 0.1f, SCENE = 0.35f;
-// The evidence that a blend needs: if it has looked like a dissolve all along; if it is too slow to
-// be something that sweeps past the lens; and otherwise.
-static const float LIKELY_BLEND = 0.27f, SLOW_BLEND = 0.45f, SURE_BLEND = 0.5f;
+// The evidence that a blend needs: if it has looked like a dissolve all along; if nothing is left
+// of the old view, as a passer-by would have left something; and otherwise.
+static const float LIKELY_BLEND = 0.27f, WHOLE_BLEND = 0.45f, SURE_BLEND = 0.62f;
+static const float STILL_BLENDING = 0.5f; // What is unexplained over its later half.
 // A dissolve may have as little persistence as the first. Large movers give less than the second.
 static const float SOME_PERSISTENCE = 0.15f, HIGH_PERSISTENCE = 0.27f;
 static const float FLASH_LEVELS = 40; // No dissolve changes the light so much in a step.
-// A wipe is a cut once it has got so far, with so much unexplained.
-static const float WIPED = 0.6f, LEAST_WIPING = 0.2f;
+// A wipe is a cut once it has got so far, with so much unexplained and so small a detour.
+static const float WIPED = 0.6f, LEAST_WIPING = 0.55f, MOST_DETOUR = 0.2f;
 enum { RING = KG_LONGEST_TRANSITION + 1, LONGEST_FLASH = 4 };
 
 static const kg_sketch *sketch_ago(const kg_cut_history *history, int steps) {
@@ -109,11 +110,15 @@ static kg_cut_kind blend_over(const kg_cut_history *history, int steps) {
     // Two slides are laid out alike.
     bool is_slide = expected && sketch_ago(history, 0)->unchanged > 0.8f &&
                     is_like_new_slide(tones_since(history, steps));
-    if (!(kg_sketches_likeness(&history->sketches, steps) < (is_slide ? 0.8f : UNLIKE)) ||
-        has_returned(history, steps))
+    float likeness = kg_sketches_likeness(&history->sketches, steps);
+    if (!(likeness < (is_slide ? 0.8f : UNLIKE)) || has_returned(history, steps))
         return KG_NO_CUT;
     bool fades = steps_to_faintest(history, steps) > 0;
     if (!fades && !is_light_steady(tones_since(history, 1), FLASH_LEVELS))
+        return KG_NO_CUT;
+    // What hid the view and has left is long over.
+    if (!fades &&
+        !(kg_sketches_unexplained(&history->sketches, kg_divide_up(steps, 2)) > STILL_BLENDING))
         return KG_NO_CUT;
     float misfit = 0;
     for (int i = 0; i < steps; i++)
@@ -122,12 +127,10 @@ static kg_cut_kind blend_over(const kg_cut_history *history, int steps) {
                      (fades ? 0 : 2 * kg_sketches_detour(&history->sketches, steps));
     blending -=
         3 / sqrtf((float)kg_sketches_shared(&history->sketches, steps)); // What chance can give.
-    return blending < (expected      ? LIKELY_BLEND
-                       : steps >= 16 ? SLOW_BLEND
-                                     : SURE_BLEND)
-               ? KG_NO_CUT
-           : fades ? KG_FADE
-                   : KG_DISSOLVE;
+    float needed = expected                         ? LIKELY_BLEND
+                   : fades || likeness < UNLIKE / 2 ? WHOLE_BLEND
+                                                    : SURE_BLEND;
+    return blending < needed ? KG_NO_CUT : fades ? KG_FADE : KG_DISSOLVE;
 }
 
 // A blank picture is passed over, so that a flash or a spell of darkness is no cut if the same
@@ -184,7 +187,8 @@ static kg_edit find_cut(const kg_cut_history *history, kg_wipe wipe) {
         return (kg_edit){0};
     if (wipe.progress > WIPED && wipe.steps < history->in_shot &&
         kg_sketches_likeness(&history->sketches, wipe.steps) < ALIKE &&
-        kg_sketches_unexplained(&history->sketches, wipe.steps) > LEAST_WIPING)
+        kg_sketches_unexplained(&history->sketches, wipe.steps) > LEAST_WIPING &&
+        kg_sketches_detour(&history->sketches, wipe.steps) < MOST_DETOUR)
         return (kg_edit){KG_WIPE, .steps = wipe.steps};
     if (wipe.steps && wipe.progress <= WIPED)
         return (kg_edit){0};

@@ -51,6 +51,7 @@ def filtered(scratch: Path, graph: str, *inputs: Path) -> Path:
 def edited(data: Path, scratch: Path) -> Iterator[tuple[str, Case]]:
     bikes = data / "clips/test/bikes.mp4"
     yield "`bikes`", (bikes, frames_in(BIKES))
+    yield "`bikes`, cropped upright", (filtered(scratch, "crop=152:272", bikes), frames_in(BIKES))
     upright = filtered(scratch, "crop=152:272,pad=484:272:166:0", bikes)
     yield "`bikes`, upright between bars", (upright, frames_in(BIKES))
     yield "`tears_of_steel`", (data / "clips/train/tears_of_steel.webm", frames_in(TEARS))
