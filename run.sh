@@ -8,5 +8,5 @@ root=$(cd "$(dirname "$0")" && pwd)
 install_packages "$build_packages"
 build "$root/build" kinegate
 # With no arguments, all that -y can replace is the sample's own result.
-[ $# -gt 0 ] || set -- "$root/samples/city.mp4" -y
+[ $# -gt 0 ] || set -- "$root/samples/rendered.mp4" -y
 exec "$root/build/kinegate" run "$@"

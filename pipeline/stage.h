@@ -1,7 +1,7 @@
 // What a stage is, and what the pipeline does for it.
 //
-// pipeline/stages/NAME.c defines `const kg_stage_type kg_NAME_stage`, and the build lists it. Its
-// product is declared in pipeline/stages/NAME.h. stages/vectors.c is a short example.
+// pipeline/stages/KIND/NAME.c defines `const kg_stage_type kg_NAME_stage`, and the build lists it.
+// Its product is declared in NAME.h beside it. stages/outputs/vectors.c is a short example.
 //
 // A stage's hooks never run at the same time as each other, and it sees frames in order. Different
 // stages run at the same time, on different frames and on any thread.

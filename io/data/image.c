@@ -1,6 +1,7 @@
 #include "io/data/image.h"
 
 #include "io/convert/converter.h"
+#include "io/convert/recolour.h"
 #include "io/data/output.h"
 #include "io/read/image_file.h"
 #include "io/read/image_series.h"
@@ -153,8 +154,17 @@ static int convert_for_still(const kg_picture *picture, int width, int height,
         return AVERROR(ENOMEM);
     kg_av_view(view, picture);
     kg_scaler scaler = {0};
-    kg_layout layout = {width, height, format, true, AVCOL_SPC_SMPTE170M};
+    // To change the matrix of YUV, swscale would go through RGB.
+    bool is_yuv = format == AV_PIX_FMT_YUV420P;
+    kg_layout layout = {width, height, format, !is_yuv || picture->full_range,
+                        is_yuv ? view->colorspace : AVCOL_SPC_SMPTE170M};
     int error = kg_scale(&scaler, view, &layout, converted);
+    if (error >= 0 && is_yuv) {
+        kg_picture scaled = kg_av_picture(*converted);
+        kg_recolour_for_jpeg(&scaled);
+        (*converted)->color_range = AVCOL_RANGE_JPEG;
+        (*converted)->colorspace = AVCOL_SPC_SMPTE170M;
+    }
     kg_scaler_close(&scaler);
     av_frame_free(&view);
     return error;

@@ -1,6 +1,5 @@
 #include "pipeline/page/lazy_jpeg.h"
 
-#include "io/convert/recolour.h"
 #include "io/data/image.h"
 
 #include <stdlib.h>
@@ -33,10 +32,8 @@ void kg_lazy_jpeg_hold(kg_lazy_jpeg **place, kg_lazy_jpeg *jpeg) {
 
 bool kg_lazy_jpeg_encode(kg_lazy_jpeg *jpeg) {
     pthread_mutex_lock(&jpeg->lock);
-    if (!jpeg->bytes) {
-        kg_recolour_for_jpeg(&jpeg->picture);
+    if (!jpeg->bytes)
         jpeg->bytes = kg_jpeg_encode(&jpeg->picture, LONGEST_SIDE, &jpeg->arena, &jpeg->size);
-    }
     bool is_encoded = jpeg->bytes;
     pthread_mutex_unlock(&jpeg->lock);
     return is_encoded;

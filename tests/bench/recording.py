@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""What recording costs on a still, noisy 1080p camera at 25 frames a second: recording.py DATA
+"""What a still, noisy 1080p camera costs to watch and to record: recording.py DATA
 
 Everything runs on one thread. A live run takes as long as the footage, which is 14 s.
 """
@@ -43,6 +43,7 @@ def main() -> None:
         run = [arguments.kinegate.resolve(), "run", camera, "--live", "--threads", 1]
         commands = {
             "FFmpeg, only decoding": decode,
+            "`--events`": [*run, "--events", "events.jsonl"],
             "Unmarked segments": [*run, "--unmarked", "-o", "all/%d.mp4", "--segment", 4],
             "`--clips` with a 10 s lead-in": [*run, "--clips", "clips/%d.mp4", *LEAD_IN],
             "The same with objects drawn": [*run, "-c", "drawn.yaml", *LEAD_IN],
