@@ -120,8 +120,8 @@ static inline float square(float value) {
     return value * value;
 }
 
-static inline float across_at(const float *pixel, int reach) {
-    return pixel[reach] - pixel[-reach];
+static inline float across_at(const float *plane, int i, int reach) {
+    return plane[i + reach] - plane[i - reach];
 }
 
 static void compare(const kg_scene_pixels *scene, int first) {
@@ -133,15 +133,15 @@ static void compare(const kg_scene_pixels *scene, int first) {
         float gain = s.gain[i], lit = known.mean.y[i] * gain, now = s.frame.y[i], dy = now - lit;
         float du = s.frame.u[i] - known.mean.u[i] * gain,
               dv = s.frame.v[i] - known.mean.v[i] * gain;
-        float was_x = across_at(known.mean.y + i, 1), was_y = across_at(known.mean.y + i, s.stride);
-        float now_x = across_at(s.frame.y + i, 1), now_y = across_at(s.frame.y + i, s.stride);
+        float was_x = across_at(known.mean.y, i, 1), was_y = across_at(known.mean.y, i, s.stride);
+        float now_x = across_at(s.frame.y, i, 1), now_y = across_at(s.frame.y, i, s.stride);
         float was_edge = square(was_x) + square(was_y), now_edge = square(now_x) + square(now_y);
 
         // Edges that are a little out of register, new light and chroma that bleeds all add noise.
         float misplaced = square(slack + fabsf(gain - 1)) * was_edge / 4, relit = square(gain - 1);
-        float bleed = square(across_at(s.frame.u + i, 2)) + square(across_at(s.frame.v + i, 2)) +
-                      square(across_at(s.frame.u + i, 2 * s.stride)) +
-                      square(across_at(s.frame.v + i, 2 * s.stride));
+        float bleed = square(across_at(s.frame.u, i, 2)) + square(across_at(s.frame.v, i, 2)) +
+                      square(across_at(s.frame.u, i, 2 * s.stride)) +
+                      square(across_at(s.frame.v, i, 2 * s.stride));
         float luma = LUMA_NOISE + known.luma_variance[i] + square(LUMA_SHARE * lit) + misplaced +
                      200 * relit + 0.01f * now_edge;
         float chroma = CHROMA_NOISE + known.chroma_variance[i] + misplaced / 32 + 50 * relit +
@@ -161,7 +161,8 @@ static void compare(const kg_scene_pixels *scene, int first) {
         float shade = (now + 4) / (known.mean.y[i] + 4);
         float kept = 2 * shade * (now_x * was_x + now_y * was_y) /
                      (now_edge + shade * shade * was_edge + EDGE_NOISE);
-        change -= (dy < 0) & (now > DEEP_SHADOW * lit) & (change > 0) ? SHADOW_WEIGHT * kept : 0;
+        float darkened = (dy < 0) & (now > DEEP_SHADOW * lit) ? SHADOW_WEIGHT : 0;
+        change -= (change > 0 ? darkened : 0) * kept;
 
         // A young memory of a place where things have moved may be of one of them.
         float trust = s.reliability * kg_smaller(known.age[i] * (1 / TRUST_SECONDS), 1);

@@ -3,6 +3,7 @@
 #include "tests/support/painting.h"
 
 #include "common/random.h"
+#include "models/core/cpu.h"
 #include "pipeline/analysis/geometry.h"
 
 #include <stdio.h>
@@ -29,6 +30,18 @@ static float cover(kg_box box, float x, float y) {
     return kg_box_area(kg_box_common(box, box_at(x, y, 1, 1)));
 }
 
+// Painting takes most of these tests' time, so the ground is kept for whole pixels.
+static float ground(float x, float y) {
+    static float kept[PAINTED_HEIGHT][PAINTED_WIDTH];
+    int column = (int)x, row = (int)y;
+    if ((float)column != x || (float)row != y || column != kg_clamp(column, 0, PAINTED_WIDTH - 1) ||
+        row != kg_clamp(row, 0, PAINTED_HEIGHT - 1))
+        return 60 + scenery(0, x, y) / 2;
+    if (kept[row][column] == 0)
+        kept[row][column] = 60 + scenery(0, x, y) / 2;
+    return kept[row][column];
+}
+
 static float clear(int frame, float x, float y) {
     static kg_box things[MOST_THINGS];
     static choreography *placed_by;
@@ -37,8 +50,10 @@ static float clear(int frame, float x, float y) {
         memset(things, 0, sizeof things);
         (placed_by = place)((float)(placed_at = frame), things);
     }
-    float grey = 60 + scenery(0, x, y) / 2;
-    for (int i = 0; i < MOST_THINGS && cover(pillar, x, y) == 0; i++) {
+    float grey = ground(x, y);
+    for (int i = 0; i < MOST_THINGS; i++) {
+        if (x < things[i].left - 1 || x > things[i].right + 1 || cover(pillar, x, y) > 0)
+            continue;
         float share = cover(things[i], x, y);
         kg_point at = kg_point_minus((kg_point){x, y}, kg_box_centre(things[i]));
         at = kg_point_scaled(at, 64 / kg_box_longer_side(things[i]));
@@ -120,7 +135,7 @@ static void passing(float frame, kg_box *things) {
     things[0] = box_at(-60 + 5 * frame, 100, 40, 28);
 }
 
-static void masks_are_exact_in_every_format(void **state) {
+static void masks_are_exact_in_every_format_and_on_every_cpu(void **state) {
     (void)state;
     film(passing, clear, 31);
     kg_arena arena = {0};
@@ -145,6 +160,13 @@ static void masks_are_exact_in_every_format(void **state) {
         kinegate("run", "clip.y4m", "--masks", path);
         kg_picture same = picture_at(path, 30, &arena);
         assert_near(mean_difference(&same.planes[0], &mask.planes[0]), 0, 0);
+    }
+    for (kg_cpu cpu = 0; cpu < KG_CPU_BEST; cpu++) {
+        if (kg_cpu_choose(cpu) != cpu)
+            continue;
+        kinegate("run", "clip.y4m", "-y", "--cpu", kg_cpu_names[cpu], "--masks", "masks.y4m");
+        kg_picture other = picture_at("masks.y4m", 30, &arena);
+        assert_near(mean_difference(&other.planes[0], &mask.planes[0]), 0, 0.1);
     }
     assert_contains(try_kinegate("run", "clip.y4m", "--masks", "masks.mp4").err, ".y4m or .mkv");
     kg_arena_free(&arena);
@@ -202,6 +224,41 @@ static void two_that_meet_keep_their_identities(void **state) {
     }
 }
 
+static void overtaking(float frame, kg_box *things) {
+    things[0] = box_at(20 + 4 * frame, 86, 44, 26);
+    things[1] = box_at(-70 + 7 * frame, 110, 44, 26);
+}
+
+// They come in as one, and part.
+static void parting(float frame, kg_box *things) {
+    things[0] = box_at(-30 + 4 * frame, 84 - 0.6f * kg_larger(frame - 14, 0), 36, 26);
+    things[1] = box_at(-30 + 4 * frame, 108 + 0.6f * kg_larger(frame - 14, 0), 36, 26);
+}
+
+static void two_that_touch_are_counted_as_two(void **state) {
+    (void)state;
+    choreography *pairs[] = {overtaking, parting};
+    for (int i = 0; i < KG_COUNT(pairs); i++) {
+        film(pairs[i], clear, 52);
+        answers found = analyse(GATE);
+        assert_string_equal(found.events, "start right right end");
+        assert_int_equal(id_on(found, 51, 0) * id_on(found, 51, 1), 1 * 2);
+    }
+}
+
+static void pulling_away(float frame, kg_box *things) {
+    things[0] = box_at(70 + 0.1f * powf(kg_larger(frame - 55, 0), 2), 100, 60, 30);
+}
+
+static void a_parked_car_leaves_no_ghost(void **state) {
+    (void)state;
+    film(pulling_away, clear, 96);
+    answers found = analyse(GATE);
+    assert_string_equal(found.events, "start right end");
+    assert_int_equal(id_on(found, 95, 0), 1);
+    assert_int_equal(last_id(found), 1);
+}
+
 static void creeping(float frame, kg_box *things) {
     things[0] = box_at(140 + 0.16f * frame, 100, 90, 50);
 }
@@ -247,6 +304,11 @@ static float headlights(int frame, float x, float y) {
     return clear(frame, x, y) * (0.5f + 0.6f * expf(-across * across - down * down));
 }
 
+static float passing_shadow(int frame, float x, float y) {
+    float outside = kg_length(x - 440 + 8 * (float)frame, 2 * (y - 155)) - 40;
+    return clear(frame, x, y) * kg_clampf(0.55f + outside / 12, 0.55f, 1);
+}
+
 static float hunting_focus(int frame, float x, float y) {
     float blur = frame > 8 ? 2.5f * fabsf(sinf((float)frame / 6)) : 0;
     return (clear(frame, x - blur, y) + clear(frame, x + blur, y) + clear(frame, x, y - blur) +
@@ -280,10 +342,11 @@ static float river(int frame, float x, float y) {
 
 static void nuisances_are_no_objects_and_hide_none(void **state) {
     (void)state;
-    nuisance *troubles[] = {shake, flicker_and_switch, lamp, headlights, hunting_focus, corruption,
-                            snow,  swaying_branches,   river};
+    nuisance *troubles[] = {shake,         flicker_and_switch, lamp, headlights,
+                            hunting_focus, corruption,         snow, swaying_branches,
+                            river,         passing_shadow};
     for (int i = 0; i < KG_COUNT(troubles); i++) {
-        film(passing, troubles[i], 56);
+        film(passing, troubles[i], 50);
         answers found = analyse(GATE);
         assert_string_equal(text_of("%d: %s, %d", i, found.events, last_id(found)),
                             text_of("%d: start right end, 1", i));
@@ -304,10 +367,12 @@ static void a_busy_corner_hides_no_arrival(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(masks_are_exact_in_every_format),
+        cmocka_unit_test(masks_are_exact_in_every_format_and_on_every_cpu),
         cmocka_unit_test(what_stops_stays_boxed_and_is_counted_once),
         cmocka_unit_test(an_identity_outlasts_a_pillar),
         cmocka_unit_test(two_that_meet_keep_their_identities),
+        cmocka_unit_test(two_that_touch_are_counted_as_two),
+        cmocka_unit_test(a_parked_car_leaves_no_ghost),
         cmocka_unit_test(slow_travel_and_approach_are_objects),
         cmocka_unit_test(a_fast_car_crosses_every_line_at_5_frames_a_second),
         cmocka_unit_test(nuisances_are_no_objects_and_hide_none),

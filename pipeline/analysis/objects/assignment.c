@@ -20,7 +20,7 @@ static const float COLOUR_WEIGHT = 0.4f;
 static const float CLAIM_WEIGHT = 0.1f;
 static const float VECTOR_WEIGHT = 0.3f;
 
-static const float REST_SECONDS = 0.3f;
+static const float REST_SECONDS = 0.3f, NEW_SECONDS = 0.3f;
 static const float GHOST_OUTLINE = 1.5f;
 
 // The tracks that share a blob.
@@ -72,8 +72,10 @@ void kg_track_take(kg_tracker *tracker, kg_tracklet *track, int y, int left, int
         sighting->inherited += right - left;
         sighting->parent = before;
     }
-    add_outline(tracker, sighting, left, y);
-    add_outline(tracker, sighting, right - 1, y);
+    if (left > 0 && tracker->view.evidence[row + left - 1] <= 0)
+        add_outline(tracker, sighting, left, y);
+    if (tracker->view.evidence[row + right] <= 0)
+        add_outline(tracker, sighting, right - 1, y);
     uint16_t label = (uint16_t)kg_track_label(tracker, track);
     for (int x = left; x < right; x++)
         tracker->view.labels[row + x] = label;
@@ -139,7 +141,7 @@ static crowd claimants_of(kg_tracker *tracker, const kg_blob *blob, bool is_left
         if (!claim || 5 * claim < kg_min(track->claimed, blob->area) ||
             !is_present(tracker, track) || (is_left_behind && track->id && !is_at_rest(track)))
             continue;
-        if (lies_apart(tracker, track, blob)) {
+        if ((float)blob->area > KG_CRUMB * track->area && lies_apart(tracker, track, blob)) {
             track->sighting.shed += claim;
         } else if (may_share(track, claim) && owners.count < MOST_IN_A_CROWD - 1) {
             owners.tracks[owners.count++] = track;
@@ -152,6 +154,22 @@ static crowd claimants_of(kg_tracker *tracker, const kg_blob *blob, bool is_left
                                     most > LEAST_NEIGHBOUR * owners.tracks[0]->area)))
         owners.tracks[owners.count++] = other;
     return owners;
+}
+
+// New candidates that meet, and move alike, are pieces of one thing coming into view.
+static void drop_new_pieces(crowd *owners) {
+    for (int i = owners->count - 1; i >= 0; i--) {
+        const kg_tracklet *piece = owners->tracks[i];
+        bool is_redundant = false;
+        for (int j = 0; j < owners->count; j++) {
+            const kg_tracklet *other = owners->tracks[j];
+            is_redundant |= j != i && other->area >= piece->area &&
+                            kg_moves_alike(piece->step, other->step, 0.2f, 0.4f);
+        }
+        if (is_redundant && !piece->id && piece->age < NEW_SECONDS &&
+            piece->alone < KG_BRIEFLY_ALONE)
+            owners->tracks[i] = owners->tracks[--owners->count];
+    }
 }
 
 // The track that a blob lies in, as a piece of it. Objects come first.
@@ -205,10 +223,10 @@ static kg_tracklet *owner_of(const kg_tracker *tracker, const crowd *owners, int
     return owner;
 }
 
-// Where an object's pixels may be, unless it is a candidate or still coming into the frame.
+// Where an object's pixels may be, unless it is new or still coming into the frame.
 static kg_box range_of(const kg_tracker *tracker, const kg_tracklet *track, bool is_alone) {
     kg_box frame = kg_raster_box(&tracker->view.raster), box = track->shown;
-    if (!track->id && is_alone)
+    if ((!track->id || track->age < 2 * NEW_SECONDS) && is_alone)
         return frame;
     kg_box range = padded(track->expected, RANGE + tracker->interval, 3);
     return (kg_box){box.left < 2 ? 0 : range.left, box.top < 2 ? 0 : range.top,
@@ -257,6 +275,7 @@ static void divide(kg_tracker *tracker, crowd *owners, const kg_blob *blob) {
 static void share_out(kg_tracker *tracker, const kg_blob *blob) {
     bool is_left_behind = is_ghost(tracker, blob);
     crowd owners = claimants_of(tracker, blob, is_left_behind);
+    drop_new_pieces(&owners);
     bool is_weak = !owners.count ||
                    (owners.count == 1 && !owners.tracks[0]->id && !owners.tracks[0]->is_promising);
     kg_tracklet *taker = is_weak && !is_left_behind ? host_of(tracker, blob, true) : NULL;

@@ -12,7 +12,7 @@ enum {
 
 static const float LEAST_SHARE = 2e-4f; // Of the frame, that an object covers.
 static const float FALL_RATE = 3;       // A speck's own sizes a second.
-static const float OVER_SPECKS = 4;     // How many times their area an object must have.
+static const float OVER_SPECKS = 8;     // How many times their area an object must have.
 
 void kg_blobs_alloc(kg_blobs *found, kg_arena *arena, const kg_raster *raster) {
     size_t most = (size_t)raster->height * (raster->width / 2 + 1);
@@ -108,7 +108,7 @@ void kg_blobs_find(kg_blobs *found, const float *plane, const kg_cues *cues) {
     qsort(all, count, sizeof *all, larger_first);
     float least = LEAST_SHARE * (float)(raster->width * raster->height);
     least = kg_larger(least, OVER_SPECKS * speck_area(all, count, cues, least));
-    found->least_area = kg_larger(least, found->least_area / (1 + cues->interval));
+    found->least_area = kg_larger(least, found->least_area / (1 + cues->interval / 3));
     for (found->count = 0; found->count < kg_min(count, KG_MOST_BLOBS) &&
                            (float)all[found->count].area >= found->least_area / 3;
          found->count++)

@@ -22,6 +22,7 @@ static const float LOOSELY = 0.45f;
 static const float CLOSELY = 0.18f;
 static const float SPEED_NOISE = 3;
 static const float MOST_SPRAWL = 1.6f; // The box around two parts, over the sum of theirs.
+static const float CRUMB_GAP = 0.35f;  // In the sizes of the whole.
 static const float FRAGMENT = 0.4f;    // Of the area of the whole.
 
 // Sums over a band of a sighting's pixels, across one axis.
@@ -175,11 +176,17 @@ static bool adjoins(kg_box part, kg_box whole) {
     return kg_box_gap(part, whole) < 2 + 0.1f * sqrtf(kg_box_area(whole));
 }
 
+// A cell that lies across an outline has a blend of two vectors, so those of a sliver mean little.
+static bool is_sliver(const kg_tracker *tracker, kg_box box) {
+    kg_point size = kg_box_size(box);
+    return kg_smaller(size.x, size.y) * (float)tracker->view.raster.scale < 1.5f * KG_CELL;
+}
+
 static bool has_slipped(const kg_tracker *tracker, kg_rift *rift, const cut *slip) {
     rift->slippage = kg_point_scaled(rift->slippage, 1 - kg_rate_for(tracker, 1));
-    if (!slip->is_found)
-        return false;
     const slice *a = &slip->sides[0], *b = &slip->sides[1];
+    if (!slip->is_found || is_sliver(tracker, a->box) || is_sliver(tracker, b->box))
+        return false;
     rift->slippage = kg_point_plus(rift->slippage, kg_point_minus(mean_step(b), mean_step(a)));
     return kg_point_length(rift->slippage) > 2 + SLIP * sqrtf(kg_smaller(a->area, b->area));
 }
@@ -292,10 +299,15 @@ static bool seems_part_of(const kg_tracker *tracker, const kg_tracklet *part,
     const kg_detection *seen = &part->sighting;
     kg_box core =
         kg_box_about(kg_box_centre(seen->box), kg_point_scaled(kg_box_size(seen->box), 0.9f));
+    // A foot below a desk, or a head above a coat that is the colour of the wall.
+    if (part->area < KG_CRUMB * whole->area && part->alone < KG_BRIEFLY_ALONE &&
+        kg_box_gap(part->box, whole->box) < CRUMB_GAP * sqrtf(kg_box_area(whole->box)) &&
+        kg_moves_alike(part->cruise, whole->cruise, sqrtf(whole->area), 0))
+        return true;
     if (!adjoins(part->box, whole->box) || stand_abreast(whole->box, part->box) ||
         !kg_track_reaches(tracker, whole, core))
         return false;
-    if (kg_box_share_inside(part->box, whole->box) > 0.8f)
+    if (kg_box_share_inside(part->box, whole->box) > 0.8f || swell_as_one(part, whole))
         return true;
     slice both = {.area = (float)(seen->area + whole->sighting.area),
                   .box = kg_box_around(seen->box, whole->sighting.box)};
@@ -308,8 +320,7 @@ static bool seems_part_of(const kg_tracker *tracker, const kg_tracklet *part,
     float share = LOOSELY + (CLOSELY - LOOSELY) * kg_smaller(part->area / whole->area, 1);
     bool touches = kg_box_share_inside(seen->box, whole->sighting.surroundings) > 0.9f;
     return kg_moves_alike(part->cruise, whole->cruise, touches ? SPEED_NOISE : 0,
-                          touches ? share : 0.7f * share) ||
-           swell_as_one(part, whole);
+                          touches ? share : 0.7f * share);
 }
 
 static void merge(kg_tracker *tracker, kg_tracklet *whole, kg_tracklet *part) {
@@ -319,9 +330,19 @@ static void merge(kg_tracker *tracker, kg_tracklet *whole, kg_tracklet *part) {
         for (int x = (int)box.left; x < (int)box.right; x++)
             if (tracker->view.labels[y * tracker->view.raster.stride + x] == label)
                 kg_track_take(tracker, whole, y, x, x + 1);
+    kg_point back = kg_point_minus(kg_box_centre(whole->proof.start), kg_box_centre(whole->box));
+    kg_box start = kg_box_moved(part->box, back);
+    if (swell_as_one(part, whole)) {
+        kg_point apart = kg_point_minus(whole->proof.travel, part->proof.travel);
+        whole->proof.grown += copysignf(kg_point_length(apart) / 2, whole->swelling);
+        start = part->proof.start;
+    }
+    whole->proof.start = kg_box_around(whole->proof.start, start);
     whole->box = kg_box_around(whole->box, part->box);
     whole->shown = whole->sighting.box;
     whole->area += part->area;
+    if (part->proof.was_there && whole->proof.was_remembered)
+        whole->false_memory = INFINITY;
     if (part->id && part->age > whole->age)
         whole->id = part->id;
     kg_template_learn(&whole->appearance, &tracker->view, kg_track_label(tracker, whole),
@@ -330,14 +351,21 @@ static void merge(kg_tracker *tracker, kg_tracklet *whole, kg_tracklet *part) {
     part->in_use = false;
 }
 
+// A large candidate is no part of a small object, unless it is the rest of a thing that has begun
+// to move.
+static bool is_elder(const kg_tracklet *whole, const kg_tracklet *part) {
+    if (!whole->is_promising || (part->id && !whole->id))
+        return false;
+    if (!whole->id == !part->id && part->is_promising)
+        return whole->area > part->area;
+    return 2 * whole->area > part->area || (part->proof.was_there && whole->proof.was_there);
+}
+
 // What has moved as one with an elder for longer than it was ever alone is a part of it.
 void kg_track_join(kg_tracker *tracker, kg_tracklet *part) {
     kg_tracklet *whole = NULL;
     KG_EACH_TRACK(other, tracker) {
-        bool is_elder = other->is_promising &&
-                        (!other->id == !part->id ? other->area > part->area
-                                                 : other->id > 0 && 2 * other->area > part->area);
-        if (is_elder && other->unseen == 0 && part->sightings > 1 &&
+        if (is_elder(other, part) && other->unseen == 0 && part->sightings > 1 &&
             seems_part_of(tracker, part, other))
             whole = other;
     }
@@ -350,7 +378,8 @@ void kg_track_join(kg_tracker *tracker, kg_tracklet *part) {
         return;
     bool is_fragment = part->area < FRAGMENT * whole->area &&
                        kg_moves_alike(part->cruise, whole->cruise, SPEED_NOISE, LOOSELY);
-    float alone = is_fragment ? kg_smaller(part->alone, 0.2f) : part->alone;
+    float alone =
+        is_fragment || swell_as_one(part, whole) ? kg_smaller(part->alone, 0.2f) : part->alone;
     if (part->attached >= 0.1f + 1.5f * alone * tracker->memory->reliability)
         merge(tracker, whole, part);
 }

@@ -4,6 +4,7 @@
 // The remembered outline above which a still candidate, or a still object, seems a ghost.
 static const float CANDIDATE_GHOST = 1.2f, OBJECT_GHOST = 0.65f;
 static const float CANDIDATE_GHOST_SECONDS = 0.15f, OBJECT_GHOST_SECONDS = 1;
+static const float SUSPECT_SECONDS = 3, ARRIVAL_SECONDS = 8;
 static const float PROMISING = 0.3f;
 static const float SWAYING_RANGE = 6; // In multiples of `min_travel`.
 // With frames further apart than this, the memory would learn much of a passer before its proof.
@@ -50,13 +51,43 @@ static bool has_proved_itself(const kg_tracker *tracker, const kg_tracklet *trac
            kg_proof_is_solid(&track->proof) && !tracker->is_mixed;
 }
 
-// The memory holds a parked car, and whatever was there before a place had been seen without it.
-static float false_memory_under(const kg_tracker *tracker, const kg_tracklet *track) {
+// Whether the memory has its picture at the place that it came from, as it has a parked car's.
+static bool is_remembered(const kg_tracker *tracker, const kg_tracklet *track) {
+    const kg_raster *raster = &tracker->view.raster;
+    const float *now = tracker->view.frame.y, *remembered = tracker->memory->recalled.mean.y;
+    kg_box box = track->sighting.box;
+    kg_point travel = track->proof.travel;
+    int label = kg_track_label(tracker, track);
+    float here = 0, there = 0;
+    for (int y = (int)box.top; y < (int)box.bottom; y += 2)
+        for (int x = (int)box.left, i = y * raster->stride + x; x < (int)box.right; x++, i++) {
+            if (tracker->view.labels[i] != label)
+                continue;
+            int from =
+                kg_raster_index(raster, (float)x + 0.5f - travel.x, (float)y + 0.5f - travel.y);
+            here += fabsf(now[i] - remembered[i]);
+            there += fabsf(now[i] - remembered[from]);
+        }
+    return there < 0.5f * here;
+}
+
+// The memory also holds whatever was there before a place had been seen without it.
+static void find_false_memory(const kg_tracker *tracker, kg_tracklet *track, bool has_risen) {
+    kg_proof *proof = &track->proof;
+    bool is_suspect = track->age < SUSPECT_SECONDS && track->is_promising;
+    track->false_memory = is_suspect && has_risen ? track->age + 2.5f * tracker->interval : 0;
+    if (is_suspect && proof->was_there && !proof->was_remembered && proof->restlessness < KG_CALM &&
+        (proof->was_remembered = is_remembered(tracker, track)))
+        track->false_memory = INFINITY;
+}
+
+// Something solid that has come to a quiet place is kept out of the memory for a while, in case it
+// is only slow to prove itself.
+static bool has_arrived(const kg_tracker *tracker, const kg_tracklet *track) {
     const kg_proof *proof = &track->proof;
-    if (proof->was_there && !proof->is_heir && proof->restlessness < KG_CALM &&
-        kg_remembered_outline(&track->sighting) > KG_CLEAN_OUTLINE)
-        return INFINITY;
-    return track->is_promising || track->age > 3 ? 0 : track->age + 2.5f * tracker->interval;
+    return tracker->cues->age > KG_YOUNG_MEMORY && track->age < ARRIVAL_SECONDS &&
+           proof->restlessness < KG_CALM / 3 && proof->strength > 0.7f &&
+           kg_proof_is_solid(proof) && kg_remembered_outline(&track->sighting) < KG_CLEAN_OUTLINE;
 }
 
 void kg_track_judge(kg_tracker *tracker, kg_tracklet *track) {
@@ -67,16 +98,16 @@ void kg_track_judge(kg_tracker *tracker, kg_tracklet *track) {
         track->in_use = false;
         return;
     }
-    bool is_proved = !track->id && has_proved_itself(tracker, track);
-    if (is_proved)
+    if (!track->id && has_proved_itself(tracker, track))
         track->id = ++tracker->last_id;
     bool is_calm = proof->restlessness < KG_CALM;
     bool is_promising =
         track->id ||
         (!proof->is_stream && (proof->promise > PROMISING || (proof->is_straight && is_calm)));
-    bool has_risen = is_proved || (is_promising && !track->is_promising);
-    track->false_memory = has_risen ? false_memory_under(tracker, track) : 0;
+    bool has_risen = is_promising && !track->is_promising;
     track->is_promising = is_promising;
+    find_false_memory(tracker, track, has_risen);
     bool may_pass = track->sightings == 1 && tracker->interval > SLOW_INTERVAL && is_calm;
-    track->verdict = is_promising || may_pass ? KG_COVERED : KG_LEARN;
+    track->verdict =
+        is_promising || may_pass || has_arrived(tracker, track) ? KG_COVERED : KG_LEARN;
 }

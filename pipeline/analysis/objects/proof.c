@@ -10,7 +10,8 @@ static const float PROOF_SECONDS = 8; // In which a step fades.
 static const float STRAIGHT = 0.7f;  // The distance gone, over the length of the way.
 static const float FOLLOWING = 0.3f; // The same for its box, over its vectors.
 static const float LEFT_BEHIND = 0.25f;
-static const float GROWTH_WORTH = 1.5f;
+static const float PACE = 0.7f; // Of its vectors, that its front must keep.
+static const float GROWTH_WORTH = 2.5f;
 // In multiples of `min_travel`: before its box must follow, and when it is a stream if not.
 static const float GRACE = 1.5f;
 static const float STREAM = 4;
@@ -80,7 +81,9 @@ static void look_through(const kg_tracker *tracker, kg_tracklet *track) {
     for (int y = (int)box.top; y < (int)box.bottom; y += gap)
         for (int x = (int)box.left; x < (int)box.right; x += gap) {
             int i = y * scene->stride + x;
-            if (tracker->view.labels[i] != label || scene->recalled.age[i] == 0 ||
+            // Where a shadow is plain from one pixel, that is nobody's.
+            int owner = tracker->view.labels[i];
+            if ((owner && owner != label) || scene->recalled.age[i] == 0 ||
                 scene->distance[i] < CHANGED)
                 continue;
             float remembered = detail_at(scene->recalled.mean.y + i, scene->stride);
@@ -133,9 +136,13 @@ static float distance_gone(const kg_tracker *tracker, kg_tracklet *track, advanc
     kg_proof *proof = &track->proof;
     float travel = kg_point_length(proof->travel), least = tracker->settings.min_travel;
     float stretch = kg_larger(box.stretch - fabsf(proof->grown), 0);
+    // A patch of water can spread by chance, but seldom at just the speed of its vectors.
+    float lead = box.centre + box.stretch;
+    bool keeps_pace =
+        proof->restlessness < KG_CALM && lead > PACE * travel && lead * PACE * PACE < travel;
     float doubt = kg_smaller(proof->restlessness + (float)proof->was_there, 1);
-    float along =
-        box.centre + stretch * (box.is_entering && !proof->was_there ? 0.3f : -0.7f * doubt);
+    bool is_emerging = keeps_pace || (box.is_entering && !proof->was_there);
+    float along = box.centre + stretch * (is_emerging ? 0.3f : -0.7f * doubt);
     bool is_straight = travel > STRAIGHT * proof->wandered, follows = along > FOLLOWING * travel;
     bool swells = fabsf(proof->grown) > kg_larger(proof->wandered, 0.7f);
     proof->is_straight =
@@ -144,7 +151,7 @@ static float distance_gone(const kg_tracker *tracker, kg_tracklet *track, advanc
     float swelled =
         (kg_box_longer_side(track->sighting.box) - kg_box_longer_side(proof->start)) / 2;
     if (swelled * proof->grown > 0)
-        gone += GROWTH_WORTH * kg_smaller(fabsf(swelled), fabsf(proof->grown));
+        gone += GROWTH_WORTH * kg_clampf(fabsf(proof->grown) - travel / 3, 0, fabsf(swelled));
     return gone;
 }
 
@@ -178,6 +185,7 @@ void kg_track_weigh_proof(const kg_tracker *tracker, kg_tracklet *track) {
     float travel = kg_point_length(proof->travel);
     proof->is_stream = travel > STREAM * tracker->settings.min_travel &&
                        box.centre + box.stretch < LEFT_BEHIND * travel;
+    proof->outruns_vectors = box.centre + box.stretch > 3 * travel + tracker->settings.min_travel;
     float promise = distance_gone(tracker, track, box) / distance_needed(tracker, track);
     if (proof->is_heir && proof->restlessness < KG_CALM)
         promise = 1;
@@ -185,7 +193,8 @@ void kg_track_weigh_proof(const kg_tracker *tracker, kg_tracklet *track) {
 }
 
 bool kg_proof_is_solid(const kg_proof *proof) {
-    return proof->shown_through < MOST_SHOWN * proof->texture + TEXTURE_NOISE &&
+    float most = proof->outruns_vectors ? MOST_SHOWN / 3 : MOST_SHOWN;
+    return proof->shown_through < most * proof->texture + TEXTURE_NOISE &&
            proof->own_detail >= LEAST_DETAIL * proof->pixels;
 }
 

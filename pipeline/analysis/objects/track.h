@@ -38,9 +38,11 @@ typedef struct {
     float restlessness;           // 0 to 1: how much the scene around it stirs anyway.
     float promise;                // 1 when it has proved that it travels.
     bool is_straight;
-    bool is_stream; // Its vectors go on and on, and its box stays.
-    bool was_there; // It was part of the memory, as a parked car is, until it moved.
-    bool is_heir;   // It has come away from an object.
+    bool outruns_vectors; // As a shadow does, within which the ground stays put.
+    bool is_stream;       // Its vectors go on and on, and its box stays.
+    bool was_there;       // It may have been part of the scene, as a parked car is, until it moved.
+    bool was_remembered;  // It was.
+    bool is_heir;         // It has come away from an object.
 } kg_proof;
 
 // Signs that a track is two things, along one axis.
@@ -142,6 +144,7 @@ static const float KG_CLEAN_OUTLINE = 0.55f; // See below.
 static const float KG_LEAST_SHAKE = 0.3f;    // Pixels a frame, of a camera that moves.
 static const float KG_CALM = 0.3f;           // Restlessness.
 static const float KG_YOUNG_MEMORY = 2;      // Seconds.
+static const float KG_CRUMB = 0.06f;         // Of the area of what it is a part of.
 static const float KG_BRIEFLY_ALONE = 0.3f;  // Seconds.
 
 // Near 0 for a thing that has arrived, whose outline is in the frame alone. Above 1 for a ghost,
