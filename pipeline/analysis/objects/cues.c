@@ -1,9 +1,11 @@
 #include "pipeline/analysis/objects/cues.h"
 
+#include "models/velocity/bars.h"
+
 #include <string.h>
 
-// Vectors too short to count alone, in pixels of the frame, and the contrast that they need.
-static const float CREEP_SPEED = 0.4f, LEAST_CREEP = 0.6f, CREEP_CONTRAST = 4;
+// What short vectors must add up to, in pixels of the frame, and the contrast that they need.
+static const float LEAST_CREEP = 0.6f, CREEP_CONTRAST = 4;
 static const float CREEP_SECONDS = 0.7f, USUAL_SECONDS = 2, SWAY_SECONDS = 40;
 static const float CLUE = 0.7f; // What creeping, or a sure vector of zero, is worth.
 
@@ -30,7 +32,7 @@ static void judge_cells(const kg_cues *cues, float shake, float interval) {
         float u = c.against.u[i], v = c.against.v[i], speed = kg_length(u, v);
         float confidence = c.field.confidence[i], sure = c.against.confidence[i];
         float weight =
-            (speed < CREEP_SPEED) & (confidence > 0.5f) & (c.field.contrast[i] > CREEP_CONTRAST)
+            (speed < KG_CREEP_SPEED) & (confidence > 0.5f) & (c.field.contrast[i] > CREEP_CONTRAST)
                 ? 1
                 : 0;
         // The small constant keeps the sums from fading into denormals, which are slow.
@@ -83,4 +85,30 @@ void kg_cues_read(kg_cues *cues, const kg_field *field, const kg_field *against,
     cues->age += scene->interval;
     kg_raster_expand(&cues->raster, cues->motion, cues->cells, field->columns, field->rows,
                      (float)KG_CELL / (float)cues->raster.scale);
+}
+
+static bool any_creeps(const kg_cues *cues, kg_bounds cells) {
+    for (int row = kg_max(cells.top, 0); row < kg_min(cells.bottom, cues->field.rows); row++)
+        for (int column = kg_max(cells.left, 0); column < kg_min(cells.right, cues->field.columns);
+             column++)
+            if (cues->cells[row * cues->field.columns + column] == CLUE)
+                return true;
+    return false;
+}
+
+kg_box kg_cues_creeping_around(const kg_cues *cues, kg_box box) {
+    float size = (float)KG_CELL / (float)cues->raster.scale;
+    kg_bounds cells = {(int)(box.left / size), (int)(box.top / size), (int)ceilf(box.right / size),
+                       (int)ceilf(box.bottom / size)};
+    for (bool has_grown = true; has_grown;) {
+        const kg_bounds was = cells;
+        cells.left -= any_creeps(cues, (kg_bounds){was.left - 1, was.top, was.left, was.bottom});
+        cells.top -= any_creeps(cues, (kg_bounds){was.left, was.top - 1, was.right, was.top});
+        cells.right += any_creeps(cues, (kg_bounds){was.right, was.top, was.right + 1, was.bottom});
+        cells.bottom +=
+            any_creeps(cues, (kg_bounds){was.left, was.bottom, was.right, was.bottom + 1});
+        has_grown = memcmp(&was, &cells, sizeof was) != 0;
+    }
+    return (kg_box){size * (float)cells.left, size * (float)cells.top, size * (float)cells.right,
+                    size * (float)cells.bottom};
 }

@@ -4,6 +4,9 @@
 #include "models/velocity/field.h"
 #include "pipeline/analysis/objects/raster.h"
 
+static const float KG_CREEP_SPEED =
+    0.4f; // Pixels of the frame. A shorter vector cannot count alone.
+
 typedef struct {
     kg_raster raster;
     kg_field field, against; // As measured, and with the background's motion taken out.
@@ -26,6 +29,9 @@ void kg_cues_start(kg_cues *cues);
 // Unless they `are_heeded`, no vector has any confidence.
 void kg_cues_read(kg_cues *cues, const kg_field *field, const kg_field *against,
                   const kg_scene_pixels *scene, bool are_heeded);
+
+// Grows a box on the raster to take in the creeping cells that adjoin it.
+kg_box kg_cues_creeping_around(const kg_cues *cues, kg_box box);
 
 static inline int kg_cue_cell(const kg_cues *cues, int x, int y) {
     int scale = cues->raster.scale;

@@ -130,6 +130,16 @@ static void judge_pixels(kg_finder *finder, const kg_tracklet *track) {
     }
 }
 
+// Only the ends of a thing that creeps differ from the memory of it. The vectors show the rest.
+static void forget_under(kg_finder *finder, const kg_tracklet *track) {
+    kg_box box = kg_box_around(track->proof.start, track->shown);
+    if (track->is_creeping) {
+        box = kg_cues_creeping_around(&finder->cues, track->shown);
+        fill_box(&finder->raster, finder->memory.pixels.verdicts, box, KG_WITHIN);
+    }
+    kg_scene_memory_forget(&finder->memory, box, track->false_memory);
+}
+
 static void pass_verdicts(kg_finder *finder) {
     const kg_raster *raster = &finder->raster;
     uint8_t *verdicts = finder->memory.pixels.verdicts;
@@ -137,15 +147,14 @@ static void pass_verdicts(kg_finder *finder) {
     memset(finder->mask, 0, (size_t)raster->stride * raster->height);
     KG_EACH_TRACK(track, &finder->tracker) {
         float spill = 2.0f * KG_CELL / (float)raster->scale + kg_point_length(track->step);
-        if (track->false_memory > 0)
-            kg_scene_memory_forget(&finder->memory, kg_box_around(track->proof.start, track->shown),
-                                   track->false_memory);
         if (track->verdict == KG_COVERED && track->unseen == 0)
             fill_box(raster, verdicts, kg_box_grown(track->shown, spill), KG_BESIDE);
     }
     KG_EACH_TRACK(track, &finder->tracker) {
         if (track->is_promising && track->unseen == 0)
             fill_box(raster, verdicts, kg_box_around(track->box, track->shown), KG_WITHIN);
+        if (track->false_memory > 0)
+            forget_under(finder, track);
     }
     // Those that have just ended have a verdict too.
     for (int slot = 0; slot < finder->tracker.slots; slot++) {

@@ -76,8 +76,17 @@ static void find_false_memory(const kg_tracker *tracker, kg_tracklet *track, boo
     kg_proof *proof = &track->proof;
     bool is_suspect = track->age < SUSPECT_SECONDS && track->is_promising;
     track->false_memory = is_suspect && has_risen ? track->age + 2.5f * tracker->interval : 0;
-    if (is_suspect && proof->was_there && !proof->was_remembered && proof->restlessness < KG_CALM &&
-        (proof->was_remembered = is_remembered(tracker, track)))
+    track->is_creeping = false;
+    if (!is_suspect || !proof->was_there || proof->restlessness >= KG_CALM)
+        return;
+    if (!proof->was_remembered && (proof->was_remembered = is_remembered(tracker, track)))
+        track->false_memory = INFINITY;
+    float speed =
+        kg_point_length(track->cruise) * tracker->interval * (float)tracker->view.raster.scale;
+    track->is_creeping =
+        speed < KG_CREEP_SPEED && tracker->memory->shake == 0 &&
+        (proof->was_remembered || tracker->cues->age - track->age < KG_YOUNG_MEMORY);
+    if (track->is_creeping)
         track->false_memory = INFINITY;
 }
 

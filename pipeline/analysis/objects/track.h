@@ -90,7 +90,7 @@ typedef struct {
     int claimed; // Pixels that its appearance accounts for there.
     kg_detection sighting;
     kg_verdict verdict;
-    bool has_left;
+    bool has_left, is_creeping;
     bool is_promising; // It is an object, or likely enough to be one to be kept out of the memory.
     float
         false_memory; // Where the memory under it is fewer seconds old than this, it is of itself.

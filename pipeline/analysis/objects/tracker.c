@@ -123,8 +123,11 @@ static void follow_velocity(const kg_tracker *tracker, kg_tracklet *track, kg_bo
     float time = tracker->interval + track->unseen;
     kg_point moved = kg_point_scaled(
         kg_point_minus(kg_box_centre(track->box), kg_box_centre(before)), tracker->interval / time);
+    // A candidate's box has gone somewhere only if it has kept its looks and its size.
+    float resized = kg_point_length(kg_point_minus(kg_box_size(track->box), kg_box_size(before)));
+    bool is_same = track->id || (track->match > 0.5f && resized < kg_point_length(moved));
     if (!track->has_vectors && !track->has_leapt)
-        track->step = track->id || track->match > 0.5f ? moved : (kg_point){0, 0};
+        track->step = is_same ? moved : (kg_point){0, 0};
     kg_point velocity = kg_point_scaled(track->step, 1 / tracker->interval);
     // Averaging across a sharp turn would give a speed and a direction that it never had.
     bool turned =
