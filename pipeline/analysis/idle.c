@@ -57,9 +57,8 @@ kg_idle *kg_idle_alloc(kg_arena *arena, int width, int height) {
 
 static void compare(const kg_idle *idle, const changes *found, const kg_plane *now,
                     const kg_plane *then) {
-    int columns = idle->columns;
+    int columns = idle->columns, sums[KG_LARGEST_SIDE] = {0}, squares[KG_LARGEST_SIDE] = {0};
     for (int row = 0; row < idle->rows; row++) {
-        int sums[KG_LARGEST_SIDE], squares[KG_LARGEST_SIDE];
         const uint8_t *a = kg_plane_row(now, row * TILE), *b = kg_plane_row(then, row * TILE);
         for (int x = 0; x < columns * TILE; x++) {
             int16_t sum = 0;
