@@ -149,6 +149,7 @@ typedef struct {
     bool is_merged;          // Other cameras write its file too. See `merges_cameras`.
     kg_source_info *source;  // The source fills it in `open`. Others only read it.
     unsigned wanted;         // The `wants` of every stage that reads this one, or-ed.
+    unsigned unwanted;       // The bits that at least one of them leaves out.
     bool measures_idle;      // Something reads its product that is not `can_idle`.
     int width, height;       // Of the product. The clip's, unless `open` changes them.
     const void *info;        // Anything else that `open` wants to tell its readers.

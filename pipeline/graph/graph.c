@@ -70,6 +70,7 @@ static void require(kg_graph *graph, kg_vertex *vertex) {
             continue;
         require(graph, producer);
         producer->stage.wanted |= input->wants;
+        producer->stage.unwanted |= ~input->wants;
         input->type = producer->type->product;
         input->name = producer->stage.name;
         vertex->upstream |= producer->upstream | (uint64_t)1 << producer->place;

@@ -65,6 +65,16 @@ static void shake_goes_and_the_pan_stays(void **state) {
     expect_success(run("cmp", "steady.y4m", "threads.y4m"));
 }
 
+static void other_outputs_keep_their_full_vectors(void **state) {
+    (void)state;
+    make_pan("large.y4m", 320, 304, 3);
+    kinegate("run", "large.y4m", "--vectors", "alone.npy");
+    kinegate("run", "large.y4m", "--vectors", "beside.npy", "--stabilised", "beside.y4m");
+    expect_success(run("cmp", "alone.npy", "beside.npy"));
+    kinegate("run", "large.y4m", "--stabilised", "rough.y4m");
+    assert_near(at(camera_of("rough.y4m"), 2, "camera.dx"), -2, 0.05);
+}
+
 static float shaky_then_still(int frame, float x, float y) {
     return frame < CUT ? shaky_pan(frame, x, y) : scenery(1, x, y);
 }
@@ -241,6 +251,7 @@ static void pushed_frames_are_written_too(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(shake_goes_and_the_pan_stays),
+        cmocka_unit_test(other_outputs_keep_their_full_vectors),
         cmocka_unit_test(a_cut_is_a_fresh_start),
         cmocka_unit_test(bars_stay_where_they_are),
         cmocka_unit_test(a_locked_video_holds_the_first_view),

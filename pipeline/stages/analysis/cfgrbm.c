@@ -103,12 +103,22 @@ static kg_status plan(kg_stage *stage) {
     return KG_OK;
 }
 
+// Overlapping patches have been asked for, and are kept.
+static bool can_be_rough(const kg_stage *stage, const kg_velocity_settings *settings) {
+    enum { LEAST_SIDE = 300 };
+    return stage->wanted & ~stage->unwanted & KG_WANT_ROUGH &&
+           kg_fineness_of(settings) == KG_FULL_SIZE &&
+           kg_min(stage->width, stage->height) >= LEAST_SIDE;
+}
+
 static kg_status open_cfgrbm(kg_stage *stage) {
     cfgrbm *self = stage->state;
     kg_velocity_setup *setup = &self->setup;
     kg_status status = kg_velocity_model_load(&setup->weights, setup->model, stage->log);
     if (status)
         return status;
+    if (can_be_rough(stage, &setup->settings))
+        setup->settings.finest_level = setup->settings.dense_level = 1;
     self->velocity = kg_velocity_alloc(stage->arena, &setup->weights, &setup->settings,
                                        stage->width, stage->height, stage->compute);
     self->idle = kg_idle_alloc(stage->arena, stage->width, stage->height);

@@ -23,6 +23,9 @@ static inline const kg_motion *kg_reported_motion(const kg_motion_and_flow *prod
 extern const kg_product_type kg_motion_product;
 // For `wants`. The cells are measured backwards, so only the forward flow costs another estimate.
 enum { KG_WANT_FLOW = 2, KG_WANT_BACKWARD_FLOW = 4, KG_WANT_FLOW_CONFIDENCE = 8 };
+// A reader that fits one motion to the whole frame. If all do, a large frame is measured at half
+// size.
+enum { KG_WANT_ROUGH = 64 };
 
 // As the records show it: the mean vector, weighted by confidence, and the interval. It sets no
 // pointer.

@@ -65,6 +65,7 @@ static kg_status plan_stabilised(kg_stage *stage) {
     const stabilised *self = stage->state;
     const char *path = self->settings.path;
     kg_will_write(stage, path);
+    stage->inputs[MOTION].wants = self->lock ? 0 : KG_WANT_ROUGH;
     stage->inputs[PATCHES].unused = !self->lock;
     stage->inputs[SOURCE].wants |= KG_WANT_COLOUR | (is_stack(self) ? KG_WANT_ORIGINALS : 0);
     if (is_stack(self) && kg_path_is_url(path))
