@@ -1,6 +1,6 @@
 // The products of the lag factors: summed for each cell, then pooled over 5x5 cells.
 #include "models/kernels/prediction_lags.h"
-#include "models/prediction/observer.h"
+#include "models/kernels/prediction_matching.h"
 
 enum { LATEST_ENERGY = KG_LAGS, EARLIER_ENERGY, TAPS = 5 };
 
@@ -33,11 +33,28 @@ KERNEL float energy_of(const float *sums) {
     return sums[LATEST_ENERGY] + sums[EARLIER_ENERGY] + ROUNDING;
 }
 
-static void correlate(const kg_observer *observer, const kg_observation *now, int row) {
+// Keeps the change that the cell's content had a frame ago.
+KERNEL void carry_change(const kg_observer *observer, const kg_observation *before, int column,
+                         int row, uint8_t *levels) {
+    int cell = row * before->columns + column;
+    patch earlier;
+    if (before->has_motion)
+        fetch_moved(&earlier, before, &before->change, column * KG_CELL, row * KG_CELL,
+                    observer->velocity[0].u[cell], observer->velocity[0].v[cell]);
+    else
+        memset(&earlier, KG_UNCHANGED_LEVEL, sizeof earlier);
+    memcpy(levels, &earlier, sizeof earlier);
+}
+
+static void correlate(const kg_observer *observer, const kg_observation *before,
+                      const kg_observation *now, int row) {
     int first = row * now->columns;
     float recurring = 0, energy = 0;
     for (int x = 0; x < now->columns; x++) {
         float *sums = sums_at(now->lag_products, first + x);
+        int ahead = (row + 1) * KG_CELL + KG_LONGEST_LAG + x % KG_CELL;
+        __builtin_prefetch(kg_plane_row(&now->change, ahead) + x * KG_CELL);
+        __builtin_prefetch(kg_plane_row(&before->change, ahead) + x * KG_CELL);
         if (!now->active[first + x]) {
 #pragma GCC unroll 8
             for (int i = 0; i < KG_LAG_PRODUCTS; i += LANES)
@@ -46,7 +63,8 @@ static void correlate(const kg_observer *observer, const kg_observation *now, in
         }
         lag_window window;
         _Alignas(64) float earlier[KG_CELL_PIXELS];
-        const uint8_t *levels = now->earlier_changes + (size_t)(first + x) * KG_CELL_PIXELS;
+        uint8_t *levels = now->earlier_changes + (size_t)(first + x) * KG_CELL_PIXELS;
+        carry_change(observer, before, x, row, levels);
         load_lag_window(&now->change, x * KG_CELL, row * KG_CELL, &window);
         for (int i = 0; i < KG_CELL_PIXELS; i += LANES)
             lanes_store(earlier + i, lanes_load_pixels(levels + i) - KG_UNCHANGED_LEVEL);

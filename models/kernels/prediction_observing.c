@@ -1,6 +1,5 @@
 // Measures each cell, follows its content through time, and describes both to the mapping units.
-#include "models/kernels/prediction_lanes.h"
-#include "models/prediction/observer.h"
+#include "models/kernels/prediction_matching.h"
 
 #include <math.h>
 
@@ -11,11 +10,6 @@ static const float CELL_RATE = 0.3f, FRAME_RATE = 0.15f, SLOW_RATE = 0.3f;
 static const float RESTING_SHARE = 0.01f;
 
 // ---- Pixels ----
-
-KERNEL int source_position(int corner, float moved, int size) {
-    float position = kg_clampf((float)corner - moved, -KG_CELL, (float)size);
-    return (int)((position + KG_CELL) * KG_SUBPIXELS + 0.5f) - KG_CELL * KG_SUBPIXELS;
-}
 
 KERNEL void store_change(const kg_plane *plane, int x, int y, const patch *now,
                          const patch *before) {
@@ -30,18 +24,8 @@ KERNEL void store_change(const kg_plane *plane, int x, int y, const patch *now,
         memcpy(kg_plane_row(plane, y + row) + x, change + row * KG_CELL, KG_CELL);
 }
 
-// The position is in steps of 1 / KG_SUBPIXELS.
-KERNEL void carry_change(const kg_observation *before, int x, int y, uint8_t *change) {
-    patch earlier;
-    if (before->has_motion)
-        patch_sample(&earlier, &before->change, x, y);
-    else
-        memset(&earlier, KG_UNCHANGED_LEVEL, sizeof earlier);
-    memcpy(change, &earlier, sizeof earlier);
-}
-
-static void measure(const kg_observer *observer, const kg_observation *before,
-                    const kg_observation *now, int row) {
+static void measure(const kg_observer *observer, const kg_field *field,
+                    const kg_observation *before, const kg_observation *now, int row) {
     ptrdiff_t stride = now->luma.stride;
     int y = row * KG_CELL, cell = row * now->columns;
     for (int x = 0; x < now->luma.width; x += KG_CELL, cell++) {
@@ -50,28 +34,26 @@ static void measure(const kg_observer *observer, const kg_observation *before,
         __builtin_prefetch(kg_plane_row(&now->luma, ahead) + x);
         __builtin_prefetch(kg_plane_row(&before->luma, ahead) + x);
         __builtin_prefetch(kg_plane_row(&now->change, ahead) + x);
-        __builtin_prefetch(kg_plane_row(&before->change, ahead) + x);
-        patch own, right, below, same, moved;
+        patch own, right, below, same;
         patch_copy(&own, corner, stride);
         patch_copy(&right, corner + 1, stride);
         patch_copy(&below, corner + stride, stride);
         patch_copy(&same, kg_plane_row(&before->luma, y) + x, stride);
-        int from_x = source_position(x, observer->velocity[0].u[cell], now->width);
-        int from_y = source_position(y, observer->velocity[0].v[cell], now->height);
-        patch_sample(&moved, &before->luma, from_x, from_y);
-        if (now->earlier_changes)
-            carry_change(before, from_x, from_y,
-                         now->earlier_changes + (size_t)cell * KG_CELL_PIXELS);
-        patch_moments self = patch_compare(&own, &own), match = patch_compare(&own, &moved);
+        patch_moments self = patch_compare(&own, &own);
+        match best;
+        find_best_match(observer, field, &(matched_cell){before, &own, self, x, y}, &best);
+        observer->velocity[0].u[cell] = best.u;
+        observer->velocity[0].v[cell] = best.v;
         int squares = self.bb;
         observer->variance[cell] =
             (float)(KG_CELL_PIXELS * squares - self.b * self.b) * (PER_PIXEL * PER_PIXEL);
         observer->across[cell] = (float)patch_distance(&own, squares, &right) * PER_PIXEL;
         observer->down[cell] = (float)patch_distance(&own, squares, &below) * PER_PIXEL;
         observer->difference[cell] = (float)patch_distance(&own, squares, &same) * PER_PIXEL;
-        observer->mismatch[cell] = (float)(squares - 2 * match.ab + match.bb) * PER_PIXEL;
-        observer->mean_change[cell] = (float)(self.b - match.b) * PER_PIXEL;
-        store_change(&now->change, x, y, &own, &moved);
+        observer->mismatch[cell] =
+            (float)(squares - 2 * best.moments.ab + best.moments.bb) * PER_PIXEL;
+        observer->mean_change[cell] = (float)(self.b - best.moments.b) * PER_PIXEL;
+        store_change(&now->change, x, y, &own, &best.moved);
     }
 }
 

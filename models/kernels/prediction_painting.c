@@ -20,6 +20,8 @@ static void blur(const kg_plane *in, const kg_plane *out, const kg_plane *half_w
     int width = in->width, last = in->height - 1;
     for (int y = 0; y <= last; y++) {
         uint8_t *row = kg_plane_row(half_way, y);
+        fetch_ahead(kg_plane_row(half_way, y + 2), width);
+        fetch_ahead(kg_plane_row(out, y + 2), width);
         blur_row(row, kg_plane_row(in, kg_max(y - spacing, 0)), kg_plane_row(in, y),
                  kg_plane_row(in, kg_min(y + spacing, last)), width, false);
         memset(row - KG_CELL, row[0], KG_CELL);
@@ -242,6 +244,10 @@ KERNEL void add_squares(const kg_plane *a, const kg_plane *b, int left, int top,
                         int height, int32_t *restrict sums) {
     for (int y = top; y < top + height; y++) {
         const uint8_t *first = kg_plane_row(a, y) + left, *second = kg_plane_row(b, y) + left;
+        if (y + KG_CELL < a->height) {
+            fetch_ahead(first + KG_CELL * a->stride, width);
+            fetch_ahead(second + KG_CELL * b->stride, width);
+        }
         for (int x = 0; x < width; x++) {
             int16_t error = (int16_t)(first[x] - second[x]);
             sums[x] += (uint16_t)(error * error);

@@ -113,19 +113,20 @@ typedef struct {
     const kg_observing_kernels *kernels;
     const kg_lag_kernels *lags;
     const kg_observer *observer;
+    const kg_field *field;
     const kg_observation *before, *now;
 } measuring;
 
 static void measure_row(void *context, int row, int worker) {
     (void)worker;
     const measuring *job = context;
-    job->kernels->measure(job->observer, job->before, job->now, row);
+    job->kernels->measure(job->observer, job->field, job->before, job->now, row);
 }
 
 static void correlate_row(void *context, int row, int worker) {
     (void)worker;
     const measuring *job = context;
-    job->lags->correlate(job->observer, job->now, row);
+    job->lags->correlate(job->observer, job->before, job->now, row);
 }
 
 static void pool_row(void *context, int row, int worker) {
@@ -149,12 +150,13 @@ void kg_observe(kg_observer *observer, const kg_observation *before, const kg_fi
                 double interval, kg_compute compute, kg_observation *now) {
     now->interval = interval;
     now->has_motion = true;
-    size_t size = now->cells * sizeof(float);
-    memcpy(observer->velocity[0].u, field->u, size);
-    memcpy(observer->velocity[0].v, field->v, size);
-    memcpy(observer->confidence, field->confidence, size);
-    measuring job = {kg_observing_kernels_for(compute.cpu), kg_lag_kernels_for(compute.cpu),
-                     observer, before, now};
+    memcpy(observer->confidence, field->confidence, now->cells * sizeof(float));
+    measuring job = {kg_observing_kernels_for(compute.cpu),
+                     kg_lag_kernels_for(compute.cpu),
+                     observer,
+                     field,
+                     before,
+                     now};
     kg_pool_run(compute.pool, now->rows, measure_row, &job);
     job.kernels->describe(observer, now, before->has_motion ? kg_time_scale(before, interval) : 1);
     forget_resting_origins(before, now);

@@ -65,7 +65,8 @@ typedef struct {
     float difference; // The mean square, from the frame before.
     double interval;  // Seconds since the frame before.
     kg_plane change;  // Each cell less what its vector brought from the frame before.
-    // Null without lags. The first is [cells][64]: the change that each cell's content had before.
+    // Null without lags. The first is [cells][64]: the change that an active cell's content had
+    // before.
     uint8_t *earlier_changes;
     float *lag_products; // [stride][KG_LAG_PRODUCTS]
     float *features;     // [stride / KG_CELL_GROUP][KG_FEATURES][KG_CELL_GROUP]

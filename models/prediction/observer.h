@@ -55,9 +55,9 @@ struct kg_observer {
 };
 
 typedef struct {
-    // Fills one row of the changes, and of the observer's mean squares.
-    void (*measure)(const kg_observer *observer, const kg_observation *before,
-                    const kg_observation *now, int row);
+    // Fills one row of the changes, and of the observer's own vectors and mean squares.
+    void (*measure)(const kg_observer *observer, const kg_field *field,
+                    const kg_observation *before, const kg_observation *now, int row);
     // Fills the rest of `now`. `time_scale` is this interval over the one before.
     void (*describe)(kg_observer *observer, kg_observation *now, float time_scale);
 } kg_observing_kernels;
@@ -66,7 +66,8 @@ const kg_observing_kernels *kg_observing_kernels_for(kg_cpu cpu);
 
 // These fill `lag_products` once the cells are described: the first for every row, then the second.
 typedef struct {
-    void (*correlate)(const kg_observer *observer, const kg_observation *now, int row);
+    void (*correlate)(const kg_observer *observer, const kg_observation *before,
+                      const kg_observation *now, int row);
     void (*pool)(const kg_observer *observer, const kg_observation *now, int row);
 } kg_lag_kernels;
 

@@ -1,6 +1,7 @@
 // The predictor's gradients against finite differences, and its tuned path against its plain one.
 #include "tests/support/support.h"
 
+#include "models/prediction/cadence.h"
 #include "models/prediction/learner.h"
 #include "models/prediction/painter.h"
 #include "pipeline/training/scenes/scene.h"
@@ -221,12 +222,54 @@ static void observations_match_on_every_cpu(void **state) {
         }
 }
 
+static void a_badly_matched_cell_borrows_a_better_vector_and_no_other_does(void **state) {
+    (void)state;
+    enum { WIDTH = 64, HEIGHT = 48, SHIFT = 5, WRONG = 2 * WIDTH / KG_CELL + 3 };
+    for (kg_cpu cap = KG_CPU_C; cap < KG_CPU_BEST; cap++) {
+        kg_arena arena = {0};
+        kg_plane texture = kg_plane_alloc(&arena, WIDTH + SHIFT, HEIGHT, 0);
+        kg_scene_paint_texture(&texture, &(kg_random){4});
+        kg_observer *observer = kg_observer_alloc(&arena, WIDTH, HEIGHT, false);
+        kg_observation seen[2];
+        for (int i = 0; i < KG_COUNT(seen); i++) {
+            seen[i] = kg_observation_alloc(&arena, WIDTH, HEIGHT, false);
+            kg_observation_keep_luma(
+                &seen[i], &(kg_plane){texture.pixels + SHIFT * !i, texture.stride, WIDTH, HEIGHT});
+        }
+        kg_field field = kg_field_alloc(&arena, WIDTH, HEIGHT);
+        for (int cell = 0; cell < seen->cells; cell++)
+            field.u[cell] = cell == WRONG ? -SHIFT : SHIFT;
+        kg_observe_start(observer, seen);
+        kg_observe(observer, seen, &field, 1, (kg_compute){kg_cpu_choose(cap), NULL}, seen + 1);
+        // The first column's content has only just come into view.
+        for (int cell = 0; cell < seen->cells; cell++)
+            if (cell % field.columns)
+                assert_near(*kg_observed(seen + 1, KG_FEATURE_VECTORS, cell), SHIFT, 0);
+        kg_arena_free(&arena);
+    }
+}
+
+static void a_few_jolts_do_not_make_the_stage_repeat_but_steady_losses_do(void **state) {
+    (void)state;
+    kg_cadence jolted = {0}, losing = {0};
+    const float advantages[] = {-2, 1, -3, -2, 1, -4};
+    for (int i = 0; i < KG_COUNT(advantages); i++) {
+        kg_cadence_learn(&jolted, 0, advantages[i]);
+        assert_false(kg_cadence_expects_repeat(&jolted, 0));
+    }
+    for (int i = 0; i < 30; i++)
+        kg_cadence_learn(&losing, 0, -0.3f);
+    assert_true(kg_cadence_expects_repeat(&losing, 0));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(gradients_match_finite_differences),
         cmocka_unit_test(tuned_path_matches_plain_one),
         cmocka_unit_test(tuned_path_matches_on_black_and_white_noise_splatted_far),
         cmocka_unit_test(huge_weights_leave_resting_cells_alone),
+        cmocka_unit_test(a_badly_matched_cell_borrows_a_better_vector_and_no_other_does),
+        cmocka_unit_test(a_few_jolts_do_not_make_the_stage_repeat_but_steady_losses_do),
         cmocka_unit_test(observations_match_on_every_cpu)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
