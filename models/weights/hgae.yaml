@@ -1,14 +1,21 @@
-# The built-in predictor. It takes about four minutes of one core, and 4 GB.
+# The built-in predictor. It takes about five minutes of one core, and 6 GB.
 model: hgae
 filmed: 560
-rendered: 180
+rough: 0.15
+rendered: 160
+transparent: 90
 components: 24
 factors: 8
-units: 16
-second_factors: 16
-second_units: 24
-pretraining: 200
-steps: 20000
+units: 24
+second_factors: 24
+second_units: 32
+vector_factors: 8
+second_vector_factors: 12
+lags: true
+context: levels
+pretraining: 100
+steps: 15000
 batch: 8
-rate: 0.004
+rate: 0.007
+orthogonal: true
 horizon: 10

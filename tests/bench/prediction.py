@@ -1,10 +1,10 @@
 #!/usr/bin/python3
 """Scores next-frame prediction. Each command prints one Markdown table.
 
-prediction.py quality DATA      against repeating, the DIS warp and our own simpler models
+prediction.py quality DATA      against repeating, the DIS warp and our own warp
+prediction.py products DATA     what the factors' products are worth
 prediction.py horizon DATA      up to 10 frames ahead
 prediction.py adapt DATA        after `kinegate adapt` on the first half of vtest.avi
-prediction.py layers            one layer against two, on rendered accelerating scenes
 prediction.py surprise          finding planted surprises, against frame differencing
 """
 
@@ -12,6 +12,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import struct
 import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -29,9 +30,8 @@ Scores = NDArray[np.float64]
 ROOT = Path(__file__).resolve().parents[2]
 BASELINES = Path(__file__).resolve().parent / "baselines"
 FIRST, COUNT = 4, 100
-FIVE = ("dog", "bikes", "vtest", "cockatoo", "driving_highway")
-COMPARED = ("Repeat", "DIS warp", "Better of those", "Our warp", "Fixed blend", "One layer", "HGAE")
-HORIZONS = range(1, 11)
+HORIZONS = (1, 2, 4, 7, 10)
+MIXTURES = ("Glass", "Shadow", "Dissolve")
 SURPRISES = ("stop", "turn", "collision", "appearance")
 
 
@@ -75,6 +75,45 @@ def dis_warp(older: Frames, latest: Frames) -> Frames:
     return warped
 
 
+def write_luma(path: Path, frames: Frames, rate: int) -> Path:
+    header = f"YUV4MPEG2 W{frames.shape[2]} H{frames.shape[1]} F{rate}:1 C420jpeg\n".encode()
+    grey = bytes([128]) * (frames[0].size // 2)
+    path.write_bytes(header + b"".join(b"FRAME\n" + frame.tobytes() + grey for frame in frames))
+    return path
+
+
+def sliding(photo: Path, random: np.random.Generator) -> NDArray[np.float32]:
+    """24 frames of the photo's middle, moving steadily by up to 3 pixels a frame each way."""
+    image = cv2.imread(str(photo), cv2.IMREAD_GRAYSCALE).astype(np.float32)
+    size, velocity = (384, 256), random.uniform(-3, 3, 2)
+    corner = (np.array(size) - image.shape[::-1]) / 2
+    shifts = (np.column_stack([np.eye(2), corner + n * velocity]) for n in range(-12, 12))
+    return np.array([cv2.warpAffine(image, m, size, flags=cv2.INTER_LANCZOS4) for m in shifts])
+
+
+def mixture(kind: str, photos: list[Path], random: np.random.Generator) -> Frames:
+    """Two pictures that move through each other."""
+    under, over = (sliding(photos[i], random) for i in random.choice(len(photos), 2, replace=False))
+    shares = np.linspace(0.2, 0.8, len(over)) if kind == "Dissolve" else random.uniform(0.3, 0.5, 1)
+    over = under * over / 255 if kind == "Shadow" else over
+    return np.asarray(
+        np.clip(under + shares[:, None, None] * (over - under) + 0.5, 0, 255), np.uint8
+    )
+
+
+def write_zeroed(model: Path, tensor: str, path: Path) -> Path:
+    stored = model.read_bytes()
+    (length,) = struct.unpack_from("<Q", stored)
+    header, values = json.loads(stored[8 : 8 + length]), bytearray(stored[8 + length :])
+    header["__metadata__"].pop("kinegate_checksum", None)
+    start, end = header[tensor]["data_offsets"]
+    values[start:end] = bytes(end - start)
+    text = json.dumps(header).encode()
+    text += b" " * (-len(text) % 8)
+    path.write_bytes(struct.pack("<Q", len(text)) + text + values)
+    return path
+
+
 def row(label: str, values: Iterable[float], style: str = ".2f") -> list[str]:
     return [label, *(format(value, style) for value in values)]
 
@@ -83,14 +122,14 @@ def row(label: str, values: Iterable[float], style: str = ".2f") -> list[str]:
 class Bench:
     build: Path
     data: Path
-    model: str
+    model: Path
     folder: Path
 
     def clips(self) -> list[Path]:
         return sorted((self.data / "clips/test").iterdir())
 
     def kinegate(self, *words: object) -> bytes:
-        return output_of(self.build / "kinegate", *words, "-q", "-y")
+        return output_of(self.build / "kinegate", *words, "--threads", 1, "-q", "-y")
 
     def score(self, video: Path, truth: Frames, model: object) -> float:
         """From the pictures that kinegate writes, not from the figures that it reports."""
@@ -105,56 +144,70 @@ class Bench:
         path.write_bytes(output_of(program, kind, seed, moment, count))
         return path
 
-    def models(self) -> list[object]:
-        return [*(BASELINES / f"{n}.safetensors" for n in ("warp", "blend", "gae")), self.model]
-
     def compare(self, video: Path) -> list[float]:
         truth = luma_of(video)
         warps = (dis_warp(truth[n - 2], truth[n - 1]) for n in range(FIRST, len(truth)))
         peers = [mean_psnr(truth[FIRST - 1 : -1], truth[FIRST:]), mean_psnr(warps, truth[FIRST:])]
-        return [*peers, max(peers), *(self.score(video, truth, model) for model in self.models())]
+        models = (BASELINES / "warp.safetensors", self.model)
+        return [*peers, *(self.score(video, truth, model) for model in models)]
 
     def quality(self) -> None:
         scores = {clip.stem: self.compare(clip) for clip in self.clips()}
         rows = [row(name, values) for name, values in scores.items()]
         rows.append(row("**Mean**", np.mean(list(scores.values()), axis=0)))
-        rows.append(row("Mean of " + ", ".join(FIVE), np.mean([scores[n] for n in FIVE], axis=0)))
-        print_table(["Clip", *COMPARED], rows)
+        print_table(["Clip", "Repeat", "DIS warp", "Our warp", "Built-in"], rows)
 
-    def layers(self) -> None:
-        rows = []
-        for kind in ("accelerating", "steady"):
-            scores = [self.compare(self.scene(kind, seed, 12, 24)) for seed in range(1, 11)]
-            rows.append(row(kind.capitalize(), np.mean(scores, axis=0)))
-        print_table(["Scenes", *COMPARED], rows)
-
-    def horizon_scores(self, video: Path) -> list[tuple[float, float]]:
-        """Repeating and predicting at each horizon, from one run with a stage for each."""
+    def side_by_side(self, video: Path, predictors: list[tuple[Path, int]]) -> Scores:
+        """Repeating and predicting for each model and horizon, from one run with a stage each."""
         stages: dict[str, object] = {
             name: {"type": name} for name in ("source", "patches", "cfgrbm")
         }
-        stages |= {f"k{k}": {"type": "hgae", "horizon": k, "model": self.model} for k in HORIZONS}
-        pipeline = self.folder / "horizons.yaml"
+        for i, (model, horizon) in enumerate(predictors):
+            stages[f"p{i}"] = {"type": "hgae", "horizon": horizon, "model": str(model)}
+        pipeline = self.folder / "predictors.yaml"
         pipeline.write_text(json.dumps({"stages": stages}))
         truth = luma_of(video)
         end = seconds_for(video, len(truth))
         lines = self.kinegate("run", video, "-c", pipeline, "--frames", "-", "--end", end)
         records = [json.loads(line) for line in lines.splitlines()[: len(truth)]]
         scores = []
-        for k in HORIZONS:
+        for i, (_, k) in enumerate(predictors):
             repeats = psnrs(truth[FIRST - 1 : -k], truth[FIRST + k - 1 :])
-            found = [(r if k == 1 else r[f"k{k}"])["prediction"] for r in records[FIRST + k - 1 :]]
+            found = [(r[f"p{i}"] if i else r)["prediction"] for r in records[FIRST + k - 1 :]]
             # With too little history after a cut, the prediction is the repeat.
             ours = [f["psnr"] if f else repeat for f, repeat in zip(found, repeats, strict=True)]
-            scores.append((float(repeats.mean()), float(np.mean(ours))))
-        return scores
+            scores.append((repeats.mean(), np.mean(ours)))
+        return np.array(scores)
+
+    def products(self) -> None:
+        tensors = ("first.w", "second.w")
+        models = {
+            "Built-in": self.model,
+            **{f"No `{t}`": write_zeroed(self.model, t, self.folder / t) for t in tensors},
+            "No products": BASELINES / "no-products.safetensors",
+            "Features": BASELINES / "features.safetensors",
+        }
+        predictors = [(model, 1) for model in models.values()]
+        scores = {clip.stem: self.side_by_side(clip, predictors)[:, 1] for clip in self.clips()}
+        scores["**Mean**"] = np.mean(list(scores.values()), axis=0)
+        photos, random = sorted((self.data / "more-photos").iterdir()), np.random.default_rng(1)
+        for kind in MIXTURES:
+            path = self.folder / "mixed.y4m"
+            scenes = (write_luma(path, mixture(kind, photos, random), 25) for _ in range(5))
+            scores[kind] = np.mean([self.side_by_side(s, predictors)[:, 1] for s in scenes], axis=0)
+        rows = [
+            row(name, values[:1]) + [f"{other - values[0]:+.2f}" for other in values[1:]]
+            for name, values in scores.items()
+        ]
+        print_table(["Clip", *models], rows)
 
     def horizon(self) -> None:
-        scores = np.array([self.horizon_scores(clip) for clip in self.clips()])
+        predictors = [(self.model, horizon) for horizon in HORIZONS]
+        scores = np.array([self.side_by_side(clip, predictors) for clip in self.clips()])
         repeat, ours = scores[..., 0], scores[..., 1]
         rows = [
             row("Repeat", repeat.mean(axis=0)),
-            row("HGAE", ours.mean(axis=0)),
+            row("Built-in", ours.mean(axis=0)),
             row("Gain", (ours - repeat).mean(axis=0), "+.2f"),
             row("Least gain on a clip", (ours - repeat).min(axis=0), "+.2f"),
         ]
@@ -187,11 +240,8 @@ class Bench:
 
     def adapt(self) -> None:
         frames = luma_of(self.data / "clips/test/vtest.avi", 10**6)
-        halves = [self.folder / "first.y4m", self.folder / "second.y4m"]
-        header = f"YUV4MPEG2 W{frames.shape[2]} H{frames.shape[1]} F10:1 C420jpeg\n".encode()
-        grey = bytes([128]) * (frames[0].size // 2)
-        for path, half in zip(halves, np.array_split(frames, 2), strict=True):
-            path.write_bytes(header + b"".join(b"FRAME\n" + f.tobytes() + grey for f in half))
+        parts = enumerate(np.array_split(frames, 2))
+        halves = [write_luma(self.folder / f"{i}.y4m", half, 10) for i, half in parts]
         adapted = self.folder / "adapted.safetensors"
         self.kinegate("adapt", halves[0], "--model", self.model, "--minutes", 2, "-o", adapted)
         truth = luma_of(halves[1], len(frames))
@@ -205,12 +255,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("command", choices=["quality", "horizon", "adapt", "layers", "surprise"])
+    parser.add_argument("command", choices=["quality", "horizon", "products", "adapt", "surprise"])
     parser.add_argument("data", type=Path, nargs="?", help="the folder that holds clips/test")
     parser.add_argument("--build", type=Path, default=ROOT / "build")
-    parser.add_argument("--model", default="builtin")
+    parser.add_argument("--model", type=Path, default=ROOT / "models/weights/hgae.safetensors")
     given = parser.parse_args()
-    if not given.data and given.command not in ("layers", "surprise"):
+    if not given.data and given.command != "surprise":
         parser.error(f"{given.command} needs the data folder")
     with tempfile.TemporaryDirectory() as folder:
         getattr(Bench(given.build, given.data, given.model, Path(folder)), given.command)()

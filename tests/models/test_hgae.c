@@ -133,10 +133,22 @@ static void a_mapping_carries_a_shift_over_to_other_content(void **state) {
     kg_arena_free(&r.arena);
 }
 
+static void orthogonalising_evens_out_a_step_and_keeps_its_length(void **state) {
+    (void)state;
+    for (int columns = 2; columns <= 3; columns++) {
+        float matrix[6] = {10}, scratch[3 * 6];
+        matrix[columns + 1] = -1;
+        kg_orthogonalise(matrix, 6 / columns, columns, scratch);
+        assert_near(matrix[columns + 1] / matrix[0], -1, 0.7);
+        assert_near(hypotf(matrix[0], matrix[columns + 1]), sqrtf(101), 1e-3);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reconstruction_gradient_matches_finite_differences),
         cmocka_unit_test(gradient_through_time_matches_finite_differences),
+        cmocka_unit_test(orthogonalising_evens_out_a_step_and_keeps_its_length),
         cmocka_unit_test(a_mapping_carries_a_shift_over_to_other_content)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

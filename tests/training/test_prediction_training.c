@@ -48,9 +48,13 @@ static double mean_gain(const char *clip, const char *model) {
 static void training_learns_and_resumes_to_the_same_on_any_threads(void **state) {
     (void)state;
     assert_true(train("steps: 1\n", "untrained.safetensors", "1") > 15);
-    train("steps: 300\n", "one.safetensors", "1");
-    assert_true(mean_gain("clips/swing.y4m", "one.safetensors") >
-                mean_gain("clips/swing.y4m", "untrained.safetensors") + 1);
+    train("steps: 300\nvector_factors: 4\nsecond_vector_factors: 4\nlags: true\ncontext: levels\n"
+          "transparent: 2\nrate: 0.02\northogonal: true\n",
+          "one.safetensors", "1");
+    double learnt = mean_gain("clips/swing.y4m", "one.safetensors") -
+                    mean_gain("clips/swing.y4m", "untrained.safetensors");
+    print_message("training gains %.1f dB\n", learnt);
+    assert_true(learnt > 1);
     kill_and_resume("cut.safetensors", 2, "train", "recipe.yaml", "-o", "cut.safetensors");
     expect_success(run("cmp", "one.safetensors", "cut.safetensors"));
     assert_true(mean_gain("clips/pan.y4m", "one.safetensors") > 4);
@@ -71,6 +75,22 @@ static kg_predictor_model load(const char *path, kg_arena *arena) {
     kg_predictor_model model;
     assert_int_equal(kg_predictor_model_load(&model, path, arena, &test_log), KG_OK);
     return model;
+}
+
+static void the_products_predict_two_pictures_that_move_through_each_other(void **state) {
+    (void)state;
+    ffmpeg("-loop", "1", "-i", "photos/discs.png", "-vf",
+           "split[a][b];[a]crop=96:96:2*n:n[c];[b]transpose,crop=96:96:9:30-n[d];"
+           "[c][d]blend=all_mode=average",
+           "-frames:v", "14", "-pix_fmt", "yuv420p", "glass.y4m");
+    kg_arena arena = {0};
+    kg_predictor_model model = load("builtin", &arena);
+    kg_predictor_drop_products(&model, model.parameters);
+    assert_int_equal(kg_predictor_model_save(&model, "bare.safetensors", "", NULL), KG_OK);
+    kg_arena_free(&arena);
+    double worth = mean_gain("glass.y4m", "builtin") - mean_gain("glass.y4m", "bare.safetensors");
+    print_message("the products are worth %.1f dB\n", worth);
+    assert_true(worth > 1);
 }
 
 static void a_mis_shaped_model_is_refused_by_name(void **state) {
@@ -144,6 +164,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(training_learns_and_resumes_to_the_same_on_any_threads),
         cmocka_unit_test(one_layer_is_a_setting_and_impossible_sizes_are_refused),
+        cmocka_unit_test(the_products_predict_two_pictures_that_move_through_each_other),
         cmocka_unit_test(a_mis_shaped_model_is_refused_by_name),
         cmocka_unit_test(the_velocity_trainer_resumes_and_survives_divergence),
         cmocka_unit_test(adapting_fits_the_footage),

@@ -19,7 +19,8 @@ static kg_hgae_schedule schedule_for(const kg_training_clips *clips) {
     return (kg_hgae_schedule){.learn = KG_LEARN_ALL,
                               .steps = 1 + (int)fmin(STEPS_A_FRAME * clips->footage, MOST_STEPS),
                               .batch = 8,
-                              .rate = 0.002f,
+                              .rate = 0.004f,
+                              .orthogonal = true,
                               .horizon = 4,
                               .later = 0.5f};
 }

@@ -1,9 +1,11 @@
 # The best single warp: one fixed weight for each velocity and acceleration that the HGAE weighs.
 model: hgae
+filmed: 560
+rough: 0.15
+rendered: 160
+transparent: 90
 learn: warp
-filmed: 168
-rendered: 54
-steps: 1500
+steps: 1000
 batch: 8
 rate: 0.01
 horizon: 1

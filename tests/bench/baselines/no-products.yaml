@@ -1,0 +1,20 @@
+# The built-in recipe, but the mapping units pool no products. They get the vectors themselves.
+model: hgae
+filmed: 560
+rough: 0.15
+rendered: 160
+transparent: 90
+components: 24
+factors: 8
+units: 24
+second_factors: 24
+second_units: 32
+lags: true
+context: vectors
+learn: no-products
+pretraining: 100
+steps: 15000
+batch: 8
+rate: 0.007
+orthogonal: true
+horizon: 10
