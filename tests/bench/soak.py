@@ -107,7 +107,8 @@ class Site:
 
     def start_kinegate(self) -> None:
         self.start(
-            *("kinegate", self.kinegate, "run", *map(self.url, CAMERAS), "--threads", 1),
+            "kinegate",
+            *(self.kinegate, "run", *map(self.url, CAMERAS), "--threads", 1),
             *("--events", "disk/events.jsonl", "--keep", "1d"),
             *("--clips", "disk/{name}/clip-%06d.mp4", "--snapshots", "disk/{name}/{clock}.jpg"),
             *("--unmarked", "-o", "disk/{name}/all-%06d.mp4", "--segment", 60),
