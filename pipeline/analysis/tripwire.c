@@ -5,7 +5,7 @@
 // A box also moves when it changes shape, or shifts to flutter nearby. So an object has crossed
 // only if its vectors took it this many pixels the same way.
 static const float LEAST_RUN_UP = 4;
-static const float MARGIN = 4; // Pixels past the line.
+static const float MARGIN = 4, MARGIN_SHARE = 0.07f; // Past the line: pixels, and of its size.
 static const float UNSEEN_SECONDS =
     0.3f; // For which it is taken to have moved before it was found.
 
@@ -58,7 +58,9 @@ kg_heading kg_tripwire_watch(kg_tripwire *wire, const kg_object *object) {
         return KG_NOWHERE;
     }
     if (passer->run_up < LEAST_RUN_UP ||
-        !(clear || (passer->clear && approach > 0 && fabsf(now) > MARGIN)))
+        !(clear ||
+          (passer->clear && approach > 0 &&
+           fabsf(now) > kg_larger(MARGIN, MARGIN_SHARE * kg_box_longer_side(object->box)))))
         return KG_NOWHERE;
     *passer = (kg_passer){object->serial, centre, clear, 0, object->age};
     if (!passes_through(wire, last, centre))

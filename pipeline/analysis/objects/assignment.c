@@ -122,6 +122,14 @@ static bool lies_apart(const kg_tracker *tracker, const kg_tracklet *track, cons
            !is_at_rest(track) && !kg_track_reaches(tracker, track, blob->box);
 }
 
+// A small piece stays with its owner at any distance, unless it is being left behind.
+static bool is_crumb_of(const kg_tracker *tracker, const kg_tracklet *track, const kg_blob *blob) {
+    kg_point centre = kg_box_centre(blob->box);
+    int pixel = kg_raster_index(&tracker->view.raster, centre.x, centre.y);
+    return (float)blob->area <= KG_CRUMB * track->area &&
+           (tracker->memory->motion[pixel] > 0 || kg_point_length(track->step) < 0.5f);
+}
+
 // Objects share a blob freely. A candidate must be promising, or have much of itself there.
 static bool may_share(const kg_tracklet *track, int claim) {
     return track->id || (track->is_promising && (float)claim > SHARE_IF_PROMISING * track->area);
@@ -141,7 +149,7 @@ static crowd claimants_of(kg_tracker *tracker, const kg_blob *blob, bool is_left
         if (!claim || 5 * claim < kg_min(track->claimed, blob->area) ||
             !is_present(tracker, track) || (is_left_behind && track->id && !is_at_rest(track)))
             continue;
-        if ((float)blob->area > KG_CRUMB * track->area && lies_apart(tracker, track, blob)) {
+        if (!is_crumb_of(tracker, track, blob) && lies_apart(tracker, track, blob)) {
             track->sighting.shed += claim;
         } else if (may_share(track, claim) && owners.count < MOST_IN_A_CROWD - 1) {
             owners.tracks[owners.count++] = track;

@@ -16,7 +16,8 @@ static const float SLIP_EXPLAINS = 0.5f; // Of the vectors' variance.
 static const float SLIP = 0.6f;          // In the smaller side's sizes.
 static const float ALONE_AFTER_CUT =
     0.5f; // Seconds, so that the sides are not joined again at once.
-static const float COMPACT_FILL = 0.62f;
+static const float COMPACT_FILL = 0.62f, SOLID_FILL = 0.75f;
+static const float LONG = 1.35f, UPRIGHT = 1.7f, TALLEST = 4.8f; // Ratios of sides.
 // How alike two velocities are: shares of the faster, and pixels a second.
 static const float LOOSELY = 0.45f;
 static const float CLOSELY = 0.18f;
@@ -156,13 +157,21 @@ static cut find_waist(const profile *bands) {
 }
 
 static bool is_upright(kg_box box) {
-    return box.bottom - box.top > 1.7f * (box.right - box.left);
+    return box.bottom - box.top > UPRIGHT * (box.right - box.left);
 }
 
 // As two people do who walk together.
 static bool stand_abreast(kg_box a, kg_box b) {
     kg_point common = kg_box_size(kg_box_common(a, b)), all = kg_box_size(kg_box_around(a, b));
     return is_upright(a) && is_upright(b) && common.y > 0.6f * all.y && common.x < 0.35f * all.x;
+}
+
+// As a body and its legs are.
+static bool are_one_figure(kg_box a, kg_box b) {
+    kg_point common = kg_box_size(kg_box_common(a, b)), all = kg_box_size(kg_box_around(a, b));
+    return is_upright(kg_box_around(a, b)) && all.y < TALLEST * all.x &&
+           common.x > 0.6f * kg_smaller(a.right - a.left, b.right - b.left) &&
+           -common.y < 0.25f * all.y;
 }
 
 static bool is_compact(const slice *part) {
@@ -208,10 +217,14 @@ static bool has_parted(const kg_tracker *tracker, kg_rift *rift, const cut *wais
     }
     rift->seconds += tracker->interval;
     bool goes_along = fabsf(place - rift->place) > 2 + 0.2f * size;
+    // A car's roof and body have a waist too, at its window, but together they are squat.
+    kg_point all = kg_box_size(kg_box_around(a->box, b->box));
+    bool is_long = axis ? all.y > LONG * all.x : all.x > LONG * all.y;
     bool looks_two = stand_abreast(a->box, b->box) ||
-                     (goes_along && is_compact(a) && is_compact(b) && (axis || gap > 0));
-    return rift->seconds > WAIST_SECONDS && (looks_two || (goes_along && gap > 2 + 0.1f * size) ||
-                                             gap > rift->gap + 2 + 0.3f * size);
+                     (goes_along && is_long && is_compact(a) && is_compact(b) && (axis || gap > 0));
+    bool is_wide = gap > 2 + (is_long ? 0.1f : 0.3f) * size;
+    return rift->seconds > WAIST_SECONDS && !(axis && are_one_figure(a->box, b->box)) &&
+           (looks_two || (goes_along && is_wide) || gap > rift->gap + 2 + 0.3f * size);
 }
 
 // Shares out the pixels of two tracks, which are all in a sighting, by their side of a cut.
@@ -267,8 +280,10 @@ static void cut_in_two(kg_tracker *tracker, kg_tracklet *track, const profile *b
     kg_track_refit(tracker, track, whole.box);
 }
 
+// What is half hidden has gaps that mean nothing.
 void kg_track_split(kg_tracker *tracker, kg_tracklet *track) {
-    if (kg_box_longer_side(track->sighting.box) < LEAST_SIDE)
+    if (kg_box_longer_side(track->sighting.box) < LEAST_SIDE ||
+        (float)track->sighting.area < 0.5f * track->area)
         return;
     profile profiles[2];
     measure_profiles(tracker, track, profiles);
@@ -304,13 +319,17 @@ static bool seems_part_of(const kg_tracker *tracker, const kg_tracklet *part,
         kg_box_gap(part->box, whole->box) < CRUMB_GAP * sqrtf(kg_box_area(whole->box)) &&
         kg_moves_alike(part->cruise, whole->cruise, sqrtf(whole->area), 0))
         return true;
-    if (!adjoins(part->box, whole->box) || stand_abreast(whole->box, part->box) ||
+    if (are_one_figure(part->box, whole->box) &&
+        kg_moves_alike(part->cruise, whole->cruise, SPEED_NOISE, LOOSELY))
+        return true;
+    slice both = {.area = (float)(seen->area + whole->sighting.area),
+                  .box = kg_box_around(seen->box, whole->sighting.box)};
+    bool is_solid = both.area > SOLID_FILL * kg_box_area(both.box);
+    if (!adjoins(part->box, whole->box) || (stand_abreast(whole->box, part->box) && !is_solid) ||
         !kg_track_reaches(tracker, whole, core))
         return false;
     if (kg_box_share_inside(part->box, whole->box) > 0.8f || swell_as_one(part, whole))
         return true;
-    slice both = {.area = (float)(seen->area + whole->sighting.area),
-                  .box = kg_box_around(seen->box, whole->sighting.box)};
     if (is_compact(&both) && part->alone < KG_BRIEFLY_ALONE)
         return kg_moves_alike(part->cruise, whole->cruise, SPEED_NOISE, LOOSELY);
     if (kg_box_area(kg_box_around(part->box, whole->box)) >

@@ -11,6 +11,7 @@ static const float LEARNING_SECONDS = 2;
 static const float SURE_SECONDS = 0.3f;  // In full view, before its colours count.
 static const float DOUBT_SECONDS = 1.2f; // And before its identity is settled.
 static const float MOST_GAP = 2;         // In the object's sizes.
+static const float OFF_COURSE = 0.8f, OFF_SPEED = 0.6f;
 static const float LEAST_AREA_RATIO = 0.35f;
 
 static kg_colouring colouring_of(const kg_tracker *tracker, const kg_tracklet *track) {
@@ -76,6 +77,31 @@ static void exchange(kg_tracklet *track, kg_tracklet *other) {
         track->origin = other->anchor;
     other->proof.is_heir = true;
     other->in_use = id || other->unseen == 0;
+}
+
+// How far a track is from where a lost object would be if it had gone on, in that object's sizes.
+static float distance_off_course(const kg_tracklet *lost, const kg_tracklet *track) {
+    kg_point last = kg_box_centre(lost->box), size = kg_box_size(lost->box);
+    kg_point furthest =
+        kg_point_plus(last, kg_point_scaled(lost->cruise, 1.5f * lost->unseen + SURE_SECONDS));
+    return kg_segment_distance(kg_box_centre(track->box), last, furthest) / sqrtf(size.x * size.y);
+}
+
+int kg_track_identify(kg_tracker *tracker, kg_tracklet *track) {
+    kg_tracklet *best = NULL;
+    float least = OFF_COURSE;
+    KG_EACH_TRACK(lost, tracker) {
+        if (!lost->id || lost->unseen == 0 || lost->has_left || track->area > 2 * lost->area ||
+            !kg_moves_alike(lost->cruise, track->cruise, 0, OFF_SPEED))
+            continue;
+        float off = distance_off_course(lost, track);
+        best = off < least ? lost : best;
+        least = kg_smaller(least, off);
+    }
+    if (!best)
+        return ++tracker->last_id;
+    exchange(track, best);
+    return track->id;
 }
 
 // The object whose colours a track has, more plainly than its own and than that object now has.

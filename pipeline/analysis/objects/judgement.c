@@ -1,8 +1,8 @@
 // What a track is: an object, a candidate or a ghost, and so what the memory may learn from it.
 #include "pipeline/analysis/objects/track.h"
 
-// The remembered outline above which a still candidate, or a still object, seems a ghost.
-static const float CANDIDATE_GHOST = 1.2f, OBJECT_GHOST = 0.65f;
+// The remembered outline above which something still is a ghost.
+static const float SURE_GHOST = 1.2f, LIKELY_GHOST = 0.8f;
 static const float CANDIDATE_GHOST_SECONDS = 0.15f, OBJECT_GHOST_SECONDS = 1;
 static const float SUSPECT_SECONDS = 3, ARRIVAL_SECONDS = 8;
 static const float PROMISING = 0.3f;
@@ -14,12 +14,15 @@ static const float SLOW_INTERVAL = 0.15f;
 static bool is_ghost(const kg_tracker *tracker, kg_tracklet *track) {
     const kg_proof *proof = &track->proof;
     float outline = kg_remembered_outline(&track->sighting);
-    float weight = outline > CANDIDATE_GHOST ? 1 : -INFINITY;
-    if (track->id)
-        weight = proof->shown_through > 0.5f * proof->texture + 0.05f
-                     ? 1
-                     : kg_smaller(2.5f * (outline - OBJECT_GHOST), 1);
-    bool is_still = track->votes.movers < 0.2f * track->votes.pixels;
+    float weight = outline > SURE_GHOST ? 1 : -INFINITY;
+    if (track->id) {
+        bool has_come_far = track->roamed > kg_box_longer_side(track->box);
+        weight = kg_smaller(2.5f * (outline - (has_come_far ? SURE_GHOST : LIKELY_GHOST)), 1);
+        weight = proof->shown_through > 0.5f * proof->texture + 0.05f ? 1 : weight;
+    }
+    // A plain thing before a busy scene has such an outline too, and may have no vectors.
+    bool is_still =
+        track->votes.movers < 0.2f * track->votes.pixels && (track->id || !track->has_shifted);
     track->ghostly = is_still ? kg_larger(track->ghostly + weight * tracker->interval, 0) : 0;
     return track->ghostly > kg_larger(track->id ? OBJECT_GHOST_SECONDS : CANDIDATE_GHOST_SECONDS,
                                       1.5f * tracker->interval);
@@ -108,7 +111,7 @@ void kg_track_judge(kg_tracker *tracker, kg_tracklet *track) {
         return;
     }
     if (!track->id && has_proved_itself(tracker, track))
-        track->id = ++tracker->last_id;
+        track->id = kg_track_identify(tracker, track);
     bool is_calm = proof->restlessness < KG_CALM;
     bool is_promising =
         track->id ||

@@ -86,8 +86,9 @@ typedef struct {
     kg_point step, parallax;
     float growth;
     bool has_vectors, has_leapt;
-    float match; // Of its appearance, where it is expected.
-    int claimed; // Pixels that its appearance accounts for there.
+    bool has_shifted; // Both sides of its box have.
+    float match;      // Of its appearance, where it is expected.
+    int claimed;      // Pixels that its appearance accounts for there.
     kg_detection sighting;
     kg_verdict verdict;
     bool has_left, is_creeping;
@@ -180,6 +181,9 @@ bool kg_proof_is_solid(const kg_proof *proof);
 void kg_track_judge(kg_tracker *tracker, kg_tracklet *track);
 // Forgets how far it has gone.
 void kg_proof_restart(kg_proof *proof, kg_box box);
+// The id for a candidate that has proved itself: that of a lost object whose way it goes on, or a
+// new one.
+int kg_track_identify(kg_tracker *tracker, kg_tracklet *track);
 // For a track in full view: learns its colours, and takes the identity that has them.
 void kg_track_recognise(kg_tracker *tracker, kg_tracklet *track);
 // Ends a track that has proved to be part of another.

@@ -137,9 +137,8 @@ static void follow_velocity(const kg_tracker *tracker, kg_tracklet *track, kg_bo
         track->velocity, velocity, turned ? 1 : kg_larger(kg_rate_for(tracker, AT_ONCE), first));
     float zoom = 2 * track->growth / kg_box_longer_side(track->box) / tracker->interval;
     track->swelling += (zoom - track->swelling) * kg_larger(kg_rate_for(tracker, IN_VIEW), first);
-    track->cruise = kg_point_towards(
-        track->cruise, velocity,
-        kg_larger(kg_rate_for(tracker, track->sighting.is_crowded ? IN_A_CROWD : IN_VIEW), first));
+    float rate = kg_rate_for(tracker, track->sighting.is_crowded ? IN_A_CROWD : IN_VIEW);
+    track->cruise = kg_point_towards(track->cruise, velocity, kg_larger(rate, first));
 }
 
 // What keeps to one spot is at rest, however much it stirs there.
@@ -178,6 +177,11 @@ static void trace_entry(const kg_tracker *tracker, kg_tracklet *track) {
             track->origin = kg_point_minus(track->origin, track->step);
 }
 
+static bool has_shifted(kg_box was, kg_box is) {
+    return (is.left - was.left) * (is.right - was.right) > 0.5f ||
+           (is.top - was.top) * (is.bottom - was.bottom) > 0.5f;
+}
+
 static void observe(kg_tracker *tracker, kg_tracklet *track) {
     kg_box before = track->box;
     bool is_clear = !is_obscured(tracker, track);
@@ -193,6 +197,7 @@ static void observe(kg_tracker *tracker, kg_tracklet *track) {
         begin(tracker, track);
     }
     kg_track_weigh_proof(tracker, track);
+    track->has_shifted = has_shifted(track->shown, track->sighting.box);
     track->shown = track->sighting.box;
     float rate = kg_rate_for(tracker, !track->id ? 2 * AT_ONCE : is_clear ? IN_VIEW : LOOKS_UNSEEN);
     kg_template_learn(&track->appearance, &tracker->view, kg_track_label(tracker, track),
