@@ -11,9 +11,6 @@ static const float SHARE_IF_PROMISING = 0.4f;
 static const float SHARE_IF_NOT = 0.6f;
 static const float LEAST_NEIGHBOUR = 0.2f;
 static const float LEAST_NEWCOMER = 0.3f;
-// The gap across which a piece belongs to a track, as shares of their sizes.
-static const float PIECE_GAP = 0.3f;
-static const float TRACK_GAP = 0.08f;
 static const float RANGE = 0.25f; // How far beyond its box an object's pixels may be, in its sizes.
 // What a pixel's owner is chosen by, beside its depth in each box.
 static const float COLOUR_WEIGHT = 0.4f;
@@ -98,35 +95,27 @@ static bool is_at_rest(const kg_tracklet *track) {
     return track->resting > REST_SECONDS;
 }
 
-static bool is_present(const kg_tracker *tracker, const kg_tracklet *track) {
-    float in_frame = kg_box_share_inside(track->expected, kg_raster_box(&tracker->view.raster));
-    return (float)track->claimed > LEAST_VISIBLE * track->area * in_frame;
+static float area_in_frame(const kg_tracker *tracker, const kg_tracklet *track) {
+    return track->area * kg_box_share_inside(track->expected, kg_raster_box(&tracker->view.raster));
 }
 
-bool kg_track_reaches(const kg_tracker *tracker, const kg_tracklet *track, kg_box piece) {
-    const kg_raster *raster = &tracker->view.raster;
-    float margin = kg_larger(PIECE_GAP * kg_box_longer_side(piece), TRACK_GAP * sqrtf(track->area));
-    kg_box near = kg_box_common(kg_box_grown(piece, 2 + margin), track->sighting.box);
-    int label = kg_track_label(tracker, track);
-    for (int y = (int)near.top; y < (int)near.bottom; y++)
-        for (int x = (int)near.left; x < (int)near.right; x++)
-            if (tracker->view.labels[y * raster->stride + x] == label)
-                return true;
-    return false;
+static bool is_present(const kg_tracker *tracker, const kg_tracklet *track) {
+    return (float)track->claimed > LEAST_VISIBLE * area_in_frame(tracker, track);
 }
 
 // Whether a blob is too far from a track's larger ones to be a piece of it. One that is partly
 // hidden may be in distant pieces.
 static bool lies_apart(const kg_tracker *tracker, const kg_tracklet *track, const kg_blob *blob) {
-    return track->sighting.area && (float)track->claimed > UNOBSCURED * track->area &&
-           !is_at_rest(track) && !kg_track_reaches(tracker, track, blob->box);
+    return track->sighting.area &&
+           (float)track->claimed > UNOBSCURED * area_in_frame(tracker, track) &&
+           !is_at_rest(track) && !kg_track_reaches(tracker, track, blob->box, (float)blob->area);
 }
 
 // A small piece stays with its owner at any distance, unless it is being left behind.
 static bool is_crumb_of(const kg_tracker *tracker, const kg_tracklet *track, const kg_blob *blob) {
     kg_point centre = kg_box_centre(blob->box);
     int pixel = kg_raster_index(&tracker->view.raster, centre.x, centre.y);
-    return (float)blob->area <= KG_CRUMB * track->area &&
+    return kg_is_crumb(tracker, track, blob->box, (float)blob->area) &&
            (tracker->memory->motion[pixel] > 0 || kg_point_length(track->step) < 0.5f);
 }
 

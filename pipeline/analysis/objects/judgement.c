@@ -87,7 +87,8 @@ static void find_false_memory(const kg_tracker *tracker, kg_tracklet *track, boo
     float speed =
         kg_point_length(track->cruise) * tracker->interval * (float)tracker->view.raster.scale;
     track->is_creeping =
-        speed < KG_CREEP_SPEED && tracker->memory->shake == 0 &&
+        speed < KG_CREEP_SPEED && proof->wandered < 2 * tracker->settings.min_travel &&
+        tracker->memory->shake == 0 &&
         (proof->was_remembered || tracker->cues->age - track->age < KG_YOUNG_MEMORY);
     if (track->is_creeping)
         track->false_memory = INFINITY;

@@ -10,8 +10,9 @@
 // Weighted sums over the pixels whose vectors lead back to a track.
 typedef struct {
     float weight, pixels, movers;
-    kg_point step, place, carried;
-    float length, outwards, spread;
+    kg_point step, carried; // Against the background, and the background's own.
+    kg_point place;
+    float length, outwards, spread; // Of the steps, the steps along the places, and the places.
 } kg_votes;
 
 // The pixels that a track was given in this frame.
@@ -93,14 +94,16 @@ typedef struct {
     kg_verdict verdict;
     bool has_left, is_creeping;
     bool is_promising; // It is an object, or likely enough to be one to be kept out of the memory.
-    float
-        false_memory; // Where the memory under it is fewer seconds old than this, it is of itself.
+    // Where the memory under it is fewer seconds old than this, it is a memory of itself.
+    float false_memory;
 
     // Seconds for which it has been so.
     float age, unseen, in_view, alone, attached, ghostly, resting, loitering;
 
-    kg_point origin, anchor, camp, stride;
-    float roamed; // The furthest that it has been from its start.
+    kg_point origin, anchor;
+    kg_point camp;   // The place that it has been loitering near.
+    kg_point stride; // Its steps since it last counted as moving.
+    float roamed;    // The furthest that it has been from its start.
     float trail_due;
     int trail_count;
     kg_point trail[KG_TRAIL_POINTS];
@@ -145,7 +148,6 @@ static const float KG_CLEAN_OUTLINE = 0.55f; // See below.
 static const float KG_LEAST_SHAKE = 0.3f;    // Pixels a frame, of a camera that moves.
 static const float KG_CALM = 0.3f;           // Restlessness.
 static const float KG_YOUNG_MEMORY = 2;      // Seconds.
-static const float KG_CRUMB = 0.06f;         // Of the area of what it is a part of.
 static const float KG_BRIEFLY_ALONE = 0.3f;  // Seconds.
 
 // Near 0 for a thing that has arrived, whose outline is in the frame alone. Above 1 for a ghost,
@@ -159,8 +161,10 @@ kg_tracklet *kg_track_start(kg_tracker *tracker);
 // Labels a run of pixels, and adds it to the track's sighting.
 void kg_track_take(kg_tracker *tracker, kg_tracklet *track, int y, int left, int right);
 
-// Whether any of its pixels so far is near enough to a box for that to be a piece of it.
-bool kg_track_reaches(const kg_tracker *tracker, const kg_tracklet *track, kg_box piece);
+// For a piece with this box and area: whether any of a track's pixels so far is near enough for it
+// to belong there, and whether it is too small to be a thing of its own beside that track.
+bool kg_track_reaches(const kg_tracker *tracker, const kg_tracklet *whole, kg_box box, float area);
+bool kg_is_crumb(const kg_tracker *tracker, const kg_tracklet *whole, kg_box box, float area);
 
 // In the order that they are called.
 

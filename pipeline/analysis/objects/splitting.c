@@ -1,5 +1,5 @@
-// Which pixels are one thing. A track is split where its vectors part, or at a gap or a waist, and
-// one that keeps beside another and moves with it is joined to it.
+// A track is split where its vectors part, or at a gap or a waist.
+#include "pipeline/analysis/objects/shapes.h"
 #include "pipeline/analysis/objects/track.h"
 
 enum { MOST_SLICES = 48, LEAST_SIDE = 12 };
@@ -14,17 +14,9 @@ static const float LEAST_PEAK = 0.45f; // Of the greatest girth.
 static const float WAIST_SECONDS = 0.22f;
 static const float SLIP_EXPLAINS = 0.5f; // Of the vectors' variance.
 static const float SLIP = 0.6f;          // In the smaller side's sizes.
-static const float ALONE_AFTER_CUT =
-    0.5f; // Seconds, so that the sides are not joined again at once.
-static const float COMPACT_FILL = 0.62f, SOLID_FILL = 0.75f;
-static const float LONG = 1.35f, UPRIGHT = 1.7f, TALLEST = 4.8f; // Ratios of sides.
-// How alike two velocities are: shares of the faster, and pixels a second.
-static const float LOOSELY = 0.45f;
-static const float CLOSELY = 0.18f;
-static const float SPEED_NOISE = 3;
-static const float MOST_SPRAWL = 1.6f; // The box around two parts, over the sum of theirs.
-static const float CRUMB_GAP = 0.35f;  // In the sizes of the whole.
-static const float FRAGMENT = 0.4f;    // Of the area of the whole.
+static const float ASKEW = 0.12f;        // How far out of line two things are, in the size of both.
+static const float LONG = 1.35f;         // The ratio of the sides of two things in line.
+static const float ALONE_AFTER_CUT = 0.5f; // Seconds, so that they are not joined again at once.
 
 // Sums over a band of a sighting's pixels, across one axis.
 typedef struct {
@@ -156,35 +148,6 @@ static cut find_waist(const profile *bands) {
     return at ? cut_at(bands, at, depth == 0 ? LEAST_APART : LEAST_TOUCHING) : (cut){0};
 }
 
-static bool is_upright(kg_box box) {
-    return box.bottom - box.top > UPRIGHT * (box.right - box.left);
-}
-
-// As two people do who walk together.
-static bool stand_abreast(kg_box a, kg_box b) {
-    kg_point common = kg_box_size(kg_box_common(a, b)), all = kg_box_size(kg_box_around(a, b));
-    return is_upright(a) && is_upright(b) && common.y > 0.6f * all.y && common.x < 0.35f * all.x;
-}
-
-// As a body and its legs are.
-static bool are_one_figure(kg_box a, kg_box b) {
-    kg_point common = kg_box_size(kg_box_common(a, b)), all = kg_box_size(kg_box_around(a, b));
-    return is_upright(kg_box_around(a, b)) && all.y < TALLEST * all.x &&
-           common.x > 0.6f * kg_smaller(a.right - a.left, b.right - b.left) &&
-           -common.y < 0.25f * all.y;
-}
-
-static bool is_compact(const slice *part) {
-    kg_point size = kg_box_size(part->box);
-    return part->area > COMPACT_FILL * size.x * size.y && size.x < 2.4f * size.y &&
-           size.y < 1.4f * size.x;
-}
-
-// Whether a box is near enough to another to be a part of the same thing.
-static bool adjoins(kg_box part, kg_box whole) {
-    return kg_box_gap(part, whole) < 2 + 0.1f * sqrtf(kg_box_area(whole));
-}
-
 // A cell that lies across an outline has a blend of two vectors, so those of a sliver mean little.
 static bool is_sliver(const kg_tracker *tracker, kg_box box) {
     kg_point size = kg_box_size(box);
@@ -217,13 +180,17 @@ static bool has_parted(const kg_tracker *tracker, kg_rift *rift, const cut *wais
     }
     rift->seconds += tracker->interval;
     bool goes_along = fabsf(place - rift->place) > 2 + 0.2f * size;
-    // A car's roof and body have a waist too, at its window, but together they are squat.
+    // A car's roof and body have a waist too, at its window, but they are in line and squat.
     kg_point all = kg_box_size(kg_box_around(a->box, b->box));
+    kg_point offset = kg_point_minus(kg_box_centre(a->box), kg_box_centre(b->box));
+    bool is_askew = axis ? fabsf(offset.x) > ASKEW * all.x : fabsf(offset.y) > ASKEW * all.y;
     bool is_long = axis ? all.y > LONG * all.x : all.x > LONG * all.y;
-    bool looks_two = stand_abreast(a->box, b->box) ||
-                     (goes_along && is_long && is_compact(a) && is_compact(b) && (axis || gap > 0));
-    bool is_wide = gap > 2 + (is_long ? 0.1f : 0.3f) * size;
-    return rift->seconds > WAIST_SECONDS && !(axis && are_one_figure(a->box, b->box)) &&
+    bool looks_two =
+        kg_stand_abreast(a->box, b->box) ||
+        (goes_along && kg_is_compact(a->box, a->area) && kg_is_compact(b->box, b->area) &&
+         (is_askew || (is_long && (axis || gap > 0))));
+    bool is_wide = gap > 2 + (is_long || is_askew ? 0.1f : 0.3f) * size;
+    return rift->seconds > WAIST_SECONDS && !(axis && kg_are_one_figure(a->box, b->box)) &&
            (looks_two || (goes_along && is_wide) || gap > rift->gap + 2 + 0.3f * size);
 }
 
@@ -291,114 +258,11 @@ void kg_track_split(kg_tracker *tracker, kg_tracklet *track) {
         cut waist = find_waist(&profiles[axis]), slip = find_slip(&profiles[axis]);
         bool by_shape = has_parted(tracker, &track->rifts[axis], &waist, axis);
         // From a travelling camera the depths of one thing slip past each other too.
-        bool by_vectors = tracker->memory->reliability > 0.5f && !is_upright(track->box) &&
+        bool by_vectors = tracker->memory->reliability > 0.5f && !kg_is_upright(track->box) &&
                           has_slipped(tracker, &track->rifts[axis], &slip);
         if (by_shape || by_vectors) {
             cut_in_two(tracker, track, &profiles[axis], by_shape ? &waist : &slip);
             return;
         }
     }
-}
-
-// The parts of something that comes straight at the camera move apart.
-static bool swell_as_one(const kg_tracklet *a, const kg_tracklet *b) {
-    kg_point spread = kg_point_scaled(kg_point_minus(kg_box_centre(a->box), kg_box_centre(b->box)),
-                                      (a->swelling + b->swelling) / 2);
-    return a->swelling * b->swelling > 0 &&
-           a->cruise.x * b->cruise.x + a->cruise.y * b->cruise.y < 0 &&
-           kg_moves_alike(kg_point_minus(a->cruise, b->cruise), spread, 0, LOOSELY);
-}
-
-static bool seems_part_of(const kg_tracker *tracker, const kg_tracklet *part,
-                          const kg_tracklet *whole) {
-    const kg_detection *seen = &part->sighting;
-    kg_box core =
-        kg_box_about(kg_box_centre(seen->box), kg_point_scaled(kg_box_size(seen->box), 0.9f));
-    // A foot below a desk, or a head above a coat that is the colour of the wall.
-    if (part->area < KG_CRUMB * whole->area && part->alone < KG_BRIEFLY_ALONE &&
-        kg_box_gap(part->box, whole->box) < CRUMB_GAP * sqrtf(kg_box_area(whole->box)) &&
-        kg_moves_alike(part->cruise, whole->cruise, sqrtf(whole->area), 0))
-        return true;
-    if (are_one_figure(part->box, whole->box) &&
-        kg_moves_alike(part->cruise, whole->cruise, SPEED_NOISE, LOOSELY))
-        return true;
-    slice both = {.area = (float)(seen->area + whole->sighting.area),
-                  .box = kg_box_around(seen->box, whole->sighting.box)};
-    bool is_solid = both.area > SOLID_FILL * kg_box_area(both.box);
-    if (!adjoins(part->box, whole->box) || (stand_abreast(whole->box, part->box) && !is_solid) ||
-        !kg_track_reaches(tracker, whole, core))
-        return false;
-    if (kg_box_share_inside(part->box, whole->box) > 0.8f || swell_as_one(part, whole))
-        return true;
-    if (is_compact(&both) && part->alone < KG_BRIEFLY_ALONE)
-        return kg_moves_alike(part->cruise, whole->cruise, SPEED_NOISE, LOOSELY);
-    if (kg_box_area(kg_box_around(part->box, whole->box)) >
-        MOST_SPRAWL * (kg_box_area(part->box) + kg_box_area(whole->box)))
-        return false;
-    // A limb may swing. Two of a size, or with a gap between them, must keep step.
-    float share = LOOSELY + (CLOSELY - LOOSELY) * kg_smaller(part->area / whole->area, 1);
-    bool touches = kg_box_share_inside(seen->box, whole->sighting.surroundings) > 0.9f;
-    return kg_moves_alike(part->cruise, whole->cruise, touches ? SPEED_NOISE : 0,
-                          touches ? share : 0.7f * share);
-}
-
-static void merge(kg_tracker *tracker, kg_tracklet *whole, kg_tracklet *part) {
-    kg_box box = part->sighting.box;
-    int label = kg_track_label(tracker, part);
-    for (int y = (int)box.top; y < (int)box.bottom; y++)
-        for (int x = (int)box.left; x < (int)box.right; x++)
-            if (tracker->view.labels[y * tracker->view.raster.stride + x] == label)
-                kg_track_take(tracker, whole, y, x, x + 1);
-    kg_point back = kg_point_minus(kg_box_centre(whole->proof.start), kg_box_centre(whole->box));
-    kg_box start = kg_box_moved(part->box, back);
-    if (swell_as_one(part, whole)) {
-        kg_point apart = kg_point_minus(whole->proof.travel, part->proof.travel);
-        whole->proof.grown += copysignf(kg_point_length(apart) / 2, whole->swelling);
-        start = part->proof.start;
-    }
-    whole->proof.start = kg_box_around(whole->proof.start, start);
-    whole->box = kg_box_around(whole->box, part->box);
-    whole->shown = whole->sighting.box;
-    whole->area += part->area;
-    if (part->proof.was_there && whole->proof.was_remembered)
-        whole->false_memory = INFINITY;
-    if (part->id && part->age > whole->age)
-        whole->id = part->id;
-    kg_template_learn(&whole->appearance, &tracker->view, kg_track_label(tracker, whole),
-                      whole->box, 1);
-    part->sighting.area = 0;
-    part->in_use = false;
-}
-
-// A large candidate is no part of a small object, unless it is the rest of a thing that has begun
-// to move.
-static bool is_elder(const kg_tracklet *whole, const kg_tracklet *part) {
-    if (!whole->is_promising || (part->id && !whole->id))
-        return false;
-    if (!whole->id == !part->id && part->is_promising)
-        return whole->area > part->area;
-    return 2 * whole->area > part->area || (part->proof.was_there && whole->proof.was_there);
-}
-
-// What has moved as one with an elder for longer than it was ever alone is a part of it.
-void kg_track_join(kg_tracker *tracker, kg_tracklet *part) {
-    kg_tracklet *whole = NULL;
-    KG_EACH_TRACK(other, tracker) {
-        if (is_elder(other, part) && other->unseen == 0 && part->sightings > 1 &&
-            seems_part_of(tracker, part, other))
-            whole = other;
-    }
-    // The ends of a car that pulls away from its parking place are seen before its middle.
-    bool is_alone = !whole && !part->sighting.is_crowded &&
-                    kg_remembered_outline(&part->sighting) < KG_CLEAN_OUTLINE;
-    part->alone += is_alone ? tracker->interval : 0;
-    part->attached = whole ? part->attached + tracker->interval : 0;
-    if (!whole)
-        return;
-    bool is_fragment = part->area < FRAGMENT * whole->area &&
-                       kg_moves_alike(part->cruise, whole->cruise, SPEED_NOISE, LOOSELY);
-    float alone =
-        is_fragment || swell_as_one(part, whole) ? kg_smaller(part->alone, 0.2f) : part->alone;
-    if (part->attached >= 0.1f + 1.5f * alone * tracker->memory->reliability)
-        merge(tracker, whole, part);
 }
