@@ -10,12 +10,13 @@
 static const float AT_REST = 0.5f;       // Pixels.
 static const float CREEP = 0.15f;        // Pixels at full size.
 static const float IDENTICAL = 0.01f;    // A mean squared difference: not one pixel has changed.
-static const float FLAT_VARIANCE = 0.5f; // Below this a patch holds only rounding.
+static const float FLAT_VARIANCE = 0.2f; // Below this a patch holds only rounding.
 static const float FAINT_PATCH = 30.0f;  // A variance.
-static const float COST_FLOOR = 2.5f;    // Keeps noise in a flat patch from counting as a mismatch.
-static const float CENTRE_SHADE = 0.3f;
-static const float COST_OF_TONE = 0.15f;
-static const float COST_OF_CONTRAST = 0.5f;
+static const float BOLD_PATCH = 200;     // Likewise.
+static const float COST_FLOOR = 3.3f;    // Keeps noise in a flat patch from counting as a mismatch.
+static const float CENTRE_SHADE = 0.54f;
+static const float COST_OF_TONE = 0.35f;
+static const float COST_OF_CONTRAST = 0.42f;
 
 enum { NEVER_TRIED = 1 << 20, CENTRE_AREA = 16 };
 
@@ -124,12 +125,29 @@ KERNEL vectors dominant_at(const kg_grid *grid, int column, int row) {
                      most->v + y * most->down_v + x * most->across_v};
 }
 
+// Of patches that are centred on their cells, even at the frame's edge.
+KERNEL vectors centred_corners_of(const kg_grid *grid, int column, int row) {
+    float first = (float)(grid->spacing - KG_PATCH) / 2;
+    return (vectors){(lanes_index() + (float)column) * (float)grid->spacing + first,
+                     lanes_all((float)(row * grid->spacing) + first)};
+}
+
 // kg_grid_corner of each lane's cell.
 KERNEL vectors corners_of(const kg_grid *grid, int column, int row) {
-    floats x =
-        (lanes_index() + (float)column) * (float)grid->spacing + (grid->spacing - KG_PATCH) / 2.0f;
-    return (vectors){lanes_clamp(x, 0, (float)kg_max(grid->first->width - KG_PATCH, 0)),
+    return (vectors){lanes_clamp(centred_corners_of(grid, column, row).u, 0,
+                                 (float)kg_max(grid->first->width - KG_PATCH, 0)),
                      lanes_all((float)kg_grid_corner(grid, row, grid->first->height))};
+}
+
+// Near 1 for a patch of such contrast that a wrong vector shows.
+KERNEL floats boldness(floats variance) {
+    return variance * lanes_reciprocal(variance + BOLD_PATCH);
+}
+
+// Near 1 only where the judge is sure that no edge between motions is near.
+KERNEL floats surely_joined(const kg_grid *grid, int at) {
+    floats joined = lanes_load(grid->joined + at);
+    return joined * joined * joined * joined;
 }
 
 // A patch further out than its own size would only hold the same repeated edge.

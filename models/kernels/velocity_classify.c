@@ -1,22 +1,23 @@
 // The cfgRBM, fused: from pixels to the moments of the exact posterior, a pair in each lane.
 #include "models/kernels/velocity_cells.h"
 
-static const float RETRY_BEYOND = 0.22f;    // Pixels. Nearer than this, the last answer holds.
+static const float RETRY_BEYOND = 0.12f;    // Pixels. Nearer than this, the last answer holds.
 static const float LEAST_VARIANCE = 0.026f; // No answer is surer than this.
 static const float PRIOR_PRECISION = 0.6f;  // What the model says with no evidence.
-static const float HALF_TRUST_COST = 0.49f;
-static const float HALF_TRUST_DEPTH = 1.7f; // Pixels beyond the frame.
-static const float HALF_CERTAINTY = 1.1f;   // A precision.
+static const float HALF_TRUST_COST = 0.28f;
+static const float HALF_TRUST_DEPTH = 3.6f; // Pixels beyond the frame.
+static const float HALF_CERTAINTY = 0.37f;  // A precision.
 static const float STILL_PRECISION = 5.0f;  // Of an unchanged patch, halved at the variance below.
 static const float STILL_VARIANCE = 30.0f;
 static const float SLOW = 0.25f, DITHER = 0.15f; // Pixels.
 
-static const float RETRY_COARSE = 2.5f; // Times its square, above the two finest levels.
+static const float RETRY_COARSE = 3.4f; // Times its square, above the two finest levels.
 static const float LEAST_BEND = 0.17f; // Pixels, between a patch's centre and the middle of a side.
-static const float BEND_LIMIT = 0.38f,
+static const float BEND_LIMIT = 0.44f,
                    JOINED_BEND = 1.8f; // Further from the slope, a neighbour lies beyond an edge.
-static const float CURVATURE = 0.57f;  // The share that is followed, on one surface.
-static const float BEND_VARIANCE = 17; // A patch with this much must bend twice as far, squared.
+static const float CURVATURE = 0.68f;  // The share that is followed, on one surface.
+static const float HALF_ROUGH = 0.5f;  // The roughness at which it is halved.
+static const float BEND_VARIANCE = 13; // A patch with this much must bend twice as far, squared.
 
 // Each side's weight at each pixel.
 #define EIGHT(...)                                                                                 \
@@ -184,10 +185,11 @@ KERNEL floats snap(floats value) {
 
 // The posterior's mean leans towards the place that was tried, and rounding to 8 bits loses a very
 // small shift of the sample. Neither biases slow motion if neighbours try places all around it.
-KERNEL vectors place_to_try(vectors start, int column, int row) {
+KERNEL vectors place_to_try(const kg_grid *grid, vectors start, int column, int row) {
     ints columns = lanes_truncate(lanes_index()) + column;
     ints slow = lanes_less(squared_distance(start, (vectors){0}), lanes_all(SLOW * SLOW));
-    floats across = (lanes_to_floats((5 * columns + 3 * row) & 7) - 3.5f) * (DITHER / 3.5f);
+    floats across = (lanes_to_floats((5 * columns + 3 * row + (grid->dither >> 1)) & 7) - 3.5f) *
+                    ((grid->dither & 1 ? DITHER : -DITHER) / 3.5f);
     across = lanes_select(slow, across, lanes_all(0));
     floats down = lanes_select(-(((columns >> 1) + row) & 1), across, -across);
     return (vectors){snap(start.u + across), snap(start.v + down)};
@@ -243,7 +245,9 @@ KERNEL unsigned find_bends(const kg_grid *grid, int column, int row, vectors sta
     neighbours_of(grid, column, row, 1, around);
     floats least = LEAST_BEND * LEAST_BEND *
                    (1 + BEND_VARIANCE * lanes_reciprocal(lanes_load(grid->variance + at) + 1));
-    floats followed = CURVATURE / 2 * lanes_load(grid->joined + at);
+    floats rough = lanes_load(grid->roughness + at);
+    floats followed = CURVATURE / 2 * lanes_load(grid->joined + at) * rough *
+                      lanes_reciprocal(rough + HALF_ROUGH);
     unsigned any = 0;
     for (int side = 0; side < 4; side += 2) {
         vectors slope = vectors_load(side ? grid->down : grid->across, at);
@@ -254,8 +258,9 @@ KERNEL unsigned find_bends(const kg_grid *grid, int column, int row, vectors sta
         vectors curved = {followed * (after.u + before.u), followed * (after.v + before.v)};
         found->sides[side] = (vectors){curved.u - straight.u, curved.v - straight.v};
         found->sides[side + 1] = (vectors){curved.u + straight.u, curved.v + straight.v};
-        ints far = lanes_less(least, squared_distance(straight, (vectors){0}) +
-                                         squared_distance(curved, (vectors){0}));
+        floats size =
+            squared_distance(straight, (vectors){0}) + squared_distance(curved, (vectors){0});
+        ints far = lanes_less(least, size);
         any |= found->lanes[side] = found->lanes[side + 1] = lanes_signs(far);
     }
     return any;
@@ -303,9 +308,14 @@ static void enqueue_cells(const kg_grid *grid, const kg_folded_cfgrbm *model, qu
     unsigned lanes = lanes_signs(moved) & lanes_in_row(grid->columns - column);
     if (!lanes)
         return;
-    tried = vectors_select(moved, place_to_try(start, column, row), tried);
+    tried = vectors_select(moved, place_to_try(grid, start, column, row), tried);
     vectors_store(grid->tried, at, tried);
-    vectors corners = corners_of(grid, column, row);
+    // A patch that was moved into the frame is tried where the slope takes its own centre.
+    vectors corners = corners_of(grid, column, row),
+            centred = centred_corners_of(grid, column, row), told = tried;
+    tried = carried(tried, slopes_load(grid, at),
+                    (vectors){centred.u - corners.u, centred.v - corners.v});
+    tried = (vectors){snap(tried.u), snap(tried.v)};
     places where = places_of(grid->second, corners, tried);
     places sides[4];
     for (int i = 0; i < 4 && bent & lanes; i++)
@@ -326,8 +336,8 @@ static void enqueue_cells(const kg_grid *grid, const kg_folded_cfgrbm *model, qu
         cells->at[slot] = at + (int)lane;
         cells->tone[slot] = grid->tone[at + lane];
         cells->variance[slot] = grid->variance[at + lane];
-        cells->tried.u[slot] = tried.u[lane];
-        cells->tried.v[slot] = tried.v[lane];
+        cells->tried.u[slot] = told.u[lane];
+        cells->tried.v[slot] = told.v[lane];
         cells->depth[slot] = depth[lane];
         if (cells->count == LANES)
             flush(grid, model, cells);

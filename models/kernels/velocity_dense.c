@@ -1,15 +1,15 @@
 // A vector for every pixel: the nearby cells' vectors, weighed by how well each explains it.
 #include "models/kernels/velocity_cells.h"
 
-static const float SAME_MOTION = 0.79f; // Pixels.
+static const float SAME_MOTION = 0.69f; // Pixels.
 // Vectors this far apart are still one motion, if the picture is faint or they are long.
-static const float FAINT_TILE = 100.0f, LOOSEST = 3.0f, SAME_SHARE = 0.074f;
-static const float SAME_IF_JOINED = 7.7f; // Squared pixels more, where the judge sees one surface.
-static const float ERROR_FLOOR = 0.75f;   // Grey levels, like the next.
+static const float FAINT_TILE = 130, LOOSEST = 4.5f, SAME_SHARE = 0.1f;
+static const float SAME_IF_JOINED = 9.1f; // Squared pixels more, where the judge sees one surface.
+static const float ERROR_FLOOR = 1;       // Grey levels, like the next.
 static const float ERROR_CEILING = 6.7f;
-static const float ERROR_CENTRE = 1.1f; // A pixel's weight beside each neighbour's.
-static const float PIXEL_LIKENESS = 6;  // Grey levels between a pixel and a patch.
-static const float BLEND_SAY = 0.22f;   // Of a cell that is unsure.
+static const float ERROR_CENTRE = 0.93f;  // A pixel's weight beside each neighbour's.
+static const float PIXEL_LIKENESS = 4.5f; // Grey levels between a pixel and a patch.
+static const float BLEND_SAY = 0.2f;      // Of a cell that is unsure.
 
 enum { PARTS = KG_PATCH_AREA / LANES, GUARD = 16 };
 
@@ -49,10 +49,10 @@ KERNEL unsigned find_edges(const kg_blend *blend, int span, int column, int row,
         }
     float area = blend->scale * blend->scale;
     floats variance = lanes_load(grid->variance + kg_grid_at(grid, column, row));
-    floats joined = lanes_load(grid->joined + kg_grid_at(grid, column, row));
+    floats joined = surely_joined(grid, kg_grid_at(grid, column, row));
     *same =
         lanes_min(SAME_MOTION * SAME_MOTION * (1 + FAINT_TILE * lanes_reciprocal(variance + 1)) +
-                      SAME_IF_JOINED * area * joined * joined * joined * joined +
+                      SAME_IF_JOINED * area * joined +
                       SAME_SHARE * SAME_SHARE * area * squared_distance(own, (vectors){0}),
                   lanes_all(LOOSEST * LOOSEST));
     return lanes_signs(lanes_less(*same, area * furthest));

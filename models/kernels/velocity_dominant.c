@@ -1,11 +1,12 @@
 // Finds the one affine motion that most trusted cells share. It is usually the background's, which
 // is what hidden and blank cells mostly belong to.
-#include "models/kernels/velocity_cells.h"
+#include "models/kernels/velocity_network.h"
 
 static const float TOLERANCE =
-    0.0088f; // Of the frame's longer side. A cell this far off counts half,
-static const float LEAST_TOLERANCE = 0.48f; // plus so many pixels.
-static const float FAINT_VOTE = 0.1f; // Of a cell that is trusted and has no certainty of its own.
+    0.015f; // Of the frame's longer side. A cell this far off counts half,
+static const float LEAST_TOLERANCE = 0.61f; // plus so many pixels.
+static const float FAINT_GRAIN = 5;         // A variance.
+static const float FAINT_VOTE = 0.14f; // Of a cell that is trusted and has no certainty of its own.
 
 enum { SIDE = 16, SAMPLES = SIDE * SIDE, PARTS = SAMPLES / LANES, GUESSES_APART = 23, REFITS = 3 };
 
@@ -39,6 +40,23 @@ static void take_samples(const kg_grid *grid, samples *all) {
     float tolerance =
         LEAST_TOLERANCE + TOLERANCE * (float)kg_max(grid->first->width, grid->first->height);
     all->sharpness = 1 / (tolerance * tolerance);
+}
+
+static kg_usual usual_of(const kg_grid *grid, const samples *all) {
+    floats joined = {0}, roughness = {0}, grain = {0}, cost = {0}, bold = {0};
+    for (int part = 0; part < PARTS; part++) {
+        ints at;
+        memcpy(&at, all->at + part * LANES, sizeof at);
+        joined += gather_floats(grid->joined, at);
+        roughness += 1 - lanes_reciprocal(1 + gather_floats(grid->roughness, at));
+        floats variance = gather_floats(grid->variance, at), own = boldness(variance);
+        bold += own;
+        cost += own * gather_floats(grid->cost, at);
+        floats middle = gather_floats(grid->centre_variance, at);
+        grain += middle * lanes_reciprocal(lanes_max(middle, variance) + FAINT_GRAIN);
+    }
+    return (kg_usual){sum_of(joined) / SAMPLES, sum_of(roughness) / SAMPLES,
+                      sum_of(grain) / SAMPLES, sum_of(cost) / (sum_of(bold) + 1)};
 }
 
 // The same motion, with its origin moved by (x, y).
@@ -102,6 +120,7 @@ static void refit(const samples *all, kg_dominant *motion) {
 static void fit(kg_grid *grid) {
     samples all;
     take_samples(grid, &all);
+    grid->usual = usual_of(grid, &all);
     float x = (float)(grid->columns * grid->spacing) / 2,
           y = (float)(grid->rows * grid->spacing) / 2;
     kg_dominant best = from_origin(grid->dominant, x, y);

@@ -3,9 +3,9 @@
 // columns (the domain transform of Gastal and Oliveira).
 #include "models/kernels/velocity_cells.h"
 
-static const float STEP_LOSS = 0.06f; // The log of the weight lost at each step to the next cell,
-static const float EDGE_LOSS = 0.2f;  // and with each grey level between the two.
-static const float TRUST_POWER = 1.6f, SEEN_POWER = 0.6f, CERTAIN_FLOOR = 0.027f;
+static const float STEP_LOSS = 0.081f; // The log of the weight lost at each step to the next cell,
+static const float EDGE_LOSS = 0.28f;  // and with each grey level between the two.
+static const float TRUST_POWER = 2.1f, SEEN_POWER = 0.78f, CERTAIN_FLOOR = 0.019f;
 static const float KEEP = 3.4f; // A cell is filled if its weight is this much below that around it.
 static const float LENT_SLOPE = 0.8f;
 

@@ -2,12 +2,12 @@
 // one place, so the one that matches worse is hidden there, or has found a false match.
 #include "models/kernels/velocity_network.h"
 
-static const float RIVAL_GAP = 1.5f;     // Pixels. Claims nearer than this are one motion.
-static const float HALF_BELIEF = 0.069f; // An answer that was this likely seen has half its weight.
-static const float BELIEF_POWER = 0.56f, LEAST_BELIEF = 0.0025f;
+static const float RIVAL_GAP = 1.5f;    // Pixels. Claims nearer than this are one motion.
+static const float HALF_BELIEF = 0.03f; // An answer that was this likely seen has half its weight.
+static const float BELIEF_POWER = 0.59f, LEAST_BELIEF = 0.0025f;
 // An exact answer weighs more against the neighbours, and one where the motion is even less.
-static const float EXACT_POWER = 0.22f, EVEN_POWER = 0.4f, MOST_DETAIL = 4;
-static const float LEAST_SAY = 0.04f, SAY_OF_TRUST = 1.0f; // Beside that of a certain answer.
+static const float EXACT_POWER = 0.4f, EVEN_POWER = 0.22f, MOST_DETAIL = 4;
+static const float LEAST_SAY = 0.024f, SAY_OF_TRUST = 1.0f; // Beside that of a certain answer.
 
 enum {
     FEATURE_CERTAINTY = SHARED_FEATURES,
@@ -27,6 +27,10 @@ enum {
     FEATURE_FAR_AGREEMENT,
     FEATURE_STEEPNESS,
     FEATURE_EARLIER_JOINED,
+    FEATURE_EARLIER_ROUGHNESS,
+    FEATURE_USUAL_JOINED,
+    FEATURE_USUAL_ROUGHNESS,
+    FEATURE_USUAL_GRAIN,
     FEATURE_CURVATURE,       // Of the neighbours' starts.
     FEATURE_SHARED_STEP,     // The neighbours' mean step,
     FEATURE_NEIGHBOURS_STEP, // and the mean of its square.
@@ -161,6 +165,10 @@ KERNEL void judge(const kg_grid *grid, const kg_pass *pass, int column, int row,
     features[FEATURE_EARLIER_TRUST] = lanes_load(grid->trust + at);
     features[FEATURE_BEATEN_BY] = squashed(100 * beaten_by(grid, column, row, flow));
     features[FEATURE_OVERLAPS] = lanes_all(grid->spacing < KG_PATCH);
+    features[FEATURE_EARLIER_ROUGHNESS] = 0.25f * rough_log(lanes_load(grid->roughness + at));
+    features[FEATURE_USUAL_JOINED] = lanes_all(4 * grid->usual.joined - 3);
+    features[FEATURE_USUAL_ROUGHNESS] = lanes_all(2 * grid->usual.roughness - 1);
+    features[FEATURE_USUAL_GRAIN] = lanes_all(4 * grid->usual.grain - 2);
     consult(pass, KG_JUDGE, features, odds);
     show_lanes(grid, pass, (kg_rating){KG_JUDGE, .at = at}, lanes, vectors_load(grid->measured, at),
                features);
@@ -184,6 +192,10 @@ static void judge_row(const kg_grid *grid, const kg_pass *pass, int row) {
         floats detail = EXACT_POWER * odds[KG_ODDS_EXACT] - EVEN_POWER * odds[KG_ODDS_EVEN];
         lanes_store(grid->joined + at,
                     lanes_select(still, lanes_all(0.95f), lanes_sigmoid(odds[KG_ODDS_JOINED])));
+        lanes_store(
+            grid->roughness + at,
+            lanes_exp(-lanes_select(still, lanes_all(MOST_DETAIL),
+                                    lanes_clamp(odds[KG_ODDS_EVEN], -MOST_DETAIL, MOST_DETAIL))));
         lanes_store(grid->belief + at,
                     belief *
                         lanes_exp(lanes_select(still, lanes_all(0),

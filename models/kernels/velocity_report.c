@@ -29,6 +29,10 @@ KERNEL floats weigh_cells(const kg_grid *grid, const float *weights, int column,
     floats overruled = squared_distance(vectors_load(grid->measured, at), flow);
     return weights[KG_CONFIDENCE_TRUST] * log_odds(lanes_load(grid->trust + at)) +
            weights[KG_CONFIDENCE_SEEN] * log_odds(lanes_load(grid->seen + at)) +
+           weights[KG_CONFIDENCE_JOINED] * log_odds(lanes_load(grid->joined + at)) +
+           weights[KG_CONFIDENCE_ROUGHNESS] * rough_log(lanes_load(grid->roughness + at)) +
+           weights[KG_CONFIDENCE_DOMINANT_SHARE] * grid->dominant.share +
+           weights[KG_CONFIDENCE_USUAL_COST] * rough_log(lanes_all(0.02f + grid->usual.cost)) +
            weights[KG_CONFIDENCE_CERTAINTY] * lanes_load(grid->certainty + at) +
            weights[KG_CONFIDENCE_NEIGHBOURS_CERTAINTY] * certainty +
            weights[KG_CONFIDENCE_COST] * lanes_min(lanes_load(grid->cost + at), lanes_all(1)) +

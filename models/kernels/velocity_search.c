@@ -2,18 +2,25 @@
 // hint and probes around it make offers, and the chooser rates the likeliest of them.
 #include "models/kernels/velocity_network.h"
 
-static const float LEAST_VARIANCE = 1.4f; // A flatter patch could not tell offers apart.
-static const float LEAST_RIVAL = 0.14f;   // The trust that a neighbour needs to contest a cell.
-static const float LEAST_SHARE = 0.021f;  // Of the votes, for an offer to be rated.
-static const float SAME_OFFER = 0.88f;    // Pixels. The cfgRBM finds the rest.
-static const float FAR_SHARE = 0.074f;    // Distant offers are alike from further apart.
-static const float FAST_SHARE = 0.08f;    // So are long ones.
-static const float HALF_LIKENESS = 7.2f;  // Grey levels between two patches.
-static const float LEAST_LIKENESS = 0.082f;
-static const float RING_WEIGHT = 0.52f; // Of each ring of neighbours, beside the one inside it.
-static const float LEAST_VOTE = 0.05f;
-static const float LEAST_ARRIVAL = 0.64f; // A merit.
-static const float ADOPT_MARGIN = 0.051f; // Log odds.
+static const float LEAST_RIVAL = 0.25f;  // The trust that a neighbour needs to contest a cell.
+static const float LEAST_SHARE = 0.025f; // Of the votes, for an offer to be rated.
+static const float SAME_OFFER = 0.88f;   // Pixels. The cfgRBM finds the rest.
+static const float FAR_SHARE = 0.13f;    // Distant offers are alike from further apart.
+static const float FAST_SHARE = 0.11f;   // So are long ones.
+static const float FAINT_OFFER = 40; // And in a patch with this variance, their square is doubled.
+static const float HALF_LIKENESS = 7.2f; // Grey levels between two patches.
+static const float LEAST_LIKENESS = 0.035f;
+static const float RING_WEIGHT = 0.67f; // Of each ring of neighbours, beside the one inside it.
+static const float LEAST_VOTE = 0.034f;
+static const float LEAST_ARRIVAL = 0.58f; // A merit.
+// What halving the cost adds to an offer's log odds: for any patch, and for one of high contrast.
+static const float MATCH_WEIGHT = 1.7f, BOLD_WEIGHT = 9, GOOD_COST = 0.05f;
+// Patches that overlap reach well beyond their cells, so there it is the mismatch of the middle
+// that counts.
+static const float GOOD_MISMATCH = 200;
+static const float HALF_LEAP = 30; // Pixels at full size. An offer this far off gains half of that.
+static const float POOR_FRAME = 0.1f;     // So does one where this is the usual cost.
+static const float ADOPT_MARGIN = 0.035f; // Log odds.
 static const float PROBE_ABOVE = 0.45f;   // A cost.
 static const float PROBE_VARIANCE = 54;   // Fainter patches would find false matches.
 static const float PROBE_SHARE = 0.6f;    // Of the cost, which a probe must beat to be rated.
@@ -34,6 +41,7 @@ enum {
     FEATURE_IS_OWN,
     FEATURE_IS_PROBE,
     FEATURE_IS_ARRIVAL,
+    FEATURE_IS_OVERRULED,
     FEATURE_HINT_MERIT,
     FEATURE_SUPPORT, // The share of the neighbours' votes that agree.
     FEATURE_VOTES,
@@ -61,7 +69,7 @@ typedef struct {
     offers offered;
     vectors corners, wide_corners, own, best;
     floats same; // The squared distance within which two offers are one.
-    floats tone, variance, cost, odds, promise;
+    floats tone, variance, own_cost, own_mismatch, cost, odds, promise;
     statistics wide_own;
     const kg_grid *grid;
     const kg_pass *pass;
@@ -179,6 +187,21 @@ KERNEL void describe_no_source(contest *cells, int kind, floats value) {
     cells->features[kind] = value;
 }
 
+// Real things change their shape more than rendered ones, and then the chooser doubts them. So a
+// plainly better match counts for itself, except from afar or in a turmoil, where it is more often
+// a hidden patch's false one.
+KERNEL floats plain_gain(const contest *cells, vectors offer, floats cost, floats mismatch) {
+    float scale = (float)(1 << cells->grid->level) / HALF_LEAP, calm = cells->grid->dominant.share;
+    float poor = cells->grid->usual.cost / POOR_FRAME;
+    floats halvings = rough_log(GOOD_COST + cells->own_cost) - rough_log(GOOD_COST + cost);
+    if (cells->pass->overlapping)
+        halvings =
+            rough_log(GOOD_MISMATCH + cells->own_mismatch) - rough_log(GOOD_MISMATCH + mismatch);
+    return calm * calm / (1 + poor * poor * poor * poor) *
+           (MATCH_WEIGHT + BOLD_WEIGHT * boldness(cells->variance)) * halvings *
+           lanes_reciprocal(1 + scale * scale * squared_distance(offer, cells->own));
+}
+
 // Rates an offer whose source has been described, and adopts it where it is the best so far.
 static void rate(contest *cells, const vectors *offer, const ints *wanted, bool is_own) {
     const kg_grid *grid = cells->grid;
@@ -198,12 +221,16 @@ static void rate(contest *cells, const vectors *offer, const ints *wanted, bool 
     features[FEATURE_SHADE] = 0.5f * squashed(shade * shade);
     features[FEATURE_SUPPORT] = support_of(cells, *offer, *wanted);
     features[FEATURE_LEAP] = 0.5f * squashed(squared_distance(*offer, cells->own));
-    if (is_own)
+    if (is_own) {
         features[FEATURE_OWN_COST] = features[FEATURE_LOG_COST];
+        cells->own_cost = cost;
+        cells->own_mismatch = mismatch;
+    }
     consult(cells->pass, KG_CHOOSER, features, odds);
     show_lanes(grid, cells->pass, (kg_rating){KG_CHOOSER, .at = cells->at}, lanes, *offer,
                features);
-    floats rating = odds[KG_ODDS_NEAR] + odds[KG_ODDS_NOT_FAR];
+    floats rating =
+        odds[KG_ODDS_NEAR] + odds[KG_ODDS_NOT_FAR] + plain_gain(cells, *offer, cost, mismatch);
     ints won = is_own ? *wanted : *wanted & lanes_less(cells->odds + ADOPT_MARGIN, rating);
     cells->best = vectors_select(won, *offer, cells->best);
     cells->cost = lanes_select(won, cost, cells->cost);
@@ -212,7 +239,8 @@ static void rate(contest *cells, const vectors *offer, const ints *wanted, bool 
 }
 
 KERNEL ints is_unsure(const contest *cells) {
-    return lanes_less(cells->promise, lanes_all(cells->pass->sure));
+    return lanes_less(cells->promise, lanes_all(cells->pass->sure)) |
+           lanes_less(lanes_all(PROBE_ABOVE), cells->cost);
 }
 
 KERNEL void rate_own(contest *cells, ints wanted) {
@@ -289,6 +317,19 @@ KERNEL void rate_arrival(contest *cells, ints wanted) {
     rate(cells, &flow, &wanted, false);
 }
 
+// A thing too small for the coarser level to believe in may still have been measured there.
+KERNEL ints was_overruled(const contest *cells, vectors known) {
+    if (cells->pass->number || !cells->grid->coarser)
+        return (ints){0};
+    return ~is_alike(cells, vectors_load(cells->grid->overruled, cells->at), known);
+}
+
+KERNEL void rate_overruled(contest *cells, ints wanted) {
+    vectors flow = vectors_load(cells->grid->overruled, cells->at);
+    describe_no_source(cells, FEATURE_IS_OVERRULED, lanes_all(1));
+    rate(cells, &flow, &wanted, false);
+}
+
 // Points of a spiral that turns by the golden angle, so that no two lie the same way.
 KERNEL void probe(contest *cells, ints wanted) {
     const float golden_cos = -0.7373689f, golden_sin = 0.6754903f;
@@ -343,13 +384,15 @@ KERNEL ints matches_badly(contest *cells, ints lanes) {
 // Gives the cells that were rated.
 KERNEL ints hold_contest(contest *cells, ints active) {
     ints doubted =
-        active & lanes_less(lanes_all(LEAST_VARIANCE), cells->variance) &
+        active & lanes_less(lanes_all(cells->pass->faintest), cells->variance) &
         lanes_less(lanes_load(cells->grid->trust + cells->at), lanes_all(cells->pass->sure));
     ints hinted = active & has_hint(cells), probing = active & may_need_probes(cells);
-    if (!lanes_signs(doubted | hinted | probing))
+    ints textured = active & lanes_less(lanes_all(PROBE_VARIANCE), cells->variance);
+    ints overruled = textured & was_overruled(cells, cells->own);
+    if (!lanes_signs(doubted | hinted | probing | overruled))
         return doubted;
     ints contested = hinted | (doubted & (gather_offers(cells) | has_arrival(cells, cells->own)));
-    contested |= matches_badly(cells, probing & ~contested);
+    contested |= matches_badly(cells, ~contested & (probing | overruled));
     if (!lanes_signs(contested))
         return contested;
     take_patches(cells, lanes_signs(contested));
@@ -359,10 +402,14 @@ KERNEL ints hold_contest(contest *cells, ints active) {
         continue;
     if (lanes_signs(hinted &= is_unsure(cells)))
         rate_hint(cells, hinted);
+    overruled &= contested & lanes_less(lanes_all(PROBE_ABOVE / 2), cells->cost) &
+                 was_overruled(cells, cells->best);
+    if (lanes_signs(overruled))
+        rate_overruled(cells, overruled);
     ints reached = contested & is_unsure(cells) & has_arrival(cells, cells->best);
     if (lanes_signs(reached))
         rate_arrival(cells, reached);
-    probing &= contested & is_unsure(cells) & lanes_less(lanes_all(PROBE_ABOVE), cells->cost);
+    probing &= contested & lanes_less(lanes_all(PROBE_ABOVE), cells->cost);
     if (lanes_signs(probing))
         probe(cells, probing);
     return contested;
@@ -374,7 +421,8 @@ static void search_row(const kg_grid *grid, const kg_pass *pass, int row) {
         int at = cells.at = kg_grid_at(grid, cells.column, row);
         cells.corners = corners_of(grid, cells.column, row);
         cells.best = cells.own = vectors_load(grid->flow, at);
-        cells.same = SAME_OFFER * SAME_OFFER +
+        cells.same = SAME_OFFER * SAME_OFFER *
+                         (1 + FAINT_OFFER * lanes_reciprocal(1 + lanes_load(grid->variance + at))) +
                      FAST_SHARE * FAST_SHARE * squared_distance(cells.own, (vectors){0});
         cells.tone = lanes_load(grid->tone + at);
         cells.variance = lanes_load(grid->variance + at);

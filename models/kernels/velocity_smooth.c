@@ -1,25 +1,40 @@
 // Lets each cell follow its neighbours in the directions that the cfgRBM was unsure of.
 #include "models/kernels/velocity_cells.h"
 
-static const float SMOOTH_CORNER = 0.088f; // Pixels. Beyond this a neighbour pulls no harder,
-static const float SMOOTH_BREAK = 0.59f;   // and beyond this it lets go.
-static const float HALF_LIKENESS = 16;     // Grey levels between two patches.
-static const float LEAST_LIKENESS = 0.1f;
-static const float OUTLIER_SCALE = 2.1f;
+static const float SMOOTH_CORNER = 0.051f; // Pixels. Beyond this a neighbour pulls no harder,
+// Within one surface both squares grow by these, and a change of tone counts for this much less.
+static const float JOINED_CORNER = 0.021f, JOINED_BREAK = 0.18f, JOINED_LIKENESS = 4.2f;
+static const float SMOOTH_BREAK = 0.4f; // and beyond this it lets go.
+static const float HALF_LIKENESS = 16;  // Grey levels between two patches.
+static const float LEAST_LIKENESS = 0.065f;
+static const float OUTLIER_SCALE = 3;
 // The weight of a cell's own answer at a smoothness of 1.
-static const float SMOOTH_GAIN = 5.5f;
+static const float SMOOTH_GAIN = 4.1f;
 // The pull of a blind cell's start, which is halved at this chance of having been seen, and grows
 // no further beyond so many pixels.
-static const float HOLD = 0.19f, HALF_SEEN = 0.25f, HOLD_CORNER = 0.21f;
+static const float HOLD = 0.14f, HALF_SEEN = 0.25f, HOLD_CORNER = 0.3f;
 static const float INERTIA = 0.1f; // Damps the chequerboard that Jacobi steps leave.
 
-KERNEL floats neighbour_weight(const kg_grid *grid, int neighbour, floats tone, floats gap) {
-    floats shade = (lanes_load(grid->centre + neighbour) - tone) * (1 / HALF_LIKENESS);
-    floats likeness = LEAST_LIKENESS + lanes_reciprocal(1 + shade * shade);
-    floats say = lanes_load(grid->say + neighbour);
-    floats stiffness =
-        (gap + SMOOTH_CORNER * SMOOTH_CORNER) * (1 + gap * (1 / (SMOOTH_BREAK * SMOOTH_BREAK)));
-    return likeness * say * lanes_reciprocal_root(stiffness);
+// How readily a cell parts from its neighbours: the squares of the corner, and of the inverses of
+// the others.
+typedef struct {
+    floats tone, corner, breaking, shading;
+} brittleness;
+
+KERNEL brittleness brittleness_of(const kg_grid *grid, int at) {
+    floats joined = surely_joined(grid, at);
+    return (brittleness){
+        lanes_load(grid->centre + at), SMOOTH_CORNER * SMOOTH_CORNER + JOINED_CORNER * joined,
+        lanes_reciprocal(SMOOTH_BREAK * SMOOTH_BREAK + JOINED_BREAK * joined),
+        lanes_reciprocal(HALF_LIKENESS * HALF_LIKENESS * (1 + JOINED_LIKENESS * joined * joined))};
+}
+
+KERNEL floats neighbour_weight(const kg_grid *grid, int neighbour, const brittleness *own,
+                               floats gap) {
+    floats shade = lanes_load(grid->centre + neighbour) - own->tone;
+    floats likeness = LEAST_LIKENESS + lanes_reciprocal(1 + own->shading * shade * shade);
+    return likeness * lanes_load(grid->say + neighbour) *
+           lanes_reciprocal_root((gap + own->corner) * (1 + gap * own->breaking));
 }
 
 // One Jacobi step, in which both the cell's own answer and each neighbour count for less the
@@ -31,8 +46,9 @@ static void smooth_row(const kg_grid *grid, float smoothness, int reach, int row
     for (int column = 0; column < grid->columns; column += LANES) {
         int at = start + column;
         vectors own = vectors_load(grid->flow, at), pull = {0};
-        floats tone = lanes_load(grid->centre + at), total = {0};
+        floats total = {0};
         slopes slope = slopes_load(grid, at);
+        brittleness brittle = brittleness_of(grid, at);
 #pragma GCC unroll 4
         for (int i = 0; i < KG_COUNT(around); i++) {
             int step = i % 2 ? reach : -reach;
@@ -41,7 +57,7 @@ static void smooth_row(const kg_grid *grid, float smoothness, int reach, int row
             other.u -= i < 2 ? offset.u * slope.across.u : offset.v * slope.down.u;
             other.v -= i < 2 ? offset.u * slope.across.v : offset.v * slope.down.v;
             floats weight =
-                neighbour_weight(grid, around[i] + column, tone, squared_distance(other, own));
+                neighbour_weight(grid, around[i] + column, &brittle, squared_distance(other, own));
             total += weight;
             pull.u += weight * (other.u - own.u);
             pull.v += weight * (other.v - own.v);

@@ -1,11 +1,11 @@
 // Starts a level from the coarser one, and finds how the field slopes once it has been measured.
 #include "models/kernels/velocity_cells.h"
 
-static const float SAME_PARENT = 1.5f;    // Coarse pixels. Vectors further apart are not mixed.
-static const float SLOPE_OUTLIER = 0.25f; // A step this far from the slope is half an edge.
-static const float SLOPE_MEMORY = 1.0f;   // The weight of the coarser level's slope,
-static const float SLOPE_DOUBT = 0.1f;    // and of none.
-static const float SLOPE_FAR = 4.7f;
+static const float SAME_PARENT = 2.1f;    // Coarse pixels. Vectors further apart are not mixed.
+static const float SLOPE_OUTLIER = 0.18f; // A step this far from the slope is half an edge.
+static const float SLOPE_MEMORY = 1.2f;   // The weight of the coarser level's slope,
+static const float SLOPE_DOUBT = 0.081f;  // and of none.
+static const float SLOPE_FAR = 5.4f;
 
 enum { FURTHEST_STEP = 8 };
 
@@ -27,31 +27,40 @@ KERNEL vectors lean(vectors own, vectors other) {
     return (vectors){own.u + share * (other.u - own.u), own.v + share * (other.v - own.v)};
 }
 
+KERNEL void store_doubled(kg_vectors stored, int to, vectors left, vectors right) {
+    ints zipped[2];
+    lanes_zip((ints)(2 * left.u), (ints)(2 * right.u), &zipped[0], &zipped[1]);
+    memcpy(stored.u + to, zipped, sizeof zipped);
+    lanes_zip((ints)(2 * left.v), (ints)(2 * right.v), &zipped[0], &zipped[1]);
+    memcpy(stored.v + to, zipped, sizeof zipped);
+}
+
 KERNEL void enlarge_flow(const kg_grid *grid, int near, int far, int to) {
     vectors three[3];
     for (int i = 0; i < 3; i++)
         three[i] = lean(vectors_load(grid->coarser->flow, near + i - 1),
                         vectors_load(grid->coarser->flow, far + i - 1));
     vectors left = lean(three[1], three[0]), right = lean(three[1], three[2]);
-    ints zipped[2];
-    lanes_zip((ints)(2 * left.u), (ints)(2 * right.u), &zipped[0], &zipped[1]);
-    memcpy(grid->flow.u + to, zipped, sizeof zipped);
-    lanes_zip((ints)(2 * left.v), (ints)(2 * right.v), &zipped[0], &zipped[1]);
-    memcpy(grid->flow.v + to, zipped, sizeof zipped);
+    store_doubled(grid->flow, to, left, right);
+    vectors answer = vectors_load(grid->coarser->measured, near);
+    store_doubled(grid->overruled, to, answer, answer);
 }
 
 static void inherit_row(const kg_grid *grid, int row) {
     const kg_grid *coarser = grid->coarser;
-    const float *from[] = {coarser->trust,    coarser->seen,   coarser->joined, coarser->across.u,
-                           coarser->across.v, coarser->down.u, coarser->down.v};
-    float *to[] = {grid->trust,    grid->seen,   grid->joined, grid->across.u,
-                   grid->across.v, grid->down.u, grid->down.v};
+    const float *from[] = {coarser->trust,     coarser->seen,     coarser->joined,
+                           coarser->roughness, coarser->across.u, coarser->across.v,
+                           coarser->down.u,    coarser->down.v};
+    float *to[] = {grid->trust,    grid->seen,     grid->joined, grid->roughness,
+                   grid->across.u, grid->across.v, grid->down.u, grid->down.v};
     int start = row * grid->stride;
     if (coarser->spacing < grid->spacing) {
         int near = kg_grid_at(coarser, 0, row);
         for (int x = 0; x < grid->columns; x += LANES) {
             vectors flow = vectors_load(coarser->flow, near + x);
             vectors_store(grid->flow, start + x, (vectors){2 * flow.u, 2 * flow.v});
+            flow = vectors_load(coarser->measured, near + x);
+            vectors_store(grid->overruled, start + x, (vectors){2 * flow.u, 2 * flow.v});
             for (int i = 0; i < KG_COUNT(to); i++)
                 lanes_store(to[i] + start + x, lanes_load(from[i] + near + x));
         }
@@ -75,6 +84,7 @@ static void begin_row(const kg_grid *grid, int row) {
         lanes_store(grid->trust + at, lanes_all(0.5f));
         lanes_store(grid->seen + at, lanes_all(0.5f));
         lanes_store(grid->joined + at, lanes_all(0.5f));
+        lanes_store(grid->roughness + at, lanes_all(1));
     }
 }
 

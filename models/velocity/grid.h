@@ -22,6 +22,13 @@ typedef struct {
     float share; // Of the trusted cells, that move so.
 } kg_dominant;
 
+// Means over a frame's cells, from 0 to 1 or so. They are high in a swirl of particles.
+typedef struct {
+    float joined, roughness;
+    float grain; // The share of a patch's variance that its middle has too.
+    float cost;  // Of the matches, weighted by contrast.
+} kg_usual;
+
 typedef struct kg_grid {
     int level, spacing; // Patches lie `spacing` pixels apart, and the first is centred on its cell.
     int columns, rows, stride;
@@ -29,10 +36,14 @@ typedef struct kg_grid {
     const struct kg_grid *coarser;  // Null at the top.
     const struct kg_grid *opposite; // From the second frame to the first, no finer. May be null.
     float gain, offset;             // The light's change: first is about gain * second + offset.
-    kg_dominant dominant;           // How most of the frame moves.
+    int dither; // From 0 to 15. It varies from pair to pair, so that no place in a scene keeps its
+                // bias.
+    kg_dominant dominant; // How most of the frame moves.
+    kg_usual usual;
 
     kg_vectors flow, next; // Each step reads `flow` and writes `next`, and then they change places.
     kg_vectors across, down; // The flow's slope: its change with each pixel in those directions.
+    kg_vectors overruled;    // The cfgRBM's answer at the coarser level, whatever became of it.
     kg_vectors hint;         // A further start to try, from outside the pyramid,
     float *merit;            // and how much it has to commend it, or 0 for nothing,
     bool hinted;             // if this is set.
@@ -57,6 +68,7 @@ typedef struct kg_grid {
     // no edge
     // between motions is near.
     float *trust, *seen, *joined;
+    float *roughness;    // Its odds that the motion curves there.
     float *belief, *say; // From them, the weights of its answer and of its pull on its neighbours.
 
     // For filling: the share that passes to a cell from the left and from above, and what it holds.

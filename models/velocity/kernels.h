@@ -19,10 +19,12 @@ typedef struct {
     const kg_velocity_model *model;
     const kg_rating_hooks *hooks; // Usually null.
     int number;                   // From 0 at each level.
-    int reach;   // Neighbours offer their vectors from 1, 2, 4 and 8 cells away, up to this.
-    int choices; // How many of those are rated.
-    float sure;  // A start that is this likely to be right is not challenged.
-    int probes;  // Places to try around a patch that matches badly.
+    int reach;        // Neighbours offer their vectors from 1, 2, 4 and 8 cells away, up to this.
+    int choices;      // How many of those are rated.
+    float sure;       // A start that is this likely to be right is not challenged.
+    float faintest;   // Nor is one whose patch has less variance.
+    bool overlapping; // This level is one of the two finest, and their patches overlap.
+    int probes;       // Places to try around a patch that matches badly.
 } kg_pass;
 
 typedef struct {
@@ -91,7 +93,7 @@ typedef struct {
 } kg_fill_kernels;
 
 typedef struct {
-    // Refits the grid's dominant motion to its trusted cells.
+    // Refits the grid's dominant motion to its trusted cells, and finds what is usual among them.
     void (*fit)(kg_grid *grid);
 } kg_dominant_kernels;
 

@@ -14,16 +14,17 @@ kg_grid kg_grid_alloc(kg_arena *arena, int width, int height, int level, int spa
                     .rows = kg_divide_up(height, spacing << level)};
     grid.stride = kg_round_up(grid.columns, KG_GRID_MARGIN) + 2 * KG_GRID_MARGIN;
     float **arrays[] = {
-        &grid.flow.u,       &grid.flow.v,     &grid.next.u,       &grid.next.v,
-        &grid.across.u,     &grid.across.v,   &grid.down.u,       &grid.down.v,
-        &grid.tone,         &grid.variance,   &grid.change,       &grid.start.u,
-        &grid.start.v,      &grid.promise,    &grid.tried.u,      &grid.tried.v,
-        &grid.measured.u,   &grid.measured.v, &grid.precision_uu, &grid.precision_uv,
-        &grid.precision_vv, &grid.cost,       &grid.matched_tone, &grid.certainty,
-        &grid.trust,        &grid.seen,       &grid.joined,       &grid.belief,
-        &grid.say,          &grid.evidence,   &grid.hint.u,       &grid.hint.v,
-        &grid.merit,        &grid.mismatch,   &grid.centre,       &grid.centre_variance,
-        &grid.passed.u,     &grid.passed.v};
+        &grid.flow.u,       &grid.flow.v,     &grid.next.u,          &grid.next.v,
+        &grid.across.u,     &grid.across.v,   &grid.down.u,          &grid.down.v,
+        &grid.tone,         &grid.variance,   &grid.change,          &grid.start.u,
+        &grid.start.v,      &grid.promise,    &grid.tried.u,         &grid.tried.v,
+        &grid.measured.u,   &grid.measured.v, &grid.precision_uu,    &grid.precision_uv,
+        &grid.precision_vv, &grid.cost,       &grid.matched_tone,    &grid.certainty,
+        &grid.trust,        &grid.seen,       &grid.joined,          &grid.overruled.u,
+        &grid.overruled.v,  &grid.roughness,  &grid.belief,          &grid.say,
+        &grid.evidence,     &grid.hint.u,     &grid.hint.v,          &grid.merit,
+        &grid.mismatch,     &grid.centre,     &grid.centre_variance, &grid.passed.u,
+        &grid.passed.v};
     // An odd count of cache lines apart, so that a cell's values do not compete for one set.
     size_t size = ((size_t)grid.rows * grid.stride + KG_GRID_MARGIN) | KG_GRID_MARGIN;
     float *block = kg_arena_floats(arena, size * KG_COUNT(arrays));
@@ -181,6 +182,7 @@ static void clear_claims(const kg_grid *grid) {
 static void start(grid_job *job) {
     kg_grid *grid = job->grid;
     grid->dominant = grid->coarser ? grid->coarser->dominant : (kg_dominant){0};
+    grid->usual = grid->coarser ? grid->coarser->usual : (kg_usual){0};
     grid->dominant.u *= 2;
     grid->dominant.v *= 2;
     clear_claims(grid);
@@ -201,7 +203,7 @@ static void fill(grid_job *job) {
         in_bands(job, filter_columns, grid->columns, FILTERED_COLUMNS, FEWEST_SHARED_IN_A_SWEEP);
     }
     over_rows(job, fill_rows, FEWEST_SHARED_IN_A_SWEEP);
-    if (!job->rays)
+    if (!job->rays || job->pass.number + 1 < job->plan->passes)
         return;
     in_bands(job, trace_rays, KG_RAYS, 1, FEWEST_SHARED_IN_A_SWEEP);
     over_rows(job, borrow_rows, FEWEST_SHARED_CELLS);

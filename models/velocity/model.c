@@ -27,6 +27,10 @@ static const char *const FEATURE_TENSORS[KG_CONFIDENCE_FEATURES] = {
     [KG_CONFIDENCE_OUTSIDE] = "confidence.outside",
     [KG_CONFIDENCE_TRUST] = "confidence.trust",
     [KG_CONFIDENCE_SEEN] = "confidence.seen",
+    [KG_CONFIDENCE_JOINED] = "confidence.joined",
+    [KG_CONFIDENCE_ROUGHNESS] = "confidence.roughness",
+    [KG_CONFIDENCE_DOMINANT_SHARE] = "confidence.dominant_share",
+    [KG_CONFIDENCE_USUAL_COST] = "confidence.usual_cost",
 };
 
 static void tie_two(float *a, float *b) {

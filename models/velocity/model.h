@@ -36,9 +36,12 @@ enum {
     KG_CONFIDENCE_SLOPE,
     KG_CONFIDENCE_SPEED,
     KG_CONFIDENCE_OUTSIDE,
-    KG_CONFIDENCE_TRUST, // These two are the judge's. A file without networks has no weights for
-                         // them.
+    KG_CONFIDENCE_TRUST, // The judge's. A file without networks has no weights from here on.
     KG_CONFIDENCE_SEEN,
+    KG_CONFIDENCE_JOINED,
+    KG_CONFIDENCE_ROUGHNESS,
+    KG_CONFIDENCE_DOMINANT_SHARE, // These two say how hard the whole frame is.
+    KG_CONFIDENCE_USUAL_COST,
     KG_CONFIDENCE_FEATURES
 };
 

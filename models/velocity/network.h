@@ -26,9 +26,9 @@ enum {
 // The filler's one output is the log of an offer's weight among so many.
 enum { KG_FILL_OFFERS = 8 };
 
-enum { KG_CHOOSER_INPUTS = 34, KG_JUDGE_INPUTS = 38, KG_FILLER_INPUTS = 27 };
+enum { KG_CHOOSER_INPUTS = 35, KG_JUDGE_INPUTS = 42, KG_FILLER_INPUTS = 27 };
 enum { KG_MOST_FEATURES = KG_JUDGE_INPUTS, KG_MOST_RATINGS = KG_JUDGE_OUTPUTS };
-enum { KG_FIRST_UNITS = 24, KG_SECOND_UNITS = 8 };
+enum { KG_FIRST_UNITS = 16, KG_SECOND_UNITS = 8 };
 
 static inline int kg_mlp_inputs(kg_mlp_role role) {
     return role == KG_CHOOSER ? KG_CHOOSER_INPUTS

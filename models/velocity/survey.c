@@ -34,6 +34,14 @@ kg_light kg_light_of_matches(const kg_grid *grid) {
     return kg_light_of_tones(&sums);
 }
 
+int kg_dither_of(const kg_plane *plane) {
+    int sum = 0;
+    for (int y = 0; y < plane->height; y += 1 + plane->height / SAMPLES_A_SIDE)
+        for (int x = 0; x < plane->width; x += 1 + plane->width / SAMPLES_A_SIDE)
+            sum += kg_plane_row(plane, y)[x];
+    return sum & 15;
+}
+
 bool kg_grid_is_still(const kg_grid *grid, float pixels) {
     float limit = pixels / (float)(1 << grid->level), balance = 0;
     for (int row = 0; row < grid->rows; row += 1 + grid->rows / SAMPLES_A_SIDE)

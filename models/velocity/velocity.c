@@ -12,13 +12,15 @@
 static const float STILL_CAMERA = 0.06f, STILL_UNCHANGED = 1.5f;
 enum { HIGHEST_STILL_LEVEL = 2 }; // Coarser levels cannot see a slow pan.
 
-enum { COARSE_SPACING = 4, MOST_PASSES = 5, FEWEST_FAR_CELLS = 30 };
+enum { COARSE_SPACING = 4, MOST_PASSES = 5, FINE_REACH = 4, FEWEST_FAR_CELLS = 30 };
 
 // What an outside start has to commend it, on the scale of a far match's merit.
 static const float START_MERIT = 1;
-// A start that is this likely to be right goes unchallenged, at the two finest levels and above
-// them.
-static const float FINE_SURE = 0.94f, COARSE_SURE = 0.69f;
+// A start that is this likely to be right goes unchallenged: at the finest level, the next, and the
+// rest.
+static const float FINEST_SURE = 0.79f, FINE_SURE = 0.89f, COARSE_SURE = 0.55f;
+// Nor is one challenged whose patch has less variance than this.
+static const float FINEST_FAINT = 10, FINE_FAINT = 6.1f, COARSE_FAINT = 1.7f;
 
 struct kg_velocity {
     const kg_velocity_model *model;
@@ -85,21 +87,37 @@ static bool is_camera_still(const kg_velocity *velocity, const kg_grid *grid) {
            kg_grid_is_still(grid + 1, STILL_CAMERA);
 }
 
-// Coarse levels are cheap and decide where the fine ones look, so they get more passes and probes.
+// Coarse levels are cheap and decide where the fine ones look, so they search more. So does a still
+// camera, which has few cells to search for, and often small movers.
+static kg_pass plan_search(const kg_velocity *velocity, int height, bool still) {
+    const kg_velocity_settings *settings = &velocity->settings;
+    kg_pass pass = {velocity->model,           velocity->hooks,
+                    .reach = settings->reach,  .choices = settings->choices,
+                    .sure = COARSE_SURE,       .faintest = COARSE_FAINT,
+                    .probes = settings->probes};
+    if (height >= 2)
+        return pass;
+    pass.reach = kg_min(pass.reach, FINE_REACH);
+    pass.sure = height || still ? FINE_SURE : FINEST_SURE;
+    pass.faintest = height || still ? FINE_FAINT : FINEST_FAINT;
+    pass.choices = still ? pass.choices : (pass.choices + 1) / 2;
+    pass.probes /= 2;
+    pass.overlapping = settings->finest_step < KG_PATCH;
+    return pass;
+}
+
 // A still camera needs fewer sweeps, because nothing has to be carried across its background.
 static kg_refinement plan_level(const kg_velocity *velocity, kg_grid *grid) {
     const kg_velocity_settings *settings = &velocity->settings;
     int height = grid->level - settings->finest_level;
-    bool still = is_camera_still(velocity, grid), fine = height < 2;
+    bool still = is_camera_still(velocity, grid);
     const kg_descriptors *descriptors = velocity->descriptors[grid->level];
     grid->unchanged = still && height ? STILL_UNCHANGED : 0;
     return (kg_refinement){
-        .pass = {velocity->model, velocity->hooks, .reach = settings->reach,
-                 .choices = settings->choices, .sure = fine ? FINE_SURE : COARSE_SURE,
-                 .probes = fine ? settings->probes / 2 : settings->probes},
+        .pass = plan_search(velocity, height, still),
         .passes =
             height ? kg_min(height + settings->coarse_passes - 1, MOST_PASSES) : settings->passes,
-        .sweeps = still ? (settings->sweeps + 1) / 2 : settings->sweeps,
+        .sweeps = still || height ? (settings->sweeps + 1) / 2 : settings->sweeps,
         .smoothness = settings->smoothness,
         .is_last = !height,
         .descriptors = descriptors->planes && !grid->hinted ? descriptors : NULL,
@@ -128,6 +146,7 @@ static void mirror(kg_grid *backward, const kg_grid *forward) {
     backward->gain = 1 / forward->gain;
     backward->offset = -forward->offset / forward->gain;
     backward->unchanged = forward->unchanged;
+    backward->dither = forward->dither;
     backward->hinted = false;
 }
 
@@ -146,7 +165,7 @@ void kg_velocity_estimate_from(kg_velocity *velocity, const kg_pyramid *first,
     second = velocity->second =
         kg_clip_alike(second, first, &velocity->spares[1], &velocity->compute);
     first = velocity->first;
-    int top = velocity->levels - 1;
+    int top = velocity->levels - 1, dither = kg_dither_of(first->levels);
     const kg_grid *opposite = NULL;
     kg_light light = kg_light_of_planes(&first->levels[top], &second->levels[top]);
     for (int level = top; level >= velocity->settings.finest_level; level--) {
@@ -157,6 +176,7 @@ void kg_velocity_estimate_from(kg_velocity *velocity, const kg_pyramid *first,
         grid->second = &second->levels[level];
         grid->gain = light.gain;
         grid->offset = light.offset;
+        grid->dither = dither;
         grid->hinted = start != NULL;
         if (start)
             take_hints(grid, start);

@@ -17,8 +17,8 @@ typedef struct {
     int passes;        // Rounds of searching, classifying and smoothing at the finest level.
     int coarse_passes; // Rounds at the next level. Each coarser one has one more.
     int reach;         // How many cells away a patch looks for a better start.
-    int probes;        // Places that a badly matched patch tries; half as many at fine levels.
-    int sweeps;        // Steps of smoothing in a pass.
+    int probes;        // Places that a badly matched patch tries.
+    int sweeps;        // Steps of smoothing in a pass; half as many above the finest level.
     float smoothness;  // The neighbours' weight against a cell's own answer.
     int dense_level;   // Where the dense field's edges are found: the finest level or the next.
     int choices;       // How many of its neighbours' vectors a patch compares with its own.

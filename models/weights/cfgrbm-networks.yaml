@@ -2,5 +2,6 @@
 model: cfgrbm
 keep: builtin
 photos: [photos, more-photos]
-calibration_scenes: 450
-network_rounds: 4
+calibration_scenes: 520
+network_rounds: 5
+network_steps: 60000

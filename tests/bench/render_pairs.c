@@ -52,7 +52,8 @@ int main(int count, char **arguments) {
     kg_random random = {strtoull(arguments[3], NULL, 10)};
     bool done = !kg_photos_read(&paths, &arena, &photos, &BENCH_LOG);
     for (int number = 0; done && number < strtol(arguments[2], NULL, 10); number++) {
-        kg_scene_recipe recipe = kg_hard_recipe(WIDTH, HEIGHT, photos, paths.count, &random);
+        kg_scene_recipe recipe = (number % 4 == 3 ? kg_gentle_recipe : kg_hard_recipe)(
+            WIDTH, HEIGHT, photos, paths.count, &random);
         done = write_pair(arguments[1], number, &recipe, &random);
     }
     kg_arena_free(&arena);

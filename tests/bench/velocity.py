@@ -9,7 +9,7 @@ import itertools
 import json
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -320,6 +320,45 @@ def particles(bench: Bench) -> None:
     print_table(["Particles", *methods], rows)
 
 
+def mover_pairs(size: int, speed: int) -> Iterator[tuple[Grey, Grey, complex]]:
+    """A square of one picture crosses another, which rests or pans. It starts on cell (12, 12)."""
+    random = np.random.default_rng(size + speed)
+
+    def picture(side: int, shift: int = 0) -> Floats:
+        layers = (
+            cv2.GaussianBlur(random.normal(0, 50 * s, (side, side + shift)), (0, 0), s)
+            for s in (1, 3, 8)
+        )
+        return np.asarray(random.uniform(70, 180) + sum(layers), np.float32)
+
+    for trial in range(20):
+        pan, move = trial % 2 * 2, np.round(speed * np.exp(2j * np.pi * random.random()))
+        behind, square, frames = picture(200, pan), picture(size), []
+        for n in (0, 1):
+            frame = behind[:, n * pan :][:, :200] + random.normal(0, 1.5, (200, 200))
+            x, y = (int(100 - size // 2 + n * part) for part in (move.real, move.imag))
+            frame[y : y + size, x : x + size] = square
+            frames.append(np.clip(frame, 0, 255).astype(np.uint8))
+        yield frames[0], frames[1], move
+
+
+def movers(bench: Bench) -> None:
+    """How many of 20 squares have their centre's vector right to a pixel."""
+    methods = {name: bench.ours(name) for name in PEER_OF} | {"DIS medium": peer("DIS medium")}
+    cases = ((16, 6), (16, 12), (24, 12), (24, 24), (40, 24), (40, 40))
+    rows = []
+    for name, method in methods.items():
+        found = [
+            sum(
+                abs(complex(*method(a, b)[100, 100]) - move) < 1
+                for a, b, move in mover_pairs(*case)
+            )
+            for case in cases
+        ]
+        rows.append([name, *map(str, found)])
+    print_table(["Width / move, px", *(f"{size} / {speed}" for size, speed in cases)], rows)
+
+
 def cells_of(values: NDArray[np.generic]) -> Floats:
     """The whole cells, with each one's pixels along axis 2."""
     rows, columns = values.shape[0] // CELL, values.shape[1] // CELL
@@ -402,6 +441,7 @@ def ablation(bench: Bench) -> None:
         "The cfgRBM": silenced_model(bench.scratch / "1.safetensors", "pooling"),
         "The chooser": silenced_model(bench.scratch / "2.safetensors", "chooser.last"),
         "The judge": silenced_model(bench.scratch / "3.safetensors", "judge.last"),
+        "The filler": "fill_level: 11",
         "Offers from neighbours": "reach: 0",
         "Probes": "probes: 0",
         "The far search": "far_cells: 0",
@@ -416,7 +456,18 @@ def ablation(bench: Bench) -> None:
 
 
 def main() -> None:
-    everything = (error, speed, scaling, subpixel, drift, particles, confidence, light, ablation)
+    everything = (
+        error,
+        speed,
+        scaling,
+        subpixel,
+        drift,
+        movers,
+        particles,
+        confidence,
+        light,
+        ablation,
+    )
     sections = {section.__name__: section for section in everything}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)

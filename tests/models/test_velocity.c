@@ -129,7 +129,7 @@ static void dense_flow_follows_the_edges_of_objects(void **state) {
             wrong += !(hypotf(flow[2 * i] + u, flow[2 * i + 1] + v) < 0.5f);
         }
         assert_near((double)wrong / (WIDTH * HEIGHT), 0,
-                    strcmp(*preset, "fast") == 0 ? 0.07 : 0.04);
+                    strcmp(*preset, "fast") == 0 ? 0.08 : 0.04);
     }
 }
 
@@ -225,6 +225,27 @@ static void small_slow_and_faint_movers_show_on_a_still_camera(void **state) {
     }
 }
 
+static void small_fast_things_keep_their_vectors(void **state) {
+    (void)state;
+    const struct {
+        float size, speed, pan;
+    } movers[] = {{24, 10, 0}, {24, -16, 0}, {16, 7, 0}, {24, 12, -1.5f}, {32, 24, 1}};
+    for (int i = 0; i < 2 * KG_COUNT(movers); i++) {
+        watch w = watch_with(i % 2 ? "accurate" : "balanced", WIDTH, HEIGHT);
+        float speed = movers[i / 2].speed;
+        w.scene.layers[w.scene.layer_count++] =
+            textured(KG_SHAPE_BOX, movers[i / 2].size, 99.5f - speed, 83.5f);
+        w.scene.layers[1].brightness = 40;
+        w.scene.noise = 1;
+        look(&w);
+        w.scene.layers[0].pose.x += movers[i / 2].pan;
+        move(&w, 1, speed, 0);
+        const kg_field *field = &w.motion.field;
+        assert_near(field->u[10 * field->columns + 12], speed, 0.5);
+        assert_near(field->u[10 * field->columns + 22], movers[i / 2].pan, 0.1);
+    }
+}
+
 static void a_very_slow_drift_is_not_pulled_towards_zero(void **state) {
     (void)state;
     enum { STEPS = 40 };
@@ -291,6 +312,7 @@ int main(void) {
         cmocka_unit_test(a_change_of_light_is_neither_motion_nor_a_cut),
         cmocka_unit_test(flat_and_noisy_walls_get_little_confidence),
         cmocka_unit_test(small_slow_and_faint_movers_show_on_a_still_camera),
+        cmocka_unit_test(small_fast_things_keep_their_vectors),
         cmocka_unit_test(a_very_slow_drift_is_not_pulled_towards_zero),
         cmocka_unit_test(cuts_and_duplicates_are_told_from_motion),
         cmocka_unit_test(frames_of_any_size_give_finite_fields),

@@ -191,17 +191,36 @@ static void harden(kg_scene *scene, const kg_scene_recipe *recipe, kg_random *ra
         scene->shutter = kg_random_between(random, 0.2f, 0.5f);
 }
 
-static void fix_camera(kg_scene *scene, const kg_scene_recipe *recipe, kg_random *random) {
-    scene->layers->pose.ripple = 0;
-    scene->layers->previous = scene->layers->pose;
-    for (kg_layer *layer = scene->layers + 1; layer < scene->layers + scene->layer_count; layer++) {
-        layer->half_width = kg_random_scale(random, 5, 40);
-        layer->half_height = layer->half_width * kg_random_scale(random, 0.4f, 1);
-        follow(layer, scene->layers);
-        float speed = kg_smaller(recipe->speed, 2 * layer->half_width);
-        layer->previous.x += spread(random, speed);
-        layer->previous.y += spread(random, speed);
+// Walkers, animals and balls: small, quick, often plain, and never quite the same shape twice.
+static void make_mover(kg_layer *layer, const kg_layer *background, kg_random *random) {
+    float size = layer->half_width = kg_random_scale(random, 5, 30);
+    layer->half_height = size * kg_random_scale(random, 0.6f, 2.5f);
+    layer->waves = 1 / (size * kg_random_scale(random, 2, 5));
+    layer->pose.ripple = spread(random, 0.08f / layer->waves);
+    if (kg_random_chance(random, 0.5f)) {
+        layer->contrast = kg_random_scale(random, 0.1f, 0.5f);
+        layer->brightness = spread(random, 105);
     }
+    follow(layer, background);
+    float speed = size * kg_random_scale(random, 0.1f, 2.5f), heading = spread(random, (float)M_PI);
+    layer->previous.ripple = 0;
+    layer->previous.x += speed * cosf(heading);
+    layer->previous.y += speed * sinf(heading);
+    layer->previous.angle += spread(random, 0.1f);
+}
+
+static void fix_camera(kg_scene *scene, kg_random *random) {
+    kg_layer *background = scene->layers;
+    float pan = kg_random_chance(random, 0.5f) ? kg_random_scale(random, 0.3f, 6) : 0;
+    background->pose.ripple = 0;
+    background->previous = background->pose;
+    background->previous.x += spread(random, pan);
+    background->previous.y += spread(random, pan);
+    for (int i = 1, body = 0; i < scene->layer_count; i++)
+        if (body && kg_random_chance(random, 0.4f))
+            attach(&scene->layers[i], &scene->layers[body], scene->layers[body].half_width, random);
+        else
+            make_mover(&scene->layers[body = i], background, random);
 }
 
 static void dim(kg_scene *scene, kg_random *random) {
@@ -267,7 +286,7 @@ static kg_plane seed_fluid(kg_scene *scene, const kg_scene_recipe *recipe, kg_ra
                       .pose = pose,
                       .previous = pose};
     float speed = kg_smaller(recipe->speed, 8);
-    fluid.pose.ripple = kg_smaller(speed, 0.06f / fluid.waves) * kg_random_between(random, 0.2f, 1);
+    fluid.pose.ripple = kg_smaller(speed, 0.1f / fluid.waves) * kg_random_between(random, 0.05f, 1);
     fluid.previous.x += spread(random, speed);
     fluid.previous.y += spread(random, speed);
     strain(&fluid, speed, recipe->width / 2.0f, random);
@@ -288,9 +307,9 @@ static void change_light(kg_scene *scene, kg_random *random) {
 
 kg_scene_kind kg_scene_kind_draw(kg_random *random) {
     float draw = kg_random_between(random, 0, 1);
-    return draw < 0.08f   ? KG_SCENE_FIXED
-           : draw < 0.14f ? KG_SCENE_DIM
-           : draw < 0.24f ? KG_SCENE_PARTICLES
+    return draw < 0.2f    ? KG_SCENE_FIXED
+           : draw < 0.25f ? KG_SCENE_DIM
+           : draw < 0.34f ? KG_SCENE_PARTICLES
                           : KG_SCENE_MOVING;
 }
 
@@ -301,6 +320,14 @@ kg_scene_recipe kg_hard_recipe(int width, int height, const kg_plane *photos, in
     recipe.speed =
         kg_random_scale(random, kg_random_chance(random, 0.75f) ? 2 : width / 10.0f, width / 3.0f);
     recipe.supple = kg_random_chance(random, 0.9f);
+    return recipe;
+}
+
+kg_scene_recipe kg_gentle_recipe(int width, int height, const kg_plane *photos, int photo_count,
+                                 kg_random *random) {
+    kg_scene_recipe recipe = kg_hard_recipe(width, height, photos, photo_count, random);
+    recipe.clean = true;
+    recipe.speed = kg_random_scale(random, 2, 20);
     return recipe;
 }
 
@@ -318,12 +345,15 @@ static kg_scene rewound(const kg_scene *scene) {
 bool kg_scene_film(kg_filmed_scene *filmed, kg_scene_kind kind, const kg_scene_recipe *recipe,
                    kg_random *random, kg_arena *arena) {
     kg_arena scratch = {0};
-    kg_scene now = kg_scene_compose(recipe, random);
+    kg_scene_recipe look = *recipe;
+    if (kind == KG_SCENE_FIXED)
+        look.objects = KG_SCENE_LAYERS;
+    kg_scene now = kg_scene_compose(&look, random);
     kg_plane earlier_texture = now.layers->texture;
     if (kind == KG_SCENE_MOVING)
         harden(&now, recipe, random);
     else if (kind == KG_SCENE_FIXED)
-        fix_camera(&now, recipe, random);
+        fix_camera(&now, random);
     else if (kind == KG_SCENE_DIM)
         dim(&now, random);
     else

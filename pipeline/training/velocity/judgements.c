@@ -4,9 +4,12 @@
 
 // The errors at which each chance is taught as a half, in pixels of the level.
 static const float NEAR = 1.5f, NOT_FAR = 4, RIGHT = 0.8f, SEEN = 0.5f, EVEN = 0.02f;
+static const float FRINGE = 1;   // Pixels from a patch's centre at half size, and twice that above.
 static const float EXACT = 0.4f; // In the posterior's standard deviations.
 // About this many cells of each pass give examples, so that coarse levels are not outnumbered.
-static const float CELLS_A_PASS[KG_MLPS] = {80, 50, 40};
+static const float CELLS_A_PASS[KG_MLPS] = {80, 35, 80};
+
+static const float FINE_EMPHASIS = 3; // The two finest levels have fewer passes.
 
 enum { MOST_UNSETTLED = 1024 };
 
@@ -31,11 +34,30 @@ typedef struct {
     float to_x, to_y; // At full size.
 } truth;
 
-static truth truth_at(const kg_pair_view *view, const kg_grid *grid, int column, int row) {
+static truth truth_at(const kg_pair_view *view, const kg_grid *grid, float column, float row) {
     float scale = (float)(1 << grid->level), side = scale * (float)grid->spacing, u = 0, v = 0;
     float x = (column + 0.5f) * side - 0.5f, y = (row + 0.5f) * side - 0.5f;
     int layer = kg_pair_view_motion(view, x, y, &u, &v);
     return (truth){u / scale, v / scale, layer, x + u, y + v};
+}
+
+// The motion of anything in front that covers part of the patch counts as right too. A finer level
+// can trim a thing that has spread, but cannot find one that has been erased.
+static truth nearest_truth(const kg_pair_view *view, const kg_grid *grid, const kg_rating *rating) {
+    int row = rating->at / grid->stride, column = rating->at % grid->stride;
+    truth centre = truth_at(view, grid, (float)column, (float)row), nearest = centre;
+    float least = hypotf(rating->u - centre.u, rating->v - centre.v),
+          apart = FRINGE * (float)kg_min(grid->level, 2) / (float)grid->spacing;
+    for (int i = 0; i < 4 && grid->level && least > SEEN; i++) {
+        truth other = truth_at(view, grid, (float)column + (i % 2 ? apart : -apart),
+                               (float)row + (i / 2 ? apart : -apart));
+        float error = hypotf(rating->u - other.u, rating->v - other.v);
+        if (other.layer > centre.layer && error < least) {
+            nearest = other;
+            least = error;
+        }
+    }
+    return nearest;
 }
 
 static float chance_of(float error, float half) {
@@ -43,8 +65,8 @@ static float chance_of(float error, float half) {
 }
 
 // Layers that move alike count as one surface. Gives NaN for cells that do not lie on one.
-static float curvature_at(const kg_pair_view *view, const kg_grid *grid, int column, int row,
-                          truth own) {
+static float curvature_at(const kg_pair_view *view, const kg_grid *grid, int column, int row) {
+    truth own = truth_at(view, grid, column, row);
     float squares = 0;
     for (int down = 0; down < 2; down++) {
         truth before = truth_at(view, grid, column - !down, row - down),
@@ -63,7 +85,7 @@ static void teach_judge(collector *self, const kg_grid *grid, const kg_rating *r
     float du = rating->u - own.u, dv = rating->v - own.v, *targets = example->targets;
     float surprise = grid->precision_uu[at] * du * du + 2 * grid->precision_uv[at] * du * dv +
                      grid->precision_vv[at] * dv * dv;
-    float curvature = curvature_at(self->view, grid, at % grid->stride, at / grid->stride, own);
+    float curvature = curvature_at(self->view, grid, at % grid->stride, at / grid->stride);
     bool shown = kg_pair_view_shows(self->view, own.layer, own.to_x, own.to_y);
     targets[KG_ODDS_SEEN] = shown ? chance_of(hypotf(du, dv), SEEN) : 0;
     targets[KG_ODDS_EXACT] = chance_of(sqrtf(fabsf(surprise)), EXACT);
@@ -79,7 +101,8 @@ static void teach_judge(collector *self, const kg_grid *grid, const kg_rating *r
 static void rated(void *context, const kg_grid *grid, const kg_rating *rating) {
     collector *self = context;
     if (!rating->offer)
-        self->keeping = kg_random_chance(self->random, CELLS_A_PASS[rating->role] /
+        self->keeping = kg_random_chance(self->random, CELLS_A_PASS[rating->role] *
+                                                           (grid->level < 2 ? FINE_EMPHASIS : 1) /
                                                            (float)(grid->columns * grid->rows)) &&
                         self->waiting < MOST_UNSETTLED;
     if (!self->keeping)
@@ -88,7 +111,10 @@ static void rated(void *context, const kg_grid *grid, const kg_rating *rating) {
     kg_judgement *example = &kept->examples[kept->count++ % kept->capacity];
     for (int i = 0; i < kg_mlp_inputs(rating->role); i++)
         example->features[i] = rating->features[i * rating->stride];
-    truth own = truth_at(self->view, grid, rating->at % grid->stride, rating->at / grid->stride);
+    int row = rating->at / grid->stride;
+    truth own = rating->role == KG_FILLER
+                    ? truth_at(self->view, grid, rating->at % grid->stride, row)
+                    : nearest_truth(self->view, grid, rating);
     if (rating->role == KG_CHOOSER) {
         float error = hypotf(rating->u - own.u, rating->v - own.v);
         example->targets[KG_ODDS_NEAR] = chance_of(error, NEAR);

@@ -5,7 +5,7 @@
 #include "pipeline/training/velocity/calibration.h"
 #include "pipeline/training/velocity/judgements.h"
 
-enum { WIDTH = 512, HEIGHT = 320, MOST_PRESETS = 8 };
+enum { WIDTH = 512, HEIGHT = 320, MOST_PRESETS = 8, GENTLE_EVERY = 4 };
 enum { OWN_STREAM = 4 };          // Added to the seed, so that these scenes are not the cfgRBM's.
 enum { EXAMPLES_A_SCENE = 2400 }; // About two rounds' worth.
 
@@ -49,13 +49,17 @@ static kg_status render_scenes(school *self, int wanted, const kg_plane *photos,
     kg_training *training = self->training;
     double from = training->done;
     self->scenes = kg_arena_alloc(&training->arena, wanted, sizeof *self->scenes);
+    kg_random gentle_random = {~self->random.state};
     kg_status status = KG_OK;
     while (!status && self->scene_count < wanted &&
            (self->scene_count < 3 || kg_training_time_used(training) < until)) {
-        kg_scene_recipe look = kg_hard_recipe(WIDTH, HEIGHT, photos, photo_count, &self->random);
+        bool gentle = self->scene_count % GENTLE_EVERY == GENTLE_EVERY - 1;
+        kg_random *random = gentle ? &gentle_random : &self->random;
+        kg_scene_recipe look = (gentle ? kg_gentle_recipe : kg_hard_recipe)(WIDTH, HEIGHT, photos,
+                                                                            photo_count, random);
         if (!self->scenes ||
-            !kg_scene_film(&self->scenes[self->scene_count++], kg_scene_kind_draw(&self->random),
-                           &look, &self->random, &training->arena))
+            !kg_scene_film(&self->scenes[self->scene_count++], kg_scene_kind_draw(random), &look,
+                           random, &training->arena))
             return kg_out_of_memory(training->log);
         status =
             kg_training_progress(training, from + (until - from) * self->scene_count / wanted, NAN);
