@@ -139,9 +139,10 @@ void kg_speed_scale_follow(kg_speed_scale *scale, double top_speed, double inter
     bool is_slack = slack * top_speed < scale->full;
     scale->slack_time = is_slack ? scale->slack_time + interval : 0;
     scale->slack_peak = is_slack ? fmax(scale->slack_peak, top_speed) : 0;
+    double first = scale->first > 0 ? fmax(scale->first, scale->full / slack) : 0;
     double wanted = top_speed > scale->full        ? room * top_speed
                     : !is_slack                    ? 0
-                    : !scale->is_fitted            ? fmax(first_room * top_speed, scale->first)
+                    : !scale->is_fitted            ? fmax(first_room * top_speed, first)
                     : scale->slack_time > patience ? room * scale->slack_peak
                                                    : 0;
     scale->is_fitted = true;

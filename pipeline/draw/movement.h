@@ -40,7 +40,7 @@ void kg_movement_forget(kg_movement *movement);
 typedef struct {
     double full;
     double least;      // It never falls below this.
-    double first;      // Nor below this, until it has watched for a while.
+    double first;      // If not 0, a new shot lowers it only a step or two, and not below this.
     bool is_fitted;    // To this shot. Clear it at a cut.
     double latest;     // The top speed of the frame before.
     double slack_time; // For so many seconds, motion has used little of the scale,
