@@ -7,6 +7,7 @@
 #include "pipeline/run/site.h"
 
 #include <libavutil/avstring.h>
+#include <libavutil/crc.h>
 #include <string.h>
 
 // The bytes of the character at the start, or 0 if that is not printable UTF-8.
@@ -33,7 +34,34 @@ static const char *with_dashes(const char *text, const char *marks, kg_arena *ar
     return used ? kg_text_copy(arena, name, used) : "video";
 }
 
+// Some recorders give each stream a random path in place of a password.
+static bool may_be_token(const char *part, size_t size) {
+    enum { SHORTEST = 16, FEWEST_CHANGES = 6 };
+    int changes = 0; // Between digits, capitals and small letters.
+    for (size_t i = 1; i < size; i++)
+        changes += av_isdigit(part[i]) != av_isdigit(part[i - 1]) ||
+                   (av_toupper(part[i]) == part[i]) != (av_toupper(part[i - 1]) == part[i - 1]);
+    return size >= SHORTEST && changes >= FEWEST_CHANGES && strcspn(part, "._=:@") >= size;
+}
+
+// A few digits of its checksum stand for each such part, so that the names still differ.
+static const char *without_tokens(const char *url, kg_arena *arena) {
+    const char *host = kg_path_is_url(url) ? strstr(url, "://") : NULL;
+    const char *part = host ? strchr(host + strlen("://"), '/') : NULL;
+    for (size_t size; part && *part++ == '/'; part += size) {
+        size = strcspn(part, "/?#");
+        if (!may_be_token(part, size))
+            continue;
+        uint32_t sum = av_crc(av_crc_get_table(AV_CRC_16_ANSI), 0, (const uint8_t *)part, size);
+        return without_tokens(
+            kg_text_format(arena, "%.*scamera-%04x%s", (int)(part - url), url, sum, part + size),
+            arena);
+    }
+    return url;
+}
+
 const char *kg_name_of(const char *input, int detail, kg_arena *arena) {
+    input = without_tokens(input, arena);
     if (detail == 0)
         return with_dashes(kg_template_fill("{name}", input, NULL, false, arena), "", arena);
     const char *path = kg_template_path_of(input, arena);

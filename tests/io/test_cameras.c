@@ -83,6 +83,11 @@ static void names_differ_and_hold_no_secret(void **state) {
                                              "dvr.invalid-cam-channel-2", "side", "back door");
          *name; name++)
         assert_contains(yaml, text_of("\n  %s: ", *name));
+    yaml = kinegate("config", "rtsp://nvr.invalid/kR7mQ2xLp9ZbT4wE",
+                    "rtsp://nvr.invalid/h264Preview_01_main", "--events", "all.jsonl")
+               .out;
+    assert_contains(yaml, "\n  camera-");
+    assert_contains(yaml, "\n  h264Preview_01_main: ");
     assert_null(strstr(yaml, "hunter2"));
 }
 
