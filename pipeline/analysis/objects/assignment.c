@@ -1,5 +1,6 @@
 // Which pixels belong to which track. A blob may hold several tracks that have met, and a track may
 // be in several blobs.
+#include "pipeline/analysis/objects/shapes.h"
 #include "pipeline/analysis/objects/track.h"
 
 enum { MOST_IN_A_CROWD = 32 };
@@ -106,9 +107,10 @@ static bool is_present(const kg_tracker *tracker, const kg_tracklet *track) {
 // Whether a blob is too far from a track's larger ones to be a piece of it. One that is partly
 // hidden may be in distant pieces.
 static bool lies_apart(const kg_tracker *tracker, const kg_tracklet *track, const kg_blob *blob) {
-    return track->sighting.area &&
-           (float)track->claimed > UNOBSCURED * area_in_frame(tracker, track) &&
-           !is_at_rest(track) && !kg_track_reaches(tracker, track, blob->box, (float)blob->area);
+    bool is_hidden = (float)track->claimed <= UNOBSCURED * area_in_frame(tracker, track);
+    bool is_scattered = track->area < KG_SPARSE_FILL * kg_box_area(track->box);
+    return track->sighting.area && (is_scattered || !is_hidden) && !is_at_rest(track) &&
+           !kg_track_reaches(tracker, track, blob->box, (float)blob->area);
 }
 
 // A small piece stays with its owner at any distance, unless it is being left behind.
@@ -138,7 +140,9 @@ static crowd claimants_of(kg_tracker *tracker, const kg_blob *blob, bool is_left
         if (!claim || 5 * claim < kg_min(track->claimed, blob->area) ||
             !is_present(tracker, track) || (is_left_behind && track->id && !is_at_rest(track)))
             continue;
-        if (!is_crumb_of(tracker, track, blob) && lies_apart(tracker, track, blob)) {
+        // A gap in what fills its box is made by something in front.
+        bool is_solid = track->area > KG_COMPACT_FILL * kg_box_area(track->box);
+        if (!is_solid && !is_crumb_of(tracker, track, blob) && lies_apart(tracker, track, blob)) {
             track->sighting.shed += claim;
         } else if (may_share(track, claim) && owners.count < MOST_IN_A_CROWD - 1) {
             owners.tracks[owners.count++] = track;

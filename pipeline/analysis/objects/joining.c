@@ -19,13 +19,16 @@ static bool adjoins(kg_box part, kg_box whole) {
     return kg_box_gap(part, whole) < 2 + 0.1f * sqrtf(kg_box_area(whole));
 }
 
-// A car beside a lorry has a shape of its own. So has a head, but that is above an upright body.
+// A car beside a lorry has a shape of its own. So has a head above an upright body, or half of a
+// car that fills its box and is behind a post.
 static bool stands_alone(const kg_tracker *tracker, const kg_tracklet *whole, kg_box box,
                          float area) {
     kg_point size = kg_box_size(box);
-    return area > 2 * tracker->found->least_area && area > KG_COMPACT_FILL * size.x * size.y &&
-           size.x < KG_UPRIGHT * size.y && size.y < KG_UPRIGHT * size.x &&
-           !kg_is_upright(whole->box);
+    float fill = whole->area / kg_box_area(whole->box);
+    bool may_be_whole =
+        fill > (kg_is_upright(whole->box) && size.y >= size.x ? KG_SPARSE_FILL : KG_COMPACT_FILL);
+    return !may_be_whole && area > 2 * tracker->found->least_area &&
+           area > 0.5f * size.x * size.y && size.x < KG_UPRIGHT * size.y && !kg_is_upright(box);
 }
 
 bool kg_is_crumb(const kg_tracker *tracker, const kg_tracklet *whole, kg_box box, float area) {

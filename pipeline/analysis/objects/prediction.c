@@ -88,7 +88,7 @@ void kg_tracks_predict(kg_tracker *tracker, const kg_displacement *move) {
     KG_EACH_TRACK(track, tracker) {
         count_votes(track, tracker->interval);
         carry(tracker, track, move);
-        if (track->id && track->has_vectors) {
+        if (track->id && track->has_vectors && (track->in_view > 0 || track->sighting.is_crowded)) {
             float zoom = 1 + kg_clampf(track->swelling * tracker->interval, -MOST_ZOOM, MOST_ZOOM);
             track->box = kg_box_about(kg_box_centre(track->box),
                                       kg_point_scaled(kg_box_size(track->box), zoom));

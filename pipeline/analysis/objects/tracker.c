@@ -97,8 +97,8 @@ static void follow_axis(float *low, float *high, float seen_low, float seen_high
 }
 
 static bool is_obscured(const kg_tracker *tracker, const kg_tracklet *track) {
-    return track->sighting.is_crowded || ((float)track->sighting.area < UNOBSCURED * track->area &&
-                                          !is_at_edge(tracker, track->sighting.box));
+    bool is_smaller = (float)track->sighting.area < UNOBSCURED * track->area;
+    return track->sighting.is_crowded || (is_smaller && !is_at_edge(tracker, track->sighting.box));
 }
 
 static void follow_box(const kg_tracker *tracker, kg_tracklet *track, bool is_clear) {
