@@ -50,7 +50,9 @@ static bool has_proved_itself(const kg_tracker *tracker, const kg_tracklet *trac
     bool is_large =
         kg_smaller((float)track->sighting.largest, track->area) >= tracker->found->least_area;
     bool is_a_part = track->attached > 0 && track->alone <= KG_BRIEFLY_ALONE;
-    return track->proof.promise >= 1 && is_due && is_large && !is_a_part && track->ghostly == 0 &&
+    bool may_be_ghost =
+        track->ghostly > 0 || kg_remembered_outline(&track->sighting) > 2 * SURE_GHOST;
+    return track->proof.promise >= 1 && is_due && is_large && !is_a_part && !may_be_ghost &&
            kg_proof_is_solid(&track->proof) && !tracker->is_mixed;
 }
 

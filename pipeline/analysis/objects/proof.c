@@ -180,6 +180,10 @@ void kg_track_weigh_proof(const kg_tracker *tracker, kg_tracklet *track) {
         kg_proof_restart(proof, track->sighting.box);
         return;
     }
+    // It has been found to reach further, which is not to have moved.
+    if (track->is_creeping && kg_box_area(track->sighting.box) > 1.3f * kg_box_area(track->shown))
+        proof->start = kg_box_moved(kg_box_grown(track->sighting.box, -proof->grown),
+                                    kg_point_scaled(proof->travel, -1));
     add_step(tracker, track);
     advance box = advance_of(tracker, track);
     float travel = kg_point_length(proof->travel);
