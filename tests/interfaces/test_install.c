@@ -41,7 +41,7 @@ static void the_library_cannot_print_or_exit(void **state) {
     assert_contains(used, " calloc\n");
     for (const char *const *name =
              ARGUMENTS("exit", "_exit", "abort", "__assert_fail", "stdout", "stderr", "printf",
-                       "puts", "putchar", "perror", "signal", "sigaction", "setlocale", "setenv");
+                       "puts", "putchar", "perror", "signal", "setlocale", "setenv");
          *name; name++)
         if (strstr(used, text_of(" %s\n", *name)))
             fail_msg("the library uses %s", *name);

@@ -6,6 +6,7 @@
 #include "common/numbers.h"
 
 #include <math.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -259,6 +260,18 @@ static void pushing_to_a_url_neither_sleeps_nor_fails_in_an_outage(void **state)
     kg_analyser_close(&analyser);
 }
 
+// libmosquitto makes the whole process ignore it.
+static void an_mqtt_client_leaves_the_hosts_sigpipe_alone(void **state) {
+    (void)state;
+    const char *broker = text_of("mqtt://127.0.0.1:%d", server_reserve()->port);
+    void (*before)(int) = signal(SIGPIPE, SIG_DFL);
+    kg_analyser *analyser =
+        analyser_with(settings_for(&SCENE, 1, KG_GIVE_VECTORS), ARGUMENTS("mqtt", broker));
+    push(analyser, image_at(&SCENE, raw_of(&SCENE), 0));
+    kg_analyser_close(&analyser);
+    assert_true(signal(SIGPIPE, before) == SIG_DFL);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(pulled_results_are_the_files_and_outlive_the_puller),
@@ -270,6 +283,7 @@ int main(void) {
         cmocka_unit_test(a_slow_caller_gets_the_newest_live_frame_and_every_event),
         SERVER_TEST(a_camera_that_is_down_gives_its_event_and_then_waits),
         cmocka_unit_test(a_stopped_analyser_refuses_frames_and_completes_its_outputs),
+        SERVER_TEST(an_mqtt_client_leaves_the_hosts_sigpipe_alone),
         SERVER_TEST(pushing_to_a_url_neither_sleeps_nor_fails_in_an_outage),
     };
     return cmocka_run_group_tests(tests, set_up, leave_folder);
