@@ -12,7 +12,7 @@ static const double FIRST_SPEED = 100; // Likewise.
 static const double FIRST_GAIN = 0.15, GAIN_CHANGE = 0.2;
 // As it leaves the frame, the part in view is another each time.
 static const double CLIPPED_GAIN_CHANGE = 3;
-static const double FOOT_PIXELS = 1, FOOT_SHARES[] = {0.03, 0.005}; // Of the box's sides.
+static const double FOOT_PIXELS = 1, FOOT_SHARES[] = {0.06, 0.005}; // Of the box's sides.
 static const double STEP_PIXELS = 0.05, STEP_SHARE = 0.1;
 // In deviations. A foot beyond this has jumped, as when two objects touch, and tells no speed.
 static const double JUMP = 3;
