@@ -50,8 +50,10 @@ static bool has_proved_itself(const kg_tracker *tracker, const kg_tracklet *trac
     bool is_large =
         kg_smaller((float)track->sighting.largest, track->area) >= tracker->found->least_area;
     bool is_a_part = track->attached > 0 && track->alone <= KG_BRIEFLY_ALONE;
+    // A young memory takes in passing shadows, whose ghosts then seem to spread.
+    float most_outline = SURE_GHOST * (tracker->cues->age < KG_YOUNG_MEMORY ? 1.25f : 2);
     bool may_be_ghost =
-        track->ghostly > 0 || kg_remembered_outline(&track->sighting) > 2 * SURE_GHOST;
+        track->ghostly > 0 || kg_remembered_outline(&track->sighting) > most_outline;
     return track->proof.promise >= 1 && is_due && is_large && !is_a_part && !may_be_ghost &&
            kg_proof_is_solid(&track->proof) && !tracker->is_mixed;
 }

@@ -180,8 +180,9 @@ void kg_track_weigh_proof(const kg_tracker *tracker, kg_tracklet *track) {
         kg_proof_restart(proof, track->sighting.box);
         return;
     }
-    // It has been found to reach further, which is not to have moved.
-    if (track->is_creeping && kg_box_area(track->sighting.box) > 1.3f * kg_box_area(track->shown))
+    // At first it is found to reach further and further, which is not to have moved.
+    if (track->is_creeping &&
+        proof->wandered + fabsf(proof->grown) < tracker->settings.min_travel / 3)
         proof->start = kg_box_moved(kg_box_grown(track->sighting.box, -proof->grown),
                                     kg_point_scaled(proof->travel, -1));
     add_step(tracker, track);
