@@ -2,8 +2,11 @@
 // their own size. Descriptors of gradients forgive more blur and distortion than patches do.
 #include "models/kernels/velocity_cells.h"
 
-static const float IN_DOUBT = 0.11f;        // A cell is searched for if it was less likely seen,
-static const float LEAST_VARIANCE = 4.8f;   // and has this much to go by.
+static const float IN_DOUBT = 0.11f;      // A cell is searched for if it was less likely seen,
+static const float LEAST_VARIANCE = 4.8f; // and has this much to go by.
+// Where nearly all of the frame moves as one, few cells are lost, so more of them can be searched
+// for.
+static const float CALM_DOUBT = 0.45f, CALM_POWER = 10;
 static const float FAINT_GRADIENT = 3.5f;   // Grey levels across two pixels.
 static const float TONE_WEIGHT = 0.0071f;   // Of a grey level, beside a descriptor's gradients.
 static const float DISTANCE_COST = 0.41f;   // Of a move by the frame's longer side, squared.
@@ -204,6 +207,7 @@ static void answer(const kg_grid *grid, queries *cells) {
 static void match_row(const kg_grid *grid, const kg_descriptors *first,
                       const kg_descriptors *second, int row) {
     int half = grid->spacing / 2;
+    float doubt = IN_DOUBT + CALM_DOUBT * __builtin_powf(grid->dominant.share, CALM_POWER);
     queries cells = {second, .y = kg_min(row * half + half / 2, first->rows - 1)};
     for (int i = 0; i < LENGTH; i++)
         cells.offsets[i] = offset_of(first, i);
@@ -211,7 +215,7 @@ static void match_row(const kg_grid *grid, const kg_descriptors *first,
         grid->hint.u[at] = grid->flow.u[at];
         grid->hint.v[at] = grid->flow.v[at];
         grid->merit[at] = 0;
-        if (grid->seen[at] > IN_DOUBT || grid->variance[at] < LEAST_VARIANCE)
+        if (grid->seen[at] > doubt || grid->variance[at] < LEAST_VARIANCE)
             continue;
         int x = kg_min(column * half + half / 2, first->columns - 1), n = cells.count++;
         cells.at[n] = at;
