@@ -2,10 +2,10 @@
 #include "models/kernels/velocity_cells.h"
 
 static const float SMOOTH_CORNER = 0.051f; // Pixels. Beyond this a neighbour pulls no harder,
+static const float SMOOTH_BREAK = 0.4f;    // and beyond this it lets go.
 // Within one surface both squares grow by these, and a change of tone counts for this much less.
 static const float JOINED_CORNER = 0.021f, JOINED_BREAK = 0.18f, JOINED_LIKENESS = 4.2f;
-static const float SMOOTH_BREAK = 0.4f; // and beyond this it lets go.
-static const float HALF_LIKENESS = 16;  // Grey levels between two patches.
+static const float HALF_LIKENESS = 16; // Grey levels between two patches.
 static const float LEAST_LIKENESS = 0.065f;
 static const float OUTLIER_SCALE = 3;
 // The weight of a cell's own answer at a smoothness of 1.

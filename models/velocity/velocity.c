@@ -12,6 +12,10 @@
 static const float STILL_CAMERA = 0.06f, STILL_UNCHANGED = 1.5f;
 enum { HIGHEST_STILL_LEVEL = 2 }; // Coarser levels cannot see a slow pan.
 
+// A frame is calm if this share of its trusted cells moves as one. The coarsest levels cannot tell.
+static const float CALM_SHARE = 0.94f;
+enum { HIGHEST_CALM_LEVEL = 3 };
+
 enum { COARSE_SPACING = 4, MOST_PASSES = 5, FINE_REACH = 4, FEWEST_FAR_CELLS = 30 };
 
 // What an outside start has to commend it, on the scale of a far match's merit.
@@ -87,6 +91,13 @@ static bool is_camera_still(const kg_velocity *velocity, const kg_grid *grid) {
            kg_grid_is_still(grid + 1, STILL_CAMERA);
 }
 
+// Where nearly everything moves as one, little is hidden, so checking and filling are not worth
+// their time.
+static bool is_calm(const kg_velocity *velocity, const kg_grid *grid) {
+    return is_camera_still(velocity, grid) || (grid->coarser && grid->level <= HIGHEST_CALM_LEVEL &&
+                                               grid->coarser->dominant.share > CALM_SHARE);
+}
+
 // Coarse levels are cheap and decide where the fine ones look, so they search more. So does a still
 // camera, which has few cells to search for, and often small movers.
 static kg_pass plan_search(const kg_velocity *velocity, int height, bool still) {
@@ -110,18 +121,18 @@ static kg_pass plan_search(const kg_velocity *velocity, int height, bool still) 
 static kg_refinement plan_level(const kg_velocity *velocity, kg_grid *grid) {
     const kg_velocity_settings *settings = &velocity->settings;
     int height = grid->level - settings->finest_level;
-    bool still = is_camera_still(velocity, grid);
+    bool still = is_camera_still(velocity, grid), calm = is_calm(velocity, grid);
+    int passes = kg_min(settings->coarse_passes + (calm ? 0 : height - 1), MOST_PASSES);
     const kg_descriptors *descriptors = velocity->descriptors[grid->level];
     grid->unchanged = still && height ? STILL_UNCHANGED : 0;
     return (kg_refinement){
         .pass = plan_search(velocity, height, still),
-        .passes =
-            height ? kg_min(height + settings->coarse_passes - 1, MOST_PASSES) : settings->passes,
+        .passes = height ? passes : settings->passes,
         .sweeps = still || height ? (settings->sweeps + 1) / 2 : settings->sweeps,
         .smoothness = settings->smoothness,
         .is_last = !height,
         .descriptors = descriptors->planes && !grid->hinted ? descriptors : NULL,
-        .rays = grid->level >= settings->fill_level && !still ? velocity->rays : NULL,
+        .rays = grid->level >= settings->fill_level && !calm ? velocity->rays : NULL,
         .compute = velocity->compute};
 }
 
@@ -182,7 +193,9 @@ void kg_velocity_estimate_from(kg_velocity *velocity, const kg_pyramid *first,
             take_hints(grid, start);
         kg_refinement plan = plan_level(velocity, grid);
         kg_grid *backward = &velocity->backward[level];
-        if (backward->rows && !start && !is_camera_still(velocity, grid)) {
+        bool can_go_on =
+            level == top || opposite == backward + 1; // It starts from the level above.
+        if (backward->rows && can_go_on && !start && !is_calm(velocity, grid)) {
             mirror(backward, grid);
             opposite = backward;
         }

@@ -15,7 +15,8 @@ typedef struct {
     int finest_level;  // 0 is full size, 1 half, and so on.
     int finest_step;   // Pixels between that level's patches: 4 or 8. Coarser levels use 4.
     int passes;        // Rounds of searching, classifying and smoothing at the finest level.
-    int coarse_passes; // Rounds at the next level. Each coarser one has one more.
+    int coarse_passes; // Rounds at the next level. Each coarser one has one more, unless the frame
+                       // is calm.
     int reach;         // How many cells away a patch looks for a better start.
     int probes;        // Places that a badly matched patch tries.
     int sweeps;        // Steps of smoothing in a pass; half as many above the finest level.

@@ -183,7 +183,8 @@ def error(bench: Bench) -> None:
 
 
 def speed(bench: Bench) -> None:
-    times: dict[str, list[float]] = {name: [] for name in (*PEER_OF, "balanced, c", *PEERS)}
+    narrower = [f"{name}, avx2" for name in PEER_OF] + ["balanced, c"]
+    times: dict[str, list[float]] = {name: [] for name in (*PEER_OF, *narrower, *PEERS)}
     for frames in map(bench.frames, MOVING_CLIPS):
         for name, spent in times.items():
             if name in PEERS:

@@ -217,6 +217,31 @@ static void a_start_lets_content_be_followed_far(void **state) {
         assert_near(field->u[10 * field->columns + column], 150, 0.1);
 }
 
+// Calm and turbulent pairs take different paths, and must leave nothing behind for each other.
+static void a_result_depends_only_on_its_two_frames(void **state) {
+    (void)state;
+    kg_random random = {5};
+    watch used[] = {watch_with("fast", WIDTH, HEIGHT), watch_with("balanced", WIDTH, HEIGHT),
+                    watch_with("accurate", WIDTH, HEIGHT)};
+    for (int trial = 0; trial < 18; trial++) {
+        kg_filmed_scene filmed;
+        kg_scene_recipe recipe = kg_hard_recipe(WIDTH, HEIGHT, &texture, 1, &random);
+        assert_true(
+            kg_scene_film(&filmed, kg_scene_kind_draw(&random), &recipe, &random, &model.arena));
+        watch fresh = watch_with(kg_preset_names[trial % 3], WIDTH, HEIGHT),
+              *both[] = {&fresh, &used[trial % 3]};
+        for (int i = 0; i < 2; i++)
+            kg_pyramid_build(&fresh.pyramids[i], &filmed.frames[i], &(kg_compute){KG_CPU_C, NULL});
+        for (int i = 0; i < 2; i++) {
+            kg_velocity_estimate(both[i]->velocity, &fresh.pyramids[0], &fresh.pyramids[1]);
+            kg_velocity_report(both[i]->velocity, &both[i]->motion.field);
+        }
+        const kg_field *a = &fresh.motion.field, *b = &both[1]->motion.field;
+        assert_memory_equal(a->u, b->u, sizeof(float) * a->columns * a->rows);
+        assert_memory_equal(a->confidence, b->confidence, sizeof(float) * a->columns * a->rows);
+    }
+}
+
 static void identical_frames_give_exactly_zero_with_confidence(void **state) {
     (void)state;
     watch w = watch_with("balanced", WIDTH, HEIGHT);
@@ -276,7 +301,8 @@ static void small_fast_things_keep_their_vectors(void **state) {
         float speed = movers[i / 2].speed;
         w.scene.layers[w.scene.layer_count++] =
             textured(KG_SHAPE_BOX, movers[i / 2].size, 99.5f - speed, 83.5f);
-        w.scene.layers[1].brightness = 40;
+        w.scene.layers[1].brightness = 80;
+        w.scene.layers[1].contrast = 0.5f;
         w.scene.noise = 1;
         look(&w);
         w.scene.layers[0].pose.x += movers[i / 2].pan;
@@ -285,7 +311,7 @@ static void small_fast_things_keep_their_vectors(void **state) {
         missed += fabsf(field->u[10 * field->columns + 12] - speed) > 0.5f;
         assert_near(field->u[10 * field->columns + 22], movers[i / 2].pan, 0.1);
     }
-    assert_in_range(missed, 0, 2);
+    assert_in_range(missed, 0, 1);
 }
 
 static void a_very_slow_drift_is_not_pulled_towards_zero(void **state) {
@@ -352,6 +378,7 @@ int main(void) {
         cmocka_unit_test(dense_flow_follows_the_edges_of_objects),
         cmocka_unit_test(pixels_that_are_hidden_or_leave_get_little_confidence),
         cmocka_unit_test(a_start_lets_content_be_followed_far),
+        cmocka_unit_test(a_result_depends_only_on_its_two_frames),
         cmocka_unit_test(identical_frames_give_exactly_zero_with_confidence),
         cmocka_unit_test(a_change_of_light_is_neither_motion_nor_a_cut),
         cmocka_unit_test(flat_and_noisy_walls_get_little_confidence),
