@@ -113,6 +113,13 @@ static bool can_be_rough(const kg_stage *stage, const kg_velocity_settings *sett
            kg_min(stage->width, stage->height) >= LEAST_SIDE;
 }
 
+// Each step of the search moves one level up.
+static void roughen(kg_velocity_settings *settings) {
+    settings->finest_level = settings->dense_level = 1;
+    settings->two_way_level = kg_min(settings->two_way_level + 1, KG_MOST_LEVELS);
+    settings->fill_level = kg_min(settings->fill_level + 1, KG_MOST_LEVELS);
+}
+
 static kg_status open_cfgrbm(kg_stage *stage) {
     cfgrbm *self = stage->state;
     kg_velocity_setup *setup = &self->setup;
@@ -120,7 +127,7 @@ static kg_status open_cfgrbm(kg_stage *stage) {
     if (status)
         return status;
     if (can_be_rough(stage, &setup->settings))
-        setup->settings.finest_level = setup->settings.dense_level = 1;
+        roughen(&setup->settings);
     self->velocity = kg_velocity_alloc(stage->arena, &setup->weights, &setup->settings,
                                        stage->width, stage->height, stage->compute);
     self->idle = kg_idle_alloc(stage->arena, stage->width, stage->height);
