@@ -12,13 +12,13 @@ static const float ALIKE = 0.65f, UNLIKE = 0.38f;
 static const float BLANK = 0.1f, SCENE = 0.35f;
 // The evidence that a blend needs: if it has looked like a dissolve all along; if nothing is left
 // of the old view, as a passer-by would have left something; and otherwise.
-static const float LIKELY_BLEND = 0.27f, WHOLE_BLEND = 0.45f, SURE_BLEND = 0.62f;
+static const float LIKELY_BLEND = 0.27f, WHOLE_BLEND = 0.35f, SURE_BLEND = 0.62f;
 static const float STILL_BLENDING = 0.5f; // What is unexplained over its later half.
 // A dissolve may have as little persistence as the first. Large movers give less than the second.
 static const float SOME_PERSISTENCE = 0.15f, HIGH_PERSISTENCE = 0.27f;
 static const float FLASH_LEVELS = 40; // No dissolve changes the light so much in a step.
 // A wipe is a cut once it has got so far, with so much unexplained and so small a detour.
-static const float WIPED = 0.6f, LEAST_WIPING = 0.55f, MOST_DETOUR = 0.2f;
+static const float WIPED = 0.6f, LEAST_WIPING = 0.2f, MOST_DETOUR = 0.2f, WIPING_MISFIT = 0.24f;
 enum { RING = KG_LONGEST_TRANSITION + 1, LONGEST_FLASH = 4 };
 
 static const kg_sketch *sketch_ago(const kg_cut_history *history, int steps) {
@@ -182,13 +182,20 @@ static int length_of_dissolve(const kg_cut_history *history, int most) {
     return steps;
 }
 
+// Legs that cross a narrow picture have a seam too, but their vectors fit badly. So do those of a
+// very quick wipe, which then explain little.
+static bool has_wiped(const kg_cut_history *history, int steps) {
+    const kg_sketches *sketches = &history->sketches;
+    float least = sketch_ago(history, 0)->misfit < WIPING_MISFIT ? LEAST_WIPING : SURE_BLEND;
+    return steps < history->in_shot && kg_sketches_likeness(sketches, steps) < ALIKE &&
+           kg_sketches_unexplained(sketches, steps) > least &&
+           kg_sketches_detour(sketches, steps) < MOST_DETOUR;
+}
+
 static kg_edit find_cut(const kg_cut_history *history, kg_wipe wipe) {
     if (history->under_way)
         return (kg_edit){0};
-    if (wipe.progress > WIPED && wipe.steps < history->in_shot &&
-        kg_sketches_likeness(&history->sketches, wipe.steps) < ALIKE &&
-        kg_sketches_unexplained(&history->sketches, wipe.steps) > LEAST_WIPING &&
-        kg_sketches_detour(&history->sketches, wipe.steps) < MOST_DETOUR)
+    if (wipe.progress > WIPED && has_wiped(history, wipe.steps))
         return (kg_edit){KG_WIPE, .steps = wipe.steps};
     if (wipe.steps && wipe.progress <= WIPED)
         return (kg_edit){0};
