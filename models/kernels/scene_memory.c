@@ -192,7 +192,7 @@ static void learn(const kg_scene_pixels *scene, int first, int count, int to) {
         int m = i + to;
         float verdict = s.verdicts[i], age = stored.age[m], luma = s.frame.y[i];
         float distance = s.distance[i], candidate = s.candidate[m], motion = s.motion[i];
-        float bare = (verdict == KG_COVERED) | ((verdict == KG_WITHIN) & (age == 0)) ? 0 : 1;
+        float bare = (verdict >= KG_COVERED) | ((verdict == KG_WITHIN) & (age == 0)) ? 0 : 1;
 
         // A new colour replaces the old once it has lasted as long, or for some seconds.
         float stays = (distance > KG_CHANGED) & (fabsf(luma - candidate) < STEADY_LEVELS) ? 1 : 0;
@@ -201,6 +201,7 @@ static void learn(const kg_scene_pixels *scene, int first, int count, int to) {
         s.steady[m] = steady;
         bool has_lasted = steady > kg_smaller(age + s.interval, STEADY_SECONDS);
         bool is_uncovered = (age < UNPROVED_SECONDS) & (age > 0) & (motion <= 0) &
+                            (verdict < KG_SHADED) &
                             (steady > (motion < -0.2f ? s.interval : age + 0.2f));
         float replace = is_uncovered                                       ? 1
                         : (verdict == KG_ABSORB) | (age == 0) | has_lasted ? bare

@@ -30,6 +30,7 @@ typedef enum {
     KG_BESIDE,  // It is scenery, but an object's vectors spill over it.
     KG_WITHIN,  // It is in an object's box, so may be a part that has been missed.
     KG_COVERED, // An object hides the scene.
+    KG_SHADED,  // A shadow is passing, which a young memory would take for the scene uncovered.
 } kg_verdict;
 
 typedef struct {

@@ -159,7 +159,9 @@ static void pass_verdicts(kg_finder *finder) {
     // Those that have just ended have a verdict too.
     for (int slot = 0; slot < finder->tracker.slots; slot++) {
         kg_tracklet *track = &finder->tracker.tracks[slot];
-        if (track->sighting.area && track->verdict != KG_LEARN)
+        if (track->sighting.area && track->verdict == KG_SHADED)
+            fill_box(raster, verdicts, track->shown, KG_SHADED);
+        else if (track->sighting.area && track->verdict != KG_LEARN)
             judge_pixels(finder, track);
         if (!track->in_use)
             track->sighting.area = 0;

@@ -50,10 +50,8 @@ static bool has_proved_itself(const kg_tracker *tracker, const kg_tracklet *trac
     bool is_large =
         kg_smaller((float)track->sighting.largest, track->area) >= tracker->found->least_area;
     bool is_a_part = track->attached > 0 && track->alone <= KG_BRIEFLY_ALONE;
-    // A young memory takes in passing shadows, whose ghosts then seem to spread.
-    float most_outline = SURE_GHOST * (tracker->cues->age < KG_YOUNG_MEMORY ? 1.25f : 2);
     bool may_be_ghost =
-        track->ghostly > 0 || kg_remembered_outline(&track->sighting) > most_outline;
+        track->ghostly > 0 || kg_remembered_outline(&track->sighting) > 2 * SURE_GHOST;
     return track->proof.promise >= 1 && is_due && is_large && !is_a_part && !may_be_ghost &&
            kg_proof_is_solid(&track->proof) && !tracker->is_mixed;
 }
@@ -127,4 +125,7 @@ void kg_track_judge(kg_tracker *tracker, kg_tracklet *track) {
     bool may_pass = track->sightings == 1 && tracker->interval > SLOW_INTERVAL && is_calm;
     track->verdict =
         is_promising || may_pass || has_arrived(tracker, track) ? KG_COVERED : KG_LEARN;
+    if (is_promising && !track->id && tracker->cues->age < KG_YOUNG_MEMORY &&
+        kg_proof_is_sheer(proof))
+        track->verdict = KG_SHADED;
 }

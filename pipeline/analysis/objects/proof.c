@@ -197,6 +197,10 @@ void kg_track_weigh_proof(const kg_tracker *tracker, kg_tracklet *track) {
     proof->promise = kg_larger(kg_smaller(promise, 1.5f), proof->promise - tracker->interval);
 }
 
+bool kg_proof_is_sheer(const kg_proof *proof) {
+    return proof->shown_through > MOST_SHOWN * proof->texture + 10 * TEXTURE_NOISE;
+}
+
 bool kg_proof_is_solid(const kg_proof *proof) {
     float most = proof->outruns_vectors ? MOST_SHOWN / 3 : MOST_SHOWN;
     return proof->shown_through < most * proof->texture + TEXTURE_NOISE &&

@@ -181,6 +181,7 @@ void kg_track_split(kg_tracker *tracker, kg_tracklet *track);
 void kg_track_weigh_proof(const kg_tracker *tracker, kg_tracklet *track);
 // Whether it hides the scene and has edges of its own, unlike a shadow or a pool of light.
 bool kg_proof_is_solid(const kg_proof *proof);
+bool kg_proof_is_sheer(const kg_proof *proof); // The scene plainly shows through.
 // Gives a track an id or takes it away, ends a ghost, and says what the memory is to learn there.
 void kg_track_judge(kg_tracker *tracker, kg_tracklet *track);
 // Forgets how far it has gone.
