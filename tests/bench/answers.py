@@ -1,14 +1,12 @@
 #!/usr/bin/python3
-"""Events beside OpenCV, and what they and the overlay cost.
+"""Events and counts in rendered scenes, beside OpenCV.
 
-tests/bench/answers.py BUILD DATA [events] [quiet] [walkers] [cars] [cost]
+tests/bench/answers.py BUILD DATA [events] [quiet] [walkers]
 """
 
 import argparse
 import itertools
 import json
-import re
-import subprocess
 import tempfile
 from collections import Counter, defaultdict
 from dataclasses import dataclass
@@ -34,12 +32,8 @@ class Bench:
     scratch: Path
     first_seed: int
 
-    def kinegate(self, *arguments: object) -> dict[str, float]:
-        """Runs on one thread. Gives each stage's CPU milliseconds a frame."""
-        command = [self.build / "kinegate", "run", "-y", "--threads", 1, "--timings", *arguments]
-        done = subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True)
-        found = re.findall(r"(\S+) +([\d.]+) ms a frame", done.stderr)
-        return {stage: float(cost) for stage, cost in found}
+    def kinegate(self, *arguments: object) -> None:
+        output_of(self.build / "kinegate", "run", "-y", "-q", "--threads", 1, *arguments)
 
     def render(
         self, kind: str, seed: int, count: int, width: int, height: int
@@ -203,33 +197,8 @@ def bench_walkers(bench: Bench) -> None:
     print_table(list(totals), [totals.values()])
 
 
-def bench_cars(bench: Bench) -> None:
-    rows, events = [], bench.scratch / "events.jsonl"
-    for y in (120, 170, 216, 260, 310):
-        video = bench.data / "clips" / "train" / "car-detection.mp4"
-        line = f"road=0,{y},767,{y}"
-        bench.kinegate(video, "--line", line, "--events", events, "--set=events.types=cross")
-        crossings = parse_lines(events.read_text())
-        rows.append([y, ", ".join(f"{c['direction']} at {c['frame']}" for c in crossings)])
-    print_table(["Line across car-detection at y", "Crossings, by frame"], rows)
-
-
-def bench_cost(bench: Bench) -> None:
-    rows = []
-    for name in ("vtest.avi", "dog.mp4", "cockatoo.mp4", "phone_1080p.mp4"):
-        video, events = bench.data / "clips" / "test" / name, bench.scratch / "events.jsonl"
-        cost = bench.kinegate(video, "--end", 10, "--events", events, "-o", bench.scratch / "o.mp4")
-        answers = sum(cost[s] for s in ("camera", "objects", "zones", "lighting", "events"))
-        row = [name]
-        for part, whole in [(answers, cost["velocity"]), (cost["picture"], cost["movie"])]:
-            row += [f"{part:.2f}", f"{whole:.2f}", f"{part / whole:.0%}"]
-        rows.append(row)
-    header = ["CPU ms a frame", "Answers", "Velocity", "Share", "Drawing", "Encoding", "Share"]
-    print_table(header, rows)
-
-
 def main() -> None:
-    benches = [bench_events, bench_quiet, bench_walkers, bench_cars, bench_cost]
+    benches = [bench_events, bench_quiet, bench_walkers]
     parts = {bench.__name__.removeprefix("bench_"): bench for bench in benches}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)

@@ -86,7 +86,8 @@ static float speck_area(const kg_blob *sorted, int count, const kg_cues *cues, f
     }
     bool is_heavy = specks >= MANY_SPECKS && 4 * spread >= 3 * PARTS * PARTS;
     bool is_light = 3 * falling > 2 * specks && spread >= FEW_SPECKS;
-    return is_heavy || is_light ? (float)areas[specks / 5] : 0;
+    int larger = specks / 5;
+    return is_heavy || is_light ? (float)areas[larger] : 0;
 }
 
 void kg_blobs_find(kg_blobs *found, const float *plane, const kg_cues *cues) {

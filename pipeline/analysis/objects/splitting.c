@@ -252,7 +252,7 @@ void kg_track_split(kg_tracker *tracker, kg_tracklet *track) {
     if (kg_box_longer_side(track->sighting.box) < LEAST_SIDE ||
         (float)track->sighting.area < 0.5f * track->area)
         return;
-    profile profiles[2];
+    profile profiles[2] = {0};
     measure_profiles(tracker, track, profiles);
     for (int axis = 0; axis < 2; axis++) {
         cut waist = find_waist(&profiles[axis]), slip = find_slip(&profiles[axis]);
