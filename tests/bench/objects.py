@@ -25,7 +25,7 @@ Image = NDArray[np.uint8]
 
 FIXED = ["highway", "office", "traffic", "fall", "canoe"]
 MOVING = [f"moving-{name}" for name in ("camel", "car-roundabout", "horsejump-high", "libby")]
-OURS = {
+OURS: dict[str, list[str]] = {
     "kinegate": [],
     "memory alone": ["--set=objects.evidence=memory"],
     "vectors alone": ["--set=objects.evidence=vectors"],

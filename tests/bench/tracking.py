@@ -55,7 +55,8 @@ def crossings_of(tracks: Tracks, lines: Sequence[Line]) -> list[Crossing]:
     """Where a box's centre has passed 4 px beyond a level or upright line."""
     crossings: list[Crossing] = []
     for line in lines:
-        upright, sides = line[0] == line[2], {}
+        upright = line[0] == line[2]
+        sides: dict[int, float] = {}
         for frame, boxes in sorted(tracks.items()):
             for identity, box in boxes.items():
                 x, y = centre(box).real, centre(box).imag
@@ -82,7 +83,8 @@ def match_crossings(found: Iterable[tuple[Any, ...]], truth: list[Crossing], fra
 
 def mota_and_idf1(tracks: Tracks, truth: Tracks) -> tuple[float, float]:
     """At an overlap of 0.5 (Bernardin and Stiefelhagen 2008; Ristani et al. 2016)."""
-    errors, latest = 0, {}
+    errors = 0
+    latest: dict[int, int] = {}
     shared: Counter[tuple[int, int]] = Counter()
     for frame in sorted(tracks.keys() | truth.keys()):
         real, seen = list(truth.get(frame, {}).items()), list(tracks.get(frame, {}).items())

@@ -106,7 +106,7 @@ static void merge(kg_tracker *tracker, kg_tracklet *whole, kg_tracklet *part) {
     whole->box = kg_box_around(whole->box, part->box);
     whole->shown = whole->sighting.box;
     whole->area += part->area;
-    if (part->proof.was_there && whole->proof.was_remembered)
+    if (part->proof.was_there && whole->proof.was_remembered && whole->age < KG_YOUNG_MEMORY)
         whole->false_memory = INFINITY;
     if (part->id && part->age > whole->age)
         whole->id = part->id;
@@ -117,10 +117,12 @@ static void merge(kg_tracker *tracker, kg_tracklet *whole, kg_tracklet *part) {
 }
 
 // A large candidate is no part of a small object, unless it is the rest of a thing that has begun
-// to move.
+// to move or is coming through a door.
 static bool is_elder(const kg_tracklet *whole, const kg_tracklet *part) {
     if (!whole->is_promising || (part->id && !whole->id))
         return false;
+    if (!part->id && whole->id && whole->age < 1 && part->alone == 0 && kg_is_upright(part->box))
+        return true;
     if (!whole->id == !part->id && part->is_promising)
         return whole->area > part->area;
     return 2 * whole->area > part->area || (part->proof.was_there && whole->proof.was_there);

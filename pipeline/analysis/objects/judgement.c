@@ -73,7 +73,7 @@ static bool is_remembered(const kg_tracker *tracker, const kg_tracklet *track) {
             here += fabsf(now[i] - remembered[i]);
             there += fabsf(now[i] - remembered[from]);
         }
-    return there < 0.5f * here;
+    return there < 0.5f * here && kg_remembered_outline(&track->sighting) > KG_CLEAN_OUTLINE / 2;
 }
 
 // The memory also holds whatever was there before a place had been seen without it.
