@@ -25,7 +25,6 @@ typedef struct {
     bool live;             // Frames come at their own pace, like a camera's.
     bool pushed; // By a program, at its own pace. For a stream that is live, and for a file not.
     bool full_range, bt709; // As in each kg_picture.
-    bool is_images;         // A folder or a stack.
     const struct kg_image_series
         *images;              // Of a folder or a stack, until the reader closes. Or null.
     kg_pixel_size pixel_size; // As the input states it.

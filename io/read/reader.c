@@ -223,7 +223,6 @@ static void describe(kg_reader *reader) {
         .live = feed->is_live,
         .full_range = reader->first.picture.full_range,
         .bt709 = reader->first.picture.bt709,
-        .is_images = feed->series.count,
         .images = feed->series.count ? &feed->series : NULL,
         .pixel_size = feed->series.pixel,
         .packets = reader->first.packet && first->opaque == first->data[0] ? feed->copies : NULL,

@@ -83,7 +83,7 @@ kg_views *kg_views_open(const kg_view_settings *settings, const kg_source_info *
     int width = source->width, height = source->height;
     kg_lens lens = kg_lens_for(width, height, source->pixel_aspect, source->units.fov);
     // Images come from instruments, in which a flow that fills the frame is no moving camera.
-    bool is_images = kg_video_info_of(source, 0, 0).is_images;
+    bool is_images = kg_video_info_of(source, 0, 0).images;
     bool is_video = !is_images && !source->comparison.pairs;
     views->settings = *settings;
     views->settings.brighten &= is_images;

@@ -184,7 +184,7 @@ static kg_status steady(const kg_stage *stage, const kg_motion *motion) {
 static kg_status lock(const kg_stage *stage, const kg_motion *motion, kg_bounds picture) {
     stabilised *self = stage->state;
     const kg_patches *patches = stage->inputs[PATCHES].product;
-    bool is_specimen = self->stack || kg_video_info_of(stage->source, 0, 0).is_images;
+    bool is_specimen = self->stack || kg_video_info_of(stage->source, 0, 0).images;
     if (!self->previous || (motion->transition == KG_TRANSITION_CUT && !is_specimen)) {
         kg_camera_path_restart(self->path);
     } else {

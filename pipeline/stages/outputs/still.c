@@ -58,7 +58,7 @@ static kg_status process_still(kg_stage *stage) {
     const kg_objects_info *objects = stage->inputs[OBJECTS].info;
     kg_draw_copy(&self->picture, &stage->frame->picture);
     kg_shown_levels contrast = {0};
-    if (kg_video_info_of(stage->source, 0, 0).is_images)
+    if (kg_video_info_of(stage->source, 0, 0).images)
         kg_shown_levels_follow(&contrast, self->picture.planes);
     kg_draw_contrast(&self->picture, &contrast);
     if (self->grid)
