@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from operator import itemgetter
 from typing import Any
 
 import cv2
@@ -36,7 +37,7 @@ def follow(masks: Iterable[NDArray[np.uint8]]) -> Tracks:
         blobs = cv2.connectedComponentsWithStats(closed)[2][1:].tolist()
         free = {identity: box for identity, (box, seen) in recent.items() if frame - seen <= 5}
         recent = {identity: recent[identity] for identity in free}
-        for x, y, width, height, area in sorted(blobs, key=lambda blob: -blob[4]):
+        for x, y, width, height, area in sorted(blobs, key=itemgetter(4), reverse=True):
             if area < mask.size / 1500:
                 break
             box = (x, y, width, height)
