@@ -243,7 +243,7 @@ class Bench:
         parts = enumerate(np.array_split(frames, 2))
         halves = [write_luma(self.folder / f"{i}.y4m", half, 10) for i, half in parts]
         adapted = self.folder / "adapted.safetensors"
-        self.kinegate("adapt", halves[0], "--model", self.model, "--minutes", 2, "-o", adapted)
+        self.kinegate("adapt", halves[0], "--model", self.model, "-o", adapted)
         truth = luma_of(halves[1], len(frames))
         before, after = (self.score(halves[1], truth, model) for model in (self.model, adapted))
         repeat = mean_psnr(truth[FIRST - 1 : -1], truth[FIRST:])

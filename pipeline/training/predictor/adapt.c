@@ -9,17 +9,17 @@
 #include <string.h>
 #include <sys/stat.h>
 
-// About 600 MB, whatever the footage.
+// About 850 MB, whatever the footage.
 enum { CLIPS = 160, CLIP_WIDTH = 192, CLIP_HEIGHT = 128, FEWEST_CLIPS = 8 };
 
-// More steps than this for each frame of a clip's size only learn the footage by heart.
-static const double STEPS_A_FRAME = 2, MOST_STEPS = 50000;
+// More steps than these, for each frame of a clip's size and in all, only learn the clips by heart.
+static const double STEPS_A_FRAME = 2, MOST_STEPS = 3600;
 
 static kg_hgae_schedule schedule_for(const kg_training_clips *clips) {
     return (kg_hgae_schedule){.learn = KG_LEARN_ALL,
                               .steps = 1 + (int)fmin(STEPS_A_FRAME * clips->footage, MOST_STEPS),
                               .batch = 8,
-                              .rate = 0.004f,
+                              .rate = 0.001f,
                               .orthogonal = true,
                               .horizon = 4,
                               .later = 0.5f};
