@@ -10,7 +10,7 @@ enum { SAMPLES = 2500, PLACE_SIDE = 2, DIRECTIONS = 8, VIEWS = 4, FRAMES_A_SUMMA
 // depend on its speed or on the frame rate. Past the most, the oldest traffic fades.
 static const float PASS = 0.1f, UNSEEN_TRAFFIC = 0.05f, MOST_TRAFFIC = 256;
 // A route with this share of the typical traffic is usual. Each halving of that scores the gain.
-static const float USUAL_SHARE = 0.25f, ROUTE_GAIN = 1.5f;
+static const float USUAL_SHARE = 0.15f, ROUTE_GAIN = 1.8f;
 // A place's usual speed leans on its row's, and that on the scene's, by these shares of traffic.
 static const float PLACE_LEANING = 0.15f, ROW_LEANING = 0.5f;
 // In octaves of speed. Where nothing has passed, the spread is a whole octave more, and this much

@@ -13,7 +13,6 @@ static const float DISTRICT_FADE = 0.8f, NEIGHBOURS_SHARE = 0.5f, ORDINARY_GROWT
 // Where people have lately walked, one who has stood still may set off again. So a district allows
 // a share of the worst error that came on gradually there, which fades over these seconds.
 static const float BUSIEST_SHARE = 0.1f, BUSIEST_SECONDS = 40;
-static const float PATCH_ALLOWANCE = 1.4f; // What divides a damaged patch's score.
 enum { BLOCKS_A_SIDE = 12 };
 // Frames that go by before anything can be a surprise.
 enum { WARM_UP = 2 };
@@ -232,25 +231,24 @@ static float unexplained(const kg_surprise *self, const float *errors, const kg_
     return sqrtf(kg_smaller(mismatch, errors[cell]) / (self->usual[cell] + near));
 }
 
-// A damaged patch may add little to a busy district. Unlike a limb, it fills 3x3 cells that came
+// A damaged patch may add little to a busy district. Unlike a limb, it fills 5x5 cells that came
 // from nowhere. Gives that patch's score, or `least` if it is lower.
 static float strongest_patch(const kg_surprise *self, const float *errors,
                              const kg_observation *now, float least) {
+    enum { SIDE = 2 * BORDER + 1 };
     int columns = self->cells.columns;
-    float strongest = kg_larger(least, 1) * PATCH_ALLOWANCE;
+    float strongest = kg_larger(least, 1);
     for (int y = BORDER; y < self->cells.rows - BORDER; y++)
         for (int x = BORDER; x < columns - BORDER; x++) {
             float weakest = self->counted[y * columns + x];
-            for (int i = 0; i < 9 && weakest > strongest; i++) {
-                int cell = (y + i / 3 - 1) * columns + x + i % 3 - 1;
+            for (int i = 0; i < SIDE * SIDE && weakest > strongest; i++) {
+                int cell = (y + i / SIDE - BORDER) * columns + x + i % SIDE - BORDER;
                 weakest = kg_smaller(weakest, self->counted[cell]);
                 if (weakest > strongest)
                     weakest = kg_smaller(weakest, unexplained(self, errors, now, cell));
             }
-            if (weakest > strongest) {
-                strongest = weakest;
-                least = weakest / PATCH_ALLOWANCE;
-            }
+            if (weakest > strongest)
+                least = strongest = weakest;
         }
     return least;
 }

@@ -45,6 +45,17 @@ static void the_pipeline_runs_its_models_as_it_did(void **state) {
     assert_true(file_exists("overlay.mp4") && file_exists("flow/000010.flo"));
 }
 
+// It was written after that release, and has vector factors, lags and a listed context.
+static void a_predictor_with_lags_predicts_as_it_did(void **state) {
+    (void)state;
+    json_t *records = parse_jsonl(
+        kinegate("run", "clip.mp4", "--predictor", "hgae-lags.safetensors", "--frames", "-").out);
+    double psnr = 0;
+    for (size_t frame = 4; frame < 12; frame++)
+        psnr += number_at(json_array_get(records, frame), "prediction.psnr") / 8;
+    assert_near(psnr, 38.78, 0.2);
+}
+
 static void the_checkpoint_resumes_to_the_same_figures(void **state) {
     (void)state;
     outcome result =
@@ -75,6 +86,7 @@ int main(void) {
         cmocka_unit_test(every_kind_of_model_opens),
         cmocka_unit_test(receipts_still_say_what_is_finished),
         cmocka_unit_test(the_pipeline_runs_its_models_as_it_did),
+        cmocka_unit_test(a_predictor_with_lags_predicts_as_it_did),
         cmocka_unit_test(the_checkpoint_resumes_to_the_same_figures)};
     return cmocka_run_group_tests(tests, copy_stored, leave_folder);
 }
