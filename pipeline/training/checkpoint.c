@@ -47,6 +47,9 @@ struct kg_checkpoint {
 
 // An option that only `now` has was added since, and does not keep a run from resuming.
 static bool agrees(const kg_node *then, const kg_node *now) {
+    if (now && now->kind == KG_NODE_LIST &&
+        then->kind == KG_NODE_TEXT) // It has become a list since.
+        return kg_node_count(now) == 1 && agrees(then, now->first);
     if (!now || then->kind != now->kind)
         return false;
     if (then->kind == KG_NODE_TEXT)
