@@ -191,6 +191,8 @@ KERNEL void describe_no_source(contest *cells, int kind, floats value) {
 // plainly better match counts for itself, except from afar or in a turmoil, where it is more often
 // a hidden patch's false one.
 KERNEL floats plain_gain(const contest *cells, vectors offer, floats cost, floats mismatch) {
+    if (cells->pass->grainy)
+        return lanes_all(0);
     float scale = (float)(1 << cells->grid->level) / HALF_LEAP, calm = cells->grid->dominant.share;
     float poor = cells->grid->usual.cost / POOR_FRAME;
     floats halvings = rough_log(GOOD_COST + cells->own_cost) - rough_log(GOOD_COST + cost);

@@ -19,10 +19,12 @@ typedef struct {
     const kg_velocity_model *model;
     const kg_rating_hooks *hooks; // Usually null.
     int number;                   // From 0 at each level.
-    int reach;        // Neighbours offer their vectors from 1, 2, 4 and 8 cells away, up to this.
-    int choices;      // How many of those are rated.
-    float sure;       // A start that is this likely to be right is not challenged.
-    float faintest;   // Nor is one whose patch has less variance.
+    int reach;      // Neighbours offer their vectors from 1, 2, 4 and 8 cells away, up to this.
+    int choices;    // How many of those are rated.
+    float sure;     // A start that is this likely to be right is not challenged.
+    float faintest; // Nor is one whose patch has less variance.
+    bool grainy; // The frame is all fine grain, such as particles, among which chance matches are
+                 // common.
     bool overlapping; // This level is one of the two finest, and their patches overlap.
     int probes;       // Places to try around a patch that matches badly.
 } kg_pass;

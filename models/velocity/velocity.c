@@ -15,6 +15,7 @@ enum { HIGHEST_STILL_LEVEL = 2 }; // Coarser levels cannot see a slow pan.
 // A frame is calm if this share of its trusted cells moves as one. The coarsest levels cannot tell.
 static const float CALM_SHARE = 0.94f;
 enum { HIGHEST_CALM_LEVEL = 3 };
+static const float GRAINY = 0.7f; // A usual grain.
 
 enum { COARSE_SPACING = 4, MOST_PASSES = 5, FINE_REACH = 4, FEWEST_FAR_CELLS = 30 };
 
@@ -91,11 +92,16 @@ static bool is_camera_still(const kg_velocity *velocity, const kg_grid *grid) {
            kg_grid_is_still(grid + 1, STILL_CAMERA);
 }
 
+static bool is_grainy(const kg_grid *grid) {
+    return grid->coarser && grid->coarser->usual.grain > GRAINY;
+}
+
 // Where nearly everything moves as one, little is hidden, so checking and filling are not worth
 // their time.
 static bool is_calm(const kg_velocity *velocity, const kg_grid *grid) {
-    return is_camera_still(velocity, grid) || (grid->coarser && grid->level <= HIGHEST_CALM_LEVEL &&
-                                               grid->coarser->dominant.share > CALM_SHARE);
+    return is_camera_still(velocity, grid) ||
+           (grid->coarser && grid->level <= HIGHEST_CALM_LEVEL &&
+            grid->coarser->dominant.share > CALM_SHARE && !is_grainy(grid));
 }
 
 // Coarse levels are cheap and decide where the fine ones look, so they search more. So does a still
@@ -125,8 +131,10 @@ static kg_refinement plan_level(const kg_velocity *velocity, kg_grid *grid) {
     int passes = kg_min(settings->coarse_passes + (calm ? 0 : height - 1), MOST_PASSES);
     const kg_descriptors *descriptors = velocity->descriptors[grid->level];
     grid->unchanged = still && height ? STILL_UNCHANGED : 0;
+    kg_pass pass = plan_search(velocity, height, still);
+    pass.grainy = is_grainy(grid);
     return (kg_refinement){
-        .pass = plan_search(velocity, height, still),
+        .pass = pass,
         .passes = height ? passes : settings->passes,
         .sweeps = still || height ? (settings->sweeps + 1) / 2 : settings->sweeps,
         .smoothness = settings->smoothness,
