@@ -7,6 +7,8 @@ static const float HALF_BELIEF = 0.03f; // An answer that was this likely seen h
 static const float BELIEF_POWER = 0.59f, LEAST_BELIEF = 0.0025f;
 // An exact answer weighs more against the neighbours, and one where the motion is even less.
 static const float EXACT_POWER = 0.4f, EVEN_POWER = 0.22f, MOST_DETAIL = 4;
+static const float DRIFT = 0.25f,
+                   DRIFT_ODDS = -0.7f; // Pixels, and the log odds of an exact answer there.
 static const float LEAST_SAY = 0.024f, SAY_OF_TRUST = 1.0f; // Beside that of a certain answer.
 
 enum {
@@ -189,7 +191,12 @@ static void judge_row(const kg_grid *grid, const kg_pass *pass, int row) {
         floats belief = LEAST_BELIEF + taken * (1 + BELIEF_POWER * (seen - 1));
         lanes_store(grid->trust + at, trust);
         lanes_store(grid->seen + at, seen);
-        floats detail = EXACT_POWER * odds[KG_ODDS_EXACT] - EVEN_POWER * odds[KG_ODDS_EVEN];
+        // The judge likes answers near zero, which would shrink a slow drift, so there it is not
+        // asked.
+        floats exact = lanes_select(
+            lanes_less(squared_distance(start, (vectors){0}), lanes_all(DRIFT * DRIFT)),
+            lanes_all(DRIFT_ODDS), odds[KG_ODDS_EXACT]);
+        floats detail = EXACT_POWER * exact - EVEN_POWER * odds[KG_ODDS_EVEN];
         lanes_store(grid->joined + at,
                     lanes_select(still, lanes_all(0.95f), lanes_sigmoid(odds[KG_ODDS_JOINED])));
         lanes_store(
