@@ -92,8 +92,10 @@ static bool is_camera_still(const kg_velocity *velocity, const kg_grid *grid) {
            kg_grid_is_still(grid + 1, STILL_CAMERA);
 }
 
-static bool is_grainy(const kg_grid *grid) {
-    return grid->coarser && grid->coarser->usual.grain > GRAINY;
+// Only overlapping patches heed this. The others would lose small movers on grass and gravel.
+static bool is_grainy(const kg_velocity *velocity, const kg_grid *grid) {
+    return velocity->settings.finest_step < KG_PATCH && grid->coarser &&
+           grid->coarser->usual.grain > GRAINY;
 }
 
 // Where nearly everything moves as one, little is hidden, so checking and filling are not worth
@@ -101,7 +103,7 @@ static bool is_grainy(const kg_grid *grid) {
 static bool is_calm(const kg_velocity *velocity, const kg_grid *grid) {
     return is_camera_still(velocity, grid) ||
            (grid->coarser && grid->level <= HIGHEST_CALM_LEVEL &&
-            grid->coarser->dominant.share > CALM_SHARE && !is_grainy(grid));
+            grid->coarser->dominant.share > CALM_SHARE && !is_grainy(velocity, grid));
 }
 
 // Coarse levels are cheap and decide where the fine ones look, so they search more. So does a still
@@ -132,7 +134,7 @@ static kg_refinement plan_level(const kg_velocity *velocity, kg_grid *grid) {
     const kg_descriptors *descriptors = velocity->descriptors[grid->level];
     grid->unchanged = still && height ? STILL_UNCHANGED : 0;
     kg_pass pass = plan_search(velocity, height, still);
-    pass.grainy = is_grainy(grid);
+    pass.grainy = is_grainy(velocity, grid);
     return (kg_refinement){
         .pass = pass,
         .passes = height ? passes : settings->passes,
