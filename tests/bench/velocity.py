@@ -262,7 +262,7 @@ def drift(bench: Bench) -> None:
         for step in speeds:
             shifts = np.arange(0, 2.001, step)[:, None, None]
             moved = np.fft.irfft(
-                spectrum * np.exp(-2j * np.pi * np.fft.rfftfreq(2 * width) * shifts)
+                spectrum * np.exp(-2j * np.pi * np.fft.rfftfreq(2 * width, 1) * shifts)
             )
             seen = contrast * moved[..., 16:272] + random.normal(0, noise, (len(shifts), 256, 256))
             frames = np.clip(seen.round(), 0, 255).astype(np.uint8)
