@@ -33,7 +33,7 @@ static void the_built_in_models_are_described_and_drawn(void **state) {
     assert_contains(text, "kind: cfgrbm\nformat: 1\n");
     assert_contains(text, "  factors: 96\n  units: 32\n  labels: 25\n");
     assert_contains(text, "\n  filter_pairs: 24\n");
-    assert_contains(kinegate("inspect", "builtin:hgae").out, "second_units: 24\n");
+    assert_contains(kinegate("inspect", "builtin:hgae").out, "second_units: 32\n");
     kg_arena arena = {0};
     // Six rows of four pairs, and four rows of two.
     assert_int_equal(draw("builtin:cfgrbm", &arena).height, 6 * 46 + 6);
