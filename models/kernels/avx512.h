@@ -46,6 +46,16 @@ KERNEL void lanes_store_bytes(uint8_t *bytes, ints values) {
     _mm_storeu_si128((__m128i *)bytes, _mm512_cvtepi32_epi8((__m512i)values));
 }
 
+KERNEL floats lanes_load_rows(const float *values, ptrdiff_t pitch) {
+    return _mm512_insertf32x8(_mm512_castps256_ps512(_mm256_loadu_ps(values)),
+                              _mm256_loadu_ps(values + pitch), 1);
+}
+
+KERNEL void lanes_store_rows(float *values, ptrdiff_t pitch, floats rows) {
+    _mm256_storeu_ps(values, _mm512_castps512_ps256(rows));
+    _mm256_storeu_ps(values + pitch, _mm512_extractf32x8_ps(rows, 1));
+}
+
 KERNEL void lanes_zip(ints a, ints b, ints *low, ints *high) {
     const ints order = {0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23};
     *low = (ints)_mm512_permutex2var_epi32((__m512i)a, (__m512i)order, (__m512i)b);

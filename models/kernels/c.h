@@ -67,6 +67,19 @@ KERNEL void lanes_store_bytes(uint8_t *bytes, ints values) {
         bytes[i] = (uint8_t)values[i];
 }
 
+// Two rows of eight, `pitch` apart. Only a set of 16 lanes defines these.
+KERNEL floats lanes_load_rows(const float *values, ptrdiff_t pitch) {
+    floats rows;
+    memcpy(&rows, values, sizeof rows / 2);
+    memcpy((float *)&rows + LANES / 2, values + pitch, sizeof rows / 2);
+    return rows;
+}
+
+KERNEL void lanes_store_rows(float *values, ptrdiff_t pitch, floats rows) {
+    memcpy(values, &rows, sizeof rows / 2);
+    memcpy(values + pitch, (float *)&rows + LANES / 2, sizeof rows / 2);
+}
+
 // a0 b0 a1 b1 ..., over two vectors.
 KERNEL void lanes_zip(ints a, ints b, ints *low, ints *high) {
     for (int i = 0; i < LANES / 2; i++) {

@@ -2,7 +2,7 @@
 #include "models/kernels/prediction_lags.h"
 #include "models/kernels/prediction_window.h"
 
-enum { PARTS = KG_CELL_PIXELS / LANES, SPAN = KG_WINDOW + TAPS - 1 };
+enum { SPAN = KG_WINDOW + TAPS - 1 };
 
 // How the taps change as the cell is splatted further, which shortens the fraction.
 KERNEL void cubic_gradients(float t, float gradients[TAPS]) {
@@ -115,17 +115,16 @@ static void paint(const kg_canvas *canvas, const kg_band *band, kg_splat *splat_
 }
 
 // Of the pixels' distance from mid-grey, which keeps the sums small.
-KERNEL float correlate(const float *gradients, const uint8_t *pixels) {
+KERNEL float correlate(const float *gradients, const uint8_t *corner, ptrdiff_t pitch) {
     floats sum = {0};
-    for (int i = 0; i < KG_CELL_PIXELS; i += LANES)
-        sum += lanes_load(gradients + i) * (lanes_load_pixels(pixels + i) - KG_UNCHANGED_LEVEL);
+    for (int i = 0; i < PARTS; i++)
+        sum += lanes_load(gradients + i * LANES) *
+               (load_pixel_part(corner, pitch, i) - KG_UNCHANGED_LEVEL);
     return lanes_total(sum);
 }
 
 KERNEL float correlate_cell(const float *gradients, const kg_plane *plane, int x, int y) {
-    patch pixels;
-    load_cell(plane, x, y, &pixels);
-    return correlate(gradients, pixels.pixels);
+    return correlate(gradients, kg_plane_row(plane, y) + x, plane->stride);
 }
 
 KERNEL void lag_gradients(const kg_observation *seen, int cell, const float *gradients,
@@ -134,11 +133,13 @@ KERNEL void lag_gradients(const kg_observation *seen, int cell, const float *gra
     float sums[KG_LAG_PRODUCTS];
     load_lag_window(&seen->change, cell % seen->columns * KG_CELL, cell / seen->columns * KG_CELL,
                     &window);
-    correlate_lags(&window, gradients, sums);
+    floats parts[PARTS];
+    memcpy(parts, gradients, sizeof parts);
+    correlate_lags(&window, parts, sums);
     for (int lag = 0; lag < KG_LAGS; lag++)
         control_gradients[KG_CONTROL_LAGS + lag] = LAG_GAIN * sums[lag];
     control_gradients[KG_CONTROL_EARLIER_CHANGE] =
-        correlate(gradients, seen->earlier_changes + (size_t)cell * KG_CELL_PIXELS);
+        correlate(gradients, seen->earlier_changes + (size_t)cell * KG_CELL_PIXELS, KG_CELL);
 }
 
 static void retouch(const kg_canvas *canvas, const kg_observation *seen, int cell,

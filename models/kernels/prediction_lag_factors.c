@@ -50,11 +50,17 @@ static void correlate(const kg_observer *observer, const kg_observation *before,
                       const kg_observation *now, int row) {
     int first = row * now->columns;
     float recurring = 0, energy = 0;
+    // Apart from the products, one cell's fetch overlaps the next's.
     for (int x = 0; x < now->columns; x++) {
-        float *sums = sums_at(now->lag_products, first + x);
         int ahead = (row + 1) * KG_CELL + KG_LONGEST_LAG + x % KG_CELL;
         __builtin_prefetch(kg_plane_row(&now->change, ahead) + x * KG_CELL);
         __builtin_prefetch(kg_plane_row(&before->change, ahead) + x * KG_CELL);
+        if (now->active[first + x])
+            carry_change(observer, before, x, row,
+                         now->earlier_changes + (size_t)(first + x) * KG_CELL_PIXELS);
+    }
+    for (int x = 0; x < now->columns; x++) {
+        float *sums = sums_at(now->lag_products, first + x);
         if (!now->active[first + x]) {
 #pragma GCC unroll 8
             for (int i = 0; i < KG_LAG_PRODUCTS; i += LANES)
@@ -62,12 +68,11 @@ static void correlate(const kg_observer *observer, const kg_observation *before,
             continue;
         }
         lag_window window;
-        _Alignas(64) float earlier[KG_CELL_PIXELS];
-        uint8_t *levels = now->earlier_changes + (size_t)(first + x) * KG_CELL_PIXELS;
-        carry_change(observer, before, x, row, levels);
+        floats earlier[PARTS];
+        const uint8_t *levels = now->earlier_changes + (size_t)(first + x) * KG_CELL_PIXELS;
         load_lag_window(&now->change, x * KG_CELL, row * KG_CELL, &window);
-        for (int i = 0; i < KG_CELL_PIXELS; i += LANES)
-            lanes_store(earlier + i, lanes_load_pixels(levels + i) - KG_UNCHANGED_LEVEL);
+        for (int i = 0; i < PARTS; i++)
+            earlier[i] = lanes_load_pixels(levels + i * LANES) - KG_UNCHANGED_LEVEL;
         correlate_lags(&window, earlier, sums);
         recurring += sums[0];
         energy += energy_of(sums);

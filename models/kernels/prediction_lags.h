@@ -13,8 +13,6 @@ static const int8_t LAGS[KG_LAGS][2] = {
 
 enum { LAG_SPAN = KG_CELL + 2 * KG_LONGEST_LAG };
 
-typedef float cell_row __attribute__((vector_size(4 * KG_CELL), aligned(4), may_alias));
-
 typedef struct {
     _Alignas(64) float rows[LAG_SPAN][LAG_SPAN];
 } lag_window;
@@ -26,74 +24,57 @@ KERNEL void load_lag_window(const kg_plane *change, int x, int y, lag_window *wi
     for (int i = 0; i < LAG_SPAN; i++, row += change->stride)
         for (int part = 0; part < LAG_SPAN; part += LANES)
             lanes_store(window->rows[i] + part, lanes_load_pixels(row + part) - KG_UNCHANGED_LEVEL);
+    // GCC would otherwise piece each later load together from these stores, a word at a time.
+    __asm__("" : "+m"(*window));
 }
 
-KERNEL const float *lagged(const lag_window *window, int lag) {
-    return (const float *)window + (KG_LONGEST_LAG + LAGS[lag][1]) * LAG_SPAN + KG_LONGEST_LAG +
-           LAGS[lag][0];
+KERNEL floats lagged(const lag_window *window, int lag, int part) {
+    return load_part(&window->rows[KG_LONGEST_LAG + LAGS[lag][1]][KG_LONGEST_LAG + LAGS[lag][0]],
+                     LAG_SPAN, part);
 }
 
-// Each column's sum of products. Rows are the pitches apart.
-KERNEL void correlate_columns(const float *a, int a_pitch, const float *b, int b_pitch,
-                              cell_row *sums) {
-    cell_row sum = *(const cell_row *)a * *(const cell_row *)b;
-#pragma GCC unroll 8
-    for (int row = 1; row < KG_CELL; row++)
-        sum += *(const cell_row *)(a + row * a_pitch) * *(const cell_row *)(b + row * b_pitch);
-    *sums = sum;
-}
-
-// Each half of the result has the sums of a's neighbours in that half, and then of b's.
-KERNEL void add_neighbours(const cell_row *a, const cell_row *b, cell_row *sums) {
-    cell_row x = *a, y = *b;
-    *sums = (cell_row){x[0], x[2], y[0], y[2], x[4], x[6], y[4], y[6]} +
-            (cell_row){x[1], x[3], y[1], y[3], x[5], x[7], y[5], y[7]};
-}
-
-// The total of each of KG_CELL rows, which it uses up.
-KERNEL void add_along_rows(cell_row *rows, float *totals) {
-#pragma GCC unroll 4
-    for (int i = 0; i < 4; i++)
-        add_neighbours(&rows[2 * i], &rows[2 * i + 1], &rows[i]);
-    add_neighbours(&rows[0], &rows[1], &rows[0]);
-    add_neighbours(&rows[2], &rows[3], &rows[1]);
-    cell_row x = rows[0], y = rows[1];
-    *(cell_row *)totals = (cell_row){x[0], x[1], x[2], x[3], y[0], y[1], y[2], y[3]} +
-                          (cell_row){x[4], x[5], x[6], x[7], y[4], y[5], y[6], y[7]};
-}
+// Unrolled in this order, the lags of one column share their loads.
+#define FOR_EACH_LAG(lag)                                                                          \
+    _Pragma("GCC unroll 9") for (int across = -KG_LONGEST_LAG; across <= KG_LONGEST_LAG; across++) \
+        _Pragma("GCC unroll 32") for (int lag = 0; lag < KG_LAGS;                                  \
+                                      lag++) if (LAGS[lag][0] == across)
 
 // The cell's products with the window at each lag, then the window's energy and the cell's.
-KERNEL void correlate_lags(const lag_window *window, const float cell[KG_CELL_PIXELS],
+KERNEL void correlate_lags(const lag_window *window, const floats cell[PARTS],
                            float *restrict sums) {
-    cell_row columns[KG_LAG_PRODUCTS];
-    // Unrolled, GCC would piece each row together from the window's stores, a word at a time.
-#pragma GCC unroll 1
-    for (int lag = 0; lag < KG_LAGS; lag++)
-        correlate_columns(lagged(window, lag), LAG_SPAN, cell, KG_CELL, &columns[lag]);
-    correlate_columns(lagged(window, 0), LAG_SPAN, lagged(window, 0), LAG_SPAN, &columns[KG_LAGS]);
-    correlate_columns(cell, KG_CELL, cell, KG_CELL, &columns[KG_LAGS + 1]);
-    columns[KG_LAGS + 2] = (cell_row){0};
-#pragma GCC unroll 4
-    for (int i = 0; i < KG_LAG_PRODUCTS; i += KG_CELL)
-        add_along_rows(columns + i, sums + i);
+    floats products[KG_LAG_PRODUCTS];
+    FOR_EACH_LAG(lag) {
+        floats sum = lagged(window, lag, 0) * cell[0];
+#pragma GCC unroll 16
+        for (int i = 1; i < PARTS; i++)
+            sum += lagged(window, lag, i) * cell[i];
+        products[lag] = sum;
+    }
+    products[KG_LAGS] = products[KG_LAGS + 1] = products[KG_LAGS + 2] = (floats){0};
+#pragma GCC unroll 16
+    for (int i = 0; i < PARTS; i++) {
+        products[KG_LAGS] += lagged(window, 0, i) * lagged(window, 0, i);
+        products[KG_LAGS + 1] += cell[i] * cell[i];
+    }
+#pragma GCC unroll 8
+    for (int i = 0; i < KG_LAG_PRODUCTS; i += LANES)
+        lanes_store(sums + i, lanes_totals(products + i));
 }
 
 // Of a lag's control. Neighbouring lags act together, so each is weaker than other controls.
 static const float LAG_GAIN = 0.5f;
 
-// out = in, plus the window at each lag times its control. A control is `pitch` floats from the
-// next.
-KERNEL void add_lags(const lag_window *window, const float *controls, int pitch, const float *in,
-                     float *out) {
-    cell_row sums[KG_CELL] = {{0}};
-#pragma GCC unroll 1
-    for (int lag = 0; lag < KG_LAGS; lag++) {
-#pragma GCC unroll 8
-        for (int row = 0; row < KG_CELL; row++)
-            sums[row] +=
-                *(const cell_row *)(lagged(window, lag) + row * LAG_SPAN) * controls[lag * pitch];
+// Adds the window at each lag times its control. A control is `pitch` floats from the next.
+KERNEL void add_lags(const lag_window *window, const float *controls, ptrdiff_t pitch,
+                     floats values[PARTS]) {
+    enum { CHAINS = PARTS < 8 ? 2 : 1 }; // Eight sums at once hide each addition's latency.
+    floats sums[CHAINS][PARTS] = {{{0}}};
+    FOR_EACH_LAG(lag) {
+#pragma GCC unroll 16
+        for (int i = 0; i < PARTS; i++)
+            sums[lag / 2 % CHAINS][i] += lagged(window, lag, i) * controls[lag * pitch];
     }
-#pragma GCC unroll 8
-    for (int row = 0; row < KG_CELL; row++)
-        ((cell_row *)out)[row] = ((const cell_row *)in)[row] + sums[row] * LAG_GAIN;
+#pragma GCC unroll 16
+    for (int i = 0; i < CHAINS * PARTS; i++)
+        values[i % PARTS] += sums[i / PARTS][i % PARTS] * LAG_GAIN;
 }

@@ -25,6 +25,55 @@ KERNEL floats lanes_load_pixels(const uint8_t *pixels) {
     return lanes_to_floats(lanes_load_bytes(pixels));
 }
 
+// A cell's pixels, row by row, fill so many vectors.
+enum { PARTS = 64 / LANES };
+
+KERNEL ptrdiff_t part_offset(int part, ptrdiff_t pitch) {
+    return part * LANES / 8 * pitch + part * LANES % 8;
+}
+
+KERNEL floats load_part(const float *corner, ptrdiff_t pitch, int part) {
+#if LANES > 8
+    return lanes_load_rows(corner + part_offset(part, pitch), pitch);
+#else
+    return lanes_load(corner + part_offset(part, pitch));
+#endif
+}
+
+KERNEL void store_part(float *corner, ptrdiff_t pitch, int part, floats values) {
+#if LANES > 8
+    lanes_store_rows(corner + part_offset(part, pitch), pitch, values);
+#else
+    lanes_store(corner + part_offset(part, pitch), values);
+#endif
+}
+
+KERNEL floats load_pixel_part(const uint8_t *corner, ptrdiff_t pitch, int part) {
+    const uint8_t *first = corner + part_offset(part, pitch);
+#if LANES > 8
+    uint64_t upper, lower;
+    memcpy(&upper, first, sizeof upper);
+    memcpy(&lower, first + pitch, sizeof lower);
+    uint64_t rows __attribute__((vector_size(16))) = {upper, lower};
+    return lanes_load_pixels((const uint8_t *)&rows);
+#else
+    return lanes_load_pixels(first);
+#endif
+}
+
+// Lane i gets the total of rows[i]. The rows are used up.
+KERNEL floats lanes_totals(floats rows[LANES]) {
+#pragma GCC unroll 4
+    for (int count = LANES / 2; count; count /= 2)
+#pragma GCC unroll 8
+        for (int i = 0; i < count; i++) {
+            ints low, high;
+            lanes_zip((ints)rows[i], (ints)rows[i + count], &low, &high);
+            rows[i] = (floats)low + (floats)high;
+        }
+    return rows[0];
+}
+
 KERNEL void lanes_add_to(float *values, floats added) {
     lanes_store(values, lanes_load(values) + added);
 }

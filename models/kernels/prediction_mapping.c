@@ -60,7 +60,9 @@ static void encode_first(const kg_mapping_job *job, int at, group *cells) {
     int x = at % seen->columns, y = at / seen->columns;
     for (int lane = 0; lane < LANES; lane++) {
         // Padding lanes read the margin under the last row.
-        int top = kg_min(y, seen->rows) * KG_CELL;
+        int top = kg_min(y, seen->rows) * KG_CELL, ahead = top + KG_CELL + x % KG_CELL;
+        __builtin_prefetch(kg_plane_row(&seen->luma, ahead) + x * KG_CELL);
+        __builtin_prefetch(kg_plane_row(&seen->change, ahead) + x * KG_CELL);
         patch_copy(&patches[lane], kg_plane_row(&seen->luma, top) + x * KG_CELL, seen->luma.stride);
         patch_copy(&changes[lane], kg_plane_row(&seen->change, top) + x * KG_CELL,
                    seen->change.stride);
@@ -159,9 +161,19 @@ KERNEL floats importances_of(floats controls) {
     return importances;
 }
 
+// Only the windows of active cells read what is retouched, and they reach into their neighbours.
+KERNEL bool borders_on_active(const kg_observation *seen, int cell) {
+    uint8_t any = 0;
+    for (int y = -1; y <= 1; y++)
+        for (int x = -1; x <= 1; x++)
+            any |= seen->active[kg_clamp(cell + y * seen->columns + x, 0, seen->cells - 1)];
+    return any;
+}
+
 KERNEL void rest(const kg_mapping_job *job, int cell) {
     job->canvas->splats[cell] = KG_RESTING;
-    job->painting->copy_cell(job->canvas, cell);
+    if (borders_on_active(job->seen, cell))
+        job->painting->copy_cell(job->canvas, cell);
 }
 
 KERNEL void correct(const kg_fused *fused, const float *gated, float *correction) {
@@ -182,14 +194,17 @@ KERNEL void correct(const kg_fused *fused, const float *gated, float *correction
 
 // One lane's share of what the next group will read and write.
 KERNEL void fetch_next_group(const kg_mapping_job *job, int at, int lane) {
-    enum { SHARE = (KG_FEATURES + KG_CELL_GROUP - 1) / KG_CELL_GROUP * KG_CELL_GROUP };
     const kg_observation *seen = job->seen;
     int cell = at + lane + KG_CELL_GROUP;
     if (cell + KG_CELL_GROUP >= seen->cells)
         return;
     ptrdiff_t pitch = job->latest.pitch;
     int place = cell % KG_CELL_GROUP;
-    fetch_ahead(kg_observed(seen, 0, cell - place) + place * SHARE, SHARE * sizeof(float));
+    const kg_context *context = job->fused->context;
+    for (int i = place; i < context->counts[0] + context->counts[1]; i += KG_CELL_GROUP)
+        __builtin_prefetch(kg_observed(seen, context->features[i], cell));
+    for (int i = KG_FEATURE_VECTORS + place; i < KG_FEATURES; i += KG_CELL_GROUP)
+        __builtin_prefetch(kg_observed(seen, i, cell));
     if (seen->lag_products) {
         fetch_ahead(seen->earlier_changes + (size_t)cell * KG_CELL_PIXELS, KG_CELL_PIXELS);
         fetch_ahead(seen->lag_products + (size_t)cell * KG_LAG_PRODUCTS,

@@ -23,10 +23,10 @@ typedef struct {
 } match;
 
 typedef struct {
+    patch pixels;
     const kg_observation *before;
-    const patch *pixels;
     patch_moments moments;
-    int x, y;
+    int x, y, index;
 } matched_cell;
 
 KERNEL int source_position(int corner, float moved, int size) {
@@ -45,7 +45,7 @@ KERNEL void find_match(const matched_cell *cell, float u, float v, match *found)
     found->u = u;
     found->v = v;
     fetch_moved(&found->moved, cell->before, &cell->before->luma, cell->x, cell->y, u, v);
-    patch_moments moments = found->moments = patch_compare(cell->pixels, &found->moved);
+    patch_moments moments = found->moments = patch_compare(&cell->pixels, &found->moved);
     int squares = cell->moments.bb - 2 * moments.ab + moments.bb, sum = cell->moments.b - moments.b;
     found->variance =
         (float)(KG_CELL_PIXELS * squares - sum * sum) / (KG_CELL_PIXELS * KG_CELL_PIXELS);
@@ -102,12 +102,4 @@ KERNEL void borrow(const kg_observer *observer, const kg_field *field, const mat
         if (other.variance < BORROWED_SHARE * best->variance)
             *best = other;
     }
-}
-
-KERNEL void find_best_match(const kg_observer *observer, const kg_field *field,
-                            const matched_cell *cell, match *best) {
-    int at = cell->y / KG_CELL * field->columns + cell->x / KG_CELL;
-    find_match(cell, field->u[at], field->v[at], best);
-    if (best->variance > GOOD_MATCH)
-        borrow(observer, field, cell, best);
 }

@@ -24,36 +24,62 @@ KERNEL void store_change(const kg_plane *plane, int x, int y, const patch *now,
         memcpy(kg_plane_row(plane, y + row) + x, change + row * KG_CELL, KG_CELL);
 }
 
+// Tries each cell's own vector, and measures what depends on no vector.
+KERNEL void measure_cell(const kg_observer *observer, const kg_field *field,
+                         const kg_observation *now, matched_cell *cell, match *found) {
+    const kg_plane *before = &cell->before->luma;
+    ptrdiff_t stride = now->luma.stride;
+    int x = cell->x, y = cell->y, at = cell->index, ahead = y + KG_CELL + at % KG_CELL;
+    const uint8_t *corner = kg_plane_row(&now->luma, y) + x;
+    __builtin_prefetch(kg_plane_row(&now->luma, ahead) + x);
+    __builtin_prefetch(kg_plane_row(before, ahead) + x);
+    __builtin_prefetch(kg_plane_row(&now->change, ahead) + x);
+    patch *own = &cell->pixels, right, below, same;
+    patch_copy(own, corner, stride);
+    patch_copy(&right, corner + 1, stride);
+    patch_copy(&below, corner + stride, stride);
+    patch_copy(&same, kg_plane_row(before, y) + x, stride);
+    cell->moments = patch_compare(own, own);
+    find_match(cell, field->u[at], field->v[at], found);
+    int squares = cell->moments.bb, sum = cell->moments.b;
+    observer->variance[at] =
+        (float)(KG_CELL_PIXELS * squares - sum * sum) * (PER_PIXEL * PER_PIXEL);
+    observer->across[at] = (float)patch_distance(own, squares, &right) * PER_PIXEL;
+    observer->down[at] = (float)patch_distance(own, squares, &below) * PER_PIXEL;
+    observer->difference[at] = (float)patch_distance(own, squares, &same) * PER_PIXEL;
+}
+
+KERNEL void keep_match(const kg_observer *observer, const kg_observation *now,
+                       const matched_cell *cell, const match *best) {
+    int at = cell->index;
+    observer->velocity[0].u[at] = best->u;
+    observer->velocity[0].v[at] = best->v;
+    observer->mismatch[at] =
+        (float)(cell->moments.bb - 2 * best->moments.ab + best->moments.bb) * PER_PIXEL;
+    observer->mean_change[at] = (float)(cell->moments.b - best->moments.b) * PER_PIXEL;
+    store_change(&now->change, cell->x, cell->y, &cell->pixels, &best->moved);
+}
+
+// The first loop has no branch to wait for, so the processor works on several cells at once.
 static void measure(const kg_observer *observer, const kg_field *field,
                     const kg_observation *before, const kg_observation *now, int row) {
-    ptrdiff_t stride = now->luma.stride;
-    int y = row * KG_CELL, cell = row * now->columns;
-    for (int x = 0; x < now->luma.width; x += KG_CELL, cell++) {
-        const uint8_t *corner = kg_plane_row(&now->luma, y) + x;
-        int ahead = y + KG_CELL + cell % KG_CELL;
-        __builtin_prefetch(kg_plane_row(&now->luma, ahead) + x);
-        __builtin_prefetch(kg_plane_row(&before->luma, ahead) + x);
-        __builtin_prefetch(kg_plane_row(&now->change, ahead) + x);
-        patch own, right, below, same;
-        patch_copy(&own, corner, stride);
-        patch_copy(&right, corner + 1, stride);
-        patch_copy(&below, corner + stride, stride);
-        patch_copy(&same, kg_plane_row(&before->luma, y) + x, stride);
-        patch_moments self = patch_compare(&own, &own);
-        match best;
-        find_best_match(observer, field, &(matched_cell){before, &own, self, x, y}, &best);
-        observer->velocity[0].u[cell] = best.u;
-        observer->velocity[0].v[cell] = best.v;
-        int squares = self.bb;
-        observer->variance[cell] =
-            (float)(KG_CELL_PIXELS * squares - self.b * self.b) * (PER_PIXEL * PER_PIXEL);
-        observer->across[cell] = (float)patch_distance(&own, squares, &right) * PER_PIXEL;
-        observer->down[cell] = (float)patch_distance(&own, squares, &below) * PER_PIXEL;
-        observer->difference[cell] = (float)patch_distance(&own, squares, &same) * PER_PIXEL;
-        observer->mismatch[cell] =
-            (float)(squares - 2 * best.moments.ab + best.moments.bb) * PER_PIXEL;
-        observer->mean_change[cell] = (float)(self.b - best.moments.b) * PER_PIXEL;
-        store_change(&now->change, x, y, &own, &best.moved);
+    enum { RUN = 16 };
+    matched_cell cells[RUN];
+    match matches[RUN];
+    for (int first = 0; first < now->columns; first += RUN) {
+        int count = kg_min(RUN, now->columns - first);
+        for (int i = 0; i < count; i++) {
+            cells[i].before = before;
+            cells[i].x = (first + i) * KG_CELL;
+            cells[i].y = row * KG_CELL;
+            cells[i].index = row * now->columns + first + i;
+            measure_cell(observer, field, now, &cells[i], &matches[i]);
+        }
+        for (int i = 0; i < count; i++) {
+            if (matches[i].variance > GOOD_MATCH)
+                borrow(observer, field, &cells[i], &matches[i]);
+            keep_match(observer, now, &cells[i], &matches[i]);
+        }
     }
 }
 
@@ -262,15 +288,24 @@ static overview weigh_cells(const kg_observer *observer, const kg_observation *n
                       .speed = lanes_total(speeds) / (difference + 1e-6f)};
 }
 
-KERNEL void store_features(const kg_observation *now, int first, int at, const floats *values,
-                           int count) {
+// The compiler leaves out the arithmetic of the products too, if they are not stored.
+KERNEL void store_context(const kg_observation *now, int first, int at, const floats *values,
+                          int count) {
 #pragma GCC unroll 32
     for (int i = 0; i < count; i++)
-        lanes_store(kg_observed(now, first + i, at), values[i]);
+        if (!kg_is_vector_product(first + i))
+            lanes_store(kg_observed(now, first + i, at), values[i]);
+    if (now->omits_products)
+        return;
+#pragma GCC unroll 32
+    for (int i = 0; i < count; i++)
+        if (kg_is_vector_product(first + i))
+            lanes_store(kg_observed(now, first + i, at), values[i]);
 }
 
 KERNEL void store_vector(const kg_observation *now, int which, int at, vectors value) {
-    store_features(now, KG_FEATURE_VECTORS + 2 * which, at, (floats[]){value.u, value.v}, 2);
+    lanes_store(kg_observed(now, KG_FEATURE_VECTORS + 2 * which, at), value.u);
+    lanes_store(kg_observed(now, KG_FEATURE_VECTORS + 2 * which + 1, at), value.v);
 }
 
 KERNEL floats level_of(floats energy) {
@@ -334,7 +369,7 @@ static void describe_pair(const kg_observer *observer, kg_observation *now, cons
             level_of(lanes_all(frame->difference)),
             level_of(lanes_all(frame->mismatch)),
             lanes_all(frame->speed)};
-        store_features(now, KG_FEATURE_FIRST_CONTEXT, at, context, KG_FIRST_CONTEXT);
+        store_context(now, KG_FEATURE_FIRST_CONTEXT, at, context, KG_FIRST_CONTEXT);
         store_vector(now, KG_VELOCITY, at, own);
         store_vector(now, KG_VELOCITY_NEAR, at, minus(near, own));
         store_vector(now, KG_VELOCITY_MID, at, minus(mid, near));
@@ -466,7 +501,7 @@ static void describe_history(const kg_observer *observer, const kg_observation *
             lanes_all(memory->unrest),
             level_of(lanes_all(memory->difference)) - level_of(lanes_all(frame->difference)),
             lanes_all(fmaxf(1 / (float)(memory->age + 1), 0.125f))};
-        store_features(now, KG_FEATURE_SECOND_CONTEXT, at, context, KG_SECOND_CONTEXT - 1);
+        store_context(now, KG_FEATURE_SECOND_CONTEXT, at, context, KG_SECOND_CONTEXT - 1);
         store_vector(now, KG_ACCELERATION, at, mid);
         store_vector(now, KG_ACCELERATION_OWN, at, minus(own, near));
         store_vector(now, KG_ACCELERATION_NEAR, at, minus(near, mid));

@@ -1,8 +1,6 @@
 #include "models/kernels/prediction_lags.h"
 #include "models/kernels/prediction_window.h"
 
-enum { PARTS = KG_CELL_PIXELS / LANES };
-
 // Compilers know this form as one instruction.
 KERNEL uint8_t mean_rounded(uint8_t a, uint8_t b, bool up) {
     uint8_t flip = up ? 0 : 255;
@@ -52,16 +50,16 @@ static void prime(const kg_canvas *canvas) {
 }
 
 KERNEL void store_cell(const kg_canvas *canvas, int x, int y, const floats values[PARTS]) {
-#pragma GCC unroll 8
-    for (int row = 0; row < KG_CELL; row++)
-        memcpy(kg_sheet_row(&canvas->retouched, y + row) + x, (const float *)values + row * KG_CELL,
-               KG_CELL * sizeof(float));
-}
-
-KERNEL void add_pixels(floats values[PARTS], const uint8_t *pixels, float gain) {
+    kg_sheet sheet = canvas->retouched;
 #pragma GCC unroll 16
     for (int i = 0; i < PARTS; i++)
-        values[i] += lanes_load_pixels(pixels + i * LANES) * gain;
+        store_part(kg_sheet_row(&sheet, y) + x, sheet.stride, i, values[i]);
+}
+
+KERNEL void add_pixels(floats values[PARTS], const uint8_t *corner, ptrdiff_t pitch, float gain) {
+#pragma GCC unroll 16
+    for (int i = 0; i < PARTS; i++)
+        values[i] += load_pixel_part(corner, pitch, i) * gain;
 }
 
 // Each cell asks for a share of the rows that cells further along will need.
@@ -85,34 +83,32 @@ KERNEL void fetch_further_cells(const kg_canvas *canvas, int x, int y) {
 }
 
 KERNEL void add_cell(floats values[PARTS], const kg_plane *plane, int x, int y, float gain) {
-    patch pixels;
-    load_cell(plane, x, y, &pixels);
-    add_pixels(values, pixels.pixels, gain);
+    add_pixels(values, kg_plane_row(plane, y) + x, plane->stride, gain);
 }
 
 static void retouch(const kg_canvas *canvas, const kg_observation *seen, int cell,
                     const float *controls, int pitch, const float correction[KG_CELL_PIXELS]) {
     int x = cell % canvas->columns * KG_CELL, y = cell / canvas->columns * KG_CELL;
     fetch_further_cells(canvas, x, y);
-    float recurring = controls[KG_CONTROL_CHANGE * pitch], with_lags[KG_CELL_PIXELS];
+    float recurring = controls[KG_CONTROL_CHANGE * pitch];
     float earlier = canvas->basic ? 0 : controls[KG_CONTROL_EARLIER_CHANGE * pitch];
     float offset = controls[KG_CONTROL_MEAN_CHANGE * pitch] *
                        *kg_observed(seen, KG_FEATURE_MEAN_CHANGE, cell) -
                    (recurring + earlier) * KG_UNCHANGED_LEVEL;
-    if (!canvas->basic) {
-        lag_window window;
-        load_lag_window(&seen->change, x, y, &window);
-        add_lags(&window, controls + KG_CONTROL_LAGS * pitch, pitch, correction, with_lags);
-        correction = with_lags;
-    }
     floats values[PARTS];
+#pragma GCC unroll 16
     for (int i = 0; i < PARTS; i++)
         values[i] = lanes_load(correction + i * LANES) + offset;
     add_cell(values, &seen->change, x, y, recurring);
-    if (!canvas->basic)
-        add_pixels(values, seen->earlier_changes + (size_t)cell * KG_CELL_PIXELS, earlier);
+    // The window is read last, when its stores have settled.
+    lag_window window;
+    if (!canvas->basic) {
+        load_lag_window(&seen->change, x, y, &window);
+        add_pixels(values, seen->earlier_changes + (size_t)cell * KG_CELL_PIXELS, KG_CELL, earlier);
+    }
     // A band is one level less the next, so each level gets the difference of two controls.
     float finer = 1;
+#pragma GCC unroll 8
     for (int i = 0; i <= KG_BLURS; i++) {
         float coarser = i < KG_BLURS ? controls[(KG_CONTROL_BLURS + i) * pitch] : 0, vertical = 0;
         if (!canvas->basic && i < KG_BLURS) {
@@ -123,16 +119,15 @@ static void retouch(const kg_canvas *canvas, const kg_observation *seen, int cel
                  finer - coarser - vertical);
         finer = coarser;
     }
+    if (!canvas->basic)
+        add_lags(&window, controls + KG_CONTROL_LAGS * pitch, pitch, values);
     store_cell(canvas, x, y, values);
 }
 
 static void copy_cell(const kg_canvas *canvas, int cell) {
     int x = cell % canvas->columns * KG_CELL, y = cell / canvas->columns * KG_CELL;
-    patch pixels;
-    load_cell(&canvas->source, x, y, &pixels);
-    floats values[PARTS];
-    for (int i = 0; i < PARTS; i++)
-        values[i] = lanes_load_pixels(pixels.pixels + i * LANES);
+    floats values[PARTS] = {{0}};
+    add_cell(values, &canvas->source, x, y, 1);
     store_cell(canvas, x, y, values);
 }
 

@@ -48,7 +48,3 @@ KERNEL int first_covering(int pixel) {
 KERNEL float second_share(int pixel) {
     return WINDOW[(pixel + OVERHANG) % KG_CELL];
 }
-
-KERNEL void load_cell(const kg_plane *plane, int x, int y, patch *out) {
-    patch_copy(out, kg_plane_row(plane, y) + x, plane->stride);
-}

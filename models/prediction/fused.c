@@ -60,6 +60,7 @@ kg_fused kg_fuse(const kg_predictor_model *model, kg_arena *arena) {
         .sizes = sizes,
         .vectors = kg_predictor_vectors(model),
         .controls = model->controls,
+        .context = &model->context,
         .sides = {kg_predictor_side_inputs(model, 0), kg_predictor_side_inputs(model, 1)},
         .vector_factors = {model->weights.vector_factors[0], model->weights.vector_factors[1]},
         .patch_filters = kg_patch_filters(arena, &model->patches, first->gate.u, sizes.factors),

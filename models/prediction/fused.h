@@ -8,6 +8,7 @@
 typedef struct {
     kg_predictor_sizes sizes;
     int vectors, controls;
+    const kg_context *context;
     kg_side_inputs sides[KG_LAYERS];
     kg_vector_factors vector_factors[KG_LAYERS];
     kg_filter_bank patch_filters, change_filters;

@@ -24,11 +24,6 @@ bool kg_predictor_sizes_valid(kg_predictor_sizes sizes) {
            (one_layer || (width_valid(sizes.second_factors) && width_valid(sizes.second_units)));
 }
 
-static bool is_vector_product(int feature) {
-    return (feature >= KG_FEATURE_FIRST_PRODUCTS && feature < KG_FEATURE_FIRST_PRODUCTS_END) ||
-           (feature >= KG_FEATURE_SECOND_CONTEXT && feature < KG_FEATURE_SECOND_PRODUCTS_END);
-}
-
 kg_context kg_context_of(kg_context_choice choice) {
     static const int STARTS[] = {KG_FEATURE_FIRST_CONTEXT, KG_FEATURE_SECOND_CONTEXT,
                                  KG_FEATURE_VECTORS};
@@ -37,7 +32,7 @@ kg_context kg_context_of(kg_context_choice choice) {
     for (int layer = 0; layer < KG_LAYERS; layer++) {
         const int *first = next;
         for (int feature = STARTS[layer]; feature < STARTS[layer + 1]; feature++)
-            if (choice == KG_CONTEXT_ALL || !is_vector_product(feature))
+            if (choice == KG_CONTEXT_ALL || !kg_is_vector_product(feature))
                 *next++ = feature;
         for (int i = 0; choice == KG_CONTEXT_VECTORS && i < 2 * VECTORS_SEEN[layer]; i++)
             *next++ = KG_FEATURE_VECTORS + i;

@@ -56,11 +56,17 @@ enum {
     KG_FEATURES,
 };
 
+static inline bool kg_is_vector_product(int feature) {
+    return (feature >= KG_FEATURE_FIRST_PRODUCTS && feature < KG_FEATURE_FIRST_PRODUCTS_END) ||
+           (feature >= KG_FEATURE_SECOND_CONTEXT && feature < KG_FEATURE_SECOND_PRODUCTS_END);
+}
+
 typedef struct {
     int width, height, columns, rows, cells;
-    int stride;      // The cells, with padding.
-    kg_plane luma;   // Of whole cells, with a margin.
-    bool has_motion; // If not, this is a scene's first frame and nothing below is set.
+    int stride;          // The cells, with padding.
+    kg_plane luma;       // Of whole cells, with a margin.
+    bool omits_products; // Set it if nothing reads the features that are products of vectors.
+    bool has_motion;     // If not, this is a scene's first frame and nothing below is set.
     bool any_active;
     float difference; // The mean square, from the frame before.
     double interval;  // Seconds since the frame before.

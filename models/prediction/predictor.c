@@ -43,9 +43,17 @@ static bool has_lags(const kg_predictor_settings *settings) {
     return settings->model && settings->model->sizes.lags;
 }
 
+static bool reads_products(const kg_predictor_model *model) {
+    for (int i = 0; model && i < model->context.counts[0] + model->context.counts[1]; i++)
+        if (kg_is_vector_product(model->context.features[i]))
+            return true;
+    return false;
+}
+
 static past_frame past_frame_alloc(kg_arena *arena, const kg_predictor_settings *settings) {
     past_frame made = {
         .seen = kg_observation_alloc(arena, settings->width, settings->height, has_lags(settings))};
+    made.seen.omits_products = !reads_products(settings->model);
     made.picture.planes[0] = kg_observed_picture(&made.seen);
     for (int i = 1; i < 3 && settings->colour; i++)
         made.picture.planes[i] = kg_painter_chroma_alloc(arena, settings->width, settings->height);
