@@ -13,6 +13,8 @@ static const float LEAST_CONFIDENCE = 0.2f, UNVERIFIED_SPEED = 1.5f;
 static const float LIKENESS = 0.4f;
 // The support, as a share of its square, with which an arrow appears, and with which it stays.
 static const float APPEARS = 0.14f, STAYS = 0.06f;
+// With less than this, it may be a mistake, and appears only where the frame before had one coming.
+static const float PLAIN_TO_SEE = 0.7f;
 
 typedef struct {
     bool is_shown, is_new;
@@ -26,6 +28,8 @@ struct kg_arrows {
     kg_pen pen;
     int spacing, columns, rows;
     node *nodes;
+    kg_point *motions, *earlier; // Of each square that has enough support for an arrow, or else 0.
+    bool has_past;
     kg_sprite sprites[ANGLES][LENGTHS];
 };
 
@@ -43,11 +47,16 @@ kg_arrows *kg_arrows_alloc(kg_arena *arena, const kg_picture *like, int spacing,
     arrows->columns = kg_divide_up(width, arrows->spacing);
     arrows->rows = kg_divide_up(height, arrows->spacing);
     arrows->nodes = kg_arena_alloc(arena, (size_t)arrows->columns * arrows->rows, sizeof(node));
+    arrows->motions =
+        kg_arena_alloc(arena, (size_t)arrows->columns * arrows->rows, sizeof(kg_point));
+    arrows->earlier =
+        kg_arena_alloc(arena, (size_t)arrows->columns * arrows->rows, sizeof(kg_point));
     return arena->failed ? NULL : arrows;
 }
 
 void kg_arrows_forget(kg_arrows *arrows) {
     memset(arrows->nodes, 0, sizeof(node) * arrows->columns * arrows->rows);
+    arrows->has_past = false;
 }
 
 // Weighted sums over some of a square's cells.
@@ -106,11 +115,33 @@ static int sticky_level(int level, float value, bool is_new) {
     return is_new || fabsf(value - (float)level) > STICKINESS ? (int)lrintf(value) : level;
 }
 
-static void follow_square(node *arrow, cell_sums found, int spacing, float full_speed) {
+// Whether the frame before had motion this way, in or beside the square that this came from.
+static bool was_coming(const kg_arrows *arrows, const kg_movement *movement, cell_sums found) {
+    kg_point moved =
+        kg_point_plus(found.vector, kg_drift_at(movement->now.drift, &movement->lens, found.place));
+    kg_point from = kg_point_scaled(kg_point_minus(found.place, moved), 1 / (float)arrows->spacing);
+    int column = (int)kg_clampf(from.x, 0, (float)arrows->columns - 1);
+    int row = (int)kg_clampf(from.y, 0, (float)arrows->rows - 1);
+    for (int y = kg_max(row - 1, 0); y < kg_min(row + 2, arrows->rows); y++)
+        for (int x = kg_max(column - 1, 0); x < kg_min(column + 2, arrows->columns); x++) {
+            kg_point before = arrows->earlier[y * arrows->columns + x];
+            if (before.x * found.vector.x + before.y * found.vector.y > 0)
+                return true;
+        }
+    return !arrows->has_past;
+}
+
+static void follow_square(const kg_arrows *arrows, node *arrow, const kg_movement *movement,
+                          kg_rect square, float full_speed) {
+    cell_sums found = main_motion(movement, square);
+    int spacing = arrows->spacing;
     bool is_new = arrow->is_new = !arrow->is_shown;
     arrow->support = found.weight;
-    float cells = (float)(spacing * spacing) / (KG_CELL * KG_CELL);
-    arrow->is_shown = found.weight > kg_larger(cells, 7) * (is_new ? APPEARS : STAYS);
+    float share = found.weight / kg_larger((float)(spacing * spacing) / (KG_CELL * KG_CELL), 7);
+    bool is_supported = share > (is_new ? APPEARS : STAYS);
+    arrows->motions[arrow - arrows->nodes] = is_supported ? found.vector : (kg_point){0, 0};
+    arrow->is_shown =
+        is_supported && (!is_new || share > PLAIN_TO_SEE || was_coming(arrows, movement, found));
     if (!arrow->is_shown)
         return;
     float length = kg_speed_level(kg_point_length(found.vector), full_speed) * (LENGTHS - 1);
@@ -145,13 +176,17 @@ void kg_arrows_follow(kg_arrows *arrows, const kg_movement *movement, float full
         for (int x = 0; x < movement->columns; x += cells) {
             kg_rect square = {x, y, kg_min(cells, movement->columns - x),
                               kg_min(cells, movement->rows - y)};
-            follow_square(arrow, main_motion(movement, square), arrows->spacing, full_speed);
+            follow_square(arrows, arrow, movement, square, full_speed);
             if (x > 0)
                 part_arrows(arrow - 1, arrow, arrows->spacing);
             if (y > 0)
                 part_arrows(arrow - arrows->columns, arrow, arrows->spacing);
             arrow++;
         }
+    kg_point *latest = arrows->motions;
+    arrows->motions = arrows->earlier;
+    arrows->earlier = latest;
+    arrows->has_past = true;
 }
 
 // A tapering shaft and a head, centred on the origin and pointing along x.

@@ -162,7 +162,8 @@ typedef struct {
     float behind_u[RUN], behind_v[RUN]; // The background's own motion.
     float cell_u[RUN], cell_v[RUN], strength[RUN];
     float speed[RUN];
-    float fast[RUN]; // From 0 to 1: the vector is no ground's.
+    float unproven[RUN]; // 1 if the pixels of its cell do not bear the motion out.
+    float fast[RUN];     // From 0 to 1: the vector is no ground's.
     float bare[RUN]; // From 1 if the sample looks as the background did, to -1 if it clearly does
                      // not.
 } run_samples;
@@ -178,6 +179,7 @@ static void read_vectors(run_samples *restrict run, const kg_movement *movement,
         run->cell_u[i] = movers->u[cell];
         run->cell_v[i] = movers->v[cell];
         run->strength[i] = movement->strength[cell];
+        run->unproven[i] = movers->confidence[cell] > 0 ? 0 : 1;
         run->behind_u[i] = plain->u[cell] - movers->u[cell];
         run->behind_v[i] = plain->v[cell] - movers->v[cell];
         run->u[i] = backward ? -backward[pixel] - run->behind_u[i] : movers->u[cell];
@@ -239,8 +241,12 @@ static void cast_votes(const kg_flow_view *view, const run_samples *run,
         float bare = kg_larger(shown, 0) * (1 - trust), fast = run->fast[i];
         float strength = kg_larger(kg_larger(run->strength[i], trust), -0.35f * shown);
         float detail = kg_smaller(0.15f + (float)(left[i] + up[i]) / 16, 1);
-        float moves = fast * strength * detail * (1 - bare) + TINY;
+        // Fast motion of texture is easy to prove. Without proof, it is a mover's wake.
+        float wake =
+            run->unproven[i] * kg_clampf(run->speed[i] * slowness / 2 - 1, 0, 1) * (1 - trust);
+        float moves = fast * strength * detail * (1 - bare) * (1 - 0.7f * wake) + TINY;
         float still = (1 - fast) * (0.2f + 0.3f * detail) + 0.6f * bare +
+                      0.1f * wake * detail * detail +
                       (1 - strength) * (0.01f + 0.1f * detail * detail);
         votes[4 * i + U] = moves * (run->u[i] + TINY);
         votes[4 * i + V] = moves * (run->v[i] + TINY);

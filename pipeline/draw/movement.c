@@ -112,6 +112,8 @@ static void survey(kg_movement *movement, float following) {
     movement->top_speed = top_speed(speeds, moving);
     measured = kg_max(measured, movement->columns * movement->rows / 2);
     movement->share += following * ((float)moving / (float)(measured + 1) - movement->share);
+    if (movement->now.fills_frame)
+        movement->share = 1;
 }
 
 void kg_movement_follow(kg_movement *movement, const kg_movement_input *input) {

@@ -8,7 +8,8 @@ typedef struct {
     const kg_field *plain; // The motion in the picture.
     // The same or that against the background, with confidence where pixels bear the motion out.
     const kg_field *movers;
-    kg_drift drift; // About what has been taken out of `movers`.
+    kg_drift drift;   // About what has been taken out of `movers`.
+    bool fills_frame; // No background can be told from what moves.
     double interval;
     float least_speed; // In pixels a frame. Slower cells are still.
 } kg_movement_input;
@@ -22,8 +23,9 @@ typedef struct {
     kg_lens lens;
     int columns, rows;
     float *strength; // For each cell, from 0 to 1: how surely it moves, by this frame and earlier.
-    float share;     // That has lately moved: of the cells that can be measured, or of half of all.
-    float top_speed; // That nearly all of the movers keep under, in pixels a frame. 0 if none.
+    // That has lately moved: of the cells that can be measured, or of half of all.
+    float share;
+    float top_speed;  // That nearly all of the movers keep under, in pixels a frame. 0 if none.
     bool has_subject; // More moves than a few stray cells.
     bool has_past;
     kg_belief *beliefs, *past;

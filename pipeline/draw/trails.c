@@ -138,11 +138,12 @@ static void follow_trail(const kg_trails *trails, const kg_movement *movement, t
 }
 
 // Tries places at random, so that the specks spread evenly if there are too few for all that moves.
-static void start_trails(kg_trails *trails, const kg_movement *movement, int riding) {
+static void start_trails(kg_trails *trails, const kg_movement *movement, int riding, float step) {
+    const float tries_a_square = 30; // In an exposure.
     const kg_plane *luma = trails->like.planes;
     trail *unused = trails->all, *end = unused + MOST_TRAILS;
-    for (int tries = trails->columns * trails->rows / 2; tries >= 0 && riding < MOST_RIDING;
-         tries--) {
+    for (int tries = (int)((float)(trails->columns * trails->rows) * tries_a_square * step);
+         tries >= 0 && riding < MOST_RIDING; tries--) {
         kg_point at = {(float)kg_random_below(&trails->random, luma->width),
                        (float)kg_random_below(&trails->random, luma->height)};
         int cell = (int)at.y / KG_CELL * movement->columns + (int)at.x / KG_CELL;
@@ -173,7 +174,7 @@ void kg_trails_follow(kg_trails *trails, const kg_movement *movement) {
             follow_trail(trails, movement, each, step);
             riding += each->is_riding;
         }
-    start_trails(trails, movement, riding);
+    start_trails(trails, movement, riding, step);
 }
 
 // A streak thins and fades with age. One that never got far is faint, since it may be a mistake.

@@ -178,6 +178,7 @@ static void choose_movers(kg_views *views, const kg_stage *stage, kg_movement_in
     if (views->is_relative && views->settings.relative == KG_RELATIVE_AUTO)
         judge_background(views, background);
     input->movers = input->plain;
+    input->fills_frame = views->lacks_background;
     if (views->is_relative && !views->lacks_background) {
         input->drift = background->fit.drift;
         input->movers =

@@ -232,6 +232,30 @@ static void slow_motion_is_drawn_only_once_it_lasts(void **state) {
     assert_true(light_of(&picture) > 0);
 }
 
+static bool has_arrow_after(half_scene *scene, float u) {
+    const kg_field *field = &scene->field;
+    for (int i = 0; i < 6; i++) {
+        int cell = (1 + i / 3) * field->columns + 9 + i % 3;
+        field->u[cell] = u;
+        field->confidence[cell] = 1;
+    }
+    kg_movement_input input = {field, field, .interval = 0.1, .least_speed = 0.2f};
+    kg_movement_follow(&scene->movement, &input);
+    kg_arrows_follow(scene->arrows, &scene->movement, 4);
+    kg_picture picture = black_picture(128, 64);
+    kg_draw_arrows(&picture, scene->arrows);
+    return light_of(&picture) > 0;
+}
+
+static void a_small_patch_gets_an_arrow_once_it_keeps_its_way(void **state) {
+    (void)state;
+    half_scene scene = open_scene(&PEN);
+    arrows_after(&scene, 2, REST, 0);
+    assert_false(has_arrow_after(&scene, 3));
+    assert_false(has_arrow_after(&scene, -3));
+    assert_true(has_arrow_after(&scene, -3));
+}
+
 static void arrows_are_steady_and_only_on_sure_motion(void **state) {
     (void)state;
     half_scene scene = open_scene(&PEN);
@@ -326,6 +350,7 @@ int main(void) {
         cmocka_unit_test(hue_follows_the_angle),
         cmocka_unit_test(a_tint_is_centred_on_its_square),
         cmocka_unit_test(slow_motion_is_drawn_only_once_it_lasts),
+        cmocka_unit_test(a_small_patch_gets_an_arrow_once_it_keeps_its_way),
         cmocka_unit_test(arrows_are_steady_and_only_on_sure_motion),
         cmocka_unit_test(arrows_turn_and_stop_with_their_frame),
         cmocka_unit_test(arrows_stand_out_from_any_grey),

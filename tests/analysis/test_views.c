@@ -239,6 +239,21 @@ static void flow_fills_a_mover_and_keeps_off_flat_ground(void **state) {
     }
 }
 
+static void flow_leaves_no_wake_on_textured_ground(void **state) {
+    (void)state;
+    const disc_scene scene = {130, 110, 40, 4, 0, .ground_u = -8, .ground_contrast = 7};
+    make_disc("disc.y4m", &scene, 16);
+    kinegate("run", "disc.y4m", "-y", "-o", "out.y4m", "--view", "flow");
+    double inside = 0, around = 0;
+    for (int frame = 8; frame < 16; frame++) {
+        kg_picture picture = picture_at("out.y4m", frame, &arena);
+        inside += coloured(&picture, &scene, frame, -99, -3) / 8;
+        around += coloured(&picture, &scene, frame, 4, 16) / 8;
+    }
+    assert_true(inside > 0.99);
+    assert_true(around < 0.06);
+}
+
 static void creeping_tissue_has_its_speed_and_still_tissue_none(void **state) {
     (void)state;
     for (int moves = 0; moves < 2; moves++) {
@@ -320,6 +335,7 @@ int main(void) {
         cmocka_unit_test(all_views_fit_odd_and_tiny_frames),
         cmocka_unit_test(a_followed_subject_is_drawn_moving_against_its_ground),
         cmocka_unit_test(flow_fills_a_mover_and_keeps_off_flat_ground),
+        cmocka_unit_test(flow_leaves_no_wake_on_textured_ground),
         cmocka_unit_test(creeping_tissue_has_its_speed_and_still_tissue_none),
         cmocka_unit_test(a_layer_over_the_source_is_the_annotated_picture),
         cmocka_unit_test(the_still_has_a_rule_every_fifty_pixels),
