@@ -105,30 +105,48 @@ static void lift_luma(uint8_t *restrict luma, uint8_t *restrict opacity, const u
     }
 }
 
-// Chroma was blended by the mean opacity of its four pixels.
-static void lift_chroma(uint8_t *restrict chroma, const kg_plane *opacity, int row) {
-    const uint8_t *upper = kg_plane_row(opacity, 2 * row);
-    const uint8_t *lower = kg_plane_row(opacity, kg_min(2 * row + 1, opacity->height - 1));
-    int pairs = opacity->width / 2;
+// Chroma was blended by the mean opacity of its four pixels. `count` is of those in a row.
+static void lift_chroma(uint8_t *restrict chroma, const uint8_t *upper, const uint8_t *lower,
+                        int count) {
+    int pairs = count / 2;
     for (int x = 0; x < pairs; x++)
         chroma[x] = unblended(
             chroma[x], NO_CHROMA,
             (float)(upper[2 * x] + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1]) / 4);
-    if (opacity->width % 2)
+    if (count % 2)
         chroma[pairs] =
             unblended(chroma[pairs], NO_CHROMA, (float)(upper[2 * pairs] + lower[2 * pairs]) / 2);
 }
 
+static bool is_all(const uint8_t *samples, int count, uint8_t value) {
+    return samples[0] == value && memcmp(samples, samples + 1, count - 1) == 0;
+}
+
+// Most of a layer is clear, so it goes by short spans of two rows, and passes over those.
 void kg_lift_drawing(const kg_picture *on_black, const kg_picture *on_white) {
-    const kg_plane *planes = on_black->planes;
-    float black = kg_ink_for(on_black, (kg_colour){0}).yuv[0];
-    float white = kg_ink_for(on_black, (kg_colour){255, 255, 255, 255}).yuv[0];
-    for (int y = 0; y < planes->height; y++)
-        lift_luma(kg_plane_row(planes, y), kg_plane_row(&on_black->opacity, y),
-                  kg_plane_row(on_white->planes, y), planes->width, black, white);
-    for (int p = 1; p < 3; p++)
-        for (int y = 0; y < planes[p].height; y++)
-            lift_chroma(kg_plane_row(&planes[p], y), &on_black->opacity, y);
+    enum { SPAN = 128 };
+    const kg_plane *planes = on_black->planes, *opacity = &on_black->opacity;
+    uint8_t black = kg_ink_for(on_black, (kg_colour){0}).yuv[0];
+    uint8_t white = kg_ink_for(on_black, (kg_colour){255, 255, 255, 255}).yuv[0];
+    fill_plane(opacity, 0);
+    for (int top = 0; top < planes->height; top += 2)
+        for (int x = 0; x < planes->width; x += SPAN) {
+            int count = kg_min(SPAN, planes->width - x),
+                bottom = kg_min(top + 1, planes->height - 1);
+            bool is_drawn = false;
+            for (int y = top; y <= bottom; y++) {
+                uint8_t *luma = kg_plane_row(planes, y) + x;
+                const uint8_t *pale = kg_plane_row(on_white->planes, y) + x;
+                if (is_all(luma, count, black) && is_all(pale, count, white))
+                    continue;
+                lift_luma(luma, kg_plane_row(opacity, y) + x, pale, count, black, white);
+                is_drawn = true;
+            }
+            for (int p = 1; p < 3 && is_drawn; p++)
+                lift_chroma(kg_plane_row(&planes[p], top / 2) + x / 2,
+                            kg_plane_row(opacity, top) + x, kg_plane_row(opacity, bottom) + x,
+                            count);
+        }
 }
 
 void kg_blend_row(uint8_t *restrict samples, const uint8_t *restrict colours,

@@ -176,6 +176,8 @@ static void read_vectors(run_samples *restrict run, const kg_movement *movement,
         unsigned x = kg_min((run->column + i) * step + step / 2, luma->width - 1);
         size_t cell = y / KG_CELL * movement->columns + x / KG_CELL;
         size_t pixel = 2 * ((size_t)y * luma->width + x);
+        if (backward && y + step < luma->height) // The next row of samples is far away in memory.
+            __builtin_prefetch(backward + pixel + 2 * (size_t)step * luma->width);
         run->cell_u[i] = movers->u[cell];
         run->cell_v[i] = movers->v[cell];
         run->strength[i] = movement->strength[cell];
@@ -235,6 +237,7 @@ static void cast_votes(const kg_flow_view *view, const run_samples *run,
     const uint8_t *left = view->left_step + run->start, *up = view->up_step + run->start;
     float trust = trust_of(movement), slowness = 1 / (4 * movement->now.least_speed);
     float *restrict votes = (float *)(view->votes + run->start);
+#pragma omp simd
     for (int i = 0; i < RUN; i++) {
         // A slow mover looks like its own past, so that says nothing about it.
         float shown = run->bare[i] * kg_clampf(run->speed[i] * slowness - 1, 0, 1);
