@@ -1,7 +1,5 @@
 #include "io/convert/combing.h"
 
-#include <libavutil/imgutils.h>
-
 // Grey levels that stand out from noise.
 enum { CLEAR_STEP = 6 };
 
@@ -29,17 +27,27 @@ static inline uint8_t distance(uint8_t a, uint8_t b) {
     return larger(a, b) - smaller(a, b);
 }
 
+// A picture whose even and odd rows may come from different frames.
+typedef struct {
+    const AVFrame *fields[2];
+} weave;
+
+static const uint8_t *woven_row(const weave *picture, int y) {
+    return row_of(picture->fields[y % 2], y);
+}
+
 // The columns in which five rows, `gap` apart around row `y`, go up and down in turn, and in which
 // the picture has changed.
-static int count_zigzags(const AVFrame *frame, const AVFrame *before, int y, int gap) {
-    const uint8_t *row = row_of(frame, y), *old = before ? row_of(before, y) : row;
-    const uint8_t *below = row_of(frame, y + 1), *old_below = before ? row_of(before, y + 1) : row;
-    ptrdiff_t step = (ptrdiff_t)gap * frame->linesize[0];
+static int count_zigzags(const weave *picture, const AVFrame *before, int y, int gap) {
+    const uint8_t *rows[TEETH], *below = woven_row(picture, y + 1);
+    for (int i = 0; i < TEETH; i++)
+        rows[i] = woven_row(picture, y + (i - TEETH / 2) * gap);
+    const uint8_t *old = before ? row_of(before, y) : below;
+    const uint8_t *old_below = before ? row_of(before, y + 1) : below;
     uint8_t least_change = before ? CLEAR_STEP : 0;
     uint16_t count = 0;
-    for (int x = 0; x < frame->width; x++) {
-        uint8_t a = row[x - 2 * step], b = row[x - step], c = row[x];
-        uint8_t d = row[x + step], e = row[x + 2 * step];
+    for (int x = 0, width = picture->fields[0]->width; x < width; x++) {
+        uint8_t a = rows[0][x], b = rows[1][x], c = rows[2][x], d = rows[3][x], e = rows[4][x];
         uint8_t up = excess(smaller(b, d), larger(larger(a, c), e));
         uint8_t down = excess(smaller(smaller(a, c), e), larger(b, d));
         uint8_t change = larger(distance(c, old[x]), distance(below[x], old_below[x]));
@@ -48,15 +56,33 @@ static int count_zigzags(const AVFrame *frame, const AVFrame *before, int y, int
     return count;
 }
 
+static int count_in_bands(weave picture, const AVFrame *before, int gap) {
+    int height = picture.fields[0]->height, count = 0;
+    for (int y = TEETH - 1; y + TEETH <= height; y += FFMAX(height / BANDS, TEETH))
+        count += count_zigzags(&picture, before, y, gap);
+    return count;
+}
+
 // Noise and fine detail zigzag as often within a field as between the two. Only combs do not.
-bool kg_is_combed(const AVFrame *frame, const AVFrame *before) {
+static bool has_combs(weave picture, const AVFrame *before) {
     enum { FEWEST = 12, RATIO = 3 };
-    int gap = FFMAX(frame->height / BANDS, TEETH), between = 0, within = 0;
-    for (int y = TEETH - 1; y + TEETH <= frame->height; y += gap)
-        between += count_zigzags(frame, before, y, 1);
-    for (int y = TEETH - 1; between >= FEWEST && y + TEETH <= frame->height; y += gap)
-        within += count_zigzags(frame, before, y, 2);
-    return between >= FEWEST + RATIO * within;
+    int between = count_in_bands(picture, before, 1);
+    return between >= FEWEST && between >= FEWEST + RATIO * count_in_bands(picture, before, 2);
+}
+
+bool kg_is_combed(const AVFrame *frame, const AVFrame *before) {
+    return has_combs((weave){{frame, frame}}, before);
+}
+
+// The field of `before` that makes a whole picture with the other one of `frame`, or -1.
+static int find_matching_field(const AVFrame *frame, const AVFrame *before) {
+    enum { RATIO = 3 };
+    const weave tries[2] = {{{before, frame}}, {{frame, before}}};
+    int most = count_in_bands((weave){{frame, frame}}, before, 1) / RATIO;
+    for (int field = 0; field < 2; field++)
+        if (count_in_bands(tries[field], before, 1) <= most && !has_combs(tries[field], before))
+            return has_combs(tries[!field], before) ? field : -1;
+    return -1;
 }
 
 // Mirrored at the edges, which keeps a row in its field.
@@ -80,16 +106,22 @@ static void blend_row(const AVFrame *frame, const AVFrame *before, int y, uint8_
     }
 }
 
-AVFrame *kg_blend_fields(const AVFrame *frame, const AVFrame *before) {
-    AVFrame *blended = kg_av_frame_new(frame->format, frame->width, frame->height);
-    if (!blended || av_frame_copy_props(blended, frame) < 0) {
-        av_frame_free(&blended);
+AVFrame *kg_remove_combs(const AVFrame *frame, const AVFrame *before) {
+    AVFrame *smooth = kg_av_frame_new(frame->format, frame->width, frame->height);
+    if (!smooth || av_frame_copy_props(smooth, frame) < 0) {
+        av_frame_free(&smooth);
         return NULL;
     }
-    for (int y = 0; y < frame->height; y++)
-        blend_row(frame, before, y, blended->data[0] + (ptrdiff_t)y * blended->linesize[0]);
-    for (int i = 1; i < 3; i++)
-        av_image_copy_plane(blended->data[i], blended->linesize[i], frame->data[i],
-                            frame->linesize[i], (frame->width + 1) / 2, (frame->height + 1) / 2);
-    return blended;
+    int field = before ? find_matching_field(frame, before) : -1;
+    for (int i = 0; i < 3; i++)
+        for (int y = 0; y < AV_CEIL_RSHIFT(frame->height, i > 0); y++) {
+            const AVFrame *from = y % 2 == field ? before : frame;
+            uint8_t *row = smooth->data[i] + (ptrdiff_t)y * smooth->linesize[i];
+            if (i == 0 && field < 0)
+                blend_row(frame, before, y, row);
+            else
+                memcpy(row, from->data[i] + (ptrdiff_t)y * from->linesize[i],
+                       AV_CEIL_RSHIFT(frame->width, i > 0));
+        }
+    return smooth;
 }

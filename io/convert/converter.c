@@ -57,13 +57,13 @@ static int remove_combs(kg_converter *converter, AVFrame **frame) {
     if (!converter->before && !(converter->before = av_frame_alloc()))
         return AVERROR(ENOMEM);
     const AVFrame *before = converter->before->buf[0] ? converter->before : NULL;
-    AVFrame *blended = NULL;
-    if (kg_is_combed(*frame, before) && !(blended = kg_blend_fields(*frame, before)))
+    AVFrame *smooth = NULL;
+    if (kg_is_combed(*frame, before) && !(smooth = kg_remove_combs(*frame, before)))
         return AVERROR(ENOMEM);
     av_frame_unref(converter->before);
     int error = av_frame_ref(converter->before, *frame);
-    if (blended)
-        replace(frame, blended);
+    if (smooth)
+        replace(frame, smooth);
     return error;
 }
 

@@ -227,6 +227,23 @@ static void fields_are_blended_though_no_flag_tells_of_them(void **state) {
     }
 }
 
+static void telecined_film_gets_its_pictures_back(void **state) {
+    (void)state;
+    make_pan("long.y4m", 96, 64, 24);
+    ffmpeg("-i", "long.y4m", "-vf", "select='not(mod(n,3))'", "-fps_mode", "passthrough",
+           "film.y4m");
+    static const int pictures[] = {0, 1, 1, 2, 3, 4, 5, 5, 6, 7};
+    for (int field = 0; field < 2; field++) {
+        ffmpeg("-i", "film.y4m", "-vf", text_of("telecine=first_field=%d,setfield=prog", field),
+               "tape.y4m");
+        for (int i = 0; i < KG_COUNT(pictures); i++) {
+            kg_plane got = picture_at("tape.y4m", i, &arena).planes[0];
+            kg_plane filmed = picture_at("film.y4m", pictures[i], &arena).planes[0];
+            assert_near(mean_difference(&got, &filmed), 0, 0);
+        }
+    }
+}
+
 static void noise_and_still_stripes_are_no_fields(void **state) {
     (void)state;
     static const char *const scenes[] = {"random(0)*255", "if(lt(X,48),40+mod(Y,2)*160,N*30)"};
@@ -255,6 +272,7 @@ int main(void) {
         cmocka_unit_test(flow_scales_its_two_images_alike),
         cmocka_unit_test(dim_images_are_drawn_brighter),
         cmocka_unit_test(fields_are_blended_though_no_flag_tells_of_them),
+        cmocka_unit_test(telecined_film_gets_its_pictures_back),
         cmocka_unit_test(noise_and_still_stripes_are_no_fields),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
