@@ -9,7 +9,8 @@
 #include <sys/stat.h>
 
 #define IMAGE_ENDINGS                                                                              \
-    "png,jpg,jpeg,tif,tiff,btf,bmp,webp,pgm,ppm,pbm,pnm,pam,tga,exr,dpx,jp2,j2k,jxl,avif,gif,qoi"
+    "png,jpg,jpeg,tif,tiff,btf,bmp,webp,pgm,ppm,pbm,pnm,pam,pfm,tga,exr,dpx,jp2,j2k,jxl,avif,gif," \
+    "qoi"
 
 // Takes `name`, which may be null.
 static void add(kg_image_list *list, char *name) {
@@ -23,17 +24,37 @@ static void add_copy(void *list, const char *name) {
     add(list, av_strdup(name));
 }
 
-static int compare_naturally(const void *first, const void *second) {
+#define DIGITS "0123456789"
+
+// The digits at `at`, if they follow a number and a point.
+static size_t fraction_length(const char *name, const char *at) {
+    return at >= name + 2 && at[-1] == '.' && av_isdigit(at[-2]) ? strspn(at, DIGITS) : 0;
+}
+
+// 1.5 comes after 1.25 if they are times, and before it if they count. A count that gets so far
+// passes 1.10, and a fraction ends in 0 only if all have one length, so that either order is right.
+static bool counts_after_point(const char *name) {
+    for (const char *at = name; *at; at++) {
+        size_t length = fraction_length(name, at);
+        if (length > 1 && at[length - 1] == '0')
+            return true;
+    }
+    return false;
+}
+
+static int compare_naturally(const void *first, const void *second, void *has_fractions) {
     const char *const whole[] = {*(char *const *)first, *(char *const *)second};
     for (const char *one = whole[0], *other = whole[1]; *one || *other;) {
         size_t length = 1;
         if (av_isdigit(*one) && av_isdigit(*other)) {
-            one += strspn(one, "0");
-            other += strspn(other, "0");
-            length = strspn(one, "0123456789");
-            size_t other_length = strspn(other, "0123456789");
+            bool is_fraction = *(bool *)has_fractions && fraction_length(whole[0], one);
+            one += is_fraction ? 0 : strspn(one, "0");
+            other += is_fraction ? 0 : strspn(other, "0");
+            length = strspn(one, DIGITS);
+            size_t other_length = strspn(other, DIGITS);
+            int order = is_fraction ? strncmp(one, other, FFMIN(length, other_length)) : 0;
             if (length != other_length)
-                return length < other_length ? -1 : 1;
+                return order ? order : FFDIFFSIGN(length, other_length);
         }
         int order = av_strncasecmp(one, other, length);
         if (order != 0)
@@ -58,8 +79,11 @@ int kg_image_list_open(kg_image_list *list, const char *input) {
     } else {
         return AVERROR(errno);
     }
+    bool has_fractions = true;
+    for (int i = 0; i < list->count; i++)
+        has_fractions &= !counts_after_point(av_basename(list->names[i]));
     if (list->count)
-        qsort(list->names, list->count, sizeof *list->names, compare_naturally);
+        qsort_r(list->names, list->count, sizeof *list->names, compare_naturally, &has_fractions);
     return list->has_failed ? AVERROR(ENOMEM) : 0;
 }
 
@@ -72,8 +96,8 @@ void kg_image_list_close(kg_image_list *list) {
 
 static bool differ_only_in_numbers(const char *one, const char *other) {
     for (;; one++, other++) {
-        one += strspn(one, "0123456789");
-        other += strspn(other, "0123456789");
+        one += strspn(one, DIGITS);
+        other += strspn(other, DIGITS);
         if (av_tolower(*one) != av_tolower(*other) || !*one)
             return !*one && !*other;
     }

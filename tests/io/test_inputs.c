@@ -190,6 +190,20 @@ static void write_grey(const char *path, int level) {
     assert_int_equal(kg_png_write_grey(path, &plane, &test_log), KG_OK);
 }
 
+static void a_point_in_a_name_is_decimal_unless_it_counts(void **state) {
+    (void)state;
+    static const char *const names[2][5] = {{"0.0", "0.05", "0.25", "0.5", "10.125"},
+                                            {"1.2", "1.9", "1.10", "1.11", "2.1"}};
+    for (int set = 0; set < 2; set++) {
+        const char *folder = text_of("points%d", set);
+        mkdir(folder, 0700);
+        for (int i = 0; i < 5; i++)
+            write_grey(text_of("%s/t%s.png", folder, names[set][i]), 10 * i);
+        for (int i = 0; i < 5; i++)
+            assert_int_equal(*picture_at(folder, i, &arena).planes[0].pixels, 10 * i);
+    }
+}
+
 static void images_are_read_in_natural_order(void **state) {
     (void)state;
     static const char *const names[] = {"f1.png",  "F2.PNG",  "f003.png",
@@ -311,6 +325,7 @@ int main(void) {
         cmocka_unit_test(bad_timestamps_go_on_by_the_last_good_interval),
         cmocka_unit_test(time_advances_whatever_the_timestamps),
         cmocka_unit_test(start_and_end_keep_the_numbers_of_the_whole),
+        cmocka_unit_test(a_point_in_a_name_is_decimal_unless_it_counts),
         cmocka_unit_test(images_are_read_in_natural_order),
         cmocka_unit_test(a_rate_that_has_no_effect_is_pointed_out),
         cmocka_unit_test(a_change_of_size_and_range_is_undone),
