@@ -65,6 +65,16 @@ static const char *find_authority(const char *word, const char *end) {
     return mark && mark < find(word, end, "?@") ? mark + 1 + strspn(mark + 1, "/") : NULL;
 }
 
+// A "port" that is no number is a password whose @ was mistyped, as in rtsp://me:password.door/.
+static const char *hide_false_port(AVBPrint *shown, const char *authority) {
+    const char *end = find(authority, word_end(authority), "/?#'\")");
+    const char *colon = find(authority, end, ":[");
+    if (colon == end || *colon != ':' || colon + 1 + strspn(colon + 1, DIGITS ".") >= end)
+        return authority;
+    show(shown, authority, colon + 1);
+    return hide(shown, end);
+}
+
 // People type passwords unescaped, so this takes the last @ that could belong to the URL, and
 // would rather hide too much. Gives where the host starts.
 static const char *hide_password(AVBPrint *shown, const char *authority) {
@@ -72,7 +82,7 @@ static const char *hide_password(AVBPrint *shown, const char *authority) {
     const char *at = find_last(authority, next_url && next_url < limit ? next_url : limit, '@');
     const char *colon = at ? find(authority, at, ":/?") : NULL;
     if (!at || (colon < at && *colon != ':'))
-        return authority;
+        return hide_false_port(shown, authority);
     if (colon == at) // The user's name is itself a token.
         return hide(shown, at);
     show(shown, authority, colon + 1);
@@ -113,6 +123,9 @@ static const char *hide_in_path(AVBPrint *shown, const char *at, const char *end
             mark + 1 < end && (*mark == '=' ? names_secret(part.text)
                                             : av_stristr(part.text, "webhook") ||
                                                   av_stristart(part.text, "hooks.", NULL));
+        // A whole URL may be escaped into a path, with its @ or its query.
+        if (av_stristr(part.text, "%3A%2F%2F") || av_stristr(part.text, "%3F"))
+            return hide(shown, end);
         at = show(shown, at, mark + (mark < end));
         if (is_secret)
             return hide(shown, end);
