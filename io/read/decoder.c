@@ -47,7 +47,7 @@ void kg_decoder_close(kg_decoder *decoder) {
 
 // Errors before the first frame only mean that the input starts between key frames.
 static void note_damage(kg_decoder *decoder) {
-    decoder->damaged |= decoder->frames > 0;
+    decoder->damaged = decoder->damaged ? decoder->damaged : decoder->frames;
     kg_missing_add_concealment(&decoder->missing, decoder->time);
 }
 
@@ -138,7 +138,7 @@ static int describe(kg_decoder *decoder, AVFrame *frame) {
         (decoder->key_stamp == AV_NOPTS_VALUE || frame->pts <= decoder->key_stamp))
         decoder->missing.failures = 0;
     decoder->time = kg_from_ticks(frame->best_effort_timestamp, demuxer->video->time_base);
-    if (frame->decode_error_flags || (frame->flags & AV_FRAME_FLAG_CORRUPT))
+    if (kg_av_is_damaged(frame))
         note_damage(decoder);
     frame->sample_aspect_ratio =
         av_guess_sample_aspect_ratio(demuxer->format, demuxer->video, frame);
@@ -167,7 +167,9 @@ static int conclude(kg_decoder *decoder) {
         return explain_emptiness(decoder);
     kg_missing *missing = &decoder->missing;
     missing->failures = FFMIN(missing->failures, FFMAX(decoder->packets - decoder->frames, 0));
-    kg_missing_add_end(missing, &decoder->demuxer);
+    bool is_last_cut = // Reordering may show a few frames after the last packet's.
+        decoder->damaged && decoder->frames - decoder->damaged <= decoder->codec->has_b_frames;
+    kg_missing_add_end(missing, &decoder->demuxer, is_last_cut);
     return AVERROR_EOF;
 }
 

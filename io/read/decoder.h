@@ -10,8 +10,8 @@ typedef struct {
     AVCodecContext *codec;
     AVPacket *packet;
     int64_t frames;
-    double arrival; // When the latest packet of video was read.
-    bool damaged;   // Since the first frame.
+    double arrival;  // When the latest packet of video was read.
+    int64_t damaged; // After how many frames there was first any damage. 0 if there has been none.
     kg_missing missing;
     int64_t packets;           // Given to the codec, from the first key frame on.
     int64_t key_stamp;         // That frame's.

@@ -55,23 +55,38 @@ static int allow_only(kg_demuxer *demuxer, const char *protocols) {
     return demuxer->format->protocol_whitelist ? 0 : AVERROR(ENOMEM);
 }
 
-// FFmpeg reads many JPEGs before it believes in them, and a camera's would lose their arrival
-// times.
-static bool starts_with_jpeg(AVIOContext *io) {
-    bool found = avio_rb24(io) == 0xffd8ff;
-    avio_seek(io, 0, SEEK_SET); // Within its buffer.
-    return found;
+static bool needs_spool(const kg_demuxer *demuxer, const AVIOContext *io) {
+    return demuxer->head == KG_HEAD_MUST_SEEK && !io->seekable && !demuxer->awaits_parts;
+}
+
+// Copies all of `io`, and has the demuxer read the copy.
+static int spool(kg_demuxer *demuxer, AVIOContext *io) {
+    uint8_t block[4096];
+    int error = kg_descriptor_create_temporary(&demuxer->spool), size = 0;
+    while (error >= 0 && (size = avio_read(io, block, sizeof block)) > 0) {
+        error = kg_descriptor_write(&demuxer->spool, block, size);
+        start_waiting(demuxer);
+    }
+    if (error < 0)
+        return KG_ERROR_NO_SPOOL;
+    // FFmpeg calls it an error when a server marks the end of a body by closing the connection.
+    bool may_be_end =
+        size == AVERROR(EIO) && demuxer->origin == KG_FROM_NETWORK && !demuxer->is_finite;
+    if (size < 0 && size != AVERROR_EOF && !may_be_end)
+        return size;
+    lseek(demuxer->spool.number, 0, SEEK_SET);
+    error = kg_descriptor_wrap(&demuxer->spool, false);
+    demuxer->format->pb = demuxer->spool.io;
+    demuxer->format->flags |= AVFMT_FLAG_CUSTOM_IO;
+    return error;
 }
 
 // FFmpeg would begin a playlist with no end mark near its end, and then wait minutes for more. And
 // it would read a list to concatenate only as far as the first absent file.
-static int mend_playlist(kg_demuxer *demuxer, AVIOContext **io, const char *path) {
+static int mend_playlist(kg_demuxer *demuxer, AVIOContext **io, kg_head head, const char *path) {
     enum { LONGEST_PLAYLIST = 64 << 20 };
-    char head[sizeof "ffconcat"] = "";
-    avio_read(*io, (uint8_t *)head, sizeof head - 1);
-    avio_seek(*io, 0, SEEK_SET);
-    bool is_hls = av_strstart(head, "#EXTM3U", NULL);
-    if (is_hls ? demuxer->awaits_parts : strcmp(head, "ffconcat") != 0)
+    bool is_hls = head == KG_HEAD_HLS;
+    if (is_hls ? demuxer->awaits_parts : head != KG_HEAD_CONCAT)
         return 0;
     AVBPrint text, url;
     av_bprint_init(&text, 0, AV_BPRINT_SIZE_UNLIMITED);
@@ -92,20 +107,38 @@ static int mend_playlist(kg_demuxer *demuxer, AVIOContext **io, const char *path
     return error;
 }
 
+static int open_good_part(kg_demuxer *demuxer, AVIOContext **io, const char *url) {
+    char part[KG_PATH_SIZE + 64];
+    snprintf(part, sizeof part, "subfile,,end,%" PRId64 ",,:%s", demuxer->good_length, url);
+    demuxer->has_lost_part = true;
+    return avio_open2(io, part, AVIO_FLAG_READ, &demuxer->format->interrupt_callback, NULL);
+}
+
 // FFmpeg opens the input through this, and the parts of an HLS playlist.
 static int open_part(AVFormatContext *format, AVIOContext **io, const char *url, int flags,
                      AVDictionary **options) {
     kg_demuxer *demuxer = (void *)((char *)format->opaque - offsetof(kg_demuxer, network));
     bool is_input = demuxer->opened++ == 0;
-    int error = demuxer->open_plainly(format, io, url, flags, options);
+    int error = is_input && demuxer->good_length
+                    ? open_good_part(demuxer, io, url)
+                    : demuxer->open_plainly(format, io, url, flags, options);
     if (error < 0)
         return error;
     demuxer->has_lost_part |= !is_input && (*io)->seekable && avio_size(*io) == 0;
-    if (is_input && demuxer->origin == KG_FROM_NETWORK)
-        demuxer->is_finite = avio_size(*io) > 0;
     bool is_whole_file =
         demuxer->origin == KG_FROM_FILE && (*io)->seekable && av_strstart(url, "file:", &url);
-    return is_whole_file ? mend_playlist(demuxer, io, url) : error;
+    kg_head head = is_input || is_whole_file ? kg_head_of(*io) : KG_HEAD_OTHER;
+    if (is_input) {
+        demuxer->head = head;
+        demuxer->is_finite = demuxer->origin == KG_FROM_NETWORK && avio_size(*io) > 0;
+    }
+    if (is_input && needs_spool(demuxer, *io)) {
+        AVIOContext *body = *io;
+        *io = NULL;
+        error = spool(demuxer, body);
+        avio_closep(&body);
+    }
+    return is_whole_file ? mend_playlist(demuxer, io, head, url) : error;
 }
 
 static int prepare_pipe(kg_demuxer *demuxer, const char *input, request *asked) {
@@ -114,9 +147,15 @@ static int prepare_pipe(kg_demuxer *demuxer, const char *input, request *asked) 
     int error = kg_descriptor_open(&demuxer->pipe, input, demuxer->watchdog.stop);
     if (error >= 0)
         error = kg_descriptor_wrap(&demuxer->pipe, false);
-    if (error >= 0 && !asked->format && starts_with_jpeg(demuxer->pipe.io))
-        asked->format = av_find_input_format("mjpeg");
     demuxer->format->pb = demuxer->pipe.io;
+    if (error >= 0 && !asked->format)
+        demuxer->head = kg_head_of(demuxer->pipe.io);
+    // FFmpeg reads many JPEGs before it believes in them, and a camera's would lose their arrival
+    // times.
+    if (demuxer->head == KG_HEAD_JPEG)
+        asked->format = av_find_input_format("mjpeg");
+    if (needs_spool(demuxer, demuxer->pipe.io))
+        error = spool(demuxer, demuxer->pipe.io);
     return error < 0 ? error : allow_only(demuxer, "none");
 }
 
@@ -202,7 +241,7 @@ static void classify(kg_demuxer *demuxer, const kg_reader_settings *settings) {
     demuxer->is_unstamped = demuxer->is_image || (format->flags & AVFMT_NOTIMESTAMPS) ||
                             kg_demuxer_is(demuxer, "mpjpeg,rawvideo,h264,hevc");
     demuxer->is_stored = demuxer->origin == KG_FROM_FILE || demuxer->pipe.is_regular ||
-                         demuxer->is_finite || demuxer->is_playlist;
+                         demuxer->spool.is_open || demuxer->is_finite || demuxer->is_playlist;
     if (is_remote)
         demuxer->patience =
             kg_timeout_of(settings) * (demuxer->is_stored ? PATIENCE_FOR_STORED : 1);
@@ -283,7 +322,7 @@ static int probe(kg_demuxer *demuxer) {
 }
 
 static void settle(kg_demuxer *demuxer, const kg_reader_settings *settings) {
-    demuxer->has_lost_part |= kg_av_take_lost_part();
+    kg_demuxer_hear_complaints(demuxer);
     if (demuxer->is_unsized_body && demuxer->is_live && kg_demuxer_runs_ahead(demuxer)) {
         demuxer->is_live = false;
         demuxer->is_stored = true;
@@ -298,7 +337,7 @@ static void settle(kg_demuxer *demuxer, const kg_reader_settings *settings) {
     }
 }
 
-int kg_demuxer_open(kg_demuxer *demuxer, const char *input, const kg_reader_settings *settings) {
+static int open_input(kg_demuxer *demuxer, const char *input, const kg_reader_settings *settings) {
     if (!(demuxer->format = avformat_alloc_context()))
         return AVERROR(ENOMEM);
     demuxer->watchdog.stop = settings->stop;
@@ -324,6 +363,7 @@ int kg_demuxer_open(kg_demuxer *demuxer, const char *input, const kg_reader_sett
     if (kg_demuxer_is(demuxer, "tty,bin")) // FFmpeg would play a text file as scrolling characters.
         return AVERROR_INVALIDDATA;
     demuxer->first_data = kg_seconds();
+    demuxer->has_lost_part |= kg_av_take_complaints().has_lost_part; // A header may be sloppy.
     classify(demuxer, settings);
     error = choose_video(demuxer, demuxer->format->nb_streams);
     if (error != KG_ERROR_TOO_LARGE && needs_probing(demuxer, settings->sound))
@@ -331,6 +371,21 @@ int kg_demuxer_open(kg_demuxer *demuxer, const char *input, const kg_reader_sett
     if (error >= 0)
         settle(demuxer, settings);
     return error;
+}
+
+// FFmpeg reads the headings of all an MP4's fragments first, and a bad one costs those before it
+// too.
+int kg_demuxer_open(kg_demuxer *demuxer, const char *input, const kg_reader_settings *settings) {
+    int error = open_input(demuxer, input, settings);
+    if (error >= 0 || error == AVERROR(ENOMEM) || demuxer->head != KG_HEAD_MP4 ||
+        demuxer->origin != KG_FROM_FILE)
+        return error;
+    int64_t length = kg_mp4_fragment_start(input, kg_av_take_complaints().position);
+    if (length <= 0)
+        return error;
+    kg_demuxer_close(demuxer);
+    demuxer->good_length = length;
+    return open_input(demuxer, input, settings);
 }
 
 void kg_demuxer_close(kg_demuxer *demuxer) {
@@ -341,6 +396,7 @@ void kg_demuxer_close(kg_demuxer *demuxer) {
         av_packet_free(&kept);
     av_fifo_freep2(&demuxer->ahead);
     kg_descriptor_close(&demuxer->pipe);
+    kg_descriptor_close(&demuxer->spool);
     *demuxer = (kg_demuxer){0};
 }
 

@@ -1,6 +1,7 @@
 // Opens one file, pipe, URL or camera, and works out what kind of input it is.
 #pragma once
 
+#include "io/read/ends.h"
 #include "io/read/reader.h"
 #include "io/system/descriptor.h"
 #include "io/system/network.h"
@@ -24,18 +25,22 @@ typedef struct {
     double patience;      // Seconds of silence that end a connection. 0 is for ever.
     kg_watchdog watchdog;
     kg_descriptor pipe;
+    kg_descriptor spool; // A copy of a pipe or a download, for a format that must seek.
+    kg_head head;
+    int64_t good_length; // If set, only so many bytes of the file are read.
     kg_network network;
     int (*open_plainly)(AVFormatContext *, AVIOContext **, const char *, int, AVDictionary **);
     bool awaits_parts; // A local playlist with no end mark is still being written.
     int opened;        // Files or URLs: more than one for a playlist.
 
-    double first_data;  // When the input was open, by kg_seconds().
-    int skips;          // Times that it could make nothing of what came next.
-    bool has_lost_part; // As kg_av_take_lost_part.
-    int absent_files;   // That an ffconcat list names.
-    AVFifo *ahead;      // Packets that kg_demuxer_runs_ahead has read.
-    int ending;         // Why reading stopped, once it has.
-    int64_t progress;   // Bytes that came in the seconds that were `waited`.
+    double first_data;     // When the input was open, by kg_seconds().
+    int skips;             // Times that it could make nothing of what came next.
+    bool has_lost_part;    // As in kg_av_complaints.
+    int64_t damaged_until; // How far it had read when it last complained of damage.
+    int absent_files;      // That an ffconcat list names.
+    AVFifo *ahead;         // Packets that kg_demuxer_runs_ahead has read.
+    int ending;            // Why reading stopped, once it has.
+    int64_t progress;      // Bytes that came in the seconds that were `waited`.
     double waited;
     int64_t index_lead; // Frames that an AVI's index has, and that were not found.
     bool has_bad_index;
@@ -52,6 +57,9 @@ void kg_demuxer_close(kg_demuxer *demuxer);
 int kg_demuxer_read(kg_demuxer *demuxer, AVPacket *packet);
 // Reads for up to a second, to see whether the video comes faster than it plays. Nothing is lost.
 bool kg_demuxer_runs_ahead(kg_demuxer *demuxer);
+
+// Between demuxer.c and transfer.c.
+void kg_demuxer_hear_complaints(kg_demuxer *demuxer);
 
 // `names` is a list with commas.
 static inline bool kg_demuxer_is(const kg_demuxer *demuxer, const char *names) {

@@ -206,8 +206,9 @@ static void warn_of_damage(kg_feed *feed) {
 kg_status kg_feed_conclude(kg_feed *feed) {
     const kg_missing *missing = &feed->decoder.missing;
     double rate = av_q2d(feed->rate);
-    double frames =
-        feed->series.missing + (double)missing->failures + ceil(missing->seconds * rate - 0.5);
+    // A damaged timestamp may claim any gap.
+    double seconds = fmin(missing->seconds, feed->duration > 0 ? feed->duration : INFINITY);
+    double frames = feed->series.missing + (double)missing->failures + ceil(seconds * rate - 0.5);
     // Reading has run a little past the end that was asked for, unless the input ended first.
     bool lies_beyond = !feed->series.count &&
                        feed->frame->best_effort_timestamp != AV_NOPTS_VALUE &&

@@ -78,7 +78,8 @@ static void count_bytes(kg_missing *missing, const kg_demuxer *demuxer, const AV
 static void find_damage(kg_missing *missing, const kg_demuxer *demuxer, const AVPacket *packet) {
     if (kg_missing_needs_all_streams(demuxer))
         count_bytes(missing, demuxer, packet);
-    if (missing->skips != demuxer->skips)
+    if (missing->skips != demuxer->skips ||
+        (packet->pos >= 0 && packet->pos < demuxer->damaged_until))
         note_damage(missing, false);
     missing->skips = demuxer->skips;
     if (packet->flags & AV_PKT_FLAG_CORRUPT && kg_demuxer_is(demuxer, "mpegts,mpeg,hls,concat"))
@@ -149,26 +150,33 @@ static double find_shortfall(const kg_missing *missing, const kg_demuxer *demuxe
     double duration = (double)format->duration / AV_TIME_BASE;
     if (demuxer->is_playlist)
         return duration > 0 ? duration - missing->covered : NAN;
-    if (video->nb_frames > 0 && video->nb_frames < unknown_count) {
+    if (video->nb_frames > 0 && video->nb_frames < unknown_count &&
+        !kg_demuxer_is(demuxer, "gif")) {
         int64_t ticks = kg_demuxer_is(demuxer, "avi") ? video->nb_frames : video->duration;
         int64_t start = is_mp4(demuxer) ? FFMAX(video->start_time, 0) : 0;
         return kg_from_ticks(av_sat_add64(start, ticks), video->time_base) - missing->video_reach;
     }
     bool is_stated = format->duration_estimation_method == AVFMT_DURATION_FROM_STREAM &&
-                     !is_mp4(demuxer) && !kg_demuxer_is(demuxer, "yuv4mpegpipe,avi,concat,ogg");
+                     !is_mp4(demuxer) && !kg_demuxer_is(demuxer, "yuv4mpegpipe,avi,concat,ogg,gif");
     return is_stated && duration > 0 ? duration - missing->any_reach : NAN;
 }
 
-static bool has_unread_tail(const kg_missing *missing, const kg_demuxer *demuxer) {
-    AVIOContext *io = demuxer->format->pb;
+static bool has_broken_tail(const kg_missing *missing, const kg_demuxer *demuxer) {
+    enum { BLU_RAY_PACKET = 192, BLU_RAY_BLOCK = 32 * BLU_RAY_PACKET };
+    AVFormatContext *format = demuxer->format;
+    kg_tail tail = kg_tail_of(format, missing->position);
+    if (tail != KG_TAIL_UNKNOWN)
+        return tail == KG_TAIL_CUT;
     if (!kg_missing_needs_all_streams(demuxer))
         return is_mp4(demuxer) &&
                missing->video_packets < avformat_index_get_entries_count(demuxer->video);
-    int64_t size = FFMAX(avio_size(io), avio_tell(io));
-    int64_t index = kg_demuxer_is(demuxer, "mpegts,yuv4mpegpipe")
-                        ? 0
-                        : 1024 + INDEX_ENTRY_SIZE * missing->packets;
-    return size - missing->position > usual_overhead(missing) + index;
+    int64_t size = FFMAX(avio_size(format->pb), avio_tell(format->pb)), packet_size = 0;
+    av_opt_get_int(format, "ts_packetsize", AV_OPT_SEARCH_CHILDREN, &packet_size);
+    int64_t trailer = packet_size == BLU_RAY_PACKET ? BLU_RAY_BLOCK
+                      : kg_demuxer_is(demuxer, "mpegts,yuv4mpegpipe")
+                          ? 0
+                          : 1024 + INDEX_ENTRY_SIZE * missing->packets;
+    return size - missing->position > usual_overhead(missing) + trailer;
 }
 
 // By how much a whole playlist may overstate its video: lengths are rounded, and sound plays on.
@@ -179,11 +187,11 @@ static double playlist_slack(const kg_demuxer *demuxer) {
            (0.1 * (double)demuxer->format->duration / AV_TIME_BASE + 1.5 * has_sound);
 }
 
-void kg_missing_add_end(kg_missing *missing, const kg_demuxer *demuxer) {
+void kg_missing_add_end(kg_missing *missing, const kg_demuxer *demuxer, bool is_last_cut) {
     double shortfall = find_shortfall(missing, demuxer);
     bool is_broken_off = demuxer->has_lost_part || missing->skips != demuxer->skips ||
-                         (missing->damage_ahead && missing->is_cut_off) ||
-                         has_unread_tail(missing, demuxer);
+                         (missing->damage_ahead && missing->is_cut_off) || is_last_cut ||
+                         has_broken_tail(missing, demuxer);
     bool is_short = shortfall > fmax(1.5 * missing->interval, demuxer->is_playlist ? 0.25 : 0);
     double seconds = missing->seconds;
     if (demuxer->is_playlist && !isnan(shortfall))

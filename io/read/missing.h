@@ -33,7 +33,8 @@ typedef struct {
 bool kg_missing_needs_all_streams(const kg_demuxer *demuxer);
 // Give it every packet that is read, and then the end, unless that was a failure.
 void kg_missing_add_packet(kg_missing *missing, const kg_demuxer *demuxer, const AVPacket *packet);
-void kg_missing_add_end(kg_missing *missing, const kg_demuxer *demuxer);
+// `is_last_cut` says that the last frame, and none before, was damaged.
+void kg_missing_add_end(kg_missing *missing, const kg_demuxer *demuxer, bool is_last_cut);
 // The decoder failed on a packet, after the frame at `time`.
 void kg_missing_add_failure(kg_missing *missing, double time);
 // The frame at `time` is damaged.

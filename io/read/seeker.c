@@ -234,7 +234,7 @@ static int land(kg_seeker *seeker, AVFrame *frame, kg_sound *sound) {
     while (error >= 0 && frame->pict_type != AV_PICTURE_TYPE_I && seeker->leading-- > 0);
     if (error < 0)
         return KG_ERROR_BAD_SEEK;
-    decoder->damaged = frame->decode_error_flags || frame->flags & AV_FRAME_FLAG_CORRUPT;
+    decoder->damaged = kg_av_is_damaged(frame) ? decoder->frames : 0;
     bool is_expected = is_unstamped(seeker)
                            ? !seeker->scan.parser || frame->pict_type == AV_PICTURE_TYPE_I
                            : frame->best_effort_timestamp == expected && expected > seeker->stamp;

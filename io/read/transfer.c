@@ -20,8 +20,16 @@ static int explain_ending(kg_demuxer *demuxer, int error) {
     if (error == AVERROR_EXIT || error == AVERROR(ENOMEM) || cause)
         return cause ? cause : error;
     bool has_bytes = demuxer->format->pb && (!demuxer->is_playlist || error == AVERROR_INVALIDDATA);
-    demuxer->skips += error != AVERROR_EOF && has_bytes;
+    bool may_be_last_boundary = kg_demuxer_is(demuxer, "mpjpeg") && avio_feof(demuxer->format->pb);
+    demuxer->skips += error != AVERROR_EOF && has_bytes && !may_be_last_boundary;
     return has_bytes ? AVERROR_EOF : error;
+}
+
+void kg_demuxer_hear_complaints(kg_demuxer *demuxer) {
+    kg_av_complaints heard = kg_av_take_complaints();
+    demuxer->has_lost_part |= heard.has_lost_part;
+    if (heard.position && demuxer->format->pb) // It may have gone back, or on, since.
+        demuxer->damaged_until = avio_tell(demuxer->format->pb);
 }
 
 static int read_past_damage(kg_demuxer *demuxer, AVPacket *packet) {
@@ -31,7 +39,7 @@ static int read_past_damage(kg_demuxer *demuxer, AVPacket *packet) {
     while (!kg_is_stopped(demuxer->watchdog.stop)) {
         int64_t before = io ? avio_tell(io) : 0;
         int error = av_read_frame(demuxer->format, packet);
-        demuxer->has_lost_part |= kg_av_take_lost_part();
+        kg_demuxer_hear_complaints(demuxer);
         if (error >= 0)
             return 0;
         bool has_moved = io && avio_tell(io) > before && !avio_feof(io);

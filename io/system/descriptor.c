@@ -87,6 +87,16 @@ int kg_descriptor_append(kg_descriptor *file, const char *path) {
     return error;
 }
 
+int kg_descriptor_create_temporary(kg_descriptor *file) {
+    const char *folder = getenv("TMPDIR");
+    char path[KG_PATH_SIZE];
+    snprintf(path, sizeof path, "%s/kinegate-XXXXXX", folder && *folder ? folder : P_tmpdir);
+    int error = adopt(file, mkostemp(path, O_CLOEXEC));
+    if (error >= 0)
+        unlink(path);
+    return error;
+}
+
 static bool is_ready(const kg_descriptor *file, short event) {
     return poll(&(struct pollfd){.fd = file->number, .events = event}, 1, POLL_MILLISECONDS) > 0;
 }

@@ -21,6 +21,8 @@ int kg_descriptor_open(kg_descriptor *file, const char *path, const atomic_bool 
 int kg_descriptor_create(kg_descriptor *file, const char *path);
 // Opens a file at its end, for reading too, and creates it if need be. All of it counts as whole.
 int kg_descriptor_append(kg_descriptor *file, const char *path);
+// A file with no name, in the folder for temporary ones.
+int kg_descriptor_create_temporary(kg_descriptor *file);
 // Sets `io`, for FFmpeg.
 int kg_descriptor_wrap(kg_descriptor *file, bool writes);
 

@@ -24,6 +24,8 @@ static const struct {
      "it is not a complete MP4: its index is missing, as when a recording is cut short"},
     {KG_ERROR_UNSEEKABLE, NULL,
      "this MP4 has its index at the end, so it cannot be streamed; name the file instead"},
+    {KG_ERROR_NO_SPOOL, NULL,
+     "it must be copied to a temporary file first, and that failed; set TMPDIR to a roomy folder"},
     {KG_ERROR_CAMERA_MODE, NULL,
      "it is not a camera, or does not offer that size, rate or pixel format"},
     {KG_ERROR_NOT_TAKEN, NULL, "the server did not answer that it had taken it"},
@@ -40,16 +42,24 @@ static const struct {
 };
 
 static _Thread_local int logged_cause;
-static _Thread_local bool logged_lost_part, misses_tls_cause;
+static _Thread_local kg_av_complaints complaints;
+static _Thread_local bool misses_tls_cause;
 static _Thread_local char first_complaint[512], refusal[768];
+
+static void note_complaint(const AVFormatContext *format, int level, const char *text) {
+    bool is_at_end = format->pb && format->pb->eof_reached;
+    if (level <= AV_LOG_ERROR && format->pb)
+        complaints.position = avio_tell(format->pb);
+    complaints.has_lost_part |= (is_at_end && av_strstart(text, "Packet corrupt", NULL)) ||
+                                av_strstart(text, "File ended prematurely", NULL) ||
+                                av_strstart(text, "Failed to open segment", NULL) ||
+                                av_strstart(text, "Failed to open fragment", NULL);
+}
 
 __attribute__((format(printf, 3, 0))) static void
 find_cause(void *source, int level, const char *format, va_list arguments) {
-    (void)source;
-    logged_lost_part |=
-        level <= AV_LOG_WARNING && (av_strstart(format, "File ended prematurely", NULL) ||
-                                    av_strstart(format, "Failed to open segment", NULL) ||
-                                    av_strstart(format, "Failed to open fragment", NULL));
+    if (level <= AV_LOG_WARNING && source && *(const AVClass **)source == avformat_get_class())
+        note_complaint(source, level, format);
     if (level > AV_LOG_ERROR || logged_cause)
         return;
     char line[512];
@@ -75,13 +85,13 @@ void kg_av_begin(void) {
     kg_ffmpeg_log_own_thread();
     misses_tls_cause = false;
     logged_cause = 0;
-    logged_lost_part = false;
+    complaints = (kg_av_complaints){0};
 }
 
-bool kg_av_take_lost_part(void) {
-    bool was_logged = logged_lost_part;
-    logged_lost_part = false;
-    return was_logged;
+kg_av_complaints kg_av_take_complaints(void) {
+    kg_av_complaints taken = complaints;
+    complaints = (kg_av_complaints){0};
+    return taken;
 }
 
 int kg_av_cause(int error) {
@@ -137,6 +147,10 @@ static int should_break_off(void *context) {
 
 AVIOInterruptCB kg_watchdog_callback(kg_watchdog *watchdog) {
     return (AVIOInterruptCB){should_break_off, watchdog};
+}
+
+bool kg_av_is_damaged(const AVFrame *frame) {
+    return frame->decode_error_flags || frame->flags & AV_FRAME_FLAG_CORRUPT;
 }
 
 bool kg_av_is_interlaced(const AVFrame *frame) {

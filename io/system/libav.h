@@ -29,6 +29,7 @@
 #define KG_ERROR_TIFF_STREAM FFERRTAG('K', 'T', 'I', 'S')
 #define KG_ERROR_OME FFERRTAG('K', 'O', 'M', 'E')
 #define KG_ERROR_UNSEEKABLE FFERRTAG('K', 'S', 'E', 'K')
+#define KG_ERROR_NO_SPOOL FFERRTAG('K', 'T', 'M', 'P')
 #define KG_ERROR_REFUSED FFERRTAG('K', 'R', 'E', 'F')
 
 // Call before an operation that may fail. Causes are picked out of FFmpeg's log.
@@ -38,9 +39,13 @@ void kg_av_begin(void);
 void kg_av_expect_tls(void);
 // A more exact error, if FFmpeg's log has given this thread one since kg_av_begin.
 int kg_av_cause(int error);
-// Whether a demuxer on this thread has met a Matroska file that is cut short, or a part of a
-// playlist that fails to open, since it last asked. Only the log tells.
-bool kg_av_take_lost_part(void);
+// What a demuxer passes over with only a line in the log.
+typedef struct {
+    bool has_lost_part; // The input ends within a packet, or a part of a playlist fails to open.
+    int64_t position;   // How far it had read at its latest error. 0 if there was none.
+} kg_av_complaints;
+// Those on this thread since it last asked.
+kg_av_complaints kg_av_take_complaints(void);
 // avcodec_open2 for an encoder. If that refuses, the error's reason names it, its settings and its
 // complaint.
 int kg_av_open_encoder(AVCodecContext *codec, AVDictionary **options);
@@ -63,6 +68,7 @@ typedef struct {
 AVIOInterruptCB kg_watchdog_callback(kg_watchdog *watchdog);
 bool kg_is_stopped(const atomic_bool *stop);
 
+bool kg_av_is_damaged(const AVFrame *frame);
 bool kg_av_is_interlaced(const AVFrame *frame);
 bool kg_av_is_full_range(const AVFrame *frame);
 // The container's display matrix, or null.

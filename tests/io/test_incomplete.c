@@ -9,6 +9,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { FRAMES = 100 };
@@ -69,7 +70,7 @@ static const char *spoil(const char *path, int from, int to, int end) {
     char *bytes = (char *)read_file(path, &size);
     memset(bytes + size * from / 100, 0, size * to / 100 - size * from / 100);
     const char *copy = text_of("%d-%d-%d-%s", from, to, end, path);
-    write_bytes(copy, bytes, size * end / 100);
+    write_bytes(copy, bytes, end < 100 ? size * end / 100 | 1 : size); // Odd, so within a packet.
     return copy;
 }
 
@@ -84,8 +85,7 @@ static void holes_and_lost_tails_are_found_in_every_container(void **state) {
             int from = 30 + (int)kg_random_below(&random, 25);
             assert_partial(spoil(names[i], from, from + 20, 100), 10);
             assert_partial(spoil(names[i], from, 100, 100), 10);
-            if (!strstr(names[i], ".ts")) // That states no length, and may end anywhere.
-                assert_partial(spoil(names[i], 0, 0, from), 10);
+            assert_partial(spoil(names[i], 0, 0, from), 10);
         }
     }
     for (int i = 2; i < KG_COUNT(names); i++) // What follows a hole keeps its time.
@@ -93,6 +93,55 @@ static void holes_and_lost_tails_are_found_in_every_container(void **state) {
                     read_all_of(names[i]).last_time, 0.13);
     result got = assert_partial(spoil("a.avi", 50, 100, 100), 25);
     assert_contains(got.log, text_of("about %d frames", FRAMES - got.count));
+}
+
+// A copy without `length` bytes, from `at` on.
+static const char *without(const char *path, size_t at, size_t length) {
+    size_t size;
+    char *bytes = (char *)read_file(path, &size);
+    length = FFMIN(length, size - at);
+    memmove(bytes + at, bytes + at + length, size - at - length);
+    write_bytes(text_of("short-%s", path), bytes, size - length);
+    return text_of("short-%s", path);
+}
+
+static size_t size_of(const char *path) {
+    size_t size;
+    read_file(path, &size);
+    return size;
+}
+
+static void a_format_that_states_no_length_still_shows_a_cut(void **state) {
+    (void)state;
+    ffmpeg("-i", "mute.ts", COPY, "b.m2ts", COPY, "b.h264", "-q:v", "2", "b.mpg", "-q:v", "2",
+           "b.m2v", "b.gif", "b.mjpeg", "-f", "mpjpeg", "b.mjpg", "-q:v", "6", "-g", "10", "b.ogv");
+    const char *const names[] = {"b.m2ts", "b.h264",  "b.mpg",  "b.m2v",
+                                 "b.gif",  "b.mjpeg", "b.mjpg", "b.ogv"};
+    for (int i = 0; i < KG_COUNT(names); i++) {
+        assert_whole(names[i], FRAMES);
+        assert_partial(spoil(names[i], 0, 0, 61), 10);
+        assert_partial(spoil(names[i], 61, 100, 100), 10);
+    }
+    assert_whole(without("b.gif", size_of("b.gif") - 1, 1), FRAMES); // Only its trailer.
+}
+
+static void bytes_that_were_taken_out_are_missed(void **state) {
+    (void)state;
+    const char *const names[] = {"a.webm", "a.flv", "a.mkv", "a.ts"};
+    for (int i = 0; i < KG_COUNT(names); i++)
+        assert_partial(without(names[i], size_of(names[i]) / 2, size_of(names[i]) / 8), 40);
+}
+
+static void fragments_before_a_broken_one_are_read(void **state) {
+    (void)state;
+    size_t size;
+    const char *bytes = read_file("fragments.mp4", &size);
+    size_t at = (char *)memmem(bytes + size / 3, size - size / 3, "trun", 4) - bytes;
+    const char *cut = without("fragments.mp4", at + 40, size);
+    assert_int_equal(assert_partial(cut, 0).count, 50);
+    assert_int_equal(read_all_of(cut, .start = 1.5).count, 12);
+    assert_int_equal(truncate(cut, (off_t)size), 0);
+    assert_int_equal(assert_partial(cut, 0).count, 50);
 }
 
 // Overwrites what lies `skip` bytes after the first `mark`.
@@ -250,6 +299,20 @@ static void a_body_of_unknown_length_is_a_file_unless_it_keeps_pace(void **state
     assert_int_equal(paced.count, FRAMES);
 }
 
+static void a_format_that_must_seek_is_read_from_a_stream(void **state) {
+    (void)state;
+    ffmpeg("-i", "a.mp4", "-an", "seeks.gif", "-c:v", "mjpeg", "-q:v", "2", "seeks.mov");
+    const char *site = start_site(), *const names[] = {"seeks.gif", "seeks.mov"};
+    assert_int_equal(mkfifo("pipe", 0600), 0);
+    for (int i = 0; i < KG_COUNT(names); i++) {
+        assert_whole(text_of("%s/sized/%s", site, names[i]), FRAMES);
+        assert_whole(text_of("%s/unsized/%s", site, names[i]), FRAMES);
+        process writer = background("cp", names[i], "pipe");
+        assert_whole("pipe", FRAMES);
+        finish(writer, 0);
+    }
+}
+
 static void a_server_that_drips_is_given_up_on(void **state) {
     (void)state;
     const char *site = start_site();
@@ -289,6 +352,10 @@ static void the_status_is_3_and_a_rerun_reads_it_again(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(holes_and_lost_tails_are_found_in_every_container),
+        cmocka_unit_test(a_format_that_states_no_length_still_shows_a_cut),
+        cmocka_unit_test(bytes_that_were_taken_out_are_missed),
+        cmocka_unit_test(fragments_before_a_broken_one_are_read),
+        SERVER_TEST(a_format_that_must_seek_is_read_from_a_stream),
         cmocka_unit_test(a_sloppy_header_or_a_variable_rate_is_no_fault),
         cmocka_unit_test(only_what_is_asked_for_can_be_missing),
         SERVER_TEST(a_playlists_missing_segment_is_found),
