@@ -16,12 +16,13 @@ kg_pixel_map kg_pixel_map_then(const kg_pixel_map *first, const kg_pixel_map *se
 kg_pixel_map kg_pixel_map_inverse(const kg_pixel_map *map);
 
 typedef struct {
-    kg_plane target, source; // Of one size.
-    bool has_floats;         // The planes' pixels are floats, though strides are in bytes.
-    kg_pixel_map map;        // From a pixel of the target to its place in the source.
+    kg_plane target, source;
+    bool has_floats;  // The planes' pixels are floats, though strides are in bytes.
+    kg_pixel_map map; // From a pixel of the target to its place in the source.
     // The source's edge is repeated for so many pixels. A pixel whose place lies further out is
     // left as it is.
     float reach;
+    bool gives_floats; // The target's pixels are floats, whatever the source's are.
 } kg_resampling;
 
 void kg_resample(const kg_resampling *job, const kg_compute *compute);

@@ -71,7 +71,8 @@ KERNEL ints is_outside(const kg_resampling *job, floats x, floats y) {
 }
 
 // The last span of a row overlaps the one before it.
-KERNEL void resample_line(const kg_resampling *shared, int row, bool has_floats) {
+KERNEL void resample_line(const kg_resampling *shared, int row, bool has_floats,
+                          bool gives_floats) {
     const kg_resampling job = *shared; // So that stores cannot alias it.
     const kg_pixel_map *map = &job.map;
     int width = job.source.width;
@@ -87,14 +88,14 @@ KERNEL void resample_line(const kg_resampling *shared, int row, bool has_floats)
     for (int x = width; x < width + LANES + TAPS - 1; x++)
         line[x] = line[width - 1];
     uint8_t *target = kg_plane_row(&job.target, row);
-    for (int next = 0; next < width; next += LANES) {
-        int at = kg_min(next, width - LANES);
+    for (int next = 0; next < job.target.width; next += LANES) {
+        int at = kg_min(next, job.target.width - LANES);
         floats columns = lanes_index() + (float)at;
         floats x = first_x + (float)map->xx * columns, y = first_y + (float)map->yx * columns;
         store(target, at,
-              lanes_select(is_outside(&job, x, y), load(target, at, has_floats),
+              lanes_select(is_outside(&job, x, y), load(target, at, gives_floats),
                            sample_along(line, x, width)),
-              has_floats);
+              gives_floats);
     }
 }
 
@@ -114,19 +115,22 @@ static void resample_pixel(const kg_resampling *job, int column, int row) {
                    (job->has_floats ? ((const float *)pixels)[at] : (float)pixels[at]);
         }
     float stored[LANES];
-    size_t size = job->has_floats ? sizeof(float) : 1;
-    store((uint8_t *)stored, 0, sum, job->has_floats);
+    size_t size = job->has_floats || job->gives_floats ? sizeof(float) : 1;
+    store((uint8_t *)stored, 0, sum, size > 1);
     memcpy(kg_plane_row(&job->target, row) + column * size, stored, size);
 }
 
 static void resample_row(const kg_resampling *job, int row) {
-    if (job->source.width < LANES || !(2 * fabs(job->map.yx) < job->map.xx))
+    if (kg_min(job->source.width, job->target.width) < LANES ||
+        !(2 * fabs(job->map.yx) < job->map.xx))
         for (int column = 0; column < job->target.width; column++)
             resample_pixel(job, column, row);
     else if (job->has_floats)
-        resample_line(job, row, true);
+        resample_line(job, row, true, true);
+    else if (job->gives_floats)
+        resample_line(job, row, false, true);
     else
-        resample_line(job, row, false);
+        resample_line(job, row, false, false);
 }
 
 const kg_resample_kernels KG_KERNEL_TABLE(kg_resample_kernels_for) = {resample_row};

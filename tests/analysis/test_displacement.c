@@ -233,6 +233,27 @@ static void displacement_follows_content_that_travels_far(void **state) {
     assert_near(flow[2 * (48 * WIDTH + 24)], place_of(far(14), 24, 48).x - 24, 0.3);
 }
 
+static pose turning(int frame) {
+    return (pose){0.5f * (float)frame, 0, 0.04f * (float)frame, 0};
+}
+
+// Beyond 26 degrees the resampling takes another path.
+static void a_specimen_may_turn(void **state) {
+    (void)state;
+    film("turn.y4m", 25, turning);
+    kinegate("run", "turn.y4m", "--reference", "0", "--vectors", "turn.npy", "--flow",
+             "turn/%d.flo");
+    npy_array vectors = read_npy("turn.npy");
+    json_t *rows = follow("turn.y4m");
+    for (int frame = 8; frame < 25; frame += 8) {
+        assert_near(field_error(&vectors, frame, turning(0), turning(frame)), 0, 0.06);
+        const float *flow = (const float *)read_file(text_of("turn/%d.flo", frame), NULL) + 3;
+        assert_near(flow[2 * (48 * WIDTH + 44) + 1], place_of(turning(frame), 44, 48).y - 48, 0.2);
+        assert_near(error_of(json_array_get(rows, frame), turning(frame)), 0, 0.15);
+    }
+    assert_near(vectors.values[3 * 24 * (WIDTH * HEIGHT / 64) + 2], 0, 0); // It has left the frame.
+}
+
 static void the_reference_may_come_later_or_lie_outside_the_piece(void **state) {
     (void)state;
     kinegate("run", "slow.y4m", "--reference", "9", "--end", "0.2", "--vectors", "early.npy");
@@ -322,6 +343,7 @@ int main(void) {
         cmocka_unit_test(displacement_does_not_add_up_errors),
         cmocka_unit_test(blank_cells_do_not_wander),
         cmocka_unit_test(displacement_follows_content_that_travels_far),
+        cmocka_unit_test(a_specimen_may_turn),
         cmocka_unit_test(the_reference_may_come_later_or_lie_outside_the_piece),
         cmocka_unit_test(only_the_steps_within_pairs_are_measured),
         cmocka_unit_test(pushed_frames_have_all_three),

@@ -200,11 +200,13 @@ class Bench:
             "Vibration": lambda n: rigid(0.6 * np.sin(n / 2), 0.3 * np.sin(n / 3)),
             "Strain of 3%": lambda n: np.array([[1 + 3e-4 * n, 0, 0], [0, 1 - 1e-4 * n, 0]]),
             "Travel of 130 px": lambda n: rigid(1.273 * n, 0.264 * n),
+            "A turn of 60 degrees": lambda n: rigid(0, 0, 0.6 * n),
         }
         rows = []
         for title, motion in motions.items():
             there = moved(motion(100), cells)
-            inside = ((cells > 8) & (there < (WIDTH - 12, HEIGHT - 12))).all(axis=-1)
+            inside = (np.minimum(cells, there) > 8) & (there < (WIDTH - 12, HEIGHT - 12))
+            inside = inside.all(axis=-1)
             row = []
             for path in PICTURES.values():
                 frames = with_noise(film(self.data / path, motion, 101))

@@ -36,7 +36,7 @@ static double waves(double x, double y) {
 
 static void check(kg_cpu cpu, int width, int height, bool has_floats, kg_pixel_map map) {
     kg_resampling job = {plane_of(width, height, has_floats), plane_of(width, height, has_floats),
-                         has_floats, map, 1};
+                         has_floats, map, .reach = 1};
     for (int y = 0, i = 0; y < height; y++)
         for (int x = 0; x < width; x++, i++) {
             put(&job.source, has_floats, i, waves(x, y));
@@ -78,7 +78,7 @@ static void no_move_copies_exactly(void **state) {
     enum { WIDTH = 37, HEIGHT = 9 };
     kg_random random = {4};
     kg_resampling job = {plane_of(WIDTH, HEIGHT, true), plane_of(WIDTH, HEIGHT, true), true,
-                         KG_SAME_PLACE, 0};
+                         KG_SAME_PLACE, .reach = 0};
     for (int i = 0; i < WIDTH * HEIGHT; i++)
         put(&job.source, true, i, 1000 * kg_random_normal(&random));
     kg_resample(&job, &(kg_compute){.cpu = kg_cpu_choose(KG_CPU_BEST)});

@@ -21,6 +21,7 @@ struct kg_denoiser {
     double taps[2 * REACH + 1][POWERS]; // A bell with a deviation of two cells, times each power.
     column_sums *columns;               // With REACH empty ones on either side.
     float *u, *v;                       // As measured.
+    float *weights;
 };
 
 kg_denoiser *kg_denoiser_alloc(kg_arena *arena, const kg_field *like) {
@@ -33,7 +34,13 @@ kg_denoiser *kg_denoiser_alloc(kg_arena *arena, const kg_field *like) {
     self->columns = kg_arena_alloc(arena, like->columns + 2 * REACH, sizeof *self->columns);
     self->u = kg_arena_floats(arena, (size_t)like->columns * like->rows);
     self->v = kg_arena_floats(arena, (size_t)like->columns * like->rows);
+    self->weights = kg_arena_floats(arena, (size_t)like->columns * like->rows);
     return self;
+}
+
+// In pixels.
+static float noise_of(const kg_field *field, int cell) {
+    return field->mismatch[cell] / (2 * field->contrast[cell] + 1);
 }
 
 static void sum_columns(const kg_denoiser *self, const kg_field *field, int row) {
@@ -42,7 +49,7 @@ static void sum_columns(const kg_denoiser *self, const kg_field *field, int row)
         for (int x = 0; x < field->columns; x++) {
             const double *taps = self->taps[y - row + REACH];
             int cell = y * field->columns + x;
-            double u = self->u[cell], v = self->v[cell], sure = field->confidence[cell];
+            double u = self->u[cell], v = self->v[cell], sure = self->weights[cell];
             for (int power = 0; power < POWERS; power++)
                 columns[x].weight[power] += sure * taps[power];
             for (int power = 0; power < 3; power++) {
@@ -104,15 +111,20 @@ static kg_point fit_change(const window_sums *sums) {
 }
 
 void kg_denoise(kg_denoiser *denoiser, const kg_field *field) {
-    memcpy(denoiser->u, field->u, sizeof(float) * field->columns * field->rows);
-    memcpy(denoiser->v, field->v, sizeof(float) * field->columns * field->rows);
+    const float least_noise = 0.1f;
+    for (int cell = 0; cell < field->columns * field->rows; cell++) {
+        float noise = least_noise + noise_of(field, cell);
+        denoiser->u[cell] = field->u[cell];
+        denoiser->v[cell] = field->v[cell];
+        denoiser->weights[cell] = field->confidence[cell] * least_noise / (noise * noise);
+    }
     for (int row = 0, cell = 0; row < field->rows; row++) {
         sum_columns(denoiser, field, row);
         for (int column = 0; column < field->columns; column++, cell++) {
             window_sums sums = sum_window(denoiser, column, field->u[cell], field->v[cell]);
             kg_point change = fit_change(&sums);
-            float noise = field->mismatch[cell] / (2 * field->contrast[cell] + 1); // Pixels.
-            float share = kg_smaller(noise / (kg_length(change.x, change.y) + 1e-6f), 1);
+            float share =
+                kg_smaller(noise_of(field, cell) / (kg_length(change.x, change.y) + 1e-6f), 1);
             field->u[cell] += share * change.x;
             field->v[cell] += share * change.y;
         }

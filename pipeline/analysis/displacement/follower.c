@@ -60,7 +60,7 @@ kg_sighting kg_follower_start(kg_follower *follower, const kg_point_frame *frame
                               .velocity = follower->velocity,
                               .constancy = follower->constancy,
                               .steady = {place, follower->velocity}};
-    kg_subset_take(&follower->first, frame->subsets.luma, &follower->warp);
+    kg_subset_take(&follower->first, &frame->subsets, &follower->warp);
     follower->latest = follower->first;
     keep_likeness(follower, frame);
     return (kg_sighting){place, true, 1};
@@ -169,7 +169,7 @@ static void remember(kg_follower *follower, const kg_point_frame *frame,
         keep_likeness(follower, frame);
     bool has_changed = is_deformed || (is_own && match->misfit > SAME);
     if (has_changed || follower->constancy <= 0) // Or else has_deformed will not read it.
-        kg_subset_take(&follower->latest, frame->subsets.luma, &follower->warp);
+        kg_subset_take(&follower->latest, &frame->subsets, &follower->warp);
     if (is_own && is_distorted(&follower->warp)) {
         kg_follower_start(follower, frame, follower->warp.centre);
     } else if (has_changed) {

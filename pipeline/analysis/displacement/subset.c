@@ -1,15 +1,15 @@
 #include "pipeline/analysis/displacement/subset.h"
 
-#include "common/rank.h"
+#include "models/core/resample.h"
 #include "models/velocity/kernels.h"
 #include "pipeline/analysis/background/least_squares.h"
 
-#include <string.h>
+#include <float.h>
 
 enum {
     SPACING = 4,
     ACROSS = (KG_SUBSET - KG_PATCH) / SPACING + 1,
-    PATCHES = ACROSS * ACROSS / 2 + 1, // Every other one, like the black squares of a chessboard.
+    PATCHES = KG_SUBSET_PATCHES, // Every other one, like the black squares of a chessboard.
     MOST_ROUNDS = 8,
 };
 
@@ -17,115 +17,102 @@ enum {
 enum { U, V, U_ACROSS, V_ACROSS, U_DOWN, V_DOWN, UNKNOWNS };
 
 static const float MIDDLE = (KG_SUBSET - 1) / 2.0f;
-static const float SETTLED = 0.06f; // Pixels.
-static const float QUIET = 8;       // A variance that is too small to mean anything.
-static const float FITS = 0.35f;    // The misfit of a patch that shows the same content.
+static const float SETTLED = 0.06f, NEAR = 0.15f; // Pixels. A first step that is near is the last.
+static const float QUIET = 8;                     // A variance that is too small to mean anything.
+static const float FITS = 0.35f; // The misfit of a patch that shows the same content.
 static const float FITS_CLOSELY = 0.08f;
 // Precisions, against about 2000 from well textured patches: of the guess's place, and its shape.
 static const float GUESSED_PLACE = 8, GUESSED_SHAPE = 3000;
-
-// Keys's cubic, for the four pixels around a place.
-static void cubic_weights(float part, float weights[4]) {
-    float rest = 1 - part;
-    weights[0] = -0.5f * part * rest * rest;
-    weights[3] = -0.5f * rest * part * part;
-    weights[1] = rest + part * rest * (1 - 1.5f * part);
-    weights[2] = part + part * rest * (1 - 1.5f * rest);
-}
 
 static kg_point warped(const kg_warp *warp, float x, float y) {
     return (kg_point){warp->centre.x + x * warp->across.x + y * warp->down.x,
                       warp->centre.y + x * warp->across.y + y * warp->down.y};
 }
 
-// The plane's margin covers the pixels beyond its edge.
-void kg_subset_take(kg_subset *subset, const kg_plane *luma, const kg_warp *warp) {
-    for (int y = 0; y < KG_SUBSET; y++) {
-        float weights[2][4][KG_SUBSET];
-        int starts[KG_SUBSET];
-        for (int x = 0; x < KG_SUBSET; x++) {
-            kg_point at = warped(warp, (float)x - MIDDLE, (float)y - MIDDLE);
-            at.x = kg_clampf(at.x, 0, (float)luma->width - 1);
-            at.y = kg_clampf(at.y, 0, (float)luma->height - 1);
-            float across[4], down[4];
-            cubic_weights(at.x - (float)(int)at.x, across);
-            cubic_weights(at.y - (float)(int)at.y, down);
-            for (int i = 0; i < 4; i++) {
-                weights[0][i][x] = across[i];
-                weights[1][i][x] = down[i];
-            }
-            starts[x] = ((int)at.y - 1) * (int)luma->stride + (int)at.x - 1;
-        }
-        float *values = memset(subset->values[y], 0, sizeof subset->values[y]);
-        for (int row = 0; row < 4; row++) {
-            uint8_t fours[KG_SUBSET][4];
-            for (int x = 0; x < KG_SUBSET; x++)
-                memcpy(fours[x], kg_plane_row(luma, row) + starts[x], 4);
-            for (int x = 0; x < KG_SUBSET; x++)
-                values[x] +=
-                    weights[1][row][x] *
-                    (weights[0][0][x] * (float)fours[x][0] + weights[0][1][x] * (float)fours[x][1] +
-                     weights[0][2][x] * (float)fours[x][2] + weights[0][3][x] * (float)fours[x][3]);
-        }
-    }
+// Resampling reads the source's whole width, so it is given only the columns that it needs.
+static void sample(float values[KG_SUBSET][KG_SUBSET], const kg_subset_frame *frame,
+                   const kg_warp *warp) {
+    const kg_plane *luma = frame->luma;
+    float reach = MIDDLE * (fabsf(warp->across.x) + fabsf(warp->down.x)) + 2;
+    int left = (int)kg_clampf(warp->centre.x - reach, 0, (float)luma->width - 1);
+    int right = (int)kg_clampf(warp->centre.x + reach + 1, 0, (float)luma->width - 1);
+    left = kg_max(kg_min(left, right - KG_SUBSET), 0);
+    right = kg_min(kg_max(right, KG_SUBSET), luma->width - 1);
+    kg_point first = warped(warp, -MIDDLE, -MIDDLE);
+    kg_resampling job = {{(uint8_t *)values, sizeof *values, KG_SUBSET, KG_SUBSET},
+                         {luma->pixels + left, luma->stride, right + 1 - left, luma->height},
+                         .gives_floats = true,
+                         .map = {warp->across.x, warp->down.x, first.x - (float)left,
+                                 warp->across.y, warp->down.y, first.y},
+                         .reach = FLT_MAX};
+    kg_resample(&job, &(kg_compute){.cpu = frame->cpu});
 }
 
-typedef struct {
-    float values[KG_PATCH_AREA]; // Less their mean.
-    float mean, variance;
-} patch;
-
-static void cut_patches(const kg_subset *subset, patch patches[PATCHES]) {
+void kg_subset_take(kg_subset *subset, const kg_subset_frame *frame, const kg_warp *warp) {
+    float square[KG_SUBSET][KG_SUBSET] = {{0}};
+    sample(square, frame, warp);
     for (int i = 0; i < PATCHES; i++) {
         int top = 2 * i / ACROSS * SPACING, left = 2 * i % ACROSS * SPACING;
-        float *values = patches[i].values, sum = 0, squares = 0;
+        float *values = subset->patches[i].values, sums[KG_PATCH] = {0}, sum = 0, squares = 0;
         for (int y = 0; y < KG_PATCH; y++)
-            memcpy(values + y * KG_PATCH, &subset->values[top + y][left], sizeof(float) * KG_PATCH);
-#pragma omp simd reduction(+ : sum)
-        for (int k = 0; k < KG_PATCH_AREA; k++)
-            sum += values[k];
+            for (int x = 0; x < KG_PATCH; x++)
+                sums[x] += square[top + y][left + x];
+        for (int x = 0; x < KG_PATCH; x++)
+            sum += sums[x];
+        for (int y = 0; y < KG_PATCH; y++)
+            for (int x = 0; x < KG_PATCH; x++)
+                values[y * KG_PATCH + x] = square[top + y][left + x] - sum / KG_PATCH_AREA;
 #pragma omp simd reduction(+ : squares)
-        for (int k = 0; k < KG_PATCH_AREA; k++) {
-            values[k] -= sum / KG_PATCH_AREA;
+        for (int k = 0; k < KG_PATCH_AREA; k++)
             squares += values[k] * values[k];
-        }
-        patches[i].mean = sum / KG_PATCH_AREA;
-        patches[i].variance = squares / KG_PATCH_AREA;
+        subset->patches[i].mean = sum / KG_PATCH_AREA;
+        subset->patches[i].variance = squares / KG_PATCH_AREA;
     }
 }
 
 // Faint patches are amplified, so that rounding them to bytes loses nothing.
-static void round_patch(const patch *from, float gain, uint8_t *restrict to) {
-    for (int k = 0; k < KG_PATCH_AREA; k++)
-        to[k] = (uint8_t)(int)kg_clampf(128.5f + gain * from->values[k], 0, 255);
+static void round_patch(const kg_subset_patch *from, float gain, uint8_t *restrict to) {
+    for (int k = 0; k < KG_PATCH_AREA; k++) {
+        int16_t level = (int16_t)(int)(128.5f + gain * from->values[k]); // Quicker to clamp.
+        to[k] = (uint8_t)(level < 0 ? 0 : level > 255 ? 255 : level);
+    }
 }
 
 // The subset's patches beside those that the frame shows under a warp.
 typedef struct {
-    patch known[PATCHES], seen[PATCHES];
+    const kg_subset_patch *known, *seen;
     float gain, offset; // The light's change: known is about gain * seen + offset.
     float misfits[PATCHES];
 } comparison;
+
+// By counting, which has no branch to guess wrongly.
+static float median_of(const float values[PATCHES]) {
+    int below[PATCHES] = {0};
+    for (int k = 0; k < PATCHES; k++)
+        for (int i = 0; i < PATCHES; i++)
+            below[i] += values[k] < values[i];
+    float median = -INFINITY;
+    for (int i = 0; i < PATCHES; i++)
+        median = kg_larger(below[i] <= PATCHES / 2 ? values[i] : -INFINITY, median);
+    return median;
+}
 
 static void find_light(comparison *both, float noise) {
     float values[PATCHES];
     for (int i = 0; i < PATCHES; i++)
         values[i] = (both->known[i].variance + noise + 1) / (both->seen[i].variance + noise + 1);
-    both->gain = kg_clampf(sqrtf(kg_select_rank(values, PATCHES, PATCHES / 2)), 0.5f, 2);
+    both->gain = kg_clampf(sqrtf(median_of(values)), 0.5f, 2);
     for (int i = 0; i < PATCHES; i++)
         values[i] = both->known[i].mean - both->gain * both->seen[i].mean;
-    both->offset = kg_select_rank(values, PATCHES, PATCHES / 2);
+    both->offset = median_of(values);
 }
 
 static float energy_of(const comparison *both, int i) {
     return both->known[i].variance + both->gain * both->gain * both->seen[i].variance + QUIET;
 }
 
-static void compare(comparison *both, const kg_subset_frame *frame, const kg_warp *warp) {
-    kg_subset seen;
-    kg_subset_take(&seen, frame->luma, warp);
-    cut_patches(&seen, both->seen);
-    find_light(both, frame->noise);
+static void compare(comparison *both, float noise) {
+    find_light(both, noise);
     for (int i = 0; i < PATCHES; i++) {
         const float *known = both->known[i].values, *shown = both->seen[i].values;
         float squares = 0, gain = both->gain;
@@ -161,22 +148,30 @@ static kg_point offset_of(int patch_index) {
     return (kg_point){(float)(column * SPACING), (float)(row * SPACING)};
 }
 
-// Each of a posterior's two axes is one equation, weighted by its precision.
-static void add_patch(kg_equations *equations, kg_point at, const kg_shift_moments *shift,
-                      float weight) {
-    const float least_variance = 0.03f, prior_precision = 1; // The model's, with no evidence.
-    float half_gap = (shift->uu - shift->vv) / 2, radius = kg_length(half_gap, shift->uv);
-    kg_point axis = half_gap > 0 ? (kg_point){radius + half_gap, shift->uv}
-                                 : (kg_point){shift->uv, radius - half_gap + 1e-9f};
-    weight /= axis.x * axis.x + axis.y * axis.y;
-    for (int sign = 1; sign >= -1; sign -= 2) {
-        float variance = kg_larger((shift->uu + shift->vv) / 2 + (float)sign * radius, 0);
-        float precision = kg_larger(1 / (variance + least_variance) - prior_precision, 0);
-        const float terms[UNKNOWNS] = {axis.x,        axis.y,        axis.x * at.x,
-                                       axis.y * at.x, axis.x * at.y, axis.y * at.y};
-        kg_equations_add(equations, terms, axis.x * shift->u + axis.y * shift->v,
-                         weight * precision);
-        axis = (kg_point){-axis.y, axis.x};
+// Along one axis of a posterior. What the model says with no evidence is taken off.
+static float precision_of(float variance) {
+    const float least_variance = 0.03f, prior_precision = 1;
+    return kg_larger(1 / (kg_larger(variance, 0) + least_variance) - prior_precision, 0);
+}
+
+// A patch's shift is the unknowns times 1, x and y. So its normal equations are its precision, a
+// 2x2 matrix, times each product of those.
+static void add_patch(float rows[UNKNOWNS][UNKNOWNS + 2], kg_point at,
+                      const kg_shift_moments *shift, float weight) {
+    float half_gap = (shift->uu - shift->vv) / 2, middle = (shift->uu + shift->vv) / 2;
+    float radius = kg_length(half_gap, shift->uv) + 1e-9f;
+    float weaker = precision_of(middle + radius), stronger = precision_of(middle - radius);
+    float mean = weight * (stronger + weaker) / 2, lean = weight * (stronger - weaker) / 2 / radius;
+    const float precision[2][2] = {{mean - lean * half_gap, -lean * shift->uv},
+                                   {-lean * shift->uv, mean + lean * half_gap}};
+    const float place[] = {1, at.x, at.y};
+    for (int row = 0; row < UNKNOWNS; row++) {
+        float u = place[row / 2] * precision[row % 2][0],
+              v = place[row / 2] * precision[row % 2][1];
+        const float of_u[UNKNOWNS + 2] = {1, 0, at.x, 0, at.y, 0, shift->u},
+                                    of_v[UNKNOWNS + 2] = {0, 1, 0, at.x, 0, at.y, shift->v};
+        for (int k = 0; k < UNKNOWNS + 2; k++)
+            rows[row][k] += u * of_u[k] + v * of_v[k];
     }
 }
 
@@ -193,10 +188,9 @@ static void add_guess(kg_equations *equations, const kg_warp *warp, const kg_war
                              unwarped(warp, warp->across, guess->across),
                              unwarped(warp, warp->down, guess->down)};
     for (int i = 0; i < UNKNOWNS; i++) {
-        float terms[UNKNOWNS] = {0};
-        terms[i] = 1;
-        kg_equations_add(equations, terms, i % 2 ? back[i / 2].y : back[i / 2].x,
-                         i < U_ACROSS ? GUESSED_PLACE : GUESSED_SHAPE);
+        float precision = i < U_ACROSS ? GUESSED_PLACE : GUESSED_SHAPE;
+        equations->rows[i][i] += precision;
+        equations->rows[i][UNKNOWNS] += precision * (i % 2 ? back[i / 2].y : back[i / 2].x);
     }
 }
 
@@ -216,7 +210,7 @@ static float weight_of(const comparison *both, int i) {
 
 static float weaker_precision(const kg_equations *equations) {
     double uu = equations->rows[U][U], uv = equations->rows[U][V], vv = equations->rows[V][V];
-    return (float)((uu + vv) / 2 - hypot((uu - vv) / 2, uv));
+    return (float)((uu + vv) / 2 - sqrt((uu - vv) * (uu - vv) / 4 + uv * uv));
 }
 
 // Gives about how far the step moves the middle patch's edge.
@@ -225,13 +219,17 @@ static float take_step(kg_subset_match *match, const comparison *both, const kg_
     kg_shift_moments shifts[PATCHES];
     classify(both, frame, shifts);
     kg_warp *warp = &match->warp;
-    kg_equations equations = {.unknowns = UNKNOWNS};
+    float rows[UNKNOWNS][UNKNOWNS + 2] = {{0}}; // With the right side, and padded for speed.
     for (int i = 0; i < PATCHES; i++) {
         kg_point at = offset_of(i);
         float length = kg_length(shifts[i].u, shifts[i].v);
         if (is_inside(frame->luma, warped(warp, at.x, at.y)))
-            add_patch(&equations, at, &shifts[i], weight_of(both, i) / (1 + 4 * length));
+            add_patch(rows, at, &shifts[i], weight_of(both, i) / (1 + 4 * length));
     }
+    kg_equations equations = {.unknowns = UNKNOWNS};
+    for (int row = 0; row < UNKNOWNS; row++)
+        for (int k = 0; k <= UNKNOWNS; k++)
+            equations.rows[row][k] = rows[row][k];
     float precision = kg_larger(weaker_precision(&equations), 0);
     match->certainty = precision / (precision + GUESSED_PLACE);
     add_guess(&equations, warp, guess);
@@ -247,12 +245,13 @@ static float take_step(kg_subset_match *match, const comparison *both, const kg_
 
 kg_subset_match kg_subset_align(const kg_subset *subset, const kg_subset_frame *frame,
                                 kg_warp guess) {
-    comparison both;
+    kg_subset seen;
+    comparison both = {.known = subset->patches, .seen = seen.patches};
     kg_subset_match match = {.warp = guess};
-    cut_patches(subset, both.known);
     float step = INFINITY;
-    for (int round = 0; round < MOST_ROUNDS && step > SETTLED; round++) {
-        compare(&both, frame, &match.warp);
+    for (int round = 0; round < MOST_ROUNDS && step > (round == 1 ? NEAR : SETTLED); round++) {
+        kg_subset_take(&seen, frame, &match.warp);
+        compare(&both, frame->noise);
         step = take_step(&match, &both, frame, &guess);
     }
     match.misfit = misfit_of(&both, PATCHES / 2, frame->noise);

@@ -8,10 +8,15 @@
 #include "models/velocity/model.h"
 #include "pipeline/analysis/geometry.h"
 
-enum { KG_SUBSET = 24 };
+enum { KG_SUBSET = 24, KG_SUBSET_PATCHES = 13 };
 
 typedef struct {
-    float values[KG_SUBSET][KG_SUBSET];
+    float values[KG_PATCH_AREA]; // Less their mean.
+    float mean, variance;
+} kg_subset_patch;
+
+typedef struct {
+    kg_subset_patch patches[KG_SUBSET_PATCHES];
 } kg_subset;
 
 // Puts the subset's (x, y), from its middle, at centre + x * across + y * down.
@@ -39,7 +44,7 @@ static inline kg_warp kg_warp_at(kg_point centre) {
     return (kg_warp){centre, {1, 0}, {0, 1}};
 }
 
-void kg_subset_take(kg_subset *subset, const kg_plane *luma, const kg_warp *warp);
+void kg_subset_take(kg_subset *subset, const kg_subset_frame *frame, const kg_warp *warp);
 // `guess` must be right to about two pixels. It holds in any direction that the pixels leave open.
 kg_subset_match kg_subset_align(const kg_subset *subset, const kg_subset_frame *frame,
                                 kg_warp guess);

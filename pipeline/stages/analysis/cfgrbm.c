@@ -138,9 +138,10 @@ static kg_status open_cfgrbm(kg_stage *stage) {
     stage->info = setup;
     const kg_comparison *comparison = &stage->source->comparison;
     if (kg_has_reference(comparison))
-        self->reference = kg_reference_alloc(stage->arena, stage->width, stage->height);
+        self->reference =
+            kg_reference_alloc(stage->arena, stage->width, stage->height, stage->compute);
     if (comparison->luma.pixels && !stage->arena->failed)
-        kg_reference_set(&self->reference, &comparison->luma, comparison->time, &stage->compute);
+        kg_reference_set(&self->reference, &comparison->luma, comparison->time);
     return KG_OK;
 }
 
@@ -190,7 +191,7 @@ static kg_status measure_displacement(kg_stage *stage, const kg_pyramid *now) {
         return kg_fail(stage->log, KG_INVALID,
                        "the reference, frame %d, is not among the frames that are read", wanted);
     if (!reference->is_set && frame->number >= wanted) // A live input may have dropped it.
-        kg_reference_set(reference, now->levels, frame->time, &stage->compute);
+        kg_reference_set(reference, now->levels, frame->time);
     else if (reference->is_set)
         kg_reference_follow(reference, &product->motion);
     product->displacement.transition =

@@ -110,7 +110,8 @@ static void move_page(void *context, const kg_plane *target, const kg_plane *sou
     const kg_stage *stage = context;
     const stabilised *self = stage->state;
     float reach = self->lock ? 0.5f : kg_steadying_reach(&self->steadying.lens);
-    kg_resample(&(kg_resampling){*target, *source, true, self->view, reach}, &stage->compute);
+    kg_resample(&(kg_resampling){*target, *source, true, self->view, .reach = reach},
+                &stage->compute);
 }
 
 static kg_status start_stabilised(kg_stage *stage) {
@@ -144,7 +145,7 @@ static kg_status show(const kg_stage *stage, const kg_frame *frame, kg_pixel_map
                      map = kg_pixel_map_then(&to_frame, &view);
         kg_resampling job = {inset(*target, x, y), inset(*source, x, y), false,
                              kg_pixel_map_then(&map, &to_plane),
-                             self->lock ? 0.5f : KG_LARGEST_SIDE};
+                             .reach = self->lock ? 0.5f : KG_LARGEST_SIDE};
         kg_resample(&job, &stage->compute);
     }
     self->picture.full_range = frame->picture.full_range;
