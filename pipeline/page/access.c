@@ -1,10 +1,12 @@
 #include "pipeline/page/access.h"
 
+#include "common/fnv.h"
 #include "config/text.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
 #include <libavutil/avstring.h>
+#include <math.h>
 #include <netdb.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -102,7 +104,7 @@ static kg_status read_password(kg_access *access, const char *path, const kg_log
 
 kg_status kg_access_read(kg_access *access, const kg_access_settings *settings, kg_arena *arena,
                          const kg_logger *log) {
-    *access = (kg_access){.hosts = ""};
+    *access = (kg_access){.hosts = "", .lock = PTHREAD_MUTEX_INITIALIZER};
     kg_status status = read_address(access, settings, log);
     if (!status && settings->password_file)
         status = read_password(access, settings->password_file, log);
@@ -162,14 +164,43 @@ bool kg_access_allows_host(const kg_access *access, const char *header) {
 }
 
 // Every byte is compared, so the time taken does not tell how many were right.
-bool kg_access_allows_password(const kg_access *access, const char *given) {
-    if (!*access->password)
-        return true;
+static bool is_password(const kg_access *access, const char *given) {
     char padded[KG_PASSWORD_SIZE] = "";
-    if (!given || av_strlcpy(padded, given, sizeof padded) >= sizeof padded)
+    if (av_strlcpy(padded, given, sizeof padded) >= sizeof padded)
         return false;
     volatile int differences = 0;
     for (size_t i = 0; i < sizeof padded; i++)
         differences |= padded[i] ^ access->password[i];
     return !differences;
+}
+
+// One machine may have every IPv6 address of a network, which is the first half.
+static int guesser_of(const struct sockaddr *client) {
+    const struct in6_addr *v6 = &((const struct sockaddr_in6 *)client)->sin6_addr;
+    uint64_t hash =
+        client->sa_family == AF_INET6
+            ? kg_fnv_bytes(KG_FNV_EMPTY, v6, sizeof *v6 / (IN6_IS_ADDR_V4MAPPED(v6) ? 1 : 2))
+            : kg_fnv_bytes(KG_FNV_EMPTY, &((const struct sockaddr_in *)client)->sin_addr,
+                           sizeof(struct in_addr));
+    return (int)(hash % KG_GUESSERS);
+}
+
+kg_admission kg_access_admit(kg_access *access, const struct sockaddr *client, const char *given,
+                             double now) {
+    const double guesses_at_once = 10, seconds_a_guess = 6;
+    if (!*access->password || !given)
+        return *access->password ? KG_NOT_ADMITTED : KG_ADMITTED;
+    uint64_t guess = kg_fnv_text(KG_FNV_EMPTY, given);
+    int from = guesser_of(client);
+    pthread_mutex_lock(&access->lock);
+    double owed = fmax(access->guessers[from].forgiven - now, 0);
+    kg_admission admission = owed > (guesses_at_once - 1) * seconds_a_guess ? KG_TOO_MANY_GUESSES
+                             : is_password(access, given)                   ? KG_ADMITTED
+                                                                            : KG_NOT_ADMITTED;
+    if (admission == KG_NOT_ADMITTED && guess != access->guessers[from].latest) {
+        access->guessers[from].forgiven = now + owed + seconds_a_guess;
+        access->guessers[from].latest = guess;
+    }
+    pthread_mutex_unlock(&access->lock);
+    return admission;
 }

@@ -4,8 +4,9 @@
 #include "config/option.h"
 
 #include <netinet/in.h>
+#include <pthread.h>
 
-enum { KG_PASSWORD_SIZE = 256 };
+enum { KG_PASSWORD_SIZE = 256, KG_GUESSERS = 256 };
 
 typedef struct {
     const char *address, *password_file;
@@ -22,7 +23,16 @@ typedef struct {
     bool is_loopback;
     char password[KG_PASSWORD_SIZE]; // Empty if none is needed.
     const char *hosts;               // Further names for the Host header, with commas.
+    // By a hash of the client's address, so that a guesser hardly ever locks another out.
+    pthread_mutex_t lock;
+    struct {
+        double forgiven; // When all its wrong guesses will be.
+        uint64_t
+            latest; // A hash of the last. A browser repeats an old password, which is no guess.
+    } guessers[KG_GUESSERS];
 } kg_access;
+
+typedef enum { KG_ADMITTED, KG_NOT_ADMITTED, KG_TOO_MANY_GUESSES } kg_admission;
 
 // Refuses an address that cannot be read, or that is not loopback and has no password. Opens
 // nothing.
@@ -36,5 +46,6 @@ kg_status kg_access_listen(const kg_access *access, int *listener, const kg_logg
 // A web site can point a name of its own at this machine, and then read what is served under that
 // name. So a Host header must be a name that no stranger controls. Null is refused.
 bool kg_access_allows_host(const kg_access *access, const char *header);
-// `given` may be null.
-bool kg_access_allows_password(const kg_access *access, const char *given);
+// `given` may be null, and `now` is in seconds. Thread-safe.
+kg_admission kg_access_admit(kg_access *access, const struct sockaddr *client, const char *given,
+                             double now);

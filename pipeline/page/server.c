@@ -189,12 +189,14 @@ static kg_replied answer_post(const server *self, kg_connection *connection, con
 
 // ---- Who may have it ----
 
-static bool knows_password(const server *self, kg_connection *connection) {
+static kg_admission check_password(server *self, kg_connection *connection) {
     char *password = NULL, *user = MHD_basic_auth_get_username_password(connection, &password);
-    bool is_right = kg_access_allows_password(&self->access, password);
+    const struct sockaddr *client =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
+    kg_admission admission = kg_access_admit(&self->access, client, password, kg_seconds());
     MHD_free(user);
     MHD_free(password);
-    return is_right;
+    return admission;
 }
 
 // Another site can make a browser send a form here, but never JSON.
@@ -210,13 +212,17 @@ static bool is_from_other_site(kg_connection *connection, const char *url) {
 }
 
 // Refuses the request, or makes room for its body.
-static kg_replied admit(const server *self, kg_connection *connection, const char *url,
+static kg_replied admit(server *self, kg_connection *connection, const char *url,
                         const char *method, void **state) {
     if (!kg_access_allows_host(&self->access, header_of(connection, MHD_HTTP_HEADER_HOST)))
         return kg_reply_text(connection, MHD_HTTP_FORBIDDEN,
                              "This page does not go by that name. Use its address, or list the "
                              "name in the option page.hosts.\n");
-    if (!knows_password(self, connection))
+    kg_admission admission = check_password(self, connection);
+    if (admission == KG_TOO_MANY_GUESSES)
+        return kg_reply_text(connection, MHD_HTTP_TOO_MANY_REQUESTS,
+                             "Too many wrong passwords. Try again in a few seconds.\n");
+    if (admission != KG_ADMITTED)
         return kg_reply_ask_password(connection);
     bool is_post = !strcmp(method, MHD_HTTP_METHOD_POST);
     if (is_from_other_site(connection, url) || (is_post && !is_json(connection)))

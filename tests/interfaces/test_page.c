@@ -63,6 +63,27 @@ static json_t *watch_to_end(void) {
     return NULL;
 }
 
+static void guessing_the_password_is_slowed(void **state) {
+    (void)state;
+    write_file("password", "hunter2");
+    kg_arena arena = {0};
+    kg_access access;
+    kg_access_settings settings = {"80", .password_file = "password"};
+    assert_int_equal(kg_access_read(&access, &settings, &arena, &test_log), KG_OK);
+    struct sockaddr_in clients[] = {{AF_INET, .sin_addr = {1}}, {AF_INET, .sin_addr = {2}}};
+    const struct sockaddr *guesser = (void *)&clients[0], *owner = (void *)&clients[1];
+    for (int i = 0; i < 20; i++) {
+        assert_int_equal(kg_access_admit(&access, guesser, text_of("%d", i), 100),
+                         i < 10 ? KG_NOT_ADMITTED : KG_TOO_MANY_GUESSES);
+        assert_int_equal(kg_access_admit(&access, owner, i % 2 ? "old" : NULL, 100),
+                         KG_NOT_ADMITTED);
+    }
+    assert_int_equal(kg_access_admit(&access, owner, "hunter2", 100), KG_ADMITTED);
+    assert_int_equal(kg_access_admit(&access, guesser, "hunter2", 105), KG_TOO_MANY_GUESSES);
+    assert_int_equal(kg_access_admit(&access, guesser, "hunter2", 106), KG_ADMITTED);
+    kg_arena_free(&arena);
+}
+
 static void other_addresses_need_a_password(void **state) {
     (void)state;
     // `config` makes the same checks, and cannot listen even if they were missing.
@@ -404,6 +425,7 @@ static void cameras_share_a_page_and_keep_their_secrets(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(guessing_the_password_is_slowed),
         SERVER_TEST(other_addresses_need_a_password),
         cmocka_unit_test(only_its_own_names_are_hosts),
         BACKGROUND_TEST(every_request_is_guarded),
