@@ -108,7 +108,8 @@ typedef struct {
     bool live;           // Frames that the pipeline has no room for are dropped.
     kg_units units;
     kg_comparison comparison;
-    const void *media; // For the video stage: sound and tags. The source's header has its type.
+    bool is_rate_assumed; // Frames are pushed, and no rate was given.
+    const void *media;    // For the video stage: sound and tags. The source's header has its type.
 } kg_source_info;
 
 typedef struct {

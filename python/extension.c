@@ -223,6 +223,17 @@ static PyObject *new_pipeline(PyObject *edits, handle **self, kg_pipeline **pipe
     return capsule;
 }
 
+static PyObject *check_edits(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    PyObject *edits;
+    if (!PyArg_ParseTuple(arguments, "O!", &PyList_Type, &edits))
+        return NULL;
+    handle *self;
+    kg_pipeline *pipeline;
+    PyObject *capsule = new_pipeline(edits, &self, &pipeline);
+    kg_pipeline_close(&pipeline);
+    return capsule;
+}
+
 static PyObject *flags(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(arguments)) {
     PyObject *takes_value = PyDict_New();
     for (int i = 0; takes_value && kg_flag_at(i); i++)
@@ -321,19 +332,13 @@ static PyObject *pull(PyObject *Py_UNUSED(module), PyObject *arguments) {
 
 #define FUNCTION(name)                                                                             \
     { #name, name, METH_VARARGS, NULL }
-static PyMethodDef functions[] = {FUNCTION(take_warnings),
-                                  FUNCTION(stop),
-                                  FUNCTION(close_handle),
-                                  FUNCTION(open_estimator),
-                                  FUNCTION(flow),
-                                  FUNCTION(colour_flow),
-                                  FUNCTION(flags),
-                                  FUNCTION(open_analyser),
-                                  FUNCTION(push),
-                                  FUNCTION(finish),
-                                  FUNCTION(open_puller),
-                                  FUNCTION(pull),
-                                  {0}};
+static PyMethodDef functions[] = {FUNCTION(take_warnings), FUNCTION(stop),
+                                  FUNCTION(close_handle),  FUNCTION(open_estimator),
+                                  FUNCTION(flow),          FUNCTION(colour_flow),
+                                  FUNCTION(check_edits),   FUNCTION(flags),
+                                  FUNCTION(open_analyser), FUNCTION(push),
+                                  FUNCTION(finish),        FUNCTION(open_puller),
+                                  FUNCTION(pull),          {0}};
 
 #define CONSTANT(name)                                                                             \
     { #name, KG_##name }

@@ -17,7 +17,7 @@ struct kg_analyser {
     kg_intake *intake;
     kg_source_settings settings;
     const kg_image *image; // Null ends the stream.
-    bool finished;
+    bool finished, has_rate;
     kg_status status;
     kg_results results;
 };
@@ -28,7 +28,9 @@ static kg_pixels pixels_of(const kg_image *image) {
 
 static kg_status open_source(kg_stage *stage) {
     const kg_analyser *self = stage->state;
-    return kg_source_describe(stage, kg_intake_info(self->intake), &self->settings);
+    kg_status status = kg_source_describe(stage, kg_intake_info(self->intake), &self->settings);
+    stage->source->is_rate_assumed = !self->has_rate;
+    return status;
 }
 
 static void make_frame(kg_stage *stage, void *product) {
@@ -63,6 +65,7 @@ static kg_status open_intake(kg_analyser *self, const kg_analyser_settings *give
         .rate = given->rate != 0 ? given->rate : 25,
         .pixel_aspect = given->pixel_aspect != 0 ? given->pixel_aspect : 1,
         .ticks_per_second = given->ticks_per_second ? given->ticks_per_second : 1000000};
+    self->has_rate = given->rate != 0;
     return kg_intake_open(&self->intake, &settings, &self->run.pipeline->log);
 }
 

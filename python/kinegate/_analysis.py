@@ -15,8 +15,8 @@ from ._frame import Event, Frame, events_of, frame_of
 from ._images import describe, pixels_of
 from ._settings import Path, Shapes, bits_of, edits_of, parts_of
 
-TICKS_PER_SECOND = 1_000_000
-LATEST_TIME = 1e12
+USUAL_RATE, HIGH_RATE = 25, 100  # Above the second, times are kept to the nanosecond.
+MOST_TICKS = 1e18
 SECONDS_BETWEEN_SIGNALS = 0.05  # Python handles Ctrl-C only between calls.
 
 
@@ -193,7 +193,7 @@ class Analyser(Session):
     """Analyses frames of your own, one at a time. The first frame fixes their size and type.
 
     It takes the arguments of `analyse`, and:
-        rate: Frames a second, for frames that are pushed with no time.
+        rate: Frames a second. Frames that are pushed with no time go by it, or else by 25.
         bgr: Colour is in OpenCV's order, and not RGB. Pictures in the results are always RGB.
     """
 
@@ -208,31 +208,34 @@ class Analyser(Session):
         settings: Mapping[str, object] | None = None,
         threads: int = 1,
         overwrite: bool = False,
-        rate: float = 25,
+        rate: float | None = None,
         bgr: bool = False,
         **options: object,
     ) -> None:
         super().__init__()
-        if not rate > 0:
+        if rate is not None and not rate > 0:
             raise ValueError(f"rate is a positive number of frames a second, not {rate}")
         options |= {"zones": zones, "lines": lines}
         self._parts = parts_of(give, options)
-        self._arguments = (
-            edits_of(pipeline, preset, settings, options),
-            bits_of(self._parts),
-            threads,
-            overwrite,
-        )
-        self._rate, self._bgr = rate, bgr
-        self._time = 0.0
+        edits = edits_of(pipeline, preset, settings, options)
+        try:
+            _kinegate.check_edits(edits)
+        except _kinegate.Failure as failure:
+            raise exception_for(failure) from None
+        self._arguments = edits, bits_of(self._parts), threads, overwrite
+        self._rate, self._bgr = rate or 0, bgr
+        self._ticks_per_second = 10**9 if self._rate > HIGH_RATE else 10**6
+        self._origin = self._time = 0.0
 
     def _timestamp(self, time: float | None) -> int:
         if time is None:
-            time = self._time + 1 / self._rate if self._handle else 0
-        if not abs(time) < LATEST_TIME:
+            time = self._time + 1 / (self._rate or USUAL_RATE) if self._handle else 0
+        origin = self._origin if self._handle else float(time)
+        ticks = (float(time) - origin) * self._ticks_per_second
+        if not abs(ticks) < MOST_TICKS:
             raise ValueError(f"time is a number of seconds, not {time}")
-        self._time = float(time)
-        return round(self._time * TICKS_PER_SECOND)
+        self._origin, self._time = origin, float(time)
+        return round(ticks)
 
     def push(self, image: ArrayLike, time: float | None = None, *, restart: bool = False) -> Frame:
         """Analyses one frame, and gives its results at once.
@@ -258,7 +261,12 @@ class Analyser(Session):
             try:
                 handle = self._handle or self._adopt(
                     _kinegate.open_analyser(
-                        *self._arguments, height, width, pixel_format, self._rate, TICKS_PER_SECOND
+                        *self._arguments,
+                        height,
+                        width,
+                        pixel_format,
+                        self._rate,
+                        self._ticks_per_second,
                     )
                 )
                 self._kind: str = describe(pixels)

@@ -26,25 +26,32 @@ def text_of(value: object) -> str:
     return str(value).lower() if isinstance(value, bool | np.bool_) else str(value)
 
 
+def how_to_get(keyword: str) -> str:
+    return f"; to get it in each frame, use give=[{keyword!r}]" if keyword in PARTS else ""
+
+
 def flag_edits(keyword: str, value: object) -> Iterator[tuple[str, str]]:
     flag = keyword.replace("_", "-")
     if not isinstance(value, str | os.PathLike):  # `points` can name a file for them too.
         flag = PLURALS.get(keyword, flag)
     if flag not in FLAGS:
+        if keyword in PARTS:
+            raise TypeError(f"unknown option {keyword!r}{how_to_get(keyword)}")
         near = difflib.get_close_matches(flag, [*FLAGS, *PLURALS, "preset", "give", "threads"], 1)
         hint = f"; did you mean {near[0].replace('-', '_')!r}?" if near else ""
         raise TypeError(f"unknown option {keyword!r}{hint}")
     if value is None:
         return
+    if keyword == "points" and isinstance(value, np.ndarray | list | tuple):
+        value = dict(enumerate(value))
     if isinstance(value, Mapping):
         yield from ((flag, f"{text_of(name)}={text_of(shape)}") for name, shape in value.items())
-    elif flag in PLURALS.values() and not isinstance(value, str):
+    elif flag in (*PLURALS.values(), "ignore") and not isinstance(value, str):
         raise TypeError(f"{keyword} takes a dict of names and coordinates")
     elif not FLAGS[flag]:
         yield from [(flag, "")] if value else []
     elif isinstance(value, bool):  # An output's option would write a file called "true".
-        hint = f"; to get it in each frame, use give=[{keyword!r}]" if keyword in PARTS else ""
-        raise TypeError(f"{keyword} takes a value, not {value}{hint}")
+        raise TypeError(f"{keyword} takes a value, not {value}{how_to_get(keyword)}")
     else:
         yield flag, text_of(value)
 

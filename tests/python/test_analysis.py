@@ -172,6 +172,13 @@ class Analysis(Case):
         self.assertTrue(np.isnan(frames[3].vectors[..., 0]).all())
         assert_array_equal([frame.vectors for frame in frames], np.load("v.npy"))
 
+    def test_a_fast_camera_keeps_its_intervals(self):
+        for step, rate in (1e-3, None), (1.5e-6, 1 / 1.5e-6):
+            with kinegate.Analyser(rate=rate, points=np.array([[48, 32]])) as analyser:
+                frames = [analyser.push(image, 5 + i * step) for i, image in enumerate(pan(4))]
+            np.testing.assert_allclose([frame.interval for frame in frames[1:]], step, rtol=1e-3)
+            self.assertAlmostEqual(frames[3].points["0"].x, 54, delta=0.05)
+
     def test_a_folder_with_a_bad_image_is_incomplete(self):
         Path("shots").mkdir()
         for number, image in enumerate(pan(4)):
@@ -213,9 +220,12 @@ class Analysis(Case):
             (TypeError, "Analyser", pan(2), {}),
             (TypeError, "did you mean 'capture_rate'", clip, {"capturerate": 100}),
             (TypeError, r"give=\['flow'\]", clip, {"flow": True}),
+            (TypeError, r"give=\['objects'\]", clip, {"objects": True}),
         ]:
             with self.subTest(cause), self.assertRaisesRegex(error, cause):
                 kinegate.analyse(source, **options)
+        with self.assertRaisesRegex(ValueError, "'medium'"):
+            kinegate.Analyser(preset="medium")
         with self.assertRaisesRegex(AttributeError, r"give=\['flow'\]"):
             _ = next(kinegate.analyse(clip)).flow
 

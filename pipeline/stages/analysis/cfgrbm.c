@@ -250,6 +250,8 @@ static void measure_step(kg_stage *stage, const kg_pyramid *now) {
     bool follows =
         self->previous && !frame->restart && (!pairs || self->previous_number == frame->number - 1);
     measure_unless_idle(stage, now, follows && !pairs ? &self->previous->pyramid : NULL);
+    if (stage->source->is_rate_assumed && frame->number == 1) // Or fast frames would seem a burst.
+        self->pacing.nominal = frame->time;
     kg_pacing_add(&self->pacing, motion, &self->history, frame->number, frame->time);
     if (follows && pairs)
         measure_pair(stage, now);
