@@ -26,12 +26,13 @@ typedef struct {
 struct kg_surprise {
     grid cells, blocks; // A district is a block and the eight around it.
     int block_side, frames;
-    float restlessness; // What the strongest region usually scores.
-    float unsteadiness; // The fading peak of how far the movers' speed has strayed.
-    float *content;     // The fading peak of the errors around each cell's content.
-    float *place;       // The long-run mean of each cell's errors.
-    float *district;    // The fading peak of each district's mean error.
-    float *busiest;     // The same, fading far more slowly.
+    float restlessness;  // What the strongest region usually scores.
+    float unsteadiness;  // The fading peak of how far the movers' speed has strayed.
+    float strode, leaps; // Fading counts: of frames with movers, and of those in which they leapt.
+    float *content;      // The fading peak of the errors around each cell's content.
+    float *place;        // The long-run mean of each cell's errors.
+    float *district;     // The fading peak of each district's mean error.
+    float *busiest;      // The same, fading far more slowly.
     float *carried, *usual, *pooled, *scratch, *counted, *growth, *around;
     int *queue;
     bool *visited;
@@ -64,6 +65,9 @@ kg_surprise *kg_surprise_alloc(kg_arena *arena, int columns, int rows) {
 void kg_surprise_forget(kg_surprise *self) {
     self->frames = 0;
     self->restlessness = self->unsteadiness = 1;
+    // One frame in five, until the footage has shown otherwise.
+    self->leaps = 0.6f;
+    self->strode = 3;
     memset(self->content, 0, size_of(self->cells) * sizeof(float));
     memset(self->district, 0, size_of(self->blocks) * sizeof(float));
     memset(self->busiest, 0, size_of(self->blocks) * sizeof(float));
@@ -257,25 +261,37 @@ static float strongest_patch(const kg_surprise *self, const float *errors,
 
 enum { BINS_A_RATIO = 32, RATIO_BINS = 4 * BINS_A_RATIO, FEWEST_MOVERS = 9, MOST_SAMPLES = 4096 };
 
-// Counts the movers by how far they went, over how far they were going.
-static int count_ratios(const kg_observation *now, int counts[RATIO_BINS]) {
-    int movers = 0;
+static const float HABIT_FADE = 0.98f;
+
+typedef struct {
+    int movers, straight;   // In both frames, and those of them that kept their direction.
+    int counts[RATIO_BINS]; // Of the latter, by how far they went over how far they were going.
+} strides;
+
+// Ground that a mover has just left seems to have stopped, so what rests now has no say.
+static void count_strides(const kg_observation *now, strides *found) {
+    const float least_square = 0.1f, least_cosine = 0.8f;
     for (int cell = 0; cell < now->cells; cell += now->cells / MOST_SAMPLES | 1) {
-        float along = 0, expected = 0;
-        if (*kg_observed(now, KG_FEATURE_CONFIDENCE, cell) < 0.3f)
+        float along = 0, expected = 0, actual = 0;
+        if (!now->active[cell] || *kg_observed(now, KG_FEATURE_CONFIDENCE, cell) < 0.3f)
             continue;
         for (int axis = 0; axis < 2; axis++) {
-            float moved = *kg_observed(now, KG_FEATURE_VECTORS + 2 * KG_VELOCITY + axis, cell);
+            float moved = *kg_observed(now, KG_FEATURE_VECTORS + 2 * KG_VELOCITY + axis, cell) +
+                          *kg_observed(now, KG_FEATURE_VECTORS + 2 * KG_VELOCITY_NEAR + axis, cell);
             float was = moved - kg_observed_acceleration(now, axis, cell);
             along += moved * was;
             expected += was * was;
+            actual += moved * moved;
         }
-        if (expected > 0.25f) {
-            counts[(int)kg_clampf(along / expected * BINS_A_RATIO + 0.5f, 0, RATIO_BINS - 1)]++;
-            movers++;
+        if (expected <= least_square)
+            continue;
+        found->movers += actual > least_square;
+        if (along > kg_larger(least_cosine * sqrtf(expected * actual), expected / 4)) {
+            found->counts[(int)kg_clampf(along / expected * BINS_A_RATIO + 0.5f, 0,
+                                         RATIO_BINS - 1)]++;
+            found->straight++;
         }
     }
-    return movers;
 }
 
 static float ratio_at(const int counts[RATIO_BINS], int rank) {
@@ -285,17 +301,23 @@ static float ratio_at(const int counts[RATIO_BINS], int rank) {
     return (float)bin / BINS_A_RATIO;
 }
 
-// Where a frame is missing, nearly all that moved steadily goes twice as far at once.
+// Where a frame is missing, most of what moved steadily goes twice as far at once. Some recorders
+// skip every few frames, and there it is no surprise.
 static float leap(kg_surprise *self, const kg_observation *now) {
-    int counts[RATIO_BINS] = {0}, movers = count_ratios(now, counts);
-    float allowed = self->unsteadiness + 0.1f;
-    if (movers < FEWEST_MOVERS) {
+    strides found = {0};
+    count_strides(now, &found);
+    float allowed = peak_of(self->unsteadiness + 0.1f, 3 * self->leaps / self->strode, 0.22f);
+    if (found.straight < FEWEST_MOVERS) {
         self->unsteadiness = 1;
         return 0;
     }
-    self->unsteadiness = kg_larger(CONTENT_FADE * self->unsteadiness,
-                                   fabsf(ratio_at(counts, movers / 2) - 1) + 1e-6f);
-    return (ratio_at(counts, movers * 3 / 10) - 1) / kg_larger(allowed, 0.25f);
+    float median = ratio_at(found.counts, found.straight / 2);
+    self->unsteadiness = kg_larger(CONTENT_FADE * self->unsteadiness, fabsf(median - 1) + 1e-6f);
+    self->leaps = HABIT_FADE * self->leaps + (median > 1.5f ? 1 : 1e-6f);
+    self->strode = HABIT_FADE * self->strode + 1;
+    if (5 * found.straight < 3 * found.movers)
+        return 0;
+    return (ratio_at(found.counts, found.straight * 2 / 5) - 1) / allowed;
 }
 
 void kg_surprise_judge(kg_surprise *self, const float *errors, const kg_observation *now,

@@ -103,6 +103,13 @@ static void a_dropped_or_damaged_frame_is_a_surprise(void **state) {
                        40);
 }
 
+static void a_recorder_that_skips_every_fourth_frame_is_no_surprise(void **state) {
+    (void)state;
+    ffmpeg("-i", "usual.y4m", "-vf", "select='mod(n,4)',setpts=N/25/TB", "-frames:v", "60",
+           "skipping.y4m");
+    assert_int_equal(json_array_size(events_of("skipping.y4m", "surprise")), 0);
+}
+
 static void something_large_that_comes_into_view_is_no_surprise(void **state) {
     (void)state;
     ffmpeg("-i", "usual.y4m", "-f", "lavfi", "-i", "testsrc2=s=64x120:r=25,loop=-1:1",
@@ -118,6 +125,7 @@ int main(void) {
         cmocka_unit_test(a_view_is_remembered_across_a_cut_to_another),
         cmocka_unit_test(its_event_is_given_on_request_and_has_columns),
         cmocka_unit_test(a_dropped_or_damaged_frame_is_a_surprise),
+        cmocka_unit_test(a_recorder_that_skips_every_fourth_frame_is_no_surprise),
         cmocka_unit_test(something_large_that_comes_into_view_is_no_surprise)};
     return cmocka_run_group_tests(tests, make_scenes, leave_folder);
 }

@@ -10,6 +10,8 @@ enum { PREDICTION, BACKGROUND };
 static const float EDGE_SHARE = 0.5f;
 // A region that touches a place where one was this lately is the same thing.
 static const double REMEMBERED_SECONDS = 1;
+// One that begins this near to it is a part of that thing, and raises no event of its own.
+enum { LIMB_SAMPLES = 3 };
 
 typedef struct {
     float threshold;
@@ -104,10 +106,17 @@ static kg_box region_box(const kg_stage *stage, const kg_rarity_map *map, int co
                     (float)kg_min(bottom * pitch, stage->height) - 0.5f};
 }
 
-static bool is_reported(const unusual *self, int count, double time) {
-    for (int i = 0; i < count; i++)
-        if (self->reported_until[self->queue[i]] > time)
-            return true;
+// Of the region in the queue, or of anything within `reach` samples of it.
+static bool is_reported(const unusual *self, const kg_rarity_map *map, int count, int reach,
+                        double time) {
+    for (int i = 0; i < count; i++) {
+        int column = self->queue[i] % map->columns, row = self->queue[i] / map->columns;
+        for (int y = kg_max(row - reach, 0); y <= kg_min(row + reach, map->rows - 1); y++)
+            for (int x = kg_max(column - reach, 0); x <= kg_min(column + reach, map->columns - 1);
+                 x++)
+                if (self->reported_until[y * map->columns + x] > time)
+                    return true;
+    }
     return false;
 }
 
@@ -129,14 +138,14 @@ static void find_regions(kg_stage *stage, kg_unusual *found) {
                     map->bits[peak] >= EDGE_SHARE * self->threshold;
          i++) {
         int count = grow_region(self, map, peak);
-        bool known = is_reported(self, count, time);
+        bool known = is_reported(self, map, count, 0, time);
         if (known || map->bits[peak] >= self->threshold) {
             kg_unusual_region region = {region_box(stage, map, count), map->bits[peak]};
             found->regions[found->region_count++] = region;
+            if (!is_reported(self, map, count, LIMB_SAMPLES, time))
+                emit(stage, &region);
             for (int j = 0; j < count; j++)
                 self->reported_until[self->queue[j]] = time + REMEMBERED_SECONDS;
-            if (!known)
-                emit(stage, &region);
         }
         peak = find_peak(self, map);
     }
