@@ -69,10 +69,10 @@ static int spool(kg_demuxer *demuxer, AVIOContext *io) {
     }
     if (error < 0)
         return KG_ERROR_NO_SPOOL;
-    // FFmpeg calls it an error when a server marks the end of a body by closing the connection.
-    bool may_be_end =
-        size == AVERROR(EIO) && demuxer->origin == KG_FROM_NETWORK && !demuxer->is_finite;
-    if (size < 0 && size != AVERROR_EOF && !may_be_end)
+    kg_demuxer_hear_complaints(demuxer);
+    if (demuxer->origin == KG_FROM_NETWORK && !demuxer->is_finite)
+        size = kg_demuxer_end_of_body(demuxer, size);
+    if (size < 0 && size != AVERROR_EOF)
         return size;
     lseek(demuxer->spool.number, 0, SEEK_SET);
     error = kg_descriptor_wrap(&demuxer->spool, false);
@@ -124,10 +124,12 @@ static int open_part(AVFormatContext *format, AVIOContext **io, const char *url,
                     : demuxer->open_plainly(format, io, url, flags, options);
     if (error < 0)
         return error;
-    demuxer->has_lost_part |= !is_input && (*io)->seekable && avio_size(*io) == 0;
     bool is_whole_file =
         demuxer->origin == KG_FROM_FILE && (*io)->seekable && av_strstart(url, "file:", &url);
-    kg_head head = is_input || is_whole_file ? kg_head_of(*io) : KG_HEAD_OTHER;
+    kg_head head = is_input && format->iformat && kg_demuxer_is(demuxer, "concat")
+                       ? KG_HEAD_CONCAT
+                       : kg_head_of(*io);
+    demuxer->has_lost_part |= !is_input && head == KG_HEAD_NO_MEDIA;
     if (is_input) {
         demuxer->head = head;
         demuxer->is_finite = demuxer->origin == KG_FROM_NETWORK && avio_size(*io) > 0;
@@ -363,7 +365,8 @@ static int open_input(kg_demuxer *demuxer, const char *input, const kg_reader_se
     if (kg_demuxer_is(demuxer, "tty,bin")) // FFmpeg would play a text file as scrolling characters.
         return AVERROR_INVALIDDATA;
     demuxer->first_data = kg_seconds();
-    demuxer->has_lost_part |= kg_av_take_complaints().has_lost_part; // A header may be sloppy.
+    kg_demuxer_hear_complaints(demuxer);
+    demuxer->damaged_until = 0; // A header may be sloppy.
     classify(demuxer, settings);
     error = choose_video(demuxer, demuxer->format->nb_streams);
     if (error != KG_ERROR_TOO_LARGE && needs_probing(demuxer, settings->sound))

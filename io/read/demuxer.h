@@ -33,9 +33,10 @@ typedef struct {
     bool awaits_parts; // A local playlist with no end mark is still being written.
     int opened;        // Files or URLs: more than one for a playlist.
 
-    double first_data;     // When the input was open, by kg_seconds().
-    int skips;             // Times that it could make nothing of what came next.
-    bool has_lost_part;    // As in kg_av_complaints.
+    double first_data;  // When the input was open, by kg_seconds().
+    int skips;          // Times that it could make nothing of what came next.
+    bool has_lost_part; // As in kg_av_complaints.
+    kg_av_chunks chunks;
     int64_t damaged_until; // How far it had read when it last complained of damage.
     int absent_files;      // That an ffconcat list names.
     AVFifo *ahead;         // Packets that kg_demuxer_runs_ahead has read.
@@ -60,6 +61,8 @@ bool kg_demuxer_runs_ahead(kg_demuxer *demuxer);
 
 // Between demuxer.c and transfer.c.
 void kg_demuxer_hear_complaints(kg_demuxer *demuxer);
+// What it means that a download of unknown length gave `error`.
+int kg_demuxer_end_of_body(const kg_demuxer *demuxer, int error);
 
 // `names` is a list with commas.
 static inline bool kg_demuxer_is(const kg_demuxer *demuxer, const char *names) {

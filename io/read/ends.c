@@ -10,11 +10,12 @@ enum { BOX_HEADING = 8 }; // An MP4 is made of boxes, each with a size and then 
 
 kg_head kg_head_of(AVIOContext *io) {
     char head[128] = "";
-    avio_read(io, (uint8_t *)head, BOX_HEADING);
+    int size = avio_read(io, (uint8_t *)head, BOX_HEADING);
     bool is_mp4 = !memcmp(head + 4, "ftyp", 4);
     if (is_mp4) // Any other may be a live stream, whose first frame must not wait.
         avio_read(io, (uint8_t *)head + BOX_HEADING, sizeof head - BOX_HEADING);
-    avio_seek(io, 0, SEEK_SET); // Within its buffer.
+    if (size > 0)                   // Or a silent server would be waited for twice.
+        avio_seek(io, 0, SEEK_SET); // Within its buffer.
     for (uint64_t at = 0; is_mp4 && at + BOX_HEADING <= sizeof head;
          at += FFMAX(AV_RB32(head + at), 1)) {
         if (!memcmp(head + at + 4, "mdat", 4))
@@ -22,6 +23,8 @@ kg_head kg_head_of(AVIOContext *io) {
         if (!memcmp(head + at + 4, "moov", 4))
             break;
     }
+    if (!AV_RB64(head) || av_stristart(head, "<html", NULL) || av_stristart(head, "<!doc", NULL))
+        return KG_HEAD_NO_MEDIA;
     return is_mp4                                    ? KG_HEAD_MP4
            : av_strstart(head, "GIF8", NULL)         ? KG_HEAD_MUST_SEEK
            : av_strstart(head, "\xff\xd8\xff", NULL) ? KG_HEAD_JPEG

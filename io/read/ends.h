@@ -5,6 +5,7 @@
 
 typedef enum {
     KG_HEAD_OTHER,
+    KG_HEAD_NO_MEDIA, // Nothing, zeros, or a web page: what a failed download leaves.
     KG_HEAD_JPEG,
     KG_HEAD_HLS,
     KG_HEAD_CONCAT,

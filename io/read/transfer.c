@@ -11,12 +11,24 @@ static int input_error(const kg_demuxer *demuxer) {
     return io && io->error < 0 && io->error != AVERROR_EOF ? io->error : 0;
 }
 
+// FFmpeg calls it an error when a server marks the end of a body by closing the connection, and
+// none when chunks stop short of the last.
+int kg_demuxer_end_of_body(const kg_demuxer *demuxer, int error) {
+    if (error != AVERROR_EOF && error != AVERROR(EIO))
+        return error;
+    if (demuxer->chunks == KG_CHUNKS_GO_ON)
+        return AVERROR(ECONNRESET);
+    return demuxer->chunks == KG_CHUNKS_ENDED || !demuxer->is_live ? AVERROR_EOF : error;
+}
+
 // Demuxers report a broken connection as the end, and a file that is cut short as almost anything.
 static int explain_ending(kg_demuxer *demuxer, int error) {
     int cause = input_error(demuxer);
-    // FFmpeg calls it an error when a server marks the end of a body by closing the connection.
-    if (cause == AVERROR(EIO) && demuxer->is_unsized_body && !demuxer->is_live)
-        return AVERROR_EOF;
+    if (demuxer->is_unsized_body && demuxer->format->pb->eof_reached) {
+        int ending = kg_demuxer_end_of_body(demuxer, cause ? cause : AVERROR_EOF);
+        if (cause || ending != AVERROR_EOF)
+            return ending;
+    }
     if (error == AVERROR_EXIT || error == AVERROR(ENOMEM) || cause)
         return cause ? cause : error;
     bool has_bytes = demuxer->format->pb && (!demuxer->is_playlist || error == AVERROR_INVALIDDATA);
@@ -28,6 +40,7 @@ static int explain_ending(kg_demuxer *demuxer, int error) {
 void kg_demuxer_hear_complaints(kg_demuxer *demuxer) {
     kg_av_complaints heard = kg_av_take_complaints();
     demuxer->has_lost_part |= heard.has_lost_part;
+    demuxer->chunks = heard.chunks ? heard.chunks : demuxer->chunks;
     if (heard.position && demuxer->format->pb) // It may have gone back, or on, since.
         demuxer->damaged_until = avio_tell(demuxer->format->pb);
 }
@@ -179,6 +192,8 @@ bool kg_demuxer_runs_ahead(kg_demuxer *demuxer) {
         lately += elapsed > settled ? seconds : 0;
         if (demuxer->ending == AVERROR(EIO) && all > fast * elapsed)
             demuxer->ending = AVERROR_EOF;
+        if (demuxer->ending == AVERROR(ECONNRESET)) // A download that broke off must not replay.
+            return all > fast * elapsed;
         if (demuxer->ending || all > longest_burst || bytes > most_bytes)
             return !demuxer->ending || demuxer->ending == AVERROR_EOF;
     }

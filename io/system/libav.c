@@ -60,6 +60,10 @@ __attribute__((format(printf, 3, 0))) static void
 find_cause(void *source, int level, const char *format, va_list arguments) {
     if (level <= AV_LOG_WARNING && source && *(const AVClass **)source == avformat_get_class())
         note_complaint(source, level, format);
+    if (av_strstart(format, "Chunked encoding data size: %" PRIu64, NULL)) {
+        complaints.chunks = va_arg(arguments, uint64_t) ? KG_CHUNKS_GO_ON : KG_CHUNKS_ENDED;
+        return;
+    }
     if (level > AV_LOG_ERROR || logged_cause)
         return;
     char line[512];
@@ -100,6 +104,17 @@ int kg_av_cause(int error) {
     return error < 0 && logged_cause ? logged_cause : error;
 }
 
+static int refuse(const char *kind, const char *name, const char *settings, int error) {
+    first_complaint[strcspn(first_complaint, "\n")] = 0;
+    char *heading = strstr(first_complaint, ". Valid "); // Of a list that follows in the log.
+    if (heading)
+        *heading = 0;
+    *refusal = 0;
+    av_strlcatf(refusal, sizeof refusal, "the %s %s refuses its settings (%s): %s", kind, name,
+                settings, *first_complaint ? first_complaint : kg_av_reason(error));
+    return KG_ERROR_REFUSED;
+}
+
 int kg_av_open_encoder(AVCodecContext *codec, AVDictionary **options) {
     const AVCodec *type = codec->codec;
     char settings[128];
@@ -113,15 +128,19 @@ int kg_av_open_encoder(AVCodecContext *codec, AVDictionary **options) {
     int error = avcodec_open2(codec, type, options);
     if (error >= 0 || error == AVERROR(ENOMEM))
         return error;
-    first_complaint[strcspn(first_complaint, "\n")] = 0;
-    char *heading = strstr(first_complaint, ". Valid "); // Of a list that follows in the log.
-    if (heading)
-        *heading = 0;
-    const char *complaint = *first_complaint ? first_complaint : kg_av_reason(error);
-    *refusal = 0;
-    av_strlcatf(refusal, sizeof refusal, "the encoder %s refuses its settings (%s): %s", type->name,
-                settings, complaint);
-    return KG_ERROR_REFUSED;
+    return refuse("encoder", type->name, settings, error);
+}
+
+int kg_av_write_header(AVFormatContext *format, AVDictionary **options) {
+    char settings[128] = "";
+    for (unsigned i = 0; i < format->nb_streams; i++)
+        av_strlcatf(settings, sizeof settings, "%s%s", i ? ", " : "",
+                    avcodec_get_name(format->streams[i]->codecpar->codec_id));
+    *first_complaint = 0;
+    int error = avformat_write_header(format, options);
+    bool is_refusal = error == AVERROR(EINVAL) || error == AVERROR_PATCHWELCOME ||
+                      (error == -1 && *first_complaint);
+    return is_refusal ? refuse("container", format->oformat->name, settings, error) : error;
 }
 
 const char *kg_av_reason(int error) {

@@ -39,16 +39,22 @@ void kg_av_begin(void);
 void kg_av_expect_tls(void);
 // A more exact error, if FFmpeg's log has given this thread one since kg_av_begin.
 int kg_av_cause(int error);
+// Of an HTTP body that comes in chunks, as of the latest one. FFmpeg does not tell whether it
+// ended.
+typedef enum { KG_NO_CHUNKS, KG_CHUNKS_GO_ON, KG_CHUNKS_ENDED } kg_av_chunks;
 // What a demuxer passes over with only a line in the log.
 typedef struct {
     bool has_lost_part; // The input ends within a packet, or a part of a playlist fails to open.
     int64_t position;   // How far it had read at its latest error. 0 if there was none.
+    kg_av_chunks chunks;
 } kg_av_complaints;
 // Those on this thread since it last asked.
 kg_av_complaints kg_av_take_complaints(void);
 // avcodec_open2 for an encoder. If that refuses, the error's reason names it, its settings and its
 // complaint.
 int kg_av_open_encoder(AVCodecContext *codec, AVDictionary **options);
+// Likewise avformat_write_header.
+int kg_av_write_header(AVFormatContext *format, AVDictionary **options);
 // Valid until this thread's next call.
 const char *kg_av_reason(int error);
 

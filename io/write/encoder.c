@@ -9,6 +9,8 @@ static bool is_named(const AVCodec *type, const char *names) {
 
 static enum AVPixelFormat choose_format(const AVCodec *type) {
     const enum AVPixelFormat *formats = kg_av_encoder_formats(type);
+    if (type->id == AV_CODEC_ID_MJPEG) // It lists limited range too, and then refuses it.
+        return AV_PIX_FMT_YUVJ420P;
     for (int i = 0; formats && formats[i] != AV_PIX_FMT_YUV420P; i++)
         if (formats[i] == AV_PIX_FMT_NONE)
             return formats[0];

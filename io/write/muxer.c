@@ -201,7 +201,7 @@ int kg_muxer_start(kg_muxer *muxer) {
     if (error >= 0)
         error = open_target(muxer);
     if (error >= 0)
-        error = avformat_write_header(muxer->format, &muxer->options);
+        error = kg_av_write_header(muxer->format, &muxer->options);
     muxer->watchdog.stop = NULL; // From here on, a stop must let the last frames out.
     muxer->is_started = true;
     muxer->needs_trailer = error >= 0;

@@ -6,6 +6,7 @@
 #include "pipeline/cli/terminal.h"
 
 #include <string.h>
+#include <unistd.h>
 
 const kg_flag_info compute_flags[] = {
     {"threads", .value = "N",
@@ -94,6 +95,13 @@ static kg_status check_words(const arguments *given, const command *self) {
     return KG_OK;
 }
 
+// Word processors put one in the place of an option's hyphens.
+static bool has_long_dash(const char *word) {
+    bool has_it =
+        !strncmp(word, "\u2013", strlen("\u2013")) || !strncmp(word, "\u2014", strlen("\u2014"));
+    return has_it && access(word, F_OK) != 0;
+}
+
 kg_status parse_arguments(arguments *given, const command *self, int count, char **words) {
     size_t letters = 1;
     for (int i = 0; i < count; i++)
@@ -104,7 +112,10 @@ kg_status parse_arguments(arguments *given, const command *self, int count, char
         return kg_out_of_memory(&terminal);
     kg_status status = KG_OK;
     for (bool flags_ended = false; *words && !status; words++) {
-        if (flags_ended || (*words)[0] != '-' || !(*words)[1])
+        if (!flags_ended && has_long_dash(*words))
+            status = kg_fail(&terminal, KG_INVALID,
+                             "%s begins with a long dash; an option begins with - or --", *words);
+        else if (flags_ended || (*words)[0] != '-' || !(*words)[1])
             given->words[given->word_count++] = *words;
         else if (!strcmp(*words, "--"))
             flags_ended = true;

@@ -81,6 +81,19 @@ static kg_status call_plan(kg_vertex *vertex) {
     return status;
 }
 
+// A flag such as --lock adds its stage, which then lacks what only another flag gives.
+static kg_status check_flags(const kg_graph *graph, const kg_vertex *vertex) {
+    const char *origin = vertex->entry->origin;
+    kg_option row;
+    for (const kg_flag *flag = vertex->type->flags; flag && flag->name && origin && *origin == '-';
+         flag++)
+        if (flag->option && kg_option_find(vertex->type->options, flag->option, &row) &&
+            row.required && !kg_node_find(vertex->entry, flag->option))
+            return kg_fail(graph->log, KG_INVALID, "%s needs --%s %s too", origin, flag->name,
+                           flag->value);
+    return KG_OK;
+}
+
 static kg_status plan(kg_graph *graph, kg_vertex *vertex) {
     const kg_option table[] = {{KG_OPTION(common_keys, type, KG_TEXT)},
                                {KG_OPTION(common_keys, from, KG_TEXTS)},
@@ -91,7 +104,9 @@ static kg_status plan(kg_graph *graph, kg_vertex *vertex) {
         return kg_out_of_memory(graph->log);
     kg_stage *stage = &vertex->stage;
     stage->state = keys + 1;
-    kg_status status = kg_options_read(table, keys, vertex->entry, &vertex->arena, graph->log);
+    kg_status status = check_flags(graph, vertex);
+    if (!status)
+        status = kg_options_read(table, keys, vertex->entry, &vertex->arena, graph->log);
     if (status || !vertex->type->plan)
         return status;
     place at = {vertex->entry, graph->log};

@@ -42,6 +42,10 @@ static void a_codec_that_refuses_says_what(void **state) {
                     "the encoder dvvideo refuses its settings (64x48, yuv420p, 25 frames");
     assert_contains(result.err, "DV profile");
     assert_false(file_exists("dv.mov"));
+    result = try_kinegate("run", "small.y4m", "-o", "vp9.mov", "--set", "movie.codec=libvpx-vp9");
+    assert_contains(result.err, "the container mov refuses its settings (vp9): vp9 only");
+    kinegate("run", "small.y4m", "-o", "jpeg.mov", "--set", "movie.codec=mjpeg");
+    assert_int_equal(read_video("jpeg.mov").count, 3);
 }
 
 int main(void) {

@@ -4,7 +4,6 @@
 #include "tests/support/media.h"
 #include "tests/support/server.h"
 
-#include <libavformat/version.h>
 #include <libavutil/mem.h>
 #include <limits.h>
 #include <stdio.h>
@@ -191,7 +190,6 @@ static void send_chunks(server *self, int client, const char *bytes, size_t size
             return;
         nap(pause);
     }
-    send_text(self, client, "0\r\n\r\n");
 }
 
 // Serves /MANNER/FILE from the test's folder.
@@ -207,9 +205,12 @@ static void web_server(server *self, int client, const char *request, int visit)
     }
     size_t size = fread(bytes, 1, sizeof bytes, file), sent = 0;
     fclose(file);
-    if (!strcmp(manner, "chunked") || !strcmp(manner, "paced")) {
+    bool breaks = !strcmp(manner, "breaking");
+    if (!strcmp(manner, "chunked") || !strcmp(manner, "paced") || breaks) {
         send_text(self, client, "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n");
-        send_chunks(self, client, bytes, size, *manner == 'p' ? 4.0 * 1880 / (double)size : 0);
+        send_chunks(self, client, bytes, breaks ? size / 2 : size,
+                    *manner == 'p' ? 4.0 * 1880 / (double)size : 0);
+        send_text(self, client, breaks ? "" : "0\r\n\r\n");
         return;
     }
     snprintf(head, sizeof head, "HTTP/1.0 200 OK\r\nContent-Length: %zu\r\n\r\n", size);
@@ -242,6 +243,15 @@ static void a_playlists_missing_segment_is_found(void **state) {
         assert_int_equal(assert_partial(text_of("%s/sized/%s", site, cases[i][0]), 0).count, 75);
         assert_int_equal(rename("aside", cases[i][1]), 0);
     }
+    assert_int_equal(rename("a3.ts", "aside"), 0);
+    static const char stand_ins[][16] = {"", "<html>"};
+    for (int i = 0; i < 3; i++) {
+        write_bytes("a3.ts", stand_ins[i % 2], i ? 16 : 0);
+        assert_int_equal(assert_partial(text_of("%s/sized/a.m3u8", site), 0).count, 75);
+    }
+    assert_int_equal(rename("aside", "a3.ts"), 0);
+    write_file("list.txt", "file gone.mp4\nfile a.mp4\n");
+    assert_int_equal(read_all_of("list.txt", .format = "concat").count, FRAMES);
     write_file("list.ffconcat", "ffconcat version 1.0\nfile gone.mp4\nfile a.mp4\n"
                                 "file 'is absent.mp4'\nduration 9\nfile a.mp4\n");
     assert_int_equal(assert_partial("list.ffconcat", 0).count, 2 * FRAMES);
@@ -292,8 +302,7 @@ static void a_body_of_unknown_length_is_a_file_unless_it_keeps_pace(void **state
         assert_int_equal(video.count, FRAMES);
     }
     assert_partial(text_of("%s/chunked/%s", site, spoil("a.webm", 0, 0, 50)), 20);
-    if (LIBAVFORMAT_VERSION_MAJOR >= 63) // It reports the last chunk as a broken connection.
-        return;
+    assert_int_equal(read_all_of(text_of("%s/breaking/a.ts", site)).status, KG_FAILED);
     reading paced = read_video(text_of("%s/paced/stuffed.ts", site));
     assert_true(paced.info.live);
     assert_int_equal(paced.count, FRAMES);
