@@ -1,6 +1,7 @@
 #include "models/prediction/surprise.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 // An error below this, plus this share of the texture, is always usual.
@@ -26,10 +27,12 @@ typedef struct {
 struct kg_surprise {
     grid cells, blocks; // A district is a block and the eight around it.
     int block_side, frames;
+    int aftermath;       // Frames still to come whose prediction a surprise has spoilt.
     float restlessness;  // What the strongest region usually scores.
     float unsteadiness;  // The fading peak of how far the movers' speed has strayed.
     float strode, leaps; // Fading counts: of frames with movers, and of those in which they leapt.
     float *content;      // The fading peak of the errors around each cell's content.
+    float *texture;      // Of the frame before.
     float *place;        // The long-run mean of each cell's errors.
     float *district;     // The fading peak of each district's mean error.
     float *busiest;      // The same, fading far more slowly.
@@ -53,7 +56,7 @@ kg_surprise *kg_surprise_alloc(kg_arena *arena, int columns, int rows) {
                           .queue = kg_arena_alloc(arena, (size_t)columns * rows, sizeof(int)),
                           .visited = kg_arena_alloc(arena, (size_t)columns * rows, sizeof(bool))};
     float **of_cells[] = {&self->content, &self->place,   &self->carried, &self->usual,
-                          &self->pooled,  &self->scratch, &self->counted};
+                          &self->pooled,  &self->scratch, &self->counted, &self->texture};
     float **of_blocks[] = {&self->district, &self->busiest, &self->growth, &self->around};
     for (int i = 0; i < KG_COUNT(of_cells); i++)
         *of_cells[i] = kg_arena_floats(arena, size_of(self->cells));
@@ -63,7 +66,7 @@ kg_surprise *kg_surprise_alloc(kg_arena *arena, int columns, int rows) {
 }
 
 void kg_surprise_forget(kg_surprise *self) {
-    self->frames = 0;
+    self->frames = self->aftermath = 0;
     self->restlessness = self->unsteadiness = 1;
     // One frame in five, until the footage has shown otherwise.
     self->leaps = 0.6f;
@@ -110,14 +113,23 @@ static void find_usual(const kg_surprise *self, const kg_observation *now) {
         self->carried[cell] = kg_larger(self->content[cell], self->content[origin]);
     }
     pool(self, self->cells, self->carried, self->usual, peak_of);
-    for (int cell = 0; cell < now->cells; cell++)
-        self->usual[cell] += self->place[cell] + NOISE + TEXTURE_SHARE * now->texture[cell];
+    // Garbage is full of texture, so a cell's counts only as far as its content had some before.
+    for (int cell = 0; cell < now->cells; cell++) {
+        int origin = now->origins[cell] < 0 ? cell : now->origins[cell];
+        float texture = kg_smaller(now->texture[cell],
+                                   4 * kg_larger(self->texture[cell], self->texture[origin]));
+        self->usual[cell] += self->place[cell] + NOISE + TEXTURE_SHARE * texture;
+    }
+    memcpy(self->texture, now->texture, now->cells * sizeof(float));
 }
 
-static void remember_errors(kg_surprise *self, const float *errors) {
+// One ruined frame must not make large errors usual for seconds.
+static void remember_errors(kg_surprise *self, const float *errors, float surprise) {
+    enum { SPOILT_FRAMES = 4 };
+    self->aftermath = surprise >= KG_SURPRISING ? SPOILT_FRAMES : kg_max(self->aftermath - 1, 0);
     pool(self, self->cells, errors, self->pooled, mean_of);
     self->frames = kg_min(self->frames + 1, 1000);
-    float rate = kg_larger(PLACE_RATE, 1 / (float)self->frames);
+    float rate = self->aftermath ? 0 : kg_larger(PLACE_RATE, 1 / (float)self->frames);
     for (size_t cell = 0; cell < size_of(self->cells); cell++) {
         // The small term keeps a fading value from becoming a slow denormal.
         float error = self->pooled[cell] + 1e-6f;
@@ -189,8 +201,8 @@ static void find_growth(const kg_surprise *self, const float *errors, double int
         float usual = peak_of(self->district[i], NEIGHBOURS_SHARE * self->around[i],
                               BUSIEST_SHARE * self->busiest[i]) +
                       NOISE;
-        self->busiest[i] =
-            kg_larger(kept * self->busiest[i], kg_smaller(self->growth[i], usual) + 1e-6f);
+        float gradual = self->aftermath ? 0 : kg_smaller(self->growth[i], usual);
+        self->busiest[i] = kg_larger(kept * self->busiest[i], gradual + 1e-6f);
         self->district[i] = kg_larger(DISTRICT_FADE * self->district[i], self->growth[i] + 1e-6f);
         self->growth[i] = sqrtf(self->growth[i] / (ORDINARY_GROWTH * usual));
     }
@@ -255,6 +267,33 @@ static float strongest_patch(const kg_surprise *self, const float *errors,
                 least = strongest = weakest;
         }
     return least;
+}
+
+// Small blocks of garbage are told from a limb, or from one who steps out of a door, by turning up
+// in several places at once. Gives the score of the weakest of those places.
+static float scattered_damage(const kg_surprise *self, const float *errors,
+                              const kg_observation *now) {
+    enum { PLACES = 3, APART = 2 }; // In blocks.
+    int columns = self->cells.columns, side = self->block_side;
+    float ordinary = 3 * kg_larger(self->restlessness, 1), *worst = self->around, score = 0;
+    memset(worst, 0, size_of(self->blocks) * sizeof(float));
+    for (int y = BORDER; y < self->cells.rows - BORDER; y++)
+        for (int x = BORDER; x < columns - BORDER; x++)
+            if (self->counted[y * columns + x] > ordinary) {
+                float *block = worst + y / side * self->blocks.columns + x / side;
+                *block = kg_larger(*block, unexplained(self, errors, now, y * columns + x));
+            }
+    for (int place = 0, across = self->blocks.columns; place < PLACES; place++) {
+        int peak = 0, count = (int)size_of(self->blocks);
+        for (int i = 1; i < count; i++)
+            peak = worst[i] > worst[peak] ? i : peak;
+        score = worst[peak] / ordinary;
+        for (int i = 0; i < count; i++)
+            if (abs(i % across - peak % across) <= APART &&
+                abs(i / across - peak / across) <= APART)
+                worst[i] = 0;
+    }
+    return score;
 }
 
 // ---- Dropped frames ----
@@ -329,7 +368,8 @@ void kg_surprise_judge(kg_surprise *self, const float *errors, const kg_observat
         for (int cell = 0; cell < now->cells; cell++)
             prediction->cell_surprise[cell] = sqrtf(errors[cell] / self->usual[cell]);
         float strongest = kg_larger(strongest_region(self, prediction->cell_surprise), leapt);
+        strongest = kg_larger(strongest, scattered_damage(self, errors, now));
         prediction->surprise = strongest_patch(self, errors, now, strongest);
     }
-    remember_errors(self, errors);
+    remember_errors(self, errors, prediction->surprise);
 }

@@ -28,12 +28,16 @@ ORDINARY = (
 )
 # Every 40th frame is spoilt. Dropping closes the gap in the timestamps, so only the motion tells.
 SPOILT = "eq(mod(n,40),39)"
+SQUARES = ((0.2, 0.7, "white"), (0.5, 0.2, "black"), (0.8, 0.5, "white"), (0.5, 0.8, "black"))
 DAMAGES = {
     "Dropped": f"select='not({SPOILT})',setpts=N/FRAME_RATE/TB",
     "A smeared band": "split[a][b];[b]crop=iw:2:0:ih*0.6,scale=iw:64[c];"
     f"[a][c]overlay=0:H*0.6:enable='{SPOILT}'",
     "A displaced block": "split[a][b];[b]crop=48:48:iw/4:ih/4[c];"
     f"[a][c]overlay=W/2:H/2:enable='{SPOILT}'",
+    "Four small squares": ",".join(
+        f"drawbox=iw*{x}:ih*{y}:16:16:{colour}:fill:enable='{SPOILT}'" for x, y, colour in SQUARES
+    ),
 }
 
 

@@ -101,6 +101,20 @@ static void a_dropped_or_damaged_frame_is_a_surprise(void **state) {
     check_one_surprise("split[a][b];[b]crop=40:40:0:ih-40,negate,noise=c0s=40[c];"
                        "[a][c]overlay=100:112:enable='eq(n,40)'",
                        40);
+    check_one_surprise("drawbox=40:32:16:16:white:fill:enable='eq(n,40)',"
+                       "drawbox=200:24:16:16:black:fill:enable='eq(n,40)',"
+                       "drawbox=120:120:16:16:white:fill:enable='eq(n,40)'",
+                       40);
+    check_one_surprise(
+        "geq='if(eq(N,40)*between(X,96,143)*between(Y,112,159),255*random(0),p(X,Y))'", 40);
+    check_one_surprise("drawbox=0:ih/2:iw:ih/2:gray:fill:enable='eq(n,40)'", 40);
+}
+
+static void a_ruined_frame_does_not_hide_the_next_damage(void **state) {
+    (void)state;
+    check_one_surprise("drawbox=0:0:iw:ih:white:fill:enable='eq(n,20)',"
+                       "drawbox=96:112:48:48:black:fill:enable='eq(n,40)'",
+                       40);
 }
 
 static void a_recorder_that_skips_every_fourth_frame_is_no_surprise(void **state) {
@@ -125,6 +139,7 @@ int main(void) {
         cmocka_unit_test(a_view_is_remembered_across_a_cut_to_another),
         cmocka_unit_test(its_event_is_given_on_request_and_has_columns),
         cmocka_unit_test(a_dropped_or_damaged_frame_is_a_surprise),
+        cmocka_unit_test(a_ruined_frame_does_not_hide_the_next_damage),
         cmocka_unit_test(a_recorder_that_skips_every_fourth_frame_is_no_surprise),
         cmocka_unit_test(something_large_that_comes_into_view_is_no_surprise)};
     return cmocka_run_group_tests(tests, make_scenes, leave_folder);

@@ -12,7 +12,7 @@ enum { PATCHES, MOTION };
 // The least step in grey level that is a surprise by itself, as it is in a plain, quiet scene.
 static const float STARTLING_LIGHT = 5;
 // Damage to part of a frame shifts the light too, but by less than this share of the RMS error.
-static const float LIGHTS_SHARE = 0.35f;
+static const float LIGHTS_SHARE = 0.7f;
 
 typedef struct {
     const char *model;
