@@ -186,17 +186,19 @@ static void a_full_disk_stops_only_the_recording(void **state) {
     assert_in_range(json_array_size(read_jsonl("full.jsonl")), 1, FRAMES - 1);
 }
 
-static void a_clip_that_a_full_disk_cut_short_tells_its_real_length(void **state) {
+static void a_clip_that_a_full_disk_cut_short_ends_and_tells_its_length(void **state) {
     (void)state;
     ffmpeg("-stream_loop", "1", "-i", "cam.mp4", "-an", "-c", "copy", "twice.mp4");
     size_t size;
     read_file("twice.mp4", &size);
-    const json_t *saved =
-        nth_event(parse_jsonl(shell(text_of(
-                      "prlimit --fsize=%zu \"$0\" run twice.mp4 --live --clips cut/%%d.mp4 --set "
+    const json_t *events = parse_jsonl(
+        shell(text_of("prlimit --fsize=%zu \"$0\" run twice.mp4 --live --clips cut/%%d.mp4 --set "
                       "clips.types=cut --events - | cat",
-                      size / 2))),
-                  "clip_saved", 0);
+                      size / 2)));
+    const json_t *saved = nth_event(events, "clip_saved", 0), *last_cut = NULL;
+    for (int i = 0; nth_event(events, "cut", i); i++)
+        last_cut = nth_event(events, "cut", i);
+    assert_string_not_equal(text_at(last_cut, "clip"), text_at(saved, "clip"));
     int frames = read_video(text_at(saved, "clip")).count;
     assert_in_range(frames, 1, 2 * FRAMES * 2 / 3);
     assert_near(number_at(saved, "duration"), frames / 25.0, 0.1);
@@ -265,7 +267,7 @@ int main(void) {
         cmocka_unit_test(a_log_that_is_not_ours_is_not_cut),
         cmocka_unit_test(only_recordings_beyond_the_limit_are_deleted),
         cmocka_unit_test(a_full_disk_stops_only_the_recording),
-        cmocka_unit_test(a_clip_that_a_full_disk_cut_short_tells_its_real_length),
+        cmocka_unit_test(a_clip_that_a_full_disk_cut_short_ends_and_tells_its_length),
         cmocka_unit_test(a_log_catches_up_when_there_is_room_again),
         cmocka_unit_test(a_snapshot_that_finds_no_room_is_not_named),
         cmocka_unit_test(a_clip_of_raw_frames_has_its_lead_in),

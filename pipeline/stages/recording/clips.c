@@ -21,6 +21,7 @@ enum { CATCHING_UP = 3, MOST_KEPT = 4096 };
 static const double LARGEST_RING = 64e6;
 // An event may be told some seconds after its time, once it is certain.
 static const double LONGEST_DOUBT = 3;
+static const double FULL_DISK_PAUSE = 5; // Seconds until a new clip tries again.
 static const double ROUNDING = 1e-6;
 
 typedef struct {
@@ -149,11 +150,15 @@ static kg_status start_clip(kg_stage *stage, int64_t frame, double from) {
     return status;
 }
 
+static bool has_hit_full_disk(const clips *self) {
+    return kg_write_policy_get()->last_full >= self->opened;
+}
+
 // A full disk cuts a clip back to its last whole fragment, so only the file can tell. 0 if it does
 // not play.
 static double duration_of(const kg_stage *stage) {
     const clips *self = stage->state;
-    if (kg_write_policy_get()->last_full < self->opened)
+    if (!has_hit_full_disk(self))
         return self->latest - self->start + 1 / stage->source->rate;
     kg_reader *reader;
     kg_status status = kg_reader_open(&reader, &(kg_reader_settings){.input = self->name}, NULL);
@@ -187,6 +192,8 @@ static kg_status write_frame(kg_stage *stage, const kg_picture *picture,
                              const kg_video_frame *frame) {
     clips *self = stage->state;
     kg_status status = KG_OK;
+    if (has_hit_full_disk(self))
+        self->limit = fmin(self->limit, frame->time + FULL_DISK_PAUSE);
     if (frame->time >= self->limit - ROUNDING && self->latest > self->start &&
         !(status = close_clip(stage)))
         status = start_clip(stage, frame->number, frame->time);
@@ -230,7 +237,9 @@ static kg_status note_event(kg_stage *stage, const kg_stage_event *event) {
     if (in_passage || triggers(self, kind))
         self->until = fmax(self->until, event->time + self->lead_out);
     kg_status status = KG_OK;
-    if (triggers(self, kind) && !self->writer)
+    if (triggers(self, kind) && has_hit_full_disk(self))
+        status = close_clip(stage);
+    if (!status && triggers(self, kind) && !self->writer)
         status = start_clip(stage, event->frame, event->time - self->lead_in);
     if (!status && (in_passage || triggers(self, kind)) && *self->name)
         kg_event_add_file(stage, event, self->name);
