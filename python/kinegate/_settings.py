@@ -52,6 +52,8 @@ def flag_edits(keyword: str, value: object) -> Iterator[tuple[str, str]]:
         yield from [(flag, "")] if value else []
     elif isinstance(value, bool):  # An output's option would write a file called "true".
         raise TypeError(f"{keyword} takes a value, not {value}{how_to_get(keyword)}")
+    elif isinstance(value, list | tuple) and all(isinstance(v, str | os.PathLike) for v in value):
+        yield from ((flag, text_of(item)) for item in value)  # As if the flag were repeated.
     else:
         yield flag, text_of(value)
 

@@ -157,6 +157,10 @@ class Analysis(Case):
         self.assertFalse(np.array_equal(vectors(), coarse))
         self.assertFalse(np.array_equal(vectors(), vectors(preset="accurate")))
 
+    def test_a_list_repeats_an_option(self):
+        list(kinegate.analyse(write_y4m("pan.y4m", pan(2)), vectors=["a.npy", Path("b.npy")]))
+        assert_array_equal(np.load("a.npy"), np.load("b.npy"))
+
     def test_times_restarts_and_deep_frames(self):
         with kinegate.Analyser(rate=10, vectors="v.npy") as analyser:
             images = [image.astype(np.uint16) * 3 + 5000 for image in pan(4)]
