@@ -61,11 +61,6 @@ static void trim(kg_outbox *self) {
     }
 }
 
-static void wait_until(kg_outbox *self, double moment) {
-    struct timespec until = {(time_t)moment, (long)((moment - floor(moment)) * 1e9)};
-    pthread_cond_timedwait(&self->changed, &self->lock, &until);
-}
-
 // ---- The thread ----
 
 // Only a change is news.
@@ -110,7 +105,7 @@ static void sit_out(kg_outbox *self, double began, double pause) {
     for (double end;
          !self->is_closing &&
          kg_seconds() < (end = began + fmin(pause, self->is_hurried ? HURRIED_PAUSE : pause));)
-        wait_until(self, end);
+        kg_wait_for_signal(&self->changed, &self->lock, end);
 }
 
 static void *deliver(void *outbox) {
@@ -126,7 +121,7 @@ static void *deliver(void *outbox) {
         if (pause > 0)
             sit_out(self, began, pause);
         else if (is_idle && !self->first && !is_awaited && !self->is_closing)
-            wait_until(self, kg_seconds() + TEND_SECONDS);
+            kg_wait_for_signal(&self->changed, &self->lock, kg_seconds() + TEND_SECONDS);
     }
     pthread_mutex_unlock(&self->lock);
     return NULL;
@@ -147,12 +142,8 @@ kg_status kg_outbox_open(kg_outbox **outbox, const kg_receiver *receiver,
     kg_outbox *self = *outbox = malloc(sizeof *self);
     if (!self)
         return kg_out_of_memory(log);
-    *self = (kg_outbox){*receiver, *settings, log, .lock = PTHREAD_MUTEX_INITIALIZER};
-    pthread_condattr_t steady;
-    pthread_condattr_init(&steady);
-    pthread_condattr_setclock(&steady, CLOCK_MONOTONIC);
-    pthread_cond_init(&self->changed, &steady);
-    pthread_condattr_destroy(&steady);
+    *self = (kg_outbox){*receiver, *settings, log, .lock = PTHREAD_MUTEX_INITIALIZER,
+                        .changed = PTHREAD_COND_INITIALIZER};
     if (!pthread_create(&self->thread, NULL, deliver, self))
         return KG_OK;
     free_outbox(outbox);

@@ -24,3 +24,8 @@ double kg_back_off(double pause) {
     const double shortest = 0.1, longest = 5;
     return fmin(fmax(2 * pause, shortest), longest);
 }
+
+bool kg_wait_for_signal(pthread_cond_t *condition, pthread_mutex_t *lock, double moment) {
+    struct timespec until = {(time_t)moment, (long)(fmod(moment, 1) * 1e9)};
+    return !pthread_cond_clockwait(condition, lock, CLOCK_MONOTONIC, &until);
+}

@@ -1,6 +1,7 @@
 // Waiting that a stop cuts short.
 #pragma once
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 
@@ -17,3 +18,5 @@ bool kg_throttle_wait(kg_throttle *throttle, double time, const atomic_bool *sto
 
 // The pause after a failed attempt to connect, given the last one, or 0 for the first.
 double kg_back_off(double pause);
+// Waits for a signal, with the lock held. False if `moment`, by kg_seconds(), comes first.
+bool kg_wait_for_signal(pthread_cond_t *condition, pthread_mutex_t *lock, double moment);

@@ -2,12 +2,12 @@
 #include "common/clock.h"
 #include "common/numbers.h"
 #include "config/text.h"
+#include "io/system/wait.h"
 #include "pipeline/api/results.h"
 #include "pipeline/graph/pipeline.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <time.h>
 
 struct kg_puller {
     kg_results results; // First, so that the stage's state is the puller too.
@@ -145,10 +145,8 @@ kg_status kg_puller_open(kg_puller **puller, const kg_pipeline *pipeline,
 bool kg_puller_wait(kg_puller *self, double seconds) {
     const double longest = 1e9;
     double end = kg_seconds() + fmin(fmax(seconds, 0), longest);
-    struct timespec deadline = {(time_t)end, (long)(fmod(end, 1) * 1e9)};
     pthread_mutex_lock(&self->lock);
-    while (!self->ready && !self->ended &&
-           !pthread_cond_clockwait(&self->changed, &self->lock, CLOCK_MONOTONIC, &deadline))
+    while (!self->ready && !self->ended && kg_wait_for_signal(&self->changed, &self->lock, end))
         continue;
     bool is_ready = self->ready || self->ended;
     pthread_mutex_unlock(&self->lock);

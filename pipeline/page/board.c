@@ -1,6 +1,7 @@
 #include "pipeline/page/board.h"
 
 #include "common/clock.h"
+#include "io/system/wait.h"
 #include "pipeline/page/counts.h"
 #include "pipeline/stages/analysis/source.h"
 
@@ -41,15 +42,9 @@ struct kg_board {
 };
 
 kg_board *kg_board_open(void) {
-    kg_board *board = calloc(1, sizeof *board);
-    if (!board)
-        return NULL;
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&board->changed, &monotonic);
-    pthread_condattr_destroy(&monotonic);
-    pthread_mutex_init(&board->lock, NULL);
+    kg_board *board = malloc(sizeof *board);
+    if (board)
+        *board = (kg_board){.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
     return board;
 }
 
@@ -76,12 +71,6 @@ static void unlock(kg_board *board) {
 static void announce_and_unlock(kg_board *board) {
     pthread_cond_broadcast(&board->changed);
     unlock(board);
-}
-
-// False if the moment has come.
-static bool await_change(kg_board *board, double moment) {
-    struct timespec until = {(time_t)moment, (long)((moment - floor(moment)) * 1e9)};
-    return !pthread_cond_timedwait(&board->changed, &board->lock, &until);
 }
 
 // ---- For the run ----
@@ -204,7 +193,7 @@ bool kg_board_await_order(kg_board *board, double due, const atomic_bool *stop, 
         bool plays = board->playback == KG_PLAYING && now < board->visited_until;
         if ((plays && now >= due) || (is_found = find_order(board, ~0u, views)))
             break;
-        await_change(board, plays ? fmin(due, poll) : poll);
+        kg_wait_for_signal(&board->changed, &board->lock, plays ? fmin(due, poll) : poll);
     }
     unlock(board);
     return is_found;
@@ -252,7 +241,7 @@ kg_lazy_jpeg *kg_board_order(kg_board *board, unsigned views, int64_t *serial) {
     *place_of(board, NULL) = &own;
     pthread_cond_broadcast(&board->changed);
     for (bool has_time = true; has_time && !own.is_answered && board->is_attached;)
-        has_time = await_change(board, now + ORDER_SECONDS);
+        has_time = kg_wait_for_signal(&board->changed, &board->lock, now + ORDER_SECONDS);
     *place_of(board, &own) = own.next;
     unlock(board);
     *serial = own.serial;
