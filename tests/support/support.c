@@ -6,6 +6,7 @@
 #include <ftw.h>
 #include <math.h>
 #include <poll.h>
+#include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -22,8 +23,12 @@ static json_t *parsed;
 static const char *folder;
 static const char *logged = "";
 
+// The library's threads allocate too, when they log.
 static void *allocate(size_t size) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
     void *memory = kg_arena_alloc(&arena, size, 1);
+    pthread_mutex_unlock(&lock);
     if (!memory)
         abort();
     return memory;
