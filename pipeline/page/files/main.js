@@ -6,6 +6,7 @@ import { Drawing, showList } from "./shapes.js";
 import { showCounts, showEvents, showInputs, showPlayback } from "./status.js";
 
 const POLL_MS = 400;
+const PICTURE_MS = 30; // So a camera of 60 frames a second costs no more than one of 30.
 const COPIED_MS = 1500;
 
 const canvas = byId("picture");
@@ -53,9 +54,10 @@ async function showPicture() {
 
 async function showPictures() {
   for (;;) {
+    const began = performance.now();
     const isWanted = !document.hidden && details?.setup;
     const goesOn = isWanted && (await showPicture().catch((error) => error.name === "AbortError"));
-    if (!goesOn) await sleep(POLL_MS / 4);
+    await sleep(goesOn ? began + PICTURE_MS - performance.now() : POLL_MS / 4);
   }
 }
 
