@@ -209,6 +209,16 @@ static void parallax_is_no_motion_but_a_mover_in_it_is(void **state) {
     }
 }
 
+static void a_large_mover_does_not_raise_the_speed_that_it_needs(void **state) {
+    (void)state;
+    kg_lens lens = kg_lens_for(WIDTH, HEIGHT, 1, 0);
+    kg_field field = field_of_travel((float[]){0, 0, 0.1f}, 4);
+    paint_mover(&field, (kg_box){0, 0, 170, HEIGHT}, -5, 6);
+    jitter(&field, 0, 0.05f, &(kg_random){4});
+    kg_camera_fit elected = fit(&field, &lens);
+    assert_true(kg_rigid_scene_fit(kg_camera_voters(fitter), elected, &lens).slack < 2);
+}
+
 static void traffic_under_a_panning_camera_is_no_parallax(void **state) {
     (void)state;
     kg_lens lens = kg_lens_for(WIDTH, HEIGHT, 1, 0);
@@ -250,6 +260,7 @@ int main(void) {
         cmocka_unit_test(similarities_invert_and_map_pixels),
         cmocka_unit_test(water_beside_a_bank_is_not_the_camera),
         cmocka_unit_test(parallax_is_no_motion_but_a_mover_in_it_is),
+        cmocka_unit_test(a_large_mover_does_not_raise_the_speed_that_it_needs),
         cmocka_unit_test(traffic_under_a_panning_camera_is_no_parallax),
         cmocka_unit_test(a_caption_is_fixed_but_a_followed_subject_is_not),
     };

@@ -313,7 +313,7 @@ static inline kg_point off_depths(const kg_rigid_scene *scene, float x, float y,
 }
 
 // The worse the model fits the outer points, the faster a mover must be. So where nothing fits,
-// nothing is reported.
+// nothing is reported. The median keeps a large mover from hiding itself in this way.
 static float slack_of(const kg_rigid_scene *scene, const points *set) {
     float distances[MOST_POINTS] = {0};
     int count = 0;
@@ -324,7 +324,7 @@ static float slack_of(const kg_rigid_scene *scene, const points *set) {
             distances[count++] = kg_length(off.x, off.y);
     }
     qsort(distances, count, sizeof *distances, ascending);
-    return 3 * distances[count * 3 / 4];
+    return kg_smaller(3 * distances[count * 3 / 4], 10 * distances[count / 2]);
 }
 
 kg_rigid_scene kg_rigid_scene_fit(const kg_samples *voters, kg_camera_fit fit,
