@@ -7,7 +7,7 @@
 enum { SPAN = KG_SCENE_SPAN, TILE = KG_LIGHT_TILE, TILE_SUMS = 8 };
 
 // Variances, in squared grey levels.
-static const float LUMA_NOISE = 8, CHROMA_NOISE = 10, EDGE_NOISE = 30, FIRST_VARIANCE = 30;
+static const float LUMA_NOISE = 5, CHROMA_NOISE = 6, EDGE_NOISE = 30, FIRST_VARIANCE = 30;
 static const float SURE_VARIANCE =
     80; // In a noisier place, a pixel that fits is less surely scenery.
 static const float LUMA_SHARE = 0.025f; // Of a pixel's brightness, that is noise too.
@@ -15,6 +15,7 @@ static const float LEAST_SLACK = 0.25f; // Pixels by which the memory may be out
 // From standard deviations to evidence.
 static const float THRESHOLD = 3.4f, SLOPE = 0.6f, MOST_EVIDENCE = 0.8f;
 static const float MOTION_BOOST = 0.6f, MOTION_WEIGHT = 0.15f, LEAST_MOTION = 0.25f;
+static const float OBJECT_BOOST = 0.25f;
 // Shares of the light that shadows leave.
 static const float LIGHT_SHADOW = 0.6f, DEEP_SHADOW = 0.3f;
 static const float SHADOW_WEIGHT = 1.5f;
@@ -81,13 +82,20 @@ static void resample(const kg_scene_planes *target, int to, const kg_scene_plane
                             kg_smaller(below[x], below[x + across]));
 }
 
+// A loop that reads bytes is unrolled to a whole vector of them, and runs out of registers.
+static void widen(float *row, const uint8_t *verdicts, int count) {
+    for (int x = 0; x < count; x++)
+        row[x] = verdicts[x];
+}
+
 // Every other row is enough.
 static void measure_tiles(const kg_scene_pixels *scene, int first, kg_tile_means *tiles) {
     const kg_scene_pixels s = *scene;
-    float sums[TILE_SUMS][KG_SCENE_MOST_SIDE];
+    float sums[TILE_SUMS][KG_SCENE_MOST_SIDE], verdicts[KG_SCENE_MOST_SIDE];
     for (int k = 0; k < TILE_SUMS; k++)
         memset(sums[k], 0, sizeof(float) * kg_round_up(s.width, TILE));
     for (int row = first + s.stride; row < first + TILE * s.stride; row += 2 * s.stride) {
+        widen(verdicts, s.verdicts + row, s.width);
 #pragma omp simd
         for (int x = 0; x < s.width; x++) {
             int i = row + x;
@@ -102,7 +110,7 @@ static void measure_tiles(const kg_scene_pixels *scene, int first, kg_tile_means
             sums[5][x] += s.recalled.luma_variance[i];
             sums[6][x] += du * du + dv * dv - 2 * s.recalled.chroma_variance[i];
             sums[7][x] +=
-                ((float)s.verdicts[i] == KG_COVERED) | (s.recalled.age[i] == 0) ? INFINITY : motion;
+                (verdicts[x] == KG_COVERED) | (s.recalled.age[i] == 0) ? INFINITY : motion;
         }
     }
     for (int x = 0; x < s.width; x += TILE) {
@@ -127,7 +135,8 @@ static inline float across_at(const float *plane, int i, int reach) {
 static void compare(const kg_scene_pixels *scene, int first) {
     const kg_scene_pixels s = *scene;
     const kg_scene_planes known = s.recalled;
-    float slack = LEAST_SLACK + 0.1f * kg_smaller(s.shake, 4);
+    float slack = LEAST_SLACK + 0.1f * kg_smaller(s.shake, 4), verdicts[KG_SCENE_MOST_SIDE];
+    widen(verdicts, s.verdicts + first, s.width);
 #pragma omp simd
     for (int i = first; i < first + s.width; i++) {
         float gain = s.gain[i], lit = known.mean.y[i] * gain, now = s.frame.y[i], dy = now - lit;
@@ -150,10 +159,12 @@ static void compare(const kg_scene_pixels *scene, int first) {
         float by_luma = dy * dy * precision, by_chroma = (du * du + dv * dv) / chroma;
         s.distance[i] = by_luma + by_chroma;
 
-        // Vectors where there seldom are any make a change count for more.
+        // A change counts for more with vectors where there seldom are any, or where an object was.
         float unusual = kg_larger(s.motion[i], 0) * kg_clampf(1.3f - 2.5f * known.stir[i], 0, 1);
         float shaded = (dy < 0) & (now > LIGHT_SHADOW * lit) ? 0.5f : 1;
-        float deviations = sqrtf(shaded * by_luma + by_chroma) * (1 + MOTION_BOOST * unusual);
+        float boost =
+            kg_larger(MOTION_BOOST * unusual, verdicts[i - first] == KG_COVERED ? OBJECT_BOOST : 0);
+        float deviations = sqrtf(shaded * by_luma + by_chroma) * (1 + boost);
         float change = kg_clampf(SLOPE * (deviations - THRESHOLD),
                                  -kg_smaller(sqrtf(SURE_VARIANCE * precision), 1), MOST_EVIDENCE);
 
@@ -164,9 +175,9 @@ static void compare(const kg_scene_pixels *scene, int first) {
         float darkened = (dy < 0) & (now > DEEP_SHADOW * lit) ? SHADOW_WEIGHT : 0;
         change -= (change > 0 ? darkened : 0) * kept;
 
-        // A young memory of a place where things have moved may be of one of them.
+        // Where something moves, a young memory may be of that thing.
         float trust = s.reliability * kg_smaller(known.age[i] * (1 / TRUST_SECONDS), 1);
-        trust *= 1 - kg_smaller(3 * known.stir[i], 1) * kg_clampf(2 * s.motion[i], 0, 1) *
+        trust *= 1 - kg_smaller(0.7f + 3 * known.stir[i], 1) * kg_clampf(2 * s.motion[i], 0, 1) *
                          kg_clampf(2 - known.age[i] / 2, 0, 1);
         s.trust[i] = trust;
         s.evidence[i] =
@@ -187,10 +198,12 @@ static void learn(const kg_scene_pixels *scene, int first, int count, int to) {
     float variance_rate = kg_smaller(s.interval / VARIANCE_SECONDS, 0.05f);
     float stir_rate = s.interval / STIR_SECONDS,
           light_rate = kg_smaller(s.interval / LIGHT_SECONDS, 0.5f);
+    float verdicts[KG_SCENE_MOST_SIDE];
+    widen(verdicts, s.verdicts + first, count);
 #pragma omp simd
     for (int i = first; i < first + count; i++) {
         int m = i + to;
-        float verdict = s.verdicts[i], age = stored.age[m], luma = s.frame.y[i];
+        float verdict = verdicts[i - first], age = stored.age[m], luma = s.frame.y[i];
         float distance = s.distance[i], candidate = s.candidate[m], motion = s.motion[i];
         float bare = (verdict >= KG_COVERED) | ((verdict == KG_WITHIN) & (age == 0)) ? 0 : 1;
 

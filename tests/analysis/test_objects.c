@@ -287,6 +287,17 @@ static void a_fast_car_crosses_every_line_at_5_frames_a_second(void **state) {
     assert_string_equal(found.events, "start right right right end");
 }
 
+// It enters in frame 15, and is whole in 19.
+static void dashing(float frame, kg_box *things) {
+    things[0] = box_at(-330 + 20 * frame, 100, 70, 40);
+}
+
+static void what_is_fast_is_boxed_once_it_is_in_view(void **state) {
+    (void)state;
+    film(dashing, clear, 22);
+    assert_int_equal(id_on(analyse("-q"), 19, 0), 1);
+}
+
 static float shake(int frame, float x, float y) {
     return clear(frame, x + 4 * sinf(1.3f * (float)frame), y + 3 * cosf(0.9f * (float)frame));
 }
@@ -375,6 +386,7 @@ int main(void) {
         cmocka_unit_test(a_parked_car_leaves_no_ghost),
         cmocka_unit_test(slow_travel_and_approach_are_objects),
         cmocka_unit_test(a_fast_car_crosses_every_line_at_5_frames_a_second),
+        cmocka_unit_test(what_is_fast_is_boxed_once_it_is_in_view),
         cmocka_unit_test(nuisances_are_no_objects_and_hide_none),
         cmocka_unit_test(a_busy_corner_hides_no_arrival),
     };

@@ -53,8 +53,8 @@ static void add_outline(const kg_tracker *tracker, kg_detection *sighting, int x
     if (x < 2 || y < 2 || x >= raster->width - 2 || y >= raster->height - 2)
         return;
     sighting->edges_now += edge_at(tracker->view.frame.y + i, raster->stride);
-    sighting->edges_remembered +=
-        tracker->memory->gain[i] * edge_at(tracker->memory->recalled.mean.y + i, raster->stride);
+    sighting->edges_remembered += tracker->memory->trust[i] * tracker->memory->gain[i] *
+                                  edge_at(tracker->memory->recalled.mean.y + i, raster->stride);
 }
 
 void kg_track_take(kg_tracker *tracker, kg_tracklet *track, int y, int left, int right) {

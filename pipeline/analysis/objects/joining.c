@@ -68,13 +68,17 @@ static bool seems_part_of(const kg_tracker *tracker, const kg_tracklet *part,
     if (kg_are_one_figure(part->box, whole->box) &&
         kg_moves_alike(part->cruise, whole->cruise, SPEED_NOISE, LOOSELY))
         return true;
+    // The middle of what comes nearer hardly moves, so its parts need not touch.
+    if (swell_as_one(part, whole) &&
+        kg_box_gap(part->box, whole->box) < kg_box_longer_side(whole->box))
+        return true;
     kg_box both = kg_box_around(seen->box, whole->sighting.box);
     float area = (float)(seen->area + whole->sighting.area);
     bool is_solid = area > SOLID_FILL * kg_box_area(both);
     if (!adjoins(part->box, whole->box) || (kg_stand_abreast(whole->box, part->box) && !is_solid) ||
         !kg_track_reaches(tracker, whole, seen->box, (float)seen->area))
         return false;
-    if (kg_box_share_inside(part->box, whole->box) > 0.8f || swell_as_one(part, whole))
+    if (kg_box_share_inside(part->box, whole->box) > 0.8f)
         return true;
     if (kg_is_compact(both, area) && part->alone < KG_BRIEFLY_ALONE)
         return kg_moves_alike(part->cruise, whole->cruise, SPEED_NOISE, LOOSELY);

@@ -6,7 +6,8 @@ static const float SURE_GHOST = 1.2f, LIKELY_GHOST = 0.8f;
 static const float CANDIDATE_GHOST_SECONDS = 0.15f, OBJECT_GHOST_SECONDS = 1;
 static const float SUSPECT_SECONDS = 3, ARRIVAL_SECONDS = 8;
 static const float PROMISING = 0.3f;
-static const float SWAYING_RANGE = 6; // In multiples of `min_travel`.
+static const float BRIEF_SECONDS = 0.2f; // Anything younger needs the fullest proof.
+static const float SWAYING_RANGE = 6;    // In multiples of `min_travel`.
 // With frames further apart than this, the memory would learn much of a passer before its proof.
 static const float SLOW_INTERVAL = 0.15f;
 
@@ -33,7 +34,9 @@ static void reconsider(const kg_tracker *tracker, kg_tracklet *track) {
     kg_proof *proof = &track->proof;
     kg_point gone = kg_point_minus(track->anchor, kg_box_centre(proof->start));
     track->roamed = kg_larger(track->roamed, kg_point_length(gone));
-    bool sways = proof->restlessness > 0.5f && track->loitering > 1 &&
+    bool swings_back = proof->restlessness > KG_CALM && !proof->is_straight &&
+                       tracker->cues->age > 2 * KG_YOUNG_MEMORY;
+    bool sways = (swings_back || (proof->restlessness > 0.5f && track->loitering > 1)) &&
                  track->roamed < SWAYING_RANGE * tracker->settings.min_travel;
     if (!track->id || !(sways || proof->is_stream))
         return;
@@ -52,7 +55,8 @@ static bool has_proved_itself(const kg_tracker *tracker, const kg_tracklet *trac
     bool is_a_part = track->attached > 0 && track->alone <= KG_BRIEFLY_ALONE;
     bool may_be_ghost =
         track->ghostly > 0 || kg_remembered_outline(&track->sighting) > 2 * SURE_GHOST;
-    return track->proof.promise >= 1 && is_due && is_large && !is_a_part && !may_be_ghost &&
+    float needed = track->age + 1e-3f < BRIEF_SECONDS ? KG_FULL_PROMISE : 1;
+    return track->proof.promise >= needed && is_due && is_large && !is_a_part && !may_be_ghost &&
            kg_proof_is_solid(&track->proof) && !tracker->is_mixed;
 }
 
@@ -82,10 +86,12 @@ static void find_false_memory(const kg_tracker *tracker, kg_tracklet *track, boo
     bool is_suspect = track->age < SUSPECT_SECONDS && track->is_promising;
     track->false_memory = is_suspect && has_risen ? track->age + 2.5f * tracker->interval : 0;
     track->is_creeping = false;
-    if (!is_suspect || !proof->was_there || proof->restlessness >= KG_CALM)
+    if (!is_suspect || proof->restlessness >= KG_CALM)
         return;
     if (!proof->was_remembered && (proof->was_remembered = is_remembered(tracker, track)))
         track->false_memory = INFINITY;
+    if (!(proof->was_there |= proof->was_remembered))
+        return;
     float speed =
         kg_point_length(track->cruise) * tracker->interval * (float)tracker->view.raster.scale;
     track->is_creeping =

@@ -4,12 +4,12 @@
 
 enum { LUMA_BINS = 16, CHROMA_BINS = 12, BINS = LUMA_BINS * CHROMA_BINS * CHROMA_BINS };
 
-static const float CHROMA_STEP = 5;
+static const float CHROMA_STEP = 3.5f;
 // What each adds to the evidence, at most.
-static const float VECTOR_WEIGHT = 0.5f, COLOUR_WEIGHT = 0.5f, CARRIED_IN = 0.4f,
-                   CARRIED_OUT = 0.1f;
-static const float SPREAD = 0.92f;     // To a neighbour of the same colour.
-static const float EDGE = 20;          // The grey levels that halve it.
+static const float VECTOR_WEIGHT = 0.9f, COLOUR_WEIGHT = 0.85f, CARRIED_IN = 0.5f,
+                   CARRIED_OUT = 0.15f;
+static const float SPREAD = 0.9f;      // To a neighbour of the same colour.
+static const float EDGE = 13;          // The grey levels that halve it.
 static const float WELL_KNOWN = 0.97f; // The mean trust under a track that needs none of this.
 
 typedef struct {
@@ -27,9 +27,15 @@ kg_outliner kg_outliner_alloc(kg_arena *arena, const kg_raster *raster) {
                          kg_raster_plane(arena, raster, sizeof(uint16_t))};
 }
 
+// Of any object, or the pieces of one thing would each take the others for its surroundings.
+static bool was_inside(const kg_tracker *tracker, int pixel) {
+    int was = tracker->view.labels[pixel];
+    return was && tracker->tracks[was - 1].is_promising;
+}
+
 // A pixel is sure only if its own vector and the object's step agree about it.
 static void carry_mask(const kg_outliner *outliner, const kg_tracker *tracker, window area,
-                       int label, kg_point step) {
+                       kg_point step) {
     const kg_raster *raster = &tracker->view.raster;
     const kg_field *field = &tracker->cues->field, *against = &tracker->cues->against;
     float shrink = 1 / (float)raster->scale;
@@ -47,8 +53,7 @@ static void carry_mask(const kg_outliner *outliner, const kg_tracker *tracker, w
                                                       kg_larger(from_scene - from_object, 0) /
                                                       (from_scene + from_object + 0.5f);
             float carried = outliner->carried[y * area.stride + x] =
-                (float)((tracker->view.labels[own] == label) +
-                        (tracker->view.labels[whole] == label) - 1);
+                (float)(was_inside(tracker, own) + was_inside(tracker, whole) - 1);
             // While the object is at rest, that a pixel goes with the scene says nothing.
             if (carried > 0 && tracker->memory->shake < KG_LEAST_SHAKE)
                 outliner->smoothed[y * area.stride + x] -=
@@ -134,7 +139,7 @@ void kg_outline_tracks(const kg_outliner *outliner, kg_tracker *tracker,
         window area = {(int)box.left, (int)box.top, (int)box.right, (int)box.bottom, scene->stride};
         if (area.left >= area.right || area.top >= area.bottom)
             continue;
-        carry_mask(outliner, tracker, area, kg_track_label(tracker, track), step);
+        carry_mask(outliner, tracker, area, step);
         weigh_colours(outliner, scene, area);
         smooth(outliner, &scene->frame, area);
         EACH_PIXEL(i, area) {

@@ -11,7 +11,7 @@ static const float STRAIGHT = 0.7f;  // The distance gone, over the length of th
 static const float FOLLOWING = 0.3f; // The same for its box, over its vectors.
 static const float LEFT_BEHIND = 0.25f;
 static const float PACE = 0.7f; // Of its vectors, that its front must keep.
-static const float GROWTH_WORTH = 2.5f;
+static const float GROWTH_WORTH = 4;
 // In multiples of `min_travel`: before its box must follow, and when it is a stream if not.
 static const float GRACE = 1.5f;
 static const float STREAM = 4;
@@ -194,7 +194,8 @@ void kg_track_weigh_proof(const kg_tracker *tracker, kg_tracklet *track) {
     float promise = distance_gone(tracker, track, box) / distance_needed(tracker, track);
     if (proof->is_heir && proof->restlessness < KG_CALM)
         promise = 1;
-    proof->promise = kg_larger(kg_smaller(promise, 1.5f), proof->promise - tracker->interval);
+    proof->promise =
+        kg_larger(kg_smaller(promise, KG_FULL_PROMISE), proof->promise - tracker->interval);
 }
 
 bool kg_proof_is_sheer(const kg_proof *proof) {

@@ -257,8 +257,10 @@ void kg_track_split(kg_tracker *tracker, kg_tracklet *track) {
     for (int axis = 0; axis < 2; axis++) {
         cut waist = find_waist(&profiles[axis]), slip = find_slip(&profiles[axis]);
         bool by_shape = has_parted(tracker, &track->rifts[axis], &waist, axis);
-        // From a travelling camera the depths of one thing slip past each other too.
+        // From a travelling camera the depths of one thing slip past each other too. What has
+        // just come into the frame has no true vectors.
         bool by_vectors = tracker->memory->reliability > 0.5f && !kg_is_upright(track->box) &&
+                          !kg_is_at_edge(tracker, track->sighting.box) &&
                           has_slipped(tracker, &track->rifts[axis], &slip);
         if (by_shape || by_vectors) {
             cut_in_two(tracker, track, &profiles[axis], by_shape ? &waist : &slip);

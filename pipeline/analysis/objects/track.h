@@ -138,6 +138,11 @@ static inline float kg_rate_for(const kg_tracker *tracker, float seconds) {
     return tracker->interval / (tracker->interval + seconds);
 }
 
+static inline bool kg_is_at_edge(const kg_tracker *tracker, kg_box box) {
+    return box.left < 1 || box.top < 1 || box.right > (float)tracker->view.raster.width - 1 ||
+           box.bottom > (float)tracker->view.raster.height - 1;
+}
+
 // Whether two steps differ by less than `floor` pixels plus `share` of the longer.
 static inline bool kg_moves_alike(kg_point a, kg_point b, float floor, float share) {
     return kg_point_length(kg_point_minus(a, b)) <
@@ -147,8 +152,9 @@ static inline bool kg_moves_alike(kg_point a, kg_point b, float floor, float sha
 static const float KG_CLEAN_OUTLINE = 0.55f; // See below.
 static const float KG_LEAST_SHAKE = 0.3f;    // Pixels a frame, of a camera that moves.
 static const float KG_CALM = 0.3f;           // Restlessness.
-static const float KG_YOUNG_MEMORY = 2;      // Seconds.
-static const float KG_BRIEFLY_ALONE = 0.3f;  // Seconds.
+static const float KG_FULL_PROMISE = 1.5f;
+static const float KG_YOUNG_MEMORY = 2;     // Seconds.
+static const float KG_BRIEFLY_ALONE = 0.3f; // Seconds.
 
 // Near 0 for a thing that has arrived, whose outline is in the frame alone. Above 1 for a ghost,
 // the place that a thing has left, whose outline is in the memory alone.

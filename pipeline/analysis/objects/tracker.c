@@ -47,11 +47,6 @@ void kg_tracker_clear(kg_tracker *tracker) {
     tracker->slots = 0;
 }
 
-static bool is_at_edge(const kg_tracker *tracker, kg_box box) {
-    return box.left < 1 || box.top < 1 || box.right > (float)tracker->view.raster.width - 1 ||
-           box.bottom > (float)tracker->view.raster.height - 1;
-}
-
 // One that has come away from an object was with it for a while, and has crossed what that did.
 static void inherit(const kg_tracker *tracker, kg_tracklet *track, const kg_tracklet *parent) {
     float side = kg_box_longer_side(track->box);
@@ -79,7 +74,7 @@ static void begin(const kg_tracker *tracker, kg_tracklet *track) {
     bool seems_old =
         tracker->cues->age < KG_YOUNG_MEMORY || kg_remembered_outline(sighting) > OLD_OUTLINE;
     track->proof.was_there =
-        tracker->cues->age < FIRST_SECONDS || (seems_old && !is_at_edge(tracker, box));
+        tracker->cues->age < FIRST_SECONDS || (seems_old && !kg_is_at_edge(tracker, box));
     if (2 * sighting->inherited >= sighting->area)
         inherit(tracker, track, &tracker->tracks[sighting->parent - 1]);
 }
@@ -98,7 +93,8 @@ static void follow_axis(float *low, float *high, float seen_low, float seen_high
 
 static bool is_obscured(const kg_tracker *tracker, const kg_tracklet *track) {
     bool is_smaller = (float)track->sighting.area < UNOBSCURED * track->area;
-    return track->sighting.is_crowded || (is_smaller && !is_at_edge(tracker, track->sighting.box));
+    return track->sighting.is_crowded ||
+           (is_smaller && !kg_is_at_edge(tracker, track->sighting.box));
 }
 
 static void follow_box(const kg_tracker *tracker, kg_tracklet *track, bool is_clear) {
@@ -109,7 +105,7 @@ static void follow_box(const kg_tracker *tracker, kg_tracklet *track, bool is_cl
     if (!track->id)
         shrink = kg_rate_for(tracker, AT_ONCE);
     // It may be coming into the frame.
-    if (!track->id || (!is_crowded && is_at_edge(tracker, seen)))
+    if (!track->id || (!is_crowded && kg_is_at_edge(tracker, seen)))
         grow = 1;
     follow_axis(&box.left, &box.right, seen.left, seen.right, grow, shrink);
     follow_axis(&box.top, &box.bottom, seen.top, seen.bottom, grow, shrink);
@@ -172,8 +168,8 @@ static void extend_trail(kg_tracklet *track) {
 // What came in from outside has crossed any line between the edge and its first place.
 static void trace_entry(const kg_tracker *tracker, kg_tracklet *track) {
     for (int back = 0; back < 2; back++)
-        if (is_at_edge(tracker, kg_box_moved(track->proof.start,
-                                             kg_point_scaled(track->step, (float)-back))))
+        if (kg_is_at_edge(tracker, kg_box_moved(track->proof.start,
+                                                kg_point_scaled(track->step, (float)-back))))
             track->origin = kg_point_minus(track->origin, track->step);
 }
 

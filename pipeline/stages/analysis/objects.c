@@ -28,7 +28,7 @@ static const char *const evidences[] = {"both", "memory", "vectors", NULL};
 static const kg_option finder_options[] = {
     {KG_OPTION(kg_object_settings, min_travel, KG_FLOAT), .fallback = "0", .max = KG_LARGEST_SIDE,
      .help = "Pixels that something must travel to be an object; 0 suits the frame's size"},
-    {KG_OPTION(kg_object_settings, min_age, KG_TIME), .fallback = "0.2", .max = 3600,
+    {KG_OPTION(kg_object_settings, min_age, KG_TIME), .fallback = "0.1", .max = 3600,
      .help = "And for how many seconds it must have moved"},
     {KG_OPTION(kg_object_settings, memory, KG_TIME), .fallback = "2", .max = 3600,
      .help = "Seconds that an identity outlasts an occlusion"},
