@@ -251,7 +251,7 @@ static void score(kg_predictor *predictor, const forecast *made, const past_fram
     if (made->painted)
         kg_cadence_learn(&predictor->cadence, frame_at(predictor, latest)->pattern,
                          model_psnr - repeat_psnr);
-    if (is_duplicate(now))
+    if (is_duplicate(now) || predictor->settings.only_errors)
         return;
     kg_surprise_judge(predictor->surprise, model_errors, &now->seen, prediction);
     report_acceleration(&now->seen, prediction);

@@ -12,6 +12,7 @@ typedef struct {
     int width, height;
     int horizon; // Frame n is predicted from frames up to n - horizon.
     bool colour;
+    bool only_errors; // Surprise, acceleration and mappings are left out.
     kg_compute compute;
 } kg_predictor_settings;
 

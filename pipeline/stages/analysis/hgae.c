@@ -84,6 +84,8 @@ static kg_status open_hgae(kg_stage *stage) {
                                       .height = stage->height,
                                       .horizon = self->horizon,
                                       .colour = stage->wanted & KG_WANT_COLOUR,
+                                      .only_errors =
+                                          stage->wanted & ~stage->unwanted & KG_WANT_ONLY_ERRORS,
                                       .compute = stage->compute};
     kg_status status = load_model(stage, &settings);
     if (status != KG_OK)
