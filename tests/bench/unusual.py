@@ -128,7 +128,7 @@ class Bench:
                 ffmpeg("-i", self.data / clip, "-vf", graph, "-frames:v", 40 * count + 2, video)
                 found = spoilt.intersection(self.run(video).events["surprise"])
                 rows[-1].append(f"{len(found)} of {count}")
-        print_table(["Frames that are", *(Path(clip).stem for clip in clips)], rows)
+        print_table(["Damage", *(Path(clip).stem for clip in clips)], rows)
 
 
 def main() -> None:
