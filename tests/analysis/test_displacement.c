@@ -233,6 +233,20 @@ static void displacement_follows_content_that_travels_far(void **state) {
     assert_near(flow[2 * (48 * WIDTH + 24)], place_of(far(14), 24, 48).x - 24, 0.3);
 }
 
+// A small part near the edge stays where it is, while all the rest travels.
+static void what_stays_behind_is_still_followed(void **state) {
+    (void)state;
+    const char *graph = "split[a][b];[a]crop=320:256:160-4*n:0[c];[b]crop=32:32:300:100,vflip[d];"
+                        "[c][d]overlay=24:96,format=gray";
+    ffmpeg("-f", "lavfi", "-i", "color=gray:512x256:d=1.6,noise=alls=100,gblur=1.2",
+           "-filter_complex", graph, "behind.y4m");
+    kinegate("run", "behind.y4m", "--reference", "0", "--vectors", "behind.npy");
+    npy_array vectors = read_npy("behind.npy");
+    const float *last = vectors.values + 3 * 39 * 40 * 32;
+    assert_near(last[3 * (13 * 40 + 4)], 0, 1);
+    assert_near(last[3 * (20 * 40 + 10)], 156, 0.2);
+}
+
 static pose turning(int frame) {
     return (pose){0.5f * (float)frame, 0, 0.04f * (float)frame, 0};
 }
@@ -343,6 +357,7 @@ int main(void) {
         cmocka_unit_test(displacement_does_not_add_up_errors),
         cmocka_unit_test(blank_cells_do_not_wander),
         cmocka_unit_test(displacement_follows_content_that_travels_far),
+        cmocka_unit_test(what_stays_behind_is_still_followed),
         cmocka_unit_test(a_specimen_may_turn),
         cmocka_unit_test(the_reference_may_come_later_or_lie_outside_the_piece),
         cmocka_unit_test(only_the_steps_within_pairs_are_measured),

@@ -100,19 +100,19 @@ static kg_pixel_map fit_map(const kg_reference *reference) {
     return (kg_pixel_map){rows[0][0], rows[0][1], rows[0][2], rows[1][0], rows[1][1], rows[1][2]};
 }
 
-// A map does not help content that stays behind, as a background does while the specimen moves.
+// A map does not help content that stays behind, as a background does while the specimen moves. It
+// may even push that out of the frame.
 static bool suits_all(const kg_reference *reference, const kg_pixel_map *map) {
-    const float most_share = 0.03f, slack = 2; // Of the sure cells; pixels.
+    enum { FEW_CELLS = 4, SLACK = 2 };
     const kg_field *start = &reference->start;
-    int sure = 0, hindered = 0;
+    int hindered = 0;
     for (int i = 0; i < start->columns * start->rows; i++) {
         kg_point rest = kg_point_minus(end_of(start, i), mapped(map, centre_of(start, i)));
-        sure += !reference->unsure_frames[i];
         hindered += !reference->unsure_frames[i] &&
-                    kg_point_length(rest) > kg_length(start->u[i], start->v[i]) / 2 + slack;
+                    kg_point_length(rest) > kg_length(start->u[i], start->v[i]) / 2 + SLACK;
     }
     double area = map->xx * map->yy - map->xy * map->yx;
-    return (float)hindered < most_share * (float)sure && area > 0.25 && area < 4;
+    return hindered < FEW_CELLS && area > 0.25 && area < 4;
 }
 
 // A slight turn or stretch is not worth the blur of resampling. Then the map is a shift by whole

@@ -80,7 +80,8 @@ static void round_patch(const kg_subset_patch *from, float gain, uint8_t *restri
 
 // The subset's patches beside those that the frame shows under a warp.
 typedef struct {
-    const kg_subset_patch *known, *seen;
+    const kg_subset_patch *known;
+    kg_subset seen;
     float gain, offset; // The light's change: known is about gain * seen + offset.
     float misfits[PATCHES];
 } comparison;
@@ -100,21 +101,23 @@ static float median_of(const float values[PATCHES]) {
 static void find_light(comparison *both, float noise) {
     float values[PATCHES];
     for (int i = 0; i < PATCHES; i++)
-        values[i] = (both->known[i].variance + noise + 1) / (both->seen[i].variance + noise + 1);
+        values[i] =
+            (both->known[i].variance + noise + 1) / (both->seen.patches[i].variance + noise + 1);
     both->gain = kg_clampf(sqrtf(median_of(values)), 0.5f, 2);
     for (int i = 0; i < PATCHES; i++)
-        values[i] = both->known[i].mean - both->gain * both->seen[i].mean;
+        values[i] = both->known[i].mean - both->gain * both->seen.patches[i].mean;
     both->offset = median_of(values);
 }
 
 static float energy_of(const comparison *both, int i) {
-    return both->known[i].variance + both->gain * both->gain * both->seen[i].variance + QUIET;
+    return both->known[i].variance + both->gain * both->gain * both->seen.patches[i].variance +
+           QUIET;
 }
 
 static void compare(comparison *both, float noise) {
     find_light(both, noise);
     for (int i = 0; i < PATCHES; i++) {
-        const float *known = both->known[i].values, *shown = both->seen[i].values;
+        const float *known = both->known[i].values, *shown = both->seen.patches[i].values;
         float squares = 0, gain = both->gain;
 #pragma omp simd reduction(+ : squares)
         for (int k = 0; k < KG_PATCH_AREA; k++)
@@ -126,7 +129,7 @@ static void compare(comparison *both, float noise) {
 // With what noise explains taken out, and a change of brightness counted too.
 static float misfit_of(const comparison *both, int i, float noise) {
     float energy = energy_of(both, i);
-    float step = both->known[i].mean - both->gain * both->seen[i].mean - both->offset;
+    float step = both->known[i].mean - both->gain * both->seen.patches[i].mean - both->offset;
     float squares = kg_larger(both->misfits[i] * energy - noise, 0) + step * step / 4;
     return squares / (energy + 2 * noise + step * step / 4);
 }
@@ -137,7 +140,7 @@ static void classify(const comparison *both, const kg_subset_frame *frame,
     for (int i = 0; i < PATCHES; i++) {
         float gain = kg_smaller(32 / sqrtf(both->known[i].variance + 1), 4);
         round_patch(&both->known[i], gain, known[i]);
-        round_patch(&both->seen[i], gain * both->gain, seen[i]);
+        round_patch(&both->seen.patches[i], gain * both->gain, seen[i]);
     }
     kg_classify_kernels_for(frame->cpu)
         ->classify_pairs(frame->model, known[0], seen[0], PATCHES, shifts);
@@ -245,14 +248,14 @@ static float take_step(kg_subset_match *match, const comparison *both, const kg_
 
 kg_subset_match kg_subset_align(const kg_subset *subset, const kg_subset_frame *frame,
                                 kg_warp guess) {
-    kg_subset seen;
-    comparison both = {.known = subset->patches, .seen = seen.patches};
+    comparison both;
+    both.known = subset->patches;
     kg_subset_match match = {.warp = guess};
-    float step = INFINITY;
-    for (int round = 0; round < MOST_ROUNDS && step > (round == 1 ? NEAR : SETTLED); round++) {
-        kg_subset_take(&seen, frame, &match.warp);
+    for (int round = 0; round < MOST_ROUNDS; round++) {
+        kg_subset_take(&both.seen, frame, &match.warp);
         compare(&both, frame->noise);
-        step = take_step(&match, &both, frame, &guess);
+        if (take_step(&match, &both, frame, &guess) <= (round ? SETTLED : NEAR))
+            break;
     }
     match.misfit = misfit_of(&both, PATCHES / 2, frame->noise);
     for (int i = 0; i < PATCHES; i++) {
