@@ -36,6 +36,7 @@ typedef struct {
     double first_data;  // When the input was open, by kg_seconds().
     int skips;          // Times that it could make nothing of what came next.
     bool has_lost_part; // As in kg_av_complaints.
+    int breaks;         // Times that a transport stream has lost packets.
     kg_av_chunks chunks;
     int64_t damaged_until; // How far it had read when it last complained of damage.
     int absent_files;      // That an ffconcat list names.

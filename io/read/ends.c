@@ -49,7 +49,6 @@ int64_t kg_mp4_fragment_start(const char *path, int64_t position) {
 typedef struct {
     uint8_t bytes[1 << 16]; // Room for Ogg's largest page.
     int size;
-    int64_t unread; // Of the input's bytes, after the last packet.
 } tail;
 
 // Packets of 188 bytes, with nothing between them, or a time (Blu-ray, AVCHD), or a checksum.
@@ -79,15 +78,21 @@ static kg_tail judge_ogg(const tail *last) {
     return KG_TAIL_UNKNOWN;
 }
 
-// Some writers leave the trailer out, and some put more after it.
+static int count_zeros(const tail *last) {
+    int zeros = 0;
+    while (zeros < last->size && !last->bytes[last->size - 1 - zeros])
+        zeros++;
+    return zeros;
+}
+
+// A frame ends in a zero. Some writers leave out the trailer that follows, and some put more after
+// it.
 static kg_tail judge_gif(const tail *last) {
-    enum { TRAILER = 0x3b };
-    const uint8_t *end = last->bytes + last->size;
-    if (last->unread <= 0)
-        return !end[-1] || AV_RB16(end - 2) == TRAILER ? KG_TAIL_UNKNOWN : KG_TAIL_CUT;
-    if (last->unread <= last->size && end[-last->unread] == TRAILER)
-        return KG_TAIL_WHOLE;
-    return AV_RB16(end - 2) == TRAILER ? KG_TAIL_UNKNOWN : KG_TAIL_CUT;
+    enum { MOST_ZEROS = 3, MOST_JUNK = 128 };
+    int zeros = count_zeros(last), end = last->size - zeros, start = FFMAX(end - MOST_JUNK, 0);
+    return (zeros && zeros <= MOST_ZEROS) || memmem(last->bytes + start, end - start, "\0;", 2)
+               ? KG_TAIL_UNKNOWN
+               : KG_TAIL_CUT;
 }
 
 static kg_tail judge_jpeg(const tail *last) {
@@ -101,13 +106,10 @@ static kg_tail judge_jpeg(const tail *last) {
 // Their last packet takes in the zeros of an unfinished download.
 static kg_tail judge_raw_h26x(const tail *last) {
     enum { MOST_PADDING = 512 };
-    int zeros = 0;
-    while (zeros < last->size && !last->bytes[last->size - 1 - zeros])
-        zeros++;
-    return zeros > MOST_PADDING ? KG_TAIL_CUT : KG_TAIL_UNKNOWN;
+    return count_zeros(last) > MOST_PADDING ? KG_TAIL_CUT : KG_TAIL_UNKNOWN;
 }
 
-kg_tail kg_tail_of(const AVFormatContext *format, int64_t position) {
+kg_tail kg_tail_of(const AVFormatContext *format) {
     static const struct {
         const char *names;
         kg_tail (*judge)(const tail *);
@@ -121,7 +123,7 @@ kg_tail kg_tail_of(const AVFormatContext *format, int64_t position) {
         if (!av_match_name(format->iformat->name, formats[i].names))
             continue;
         int64_t size = avio_size(io);
-        tail last = {.size = (int)FFMIN(size, (int)sizeof last.bytes), .unread = size - position};
+        tail last = {.size = (int)FFMIN(size, (int)sizeof last.bytes)};
         if (size > 2 && avio_seek(io, size - last.size, SEEK_SET) >= 0 &&
             avio_read(io, last.bytes, last.size) == last.size)
             return formats[i].judge(&last);

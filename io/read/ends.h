@@ -22,5 +22,4 @@ int64_t kg_mp4_fragment_start(const char *path, int64_t position);
 typedef enum { KG_TAIL_UNKNOWN, KG_TAIL_WHOLE, KG_TAIL_CUT } kg_tail;
 
 // Of the formats that state no length, some still show whether they were written to their end.
-// `position` is where the packets ended.
-kg_tail kg_tail_of(const AVFormatContext *format, int64_t position);
+kg_tail kg_tail_of(const AVFormatContext *format);

@@ -82,7 +82,11 @@ static void find_damage(kg_missing *missing, const kg_demuxer *demuxer, const AV
         (packet->pos >= 0 && packet->pos < demuxer->damaged_until))
         note_damage(missing, false);
     missing->skips = demuxer->skips;
-    if (packet->flags & AV_PKT_FLAG_CORRUPT && kg_demuxer_is(demuxer, "mpegts,mpeg,hls,concat"))
+    bool is_loss = missing->breaks != demuxer->breaks;
+    missing->breaks = demuxer->breaks;
+    missing->is_loss = is_loss || (missing->is_loss && missing->flag_ahead);
+    if (is_loss ||
+        (packet->flags & AV_PKT_FLAG_CORRUPT && kg_demuxer_is(demuxer, "mpegts,mpeg,hls,concat")))
         missing->flag_ahead = DAMAGE_REACH;
     else if (packet->flags & AV_PKT_FLAG_CORRUPT)
         note_damage(missing, true);
@@ -97,7 +101,8 @@ static bool is_lost_in(const kg_missing *missing, const kg_demuxer *demuxer, dou
     bool may_be_join = gap > KG_LONGEST_JOIN_GAP;
     if (demuxer->is_playlist && ends_at_key && gap > 4 * missing->interval)
         return demuxer->has_lost_part || !may_be_join;
-    return missing->damage_ahead || (missing->flag_ahead && !ends_at_key && !may_be_join);
+    return missing->damage_ahead ||
+           (missing->flag_ahead && (missing->is_loss || !ends_at_key) && !may_be_join);
 }
 
 static void follow_video(kg_missing *missing, const kg_demuxer *demuxer, const AVPacket *packet) {
@@ -105,8 +110,9 @@ static void follow_video(kg_missing *missing, const kg_demuxer *demuxer, const A
         AVRational rate = kg_demuxer_rate(demuxer);
         missing->interval = rate.num ? 1 / av_q2d(rate) : 1 / 25.0;
     }
+    double due = missing->video_packets ? missing->time + missing->interval : NAN;
     double time =
-        packet->dts == AV_NOPTS_VALUE ? NAN : kg_from_ticks(packet->dts, demuxer->video->time_base);
+        packet->dts == AV_NOPTS_VALUE ? due : kg_from_ticks(packet->dts, demuxer->video->time_base);
     double interval = missing->video_packets++ ? time - missing->time : NAN;
     if (!isnan(interval) &&
         is_lost_in(missing, demuxer, interval, packet->flags & AV_PKT_FLAG_KEY)) {
@@ -164,7 +170,7 @@ static double find_shortfall(const kg_missing *missing, const kg_demuxer *demuxe
 static bool has_broken_tail(const kg_missing *missing, const kg_demuxer *demuxer) {
     enum { BLU_RAY_PACKET = 192, BLU_RAY_BLOCK = 32 * BLU_RAY_PACKET };
     AVFormatContext *format = demuxer->format;
-    kg_tail tail = kg_tail_of(format, missing->position);
+    kg_tail tail = kg_tail_of(format);
     if (tail != KG_TAIL_UNKNOWN)
         return tail == KG_TAIL_CUT;
     if (!kg_missing_needs_all_streams(demuxer))
@@ -198,7 +204,8 @@ void kg_missing_add_end(kg_missing *missing, const kg_demuxer *demuxer, bool is_
         seconds = is_short && (is_broken_off || seconds > 0 || shortfall > playlist_slack(demuxer))
                       ? shortfall
                       : 0;
-    else if (is_short && (is_broken_off || missing->has_damage || demuxer->is_unsized_body))
+    else if (is_short && (is_broken_off || missing->has_damage || demuxer->damaged_until ||
+                          demuxer->is_unsized_body))
         seconds += shortfall;
     if (seconds > missing->seconds || (is_broken_off && isnan(shortfall)))
         widen(missing, missing->video_reach - missing->interval, INFINITY);

@@ -17,12 +17,13 @@ typedef struct {
     double pause_from, pause_to; // The latest long gap that no damage accounts for.
 
     int64_t packets, video_packets, largest_packet;
-    int64_t position; // In the file, that the packets account for.
-    int64_t overhead; // The most bytes that the container puts between two packets.
-    int skips;        // Of the demuxer's, as last seen.
-    int damage_ahead; // For how many more packets the latest damage could explain a gap.
-    bool is_cut_off;  // That damage was a packet that is not whole.
-    int flag_ahead;   // Likewise, for a break in a transport stream, which may be only a join.
+    int64_t position;  // In the file, that the packets account for.
+    int64_t overhead;  // The most bytes that the container puts between two packets.
+    int skips, breaks; // Of the demuxer's, as last seen.
+    int damage_ahead;  // For how many more packets the latest damage could explain a gap.
+    bool is_cut_off;   // That damage was a packet that is not whole.
+    int flag_ahead;    // Likewise, for a break in a transport stream, which may be only a join.
+    bool is_loss;      // That break was no join.
     bool has_damage;
     double time, interval;         // Of the latest packet of video, and the usual one.
     double covered;                // By the video's packets.

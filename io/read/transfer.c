@@ -40,6 +40,7 @@ static int explain_ending(kg_demuxer *demuxer, int error) {
 void kg_demuxer_hear_complaints(kg_demuxer *demuxer) {
     kg_av_complaints heard = kg_av_take_complaints();
     demuxer->has_lost_part |= heard.has_lost_part;
+    demuxer->breaks += heard.has_lost_packets;
     demuxer->chunks = heard.chunks ? heard.chunks : demuxer->chunks;
     if (heard.position && demuxer->format->pb) // It may have gone back, or on, since.
         demuxer->damaged_until = avio_tell(demuxer->format->pb);

@@ -60,6 +60,13 @@ __attribute__((format(printf, 3, 0))) static void
 find_cause(void *source, int level, const char *format, va_list arguments) {
     if (level <= AV_LOG_WARNING && source && *(const AVClass **)source == avformat_get_class())
         note_complaint(source, level, format);
+    if (av_strstart(format, "Continuity check failed for pid %d expected %d got %d", NULL)) {
+        int count = 0;
+        for (int i = 0; i < 3; i++)
+            count = va_arg(arguments, int);
+        complaints.has_lost_packets |= count != 0;
+        return;
+    }
     if (av_strstart(format, "Chunked encoding data size: %" PRIu64, NULL)) {
         complaints.chunks = va_arg(arguments, uint64_t) ? KG_CHUNKS_GO_ON : KG_CHUNKS_ENDED;
         return;

@@ -44,8 +44,10 @@ int kg_av_cause(int error);
 typedef enum { KG_NO_CHUNKS, KG_CHUNKS_GO_ON, KG_CHUNKS_ENDED } kg_av_chunks;
 // What a demuxer passes over with only a line in the log.
 typedef struct {
-    bool has_lost_part; // The input ends within a packet, or a part of a playlist fails to open.
-    int64_t position;   // How far it had read at its latest error. 0 if there was none.
+    bool has_lost_part;    // The input ends within a packet, or a part of a playlist fails to open.
+    int64_t position;      // How far it had read at its latest error. 0 if there was none.
+    bool has_lost_packets; // A transport stream's count skips, and not to 0, as where another is
+                           // joined on.
     kg_av_chunks chunks;
 } kg_av_complaints;
 // Those on this thread since it last asked.

@@ -4,6 +4,7 @@
 #include "tests/support/media.h"
 #include "tests/support/server.h"
 
+#include <libavutil/macros.h>
 #include <libavutil/mem.h>
 #include <limits.h>
 #include <stdio.h>
@@ -129,6 +130,13 @@ static void bytes_that_were_taken_out_are_missed(void **state) {
     const char *const names[] = {"a.webm", "a.flv", "a.mkv", "a.ts"};
     for (int i = 0; i < KG_COUNT(names); i++)
         assert_partial(without(names[i], size_of(names[i]) / 2, size_of(names[i]) / 8), 40);
+    // Whole packets of a transport stream, up to a key frame, where another could be joined on.
+    const size_t lost = (size_t)30 * 188;
+    ffmpeg("-i", "mute.ts", COPY, "-frames:v", "50", "half.ts");
+    assert_partial(without("mute.ts", size_of("half.ts") - lost, lost), 60);
+    ffmpeg("-i", "mute.ts", COPY, "-output_ts_offset", "7", "later.ts");
+    expect_success(run("sh", "-c", "cat mute.ts later.ts > paused.ts"));
+    assert_whole("paused.ts", 2 * FRAMES);
 }
 
 static void fragments_before_a_broken_one_are_read(void **state) {
