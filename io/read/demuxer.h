@@ -60,7 +60,13 @@ int kg_demuxer_read(kg_demuxer *demuxer, AVPacket *packet);
 // Reads for up to a second, to see whether the video comes faster than it plays. Nothing is lost.
 bool kg_demuxer_runs_ahead(kg_demuxer *demuxer);
 
-// Between demuxer.c and transfer.c.
+// Between demuxer.c, bytes.c and transfer.c.
+
+// FFmpeg opens the input through this, and the parts of an HLS playlist.
+int kg_demuxer_open_part(AVFormatContext *format, AVIOContext **io, const char *url, int flags,
+                         AVDictionary **options);
+int kg_demuxer_open_pipe(kg_demuxer *demuxer, const char *path, bool knows_format);
+void kg_demuxer_start_waiting(kg_demuxer *demuxer);
 void kg_demuxer_hear_complaints(kg_demuxer *demuxer);
 // What it means that a download of unknown length gave `error`.
 int kg_demuxer_end_of_body(const kg_demuxer *demuxer, int error);

@@ -137,7 +137,8 @@ static bool is_mistake(int error) {
         AVERROR_DEMUXER_NOT_FOUND, AVERROR_DECODER_NOT_FOUND, AVERROR(EINVAL),
         AVERROR(EACCES),           KG_ERROR_CERTIFICATE,      KG_ERROR_UNVERIFIABLE,
         KG_ERROR_PASSWORD,         KG_ERROR_TOO_LARGE,        KG_ERROR_FORBIDDEN_LINK,
-        KG_ERROR_NO_VIDEO,         KG_ERROR_UNSEEKABLE,       KG_ERROR_CAMERA_MODE};
+        KG_ERROR_NO_VIDEO,         KG_ERROR_UNSEEKABLE,       KG_ERROR_CAMERA_MODE,
+        KG_ERROR_NO_SPOOL};
     for (size_t i = 0; i < FF_ARRAY_ELEMS(mistakes); i++)
         if (error == mistakes[i])
             return true;

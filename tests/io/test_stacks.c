@@ -302,7 +302,7 @@ static uint8_t *put_number(uint8_t *at, uint32_t value, int size) {
 }
 
 // As ImageJ writes it: big-endian, the directory first, and then four pages of one pixel.
-static void write_one_directory(const char *path, int bytes_cut) {
+static void write_one_directory(const char *path, int bytes_cut, int zeros) {
     static const char description[] = "ImageJ=1.54f\nimages=4\nframes=4\n";
     enum { TAGS = 7, TEXT = 8 + 2 + 12 * TAGS + 4, PIXELS = TEXT + sizeof description };
     const uint32_t tags[TAGS][2] = {
@@ -310,7 +310,7 @@ static void write_one_directory(const char *path, int bytes_cut) {
         {TIFFTAG_BITSPERSAMPLE, 16},      {TIFFTAG_PHOTOMETRIC, 1},
         {TIFFTAG_IMAGEDESCRIPTION, TEXT}, {TIFFTAG_STRIPOFFSETS, PIXELS},
         {TIFFTAG_STRIPBYTECOUNTS, 2}};
-    uint8_t file[PIXELS + 8] = "MM\0*\0\0\0\x08", *at = put_number(file + 8, TAGS, 2);
+    uint8_t file[PIXELS + 8 + 16] = "MM\0*\0\0\0\x08", *at = put_number(file + 8, TAGS, 2);
     for (int i = 0; i < TAGS; i++) {
         bool is_text = tags[i][0] == TIFFTAG_IMAGEDESCRIPTION;
         at = put_number(put_number(at, tags[i][0], 2), is_text ? TIFF_ASCII : TIFF_LONG, 2);
@@ -319,14 +319,18 @@ static void write_one_directory(const char *path, int bytes_cut) {
     memcpy(file + TEXT, description, sizeof description);
     for (int page = 0; page < 4; page++)
         put_number(file + PIXELS + 2 * page, page + 1, 2);
-    write_bytes(path, file, sizeof file - bytes_cut);
+    put_number(at, zeros ? PIXELS + 8 : 0, 4); // The next directory, which is among them.
+    memset(file + sizeof file - zeros, 0, zeros);
+    write_bytes(path, file, zeros ? sizeof file : PIXELS + 8 - (size_t)bytes_cut);
 }
 
 static void one_directory_can_stand_for_many_pages(void **state) {
     (void)state;
-    write_one_directory("large.tif", 0);
+    write_one_directory("large.tif", 0, 0);
     assert_marks("0 1 2 3", "large.tif");
-    write_one_directory("large.tif", 3);
+    write_one_directory("large.tif", 0, 20); // A download that has not been filled in.
+    assert_marks("0 1!", "large.tif");
+    write_one_directory("large.tif", 3, 0);
     assert_marks("0 1!", "large.tif");
     take_log();
 }

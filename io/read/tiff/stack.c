@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <tiffio.h>
+#include <unistd.h>
 
 static int add_page(kg_stack *stack, kg_labelled_page page) {
     return av_dynarray2_add((void **)&stack->pages, &stack->count, sizeof page, (void *)&page)
@@ -79,6 +80,17 @@ static int add_lost_pages(kg_stack *stack) {
     return error;
 }
 
+// Less any zeros at its end, which are what an unfinished download has yet to fill.
+static off_t written_length(int file, off_t length) {
+    uint8_t block[4096];
+    for (ssize_t size; (size = FFMIN(length, (off_t)sizeof block)) > 0 &&
+                       pread(file, block, size, length - size) == size;)
+        for (; size > 0; size--, length--)
+            if (block[size - 1])
+                return length;
+    return length;
+}
+
 // Pages with no directory of their own: ImageJ writes none above 4 GiB, and otherwise puts them at
 // the file's end, which a broken copy lacks.
 static int add_repeats(kg_stack *stack, TIFF *tiff) {
@@ -96,9 +108,11 @@ static int add_repeats(kg_stack *stack, TIFF *tiff) {
     }
     int error = 0;
     kg_labelled_page page = *stack->pages;
+    off_t end = ends_in_loss(stack) ? written_length(TIFFFileno(tiff), file.st_size) : file.st_size;
+    double whole_pages = ((double)end - (double)TIFFGetStrileOffset(tiff, 0)) / size;
     for (stack->count = 1; error >= 0 && stack->count < layout->claimed;) {
         page.page.repeat = stack->count;
-        error = add_page(stack, page);
+        error = add_page(stack, stack->count + 1 <= whole_pages ? page : (kg_labelled_page){0});
     }
     return error;
 }
