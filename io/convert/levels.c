@@ -29,8 +29,7 @@ bool kg_levels_applies(const AVFrame *frame) {
                : depth == 16 || (depth > 8 && depth < 16 && layout->nb_components < 3);
 }
 
-// Reads every `gap`th value of a row, from column `x` on.
-static void read_row(const AVFrame *frame, int colour, int x, int y, int gap, int count,
+void kg_read_samples(const AVFrame *frame, int colour, int x, int y, int gap, int count,
                      float *restrict values) {
     const AVPixFmtDescriptor *layout = av_pix_fmt_desc_get(frame->format);
     const AVComponentDescriptor *part = &layout->comp[colour];
@@ -41,6 +40,9 @@ static void read_row(const AVFrame *frame, int colour, int x, int y, int gap, in
     if (has_floats(layout))
         for (int i = 0; i < count; i++)
             values[i] = av_int2float(is_big ? AV_RB32(row + i * step) : AV_RL32(row + i * step));
+    else if (part->depth == 8)
+        for (int i = 0; i < count; i++)
+            values[i] = row[i * step];
     else if (step == 2 && is_big == AV_HAVE_BIGENDIAN) // The usual case, which can be vectorised.
         for (int i = 0; i < count; i++)
             values[i] = ((const uint16_t *)row)[i];
@@ -73,8 +75,8 @@ static bool find_bulk(const AVFrame *frame, band *bulk) {
     for (int y = 0, row = 0; y < frame->height - down;
          y += kg_divide_up(frame->height, GRID), row++) {
         for (int i = 0; i < 4; i++)
-            read_row(frame, row % colours, i % 2 * across, y + i / 2 * down, gap, columns,
-                     corners[i]);
+            kg_read_samples(frame, row % colours, i % 2 * across, y + i / 2 * down, gap, columns,
+                            corners[i]);
         for (int x = 0; x < columns; x++) {
             float a = corners[0][x], b = corners[1][x], c = corners[2][x], d = corners[3][x];
             lows[count] = kg_larger(kg_larger(a, b), kg_larger(c, d));
@@ -105,7 +107,7 @@ void kg_levels_measure(kg_levels *levels, const AVFrame *frame) {
         seen = (band){levels->low, levels->high};
     for (int colour = 0; colour < count_colours(av_pix_fmt_desc_get(frame->format)); colour++)
         for (int y = 0; y < frame->height; y++) {
-            read_row(frame, colour, 0, y, 1, frame->width, row);
+            kg_read_samples(frame, colour, 0, y, 1, frame->width, row);
             for (int x = 0; x < frame->width; x++)
                 if ((row[x] < seen.low || row[x] > seen.high) && row[x] > fence.low &&
                     row[x] < fence.high && is_measurement(row[x], top))
@@ -165,7 +167,7 @@ void kg_levels_apply(const kg_levels *levels, const AVFrame *frame, const AVFram
     for (int colour = 0; colour < layout->nb_components; colour++) {
         int plane = layout->comp[colour].plane;
         for (int y = 0; y < frame->height; y++) {
-            read_row(frame, colour, 0, y, 1, frame->width, values);
+            kg_read_samples(frame, colour, 0, y, 1, frame->width, values);
             write_row(values, frame->width, range,
                       target->data[plane] + (ptrdiff_t)y * target->linesize[plane]);
         }

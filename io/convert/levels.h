@@ -14,6 +14,11 @@ typedef struct {
     float low, high; // Leaving out faulty pixels.
 } kg_levels;
 
+// Reads every `gap`th value of a row, from column `x` on. Each must fill 1 or 2 bytes of its own,
+// or be a float.
+void kg_read_samples(const AVFrame *frame, int colour, int x, int y, int gap, int count,
+                     float *restrict values);
+
 // True of grey with more than 8 bits, and of colour with 16 or floats, unless it is HDR.
 bool kg_levels_applies(const AVFrame *frame);
 // Adds the frame's values, if levels apply to it.

@@ -2,6 +2,7 @@
 
 #include "common/numbers.h"
 #include "io/convert/filters.h"
+#include "io/convert/levels.h"
 #include "io/convert/scaler.h"
 #include "io/data/destination.h"
 #include "io/frame_ref.h"
@@ -130,7 +131,8 @@ static int convert(kg_stack_writer *writer, const AVFrame *frame, AVFrame **conv
                         AVCOL_SPC_UNSPECIFIED};
     if (writer->turns.transpose)
         FFSWAP(int, layout.width, layout.height);
-    bool is_plain = format->comp[0].depth >= 8 && !(format->flags & AV_PIX_FMT_FLAG_PAL) &&
+    bool is_plain = format->comp[0].depth >= 8 && !format->comp[0].shift &&
+                    !(format->flags & AV_PIX_FMT_FLAG_PAL) &&
                     (format->nb_components < 3 || kg_is_rgb(frame));
     bool fits = samples_of(format) == writer->samples && bytes_of(format) == writer->bytes &&
                 frame->width == layout.width && frame->height == layout.height;
@@ -146,16 +148,10 @@ static void read_samples(const kg_stack_writer *writer, const AVFrame *frame, in
     if (turns->transpose)
         FFSWAP(ptrdiff_t, right, down);
     for (int y = 0; y < frame->height; y++) {
-        union {
-            int32_t whole;
-            float real;
-        } line[KG_LARGEST_SIDE];
-        av_read_image_line2(line, (const uint8_t **)frame->data, frame->linesize,
-                            av_pix_fmt_desc_get(frame->format), 0, y, sample, frame->width, 0,
-                            sizeof *line);
+        float line[KG_LARGEST_SIDE], offset = writer->bytes == 4 ? 0 : (float)writer->sign_bit;
+        kg_read_samples(frame, sample, 0, y, 1, frame->width, line);
         for (int x = 0; x < frame->width; x++)
-            corner[y * down + x * right] =
-                writer->bytes == 4 ? line[x].real : (float)(line[x].whole - writer->sign_bit);
+            corner[y * down + x * right] = line[x] - offset;
     }
 }
 

@@ -13,7 +13,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-static bool quiet, progress_shown; // The lock of stderr guards `progress_shown`.
+static bool quiet;
+static atomic_bool progress_shown;
 static atomic_llong interrupted_at;
 static void (*stop_handler)(void);
 

@@ -95,15 +95,15 @@ static kg_node *add_for_flag(kg_pipeline *pipeline, const kg_stage_type *type, c
     return entry;
 }
 
-static kg_status add_shape(kg_pipeline *pipeline, kg_node *entry, const char *option,
+static kg_status add_shape(kg_pipeline *pipeline, kg_node *entry, const kg_flag *flag,
                            const char *value, const char *origin) {
     const char *sign = strrchr(value, '='); // A name may have one too.
     size_t size = sign ? sign - value : 0;
     if (!size)
-        return kg_fail(&pipeline->log, KG_INVALID, "%s takes NAME=X,Y,X,Y..., not '%s'", origin,
+        return kg_fail(&pipeline->log, KG_INVALID, "%s takes %s, not '%s'", origin, flag->value,
                        value);
     const char *name = kg_text_copy(&pipeline->arena, value, size);
-    kg_node *shapes = inner_map(pipeline, entry, option, origin);
+    kg_node *shapes = inner_map(pipeline, entry, flag->option, origin);
     const kg_node *earlier = kg_node_find(shapes, name);
     if (earlier && kg_node_is_edit(earlier))
         return kg_fail(&pipeline->log, KG_INVALID, "%s: '%s' is given twice", origin, name);
@@ -123,7 +123,7 @@ static kg_status apply_flag(kg_pipeline *pipeline, kg_node *entry, const kg_flag
         !kg_option_find(kg_entry_type(entry)->options, flag->option, &row))
         return KG_OK;
     if (row.type == KG_SHAPES)
-        return add_shape(pipeline, entry, row.name, value, origin);
+        return add_shape(pipeline, entry, flag, value, origin);
     const kg_node *earlier = given_by(entry, flag, origin);
     if (row.type == KG_TEXTS) {
         kg_node *list = earlier ? kg_node_find(entry, row.name)

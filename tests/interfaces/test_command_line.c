@@ -143,6 +143,7 @@ static void a_refusal_is_one_line_and_touches_nothing(void **state) {
         {2, "did you mean '--vectors'?", {"run", "pan.y4m", "--vector", "new.npy"}},
         {2, "did you mean '--output'?", {"run", "pan.y4m", "-output", "new.mp4"}},
         {2, "-o needs", {"run", "pan.y4m", "-o", "-y"}},
+        {2, "--point takes NAME=X,Y, not", {"run", "pan.y4m", "--point", "9,9"}},
         {2, "long dash", {"run", "pan.y4m", "\u2013vectors", "new.npy"}},
         {2, "--lock needs --stabilised VIDEO", {"run", "pan.y4m", "--lock"}},
         {2, "did you mean 'arrows'?", {"run", "pan.y4m", "--view", "arrow"}},
