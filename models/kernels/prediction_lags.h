@@ -33,8 +33,8 @@ KERNEL floats lagged(const lag_window *window, int lag, int part) {
                      LAG_SPAN, part);
 }
 
-// Unrolled in this order, the lags of one column share their loads.
-#define FOR_EACH_LAG(lag)                                                                          \
+// Sets `lag`. Unrolled in this order, the lags of one column share their loads.
+#define FOR_EACH_LAG                                                                               \
     _Pragma("GCC unroll 9") for (int across = -KG_LONGEST_LAG; across <= KG_LONGEST_LAG; across++) \
         _Pragma("GCC unroll 32") for (int lag = 0; lag < KG_LAGS;                                  \
                                       lag++) if (LAGS[lag][0] == across)
@@ -43,7 +43,7 @@ KERNEL floats lagged(const lag_window *window, int lag, int part) {
 KERNEL void correlate_lags(const lag_window *window, const floats cell[PARTS],
                            float *restrict sums) {
     floats products[KG_LAG_PRODUCTS];
-    FOR_EACH_LAG(lag) {
+    FOR_EACH_LAG {
         floats sum = lagged(window, lag, 0) * cell[0];
 #pragma GCC unroll 16
         for (int i = 1; i < PARTS; i++)
@@ -69,7 +69,7 @@ KERNEL void add_lags(const lag_window *window, const float *controls, ptrdiff_t 
                      floats values[PARTS]) {
     enum { CHAINS = PARTS < 8 ? 2 : 1 }; // Eight sums at once hide each addition's latency.
     floats sums[CHAINS][PARTS] = {{{0}}};
-    FOR_EACH_LAG(lag) {
+    FOR_EACH_LAG {
 #pragma GCC unroll 16
         for (int i = 0; i < PARTS; i++)
             sums[lag / 2 % CHAINS][i] += lagged(window, lag, i) * controls[lag * pitch];

@@ -68,10 +68,10 @@ static void an_intruder_is_one_event_with_its_box_and_stays_unusual(void **state
 static void a_view_is_remembered_across_a_cut_to_another(void **state) {
     (void)state;
     make_pan("pan.y4m", TRAFFIC_WIDTH, TRAFFIC_HEIGHT, 30);
-    ffmpeg("-i", "wrong-way.y4m", "-i", "pan.y4m", "-filter_complex",
-           "[0]split[a][b];[a]trim=end_frame=148[c];[b]trim=start_frame=148,setpts=PTS-STARTPTS[d];"
-           "[1]format=gray,setsar=1[e];[c][e][d]concat=3",
-           "cuts.y4m");
+    const char *graph =
+        "[0]split[a][b];[a]trim=end_frame=148[c];[b]trim=start_frame=148,setpts=PTS-STARTPTS[d];"
+        "[1]format=gray,setsar=1[e];[c][e][d]concat=3";
+    ffmpeg("-i", "wrong-way.y4m", "-i", "pan.y4m", "-filter_complex", graph, "cuts.y4m");
     assert_int_equal(json_array_size(events_of("cuts.y4m", "cut")), 2);
     check_intruder("cuts.y4m", WRONG_WAY, MOMENT + 30);
 }
