@@ -164,8 +164,9 @@ static void drop_new_pieces(crowd *owners) {
         bool is_redundant = false;
         for (int j = 0; j < owners->count; j++) {
             const kg_tracklet *other = owners->tracks[j];
+            float leeway = other->age > NEW_SECONDS ? 0.25f : 0.4f;
             is_redundant |= j != i && other->area >= piece->area &&
-                            kg_moves_alike(piece->step, other->step, 0.2f, 0.4f);
+                            kg_moves_alike(piece->step, other->step, 0.2f, leeway);
         }
         if (is_redundant && !piece->id && piece->age < NEW_SECONDS &&
             piece->alone < KG_BRIEFLY_ALONE)

@@ -5,6 +5,7 @@
 // How alike two velocities are: shares of the faster, and pixels a second.
 static const float LOOSELY = 0.45f;
 static const float CLOSELY = 0.18f;
+static const float RIGIDLY = 0.14f;
 static const float SPEED_NOISE = 3;
 static const float MOST_SPRAWL = 1.6f; // The box around two parts, over the sum of theirs.
 static const float CRUMB = 0.06f;      // Of the area of the whole.
@@ -56,9 +57,22 @@ static bool swell_as_one(const kg_tracklet *a, const kg_tracklet *b) {
            kg_moves_alike(kg_point_minus(a->cruise, b->cruise), spread, 0, LOOSELY);
 }
 
+// A vehicle has no limbs to swing. One that is still entering may be larger than it looks.
+static bool may_be_another_vehicle(const kg_tracker *tracker, const kg_tracklet *part,
+                                   const kg_tracklet *whole) {
+    const kg_detection *seen = &part->sighting;
+    bool is_entering = kg_is_at_edge(tracker, seen->box) && part->age < 1;
+    bool looks_whole = part->id && kg_is_compact(seen->box, (float)seen->area) &&
+                       tracker->memory->reliability > 0.5f;
+    return (is_entering || looks_whole) && !kg_is_upright(whole->box) &&
+           !kg_moves_alike(part->cruise, whole->cruise, SPEED_NOISE, RIGIDLY);
+}
+
 static bool seems_part_of(const kg_tracker *tracker, const kg_tracklet *part,
                           const kg_tracklet *whole) {
     const kg_detection *seen = &part->sighting;
+    if (may_be_another_vehicle(tracker, part, whole))
+        return false;
     // A foot below a desk, or a head above a coat that is the colour of the wall.
     if (kg_is_crumb(tracker, whole, seen->box, (float)seen->area) &&
         part->alone < KG_BRIEFLY_ALONE &&
@@ -68,8 +82,8 @@ static bool seems_part_of(const kg_tracker *tracker, const kg_tracklet *part,
     if (kg_are_one_figure(part->box, whole->box) &&
         kg_moves_alike(part->cruise, whole->cruise, SPEED_NOISE, LOOSELY))
         return true;
-    // The middle of what comes nearer hardly moves, so its parts need not touch.
-    if (swell_as_one(part, whole) &&
+    // The memory has the middle of what was there and comes nearer, so its parts need not touch.
+    if (part->proof.was_there && whole->proof.was_there && swell_as_one(part, whole) &&
         kg_box_gap(part->box, whole->box) < kg_box_longer_side(whole->box))
         return true;
     kg_box both = kg_box_around(seen->box, whole->sighting.box);
@@ -78,7 +92,7 @@ static bool seems_part_of(const kg_tracker *tracker, const kg_tracklet *part,
     if (!adjoins(part->box, whole->box) || (kg_stand_abreast(whole->box, part->box) && !is_solid) ||
         !kg_track_reaches(tracker, whole, seen->box, (float)seen->area))
         return false;
-    if (kg_box_share_inside(part->box, whole->box) > 0.8f)
+    if (kg_box_share_inside(part->box, whole->box) > 0.8f || swell_as_one(part, whole))
         return true;
     if (kg_is_compact(both, area) && part->alone < KG_BRIEFLY_ALONE)
         return kg_moves_alike(part->cruise, whole->cruise, SPEED_NOISE, LOOSELY);

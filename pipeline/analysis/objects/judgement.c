@@ -38,12 +38,16 @@ static void reconsider(const kg_tracker *tracker, kg_tracklet *track) {
                        tracker->cues->age > 2 * KG_YOUNG_MEMORY;
     bool sways = (swings_back || (proof->restlessness > 0.5f && track->loitering > 1)) &&
                  track->roamed < SWAYING_RANGE * tracker->settings.min_travel;
-    if (!track->id || !(sways || proof->is_stream))
+    // Where traffic never clears, the road is never learnt, and would stay a part of it for good.
+    bool hides_road =
+        kg_point_length(track->flowed) > SWAYING_RANGE * tracker->settings.min_travel &&
+        track->sighting.trust < 0.3f * (float)track->sighting.area;
+    if (!track->id || !(sways || hides_road || proof->is_stream))
         return;
     track->id = 0;
     track->roamed = proof->promise = 0;
     proof->is_heir = false;
-    if (sways)
+    if (sways || hides_road)
         kg_proof_restart(proof, track->shown);
 }
 

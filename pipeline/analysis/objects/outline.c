@@ -58,7 +58,7 @@ static void carry_mask(const kg_outliner *outliner, const kg_tracker *tracker, w
             if (carried > 0 && tracker->memory->shake < KG_LEAST_SHAKE)
                 outliner->smoothed[y * area.stride + x] -=
                     kg_smaller(tracker->cues->motion[y * area.stride + x], 0) *
-                    kg_larger(1 - 2 * from_object, 0);
+                    kg_larger(1 - 2 * from_object / shrink, 0);
         }
 }
 

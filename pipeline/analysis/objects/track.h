@@ -102,6 +102,7 @@ typedef struct {
 
     kg_point origin, anchor;
     kg_point camp;   // The place that it has been loitering near.
+    kg_point flowed; // Its steps since it came there.
     kg_point stride; // Its steps since it last counted as moving.
     float roamed;    // The furthest that it has been from its start.
     float trail_due;

@@ -143,11 +143,13 @@ static void follow_rest(const kg_tracker *tracker, kg_tracklet *track) {
     kg_point step = {track->step.x, track->step.y + track->growth};
     track->stride =
         kg_point_plus(kg_point_scaled(track->stride, 1 - kg_rate_for(tracker, 1)), step);
+    track->flowed = kg_point_plus(track->flowed, track->step);
     track->loitering += tracker->interval;
     track->resting += tracker->interval;
     if (kg_point_length(kg_point_minus(track->anchor, track->camp)) > 2 * least) {
         track->camp = track->anchor;
         track->loitering = 0;
+        track->flowed = (kg_point){0, 0};
     }
     // It takes more to get going than to keep going.
     if (kg_point_length(track->stride) > least * (track->resting > 1 ? FIRST_STRIDE : STRIDE)) {
