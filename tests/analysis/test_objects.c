@@ -259,6 +259,28 @@ static void a_parked_car_leaves_no_ghost(void **state) {
     assert_int_equal(last_id(found), 1);
 }
 
+static void crawling(float frame, kg_box *things) {
+    things[0] = box_at(2 * (frame - 55) - 45, 100, 90, 40);
+}
+
+static float gravel(int frame, float x, float y) {
+    (void)frame;
+    return 2 * ground(fmodf(3 * x, PAINTED_WIDTH), fmodf(3 * y, PAINTED_HEIGHT)) - 120;
+}
+
+// Its outline has weaker edges of brightness than what it hides, as a ghost's has.
+static void a_plain_thing_on_gravel_is_no_ghost(void **state) {
+    (void)state;
+    film(crawling, gravel, 125);
+    ffmpeg("-i", "clip.y4m", "-filter_complex",
+           "color=0xC86450:90x40:25[red];[0][red]overlay='2*(25*t-55)-90':80:shortest=1",
+           "-pix_fmt", "yuv420p", "red.y4m");
+    assert_int_equal(rename("red.y4m", "clip.y4m"), 0);
+    answers found = analyse("-q");
+    assert_int_equal(id_on(found, 124, 0), 1);
+    assert_int_equal(last_id(found), 1);
+}
+
 static void creeping(float frame, kg_box *things) {
     things[0] = box_at(140 + 0.16f * frame, 100, 90, 50);
 }
@@ -384,6 +406,7 @@ int main(void) {
         cmocka_unit_test(two_that_meet_keep_their_identities),
         cmocka_unit_test(two_that_touch_are_counted_as_two),
         cmocka_unit_test(a_parked_car_leaves_no_ghost),
+        cmocka_unit_test(a_plain_thing_on_gravel_is_no_ghost),
         cmocka_unit_test(slow_travel_and_approach_are_objects),
         cmocka_unit_test(a_fast_car_crosses_every_line_at_5_frames_a_second),
         cmocka_unit_test(what_is_fast_is_boxed_once_it_is_in_view),

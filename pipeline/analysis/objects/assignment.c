@@ -43,8 +43,13 @@ kg_tracklet *kg_track_start(kg_tracker *tracker) {
     return &tracker->tracks[slot];
 }
 
-static float edge_at(const float *pixel, int stride) {
-    return fabsf(pixel[2] - pixel[-2]) + fabsf(pixel[2 * stride] - pixel[-2 * stride]);
+static float edge_at(const kg_colours *colours, int i, int stride) {
+    const float *pixels[] = {colours->y + i, colours->u + i, colours->v + i};
+    float sum = 0;
+    for (int c = 0; c < KG_COUNT(pixels); c++)
+        sum += (c ? 2 : 1) * (fabsf(pixels[c][2] - pixels[c][-2]) +
+                              fabsf(pixels[c][2 * stride] - pixels[c][-2 * stride]));
+    return sum;
 }
 
 static void add_outline(const kg_tracker *tracker, kg_detection *sighting, int x, int y) {
@@ -52,9 +57,9 @@ static void add_outline(const kg_tracker *tracker, kg_detection *sighting, int x
     int i = y * raster->stride + x;
     if (x < 2 || y < 2 || x >= raster->width - 2 || y >= raster->height - 2)
         return;
-    sighting->edges_now += edge_at(tracker->view.frame.y + i, raster->stride);
+    sighting->edges_now += edge_at(&tracker->view.frame, i, raster->stride);
     sighting->edges_remembered += tracker->memory->trust[i] * tracker->memory->gain[i] *
-                                  edge_at(tracker->memory->recalled.mean.y + i, raster->stride);
+                                  edge_at(&tracker->memory->recalled.mean, i, raster->stride);
 }
 
 void kg_track_take(kg_tracker *tracker, kg_tracklet *track, int y, int left, int right) {

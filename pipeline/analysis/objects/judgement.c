@@ -4,10 +4,12 @@
 // The remembered outline above which something still is a ghost.
 static const float SURE_GHOST = 1.2f, LIKELY_GHOST = 0.8f;
 static const float CANDIDATE_GHOST_SECONDS = 0.15f, OBJECT_GHOST_SECONDS = 1;
+static const float ADVANCE_SECONDS = 0.3f; // Without a step, before a candidate has stopped.
 static const float SUSPECT_SECONDS = 3, ARRIVAL_SECONDS = 8;
 static const float PROMISING = 0.3f;
 static const float BRIEF_SECONDS = 0.2f; // Anything younger needs the fullest proof.
 static const float SWAYING_RANGE = 6;    // In multiples of `min_travel`.
+static const float RESTLESS_AREAS = 8;
 // With frames further apart than this, the memory would learn much of a passer before its proof.
 static const float SLOW_INTERVAL = 0.15f;
 
@@ -25,8 +27,15 @@ static bool is_ghost(const kg_tracker *tracker, kg_tracklet *track) {
     bool is_still =
         track->votes.movers < 0.2f * track->votes.pixels && (track->id || !track->has_shifted);
     track->ghostly = is_still ? kg_larger(track->ghostly + weight * tracker->interval, 0) : 0;
-    return track->ghostly > kg_larger(track->id ? OBJECT_GHOST_SECONDS : CANDIDATE_GHOST_SECONDS,
+    bool is_advancing = !track->id && proof->is_straight && track->resting < ADVANCE_SECONDS;
+    return !is_advancing &&
+           track->ghostly > kg_larger(track->id ? OBJECT_GHOST_SECONDS : CANDIDATE_GHOST_SECONDS,
                                       1.5f * tracker->interval);
+}
+
+// Among leaves or waves, something small is likely to be one of them.
+static float least_area_for(const kg_tracker *tracker, const kg_tracklet *track) {
+    return tracker->found->least_area * (1 + RESTLESS_AREAS * track->proof.restlessness);
 }
 
 // A branch in a gust, or a patch of water, can pass for an object until it fails to get anywhere.
@@ -37,7 +46,8 @@ static void reconsider(const kg_tracker *tracker, kg_tracklet *track) {
     bool swings_back = proof->restlessness > KG_CALM && !proof->is_straight &&
                        tracker->cues->age > 2 * KG_YOUNG_MEMORY;
     bool sways = (swings_back || (proof->restlessness > 0.5f && track->loitering > 1)) &&
-                 track->roamed < SWAYING_RANGE * tracker->settings.min_travel;
+                 (track->roamed < SWAYING_RANGE * tracker->settings.min_travel ||
+                  track->area < least_area_for(tracker, track));
     // Where traffic never clears, the road is never learnt, and would stay a part of it for good.
     bool hides_road =
         kg_point_length(track->flowed) > SWAYING_RANGE * tracker->settings.min_travel &&
@@ -55,10 +65,11 @@ static bool has_proved_itself(const kg_tracker *tracker, const kg_tracklet *trac
     bool is_due = track->sightings >= (tracker->interval > 2 * SLOW_INTERVAL ? 2 : 3) &&
                   track->age + 1e-3f >= tracker->settings.min_age;
     bool is_large =
-        kg_smaller((float)track->sighting.largest, track->area) >= tracker->found->least_area;
+        kg_smaller((float)track->sighting.largest, track->area) >= least_area_for(tracker, track);
     bool is_a_part = track->attached > 0 && track->alone <= KG_BRIEFLY_ALONE;
     bool may_be_ghost =
-        track->ghostly > 0 || kg_remembered_outline(&track->sighting) > 2 * SURE_GHOST;
+        track->ghostly > 0 ||
+        (kg_remembered_outline(&track->sighting) > 2 * SURE_GHOST && !track->has_shifted);
     float needed = track->age + 1e-3f < BRIEF_SECONDS ? KG_FULL_PROMISE : 1;
     return track->proof.promise >= needed && is_due && is_large && !is_a_part && !may_be_ghost &&
            kg_proof_is_solid(&track->proof) && !tracker->is_mixed;
