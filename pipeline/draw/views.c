@@ -59,6 +59,7 @@ kg_status kg_views_plan(kg_stage *stage, unsigned shown, const kg_view_settings 
     use_input(&inputs[KG_DRAWN_ZONES], false, objects || hud);
     use_input(&inputs[KG_DRAWN_POINTS], kg_shows(shown, KG_VIEW_POINTS), hud);
     use_input(&inputs[KG_DRAWN_UNUSUAL], kg_shows(shown, KG_VIEW_UNUSUAL), false);
+    inputs[KG_DRAWN_BACKGROUND].wants = KG_WANT_NO_PATH;
     inputs[KG_DRAWN_MOTION].wants = kg_shows(shown, KG_VIEW_FLOW) ? KG_WANT_BACKWARD_FLOW : 0;
     inputs[KG_DRAWN_PREDICTION].wants =
         KG_WANT_ONLY_ERRORS | (kg_shows(shown, KG_VIEW_PREDICTION) ? KG_WANT_COLOUR : 0);

@@ -23,6 +23,7 @@ typedef struct {
     bool fixed;
     float least_speed;
 
+    bool anchors; // Without this, the paths are plain sums.
     kg_lens lens;
     kg_camera_fitter *fitter;
     kg_camera_fit fit;
@@ -153,6 +154,7 @@ static kg_status open_camera(kg_stage *stage) {
     self->watched = kg_camera_path_alloc(stage->arena, &self->lens, key, false);
     if (stage->measures_idle)
         self->reported = kg_camera_path_alloc(stage->arena, &self->lens, key, false);
+    self->anchors = !(stage->wanted & ~stage->unwanted & KG_WANT_NO_PATH);
     self->registered = KG_NO_MOVE;
     if (self->least_speed == 0)
         self->least_speed = kg_least_speed(&self->lens);
@@ -195,7 +197,7 @@ static void follow_camera(camera *self, const kg_field *field, const kg_plane *n
         kg_captions_learn(&self->captions, field, &background->against, picture);
     kg_camera_step step = {before, now, field, self->fit.drift, picture, self->captions.fixed};
     bool can_anchor =
-        !self->fit.lost &&
+        self->anchors && !self->fit.lost &&
         (!scene.has_depth || kg_drift_reach(self->fit.drift, &self->lens) < SLOW_TRAVEL);
     kg_camera_path_add(self->watched, &step, can_anchor);
     if (self->reported)
@@ -257,7 +259,7 @@ static void measure_idle(camera *self, const kg_field *field, const kg_plane *no
                            fit.drift,
                            picture,
                            self->captions.fixed};
-    kg_camera_path_add(self->reported, &step, !fit.lost);
+    kg_camera_path_add(self->reported, &step, self->anchors && !fit.lost);
     background->fit = fit;
     background->move = kg_drift_similarity(fit.drift, &self->lens);
 }

@@ -30,6 +30,8 @@ typedef struct {
 
 // A kg_background. The stage's `info` is a kg_lens.
 extern const kg_product_type kg_background_product;
+// For `wants`: a reader of neither `path` nor `anchored`. If all are, no key frame is followed.
+enum { KG_WANT_NO_PATH = 2 };
 
 // What the record and the library both report.
 kg_camera_result kg_camera_result_of(const kg_background *background);
