@@ -173,9 +173,14 @@ static int length_of_fade(const kg_cut_history *history, int steps) {
     return steps;
 }
 
-// A dissolve began where the pictures, going back, cease to grow less like this one.
+// A dissolve began where the pictures, going back, cease to grow less like this one. A pan is
+// undone only to the nearest sample, which makes the likeness waver, so the least is a mean.
 static int length_of_dissolve(const kg_cut_history *history, int most) {
-    float least = kg_sketches_likeness(&history->sketches, most);
+    float least = 0;
+    for (int count = 1; count <= 4 && most + count <= history->in_shot; count++) {
+        float likeness = kg_sketches_likeness(&history->sketches, most + count - 1);
+        least += isnan(likeness) ? 0 : (likeness - least) / (float)count;
+    }
     int steps = 1;
     while (steps < most && kg_sketches_likeness(&history->sketches, steps) > least + 0.04f)
         steps++;
