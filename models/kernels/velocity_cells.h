@@ -8,15 +8,17 @@
     for (unsigned rest = (mask), lane; rest && ((lane) = __builtin_ctz(rest), 1); rest &= rest - 1)
 
 static const float AT_REST = 0.5f;       // Pixels.
+static const float SLOW = 0.6f;          // Likewise.
 static const float CREEP = 0.15f;        // Pixels at full size.
 static const float IDENTICAL = 0.01f;    // A mean squared difference: not one pixel has changed.
 static const float FLAT_VARIANCE = 0.2f; // Below this a patch holds only rounding.
 static const float FAINT_PATCH = 30.0f;  // A variance.
 static const float BOLD_PATCH = 200;     // Likewise.
-static const float COST_FLOOR = 3.3f;    // Keeps noise in a flat patch from counting as a mismatch.
-static const float CENTRE_SHADE = 0.54f;
-static const float COST_OF_TONE = 0.35f;
-static const float COST_OF_CONTRAST = 0.42f;
+static const float COST_FLOOR = 5.9f;    // Keeps noise in a flat patch from counting as a mismatch.
+static const float QUIET_CHANGE = 10, QUIET_SHARE = 0.1f; // Of the variance.
+static const float CENTRE_SHADE = 0.98f;
+static const float COST_OF_TONE = 0.21f;
+static const float COST_OF_CONTRAST = 0.87f;
 
 enum { NEVER_TRIED = 1 << 20, CENTRE_AREA = 16 };
 
@@ -144,12 +146,6 @@ KERNEL floats boldness(floats variance) {
     return variance * lanes_reciprocal(variance + BOLD_PATCH);
 }
 
-// Near 1 only where the judge is sure that no edge between motions is near.
-KERNEL floats surely_joined(const kg_grid *grid, int at) {
-    floats joined = lanes_load(grid->joined + at);
-    return joined * joined * joined * joined;
-}
-
 // A patch further out than its own size would only hold the same repeated edge.
 KERNEL ints to_subpixels(floats position, int size) {
     floats inside = lanes_clamp(position, -KG_PATCH, (float)size) + KG_PATCH;
@@ -170,6 +166,49 @@ KERNEL floats overhang(const kg_plane *plane, floats x, floats y) {
 
 KERNEL void patch_take(patch *out, const kg_plane *plane, int x, int y) {
     patch_copy(out, kg_plane_row(plane, y) + x, plane->stride);
+}
+
+// The patches of LANES cells of a row, read a pixel of each at a time.
+typedef struct {
+    ints left;
+    int step; // Between all of them, or 0 if the frame's edge has moved some.
+} patch_run;
+
+KERNEL patch_run run_of(floats left, int step) {
+    bool regular = left[LANES - 1] - left[0] == (float)(step * (LANES - 1));
+    return (patch_run){lanes_truncate(left), regular ? step : 0};
+}
+
+// Four pixels of each patch, from its left side on.
+KERNEL ints run_quads(const patch_run *run, const uint8_t *row) {
+    if (!run->step)
+        return lanes_gather(row, run->left);
+    floats first, second;
+    memcpy(&first, row + run->left[0], sizeof first);
+    if (run->step == 4)
+        return (ints)first;
+    memcpy(&second, row + run->left[0] + sizeof first, sizeof second);
+    ints index = lanes_truncate(lanes_index()), even = 2 * index & (LANES - 1);
+    return (ints)lanes_select((index - LANES / 2) >> 31, lanes_pick(first, even),
+                              lanes_pick(second, even));
+}
+
+KERNEL floats quad_pixel(ints quads, int i) {
+    return lanes_to_floats(quads >> 8 * i & 255);
+}
+
+KERNEL void run_pixels(const patch_run *run, const uint8_t *row, floats pixels[KG_PATCH]) {
+    ints quads[] = {run_quads(run, row), run_quads(run, row + 4)};
+#pragma GCC unroll 8
+    for (int x = 0; x < KG_PATCH; x++)
+        pixels[x] = quad_pixel(quads[x / 4], x % 4);
+}
+
+// From sums of whole numbers, which are exact.
+KERNEL floats covariance_of(int area, floats products, floats first, floats second) {
+    return lanes_to_floats(lanes_truncate(products) * area -
+                           lanes_truncate(first) * lanes_truncate(second)) *
+           (1.0f / (float)(area * area));
 }
 
 // Blacks out all but the middle 4x4 pixels.
@@ -230,20 +269,37 @@ KERNEL ints is_at_rest(vectors flow) {
     return lanes_less(squared_distance(flow, (vectors){0}), lanes_all(AT_REST * AT_REST));
 }
 
+KERNEL ints is_slow(vectors flow) {
+    return lanes_less(squared_distance(flow, (vectors){0}), lanes_all(SLOW * SLOW));
+}
+
 KERNEL ints is_identical(const kg_grid *grid, int at, vectors flow) {
     return is_at_rest(flow) & lanes_less(lanes_load(grid->change + at), lanes_all(IDENTICAL));
+}
+
+KERNEL ints is_creeping(const kg_grid *grid, vectors flow) {
+    float creep = CREEP / (float)(1 << grid->level);
+    return lanes_less(squared_distance(flow, (vectors){0}), lanes_all(creep * creep));
 }
 
 // A faint patch changes little even when it moves, so it must have changed less.
 KERNEL ints is_unchanged(const kg_grid *grid, int at, vectors flow) {
     floats variance = lanes_load(grid->variance + at);
     floats limit = grid->unchanged * variance * lanes_reciprocal(variance + FAINT_PATCH);
-    float creep = CREEP / (float)(1 << grid->level);
     return is_identical(grid, at, flow) |
-           (lanes_less(squared_distance(flow, (vectors){0}), lanes_all(creep * creep)) &
-            lanes_less(lanes_load(grid->change + at), limit));
+           (is_creeping(grid, flow) & lanes_less(lanes_load(grid->change + at), limit));
 }
 
 KERNEL ints is_flat(const kg_grid *grid, int at) {
     return lanes_less(lanes_load(grid->variance + at), lanes_all(FLAT_VARIANCE));
+}
+
+// These need no search and no judge. Under a still camera they include patches that have changed
+// only a little, which are measured all the same, to show a slow drift.
+KERNEL ints is_settled(const kg_grid *grid, int at, vectors start) {
+    ints settled = is_unchanged(grid, at, start) & ~is_flat(grid, at);
+    if (!grid->is_still)
+        return settled;
+    floats quiet = QUIET_CHANGE + QUIET_SHARE * lanes_load(grid->variance + at);
+    return settled | (is_creeping(grid, start) & lanes_less(lanes_load(grid->change + at), quiet));
 }

@@ -1,23 +1,24 @@
 // The cfgRBM, fused: from pixels to the moments of the exact posterior, a pair in each lane.
 #include "models/kernels/velocity_cells.h"
 
-static const float RETRY_BEYOND = 0.12f;    // Pixels. Nearer than this, the last answer holds.
-static const float LEAST_VARIANCE = 0.026f; // No answer is surer than this.
+static const float RETRY_BEYOND = 0.039f;   // Pixels. Nearer than this, the last answer holds.
+static const float LEAST_VARIANCE = 0.048f; // No answer is surer than this.
 static const float PRIOR_PRECISION = 0.6f;  // What the model says with no evidence.
-static const float HALF_TRUST_COST = 0.28f;
-static const float HALF_TRUST_DEPTH = 3.6f; // Pixels beyond the frame.
-static const float HALF_CERTAINTY = 0.37f;  // A precision.
+static const float HALF_TRUST_COST = 0.25f;
+static const float HALF_TRUST_DEPTH = 4.3f; // Pixels beyond the frame.
+static const float HALF_CERTAINTY = 0.49f;  // A precision.
 static const float STILL_PRECISION = 5.0f;  // Of an unchanged patch, halved at the variance below.
 static const float STILL_VARIANCE = 30.0f;
-static const float SLOW = 0.25f, DITHER = 0.15f; // Pixels.
+static const float DITHER = 0.1f, FAINT_DITHER = 0.22f; // Pixels. A faint patch adds the second.
 
-static const float RETRY_COARSE = 3.4f; // Times its square, above the two finest levels.
-static const float LEAST_BEND = 0.17f; // Pixels, between a patch's centre and the middle of a side.
-static const float BEND_LIMIT = 0.44f,
-                   JOINED_BEND = 1.8f; // Further from the slope, a neighbour lies beyond an edge.
-static const float CURVATURE = 0.68f;  // The share that is followed, on one surface.
-static const float HALF_ROUGH = 0.5f;  // The roughness at which it is halved.
-static const float BEND_VARIANCE = 13; // A patch with this much must bend twice as far, squared.
+static const float FAR_ANSWER = 1.3f;  // Pixels.
+static const float RETRY_COARSE = 6;   // Times its square, above the two finest levels.
+static const float RETRY_DOUBT = 3.2f; // The log of a further factor, for an uncertain answer.
+static const float LEAST_BEND = 0.2f;  // Pixels, between a patch's centre and the middle of a side.
+static const float BEND_LIMIT = 0.29f,
+                   WHOLE_BEND = 1.5f;  // Further from the slope, a neighbour lies beyond an edge.
+static const float CURVATURE = 0.79f;  // The share that is followed, on one surface.
+static const float BEND_VARIANCE = 14; // A patch with this much must bend twice as far, squared.
 
 // Each side's weight at each pixel.
 #define EIGHT(...)                                                                                 \
@@ -29,6 +30,9 @@ static const float RAMPS[4][KG_PATCH_AREA] = {
     {EIGHT(0.875f), EIGHT(0.625f), EIGHT(0.375f), EIGHT(0.125f)},
     {[KG_PATCH_AREA / 2] = EIGHT(0.125f), EIGHT(0.375f), EIGHT(0.625f), EIGHT(0.875f)}};
 
+// The posterior's mean stops short of the truth, the more so the less certain it is. A slow drift
+// may be measured only once, from rest, so it is given just enough to be right on average.
+static const float GAIN = 1.25f, SLOW_GAIN = 1.03f, DOUBT_GAIN = 0.445f;
 enum { CENTRE = KG_LABELS / 2, PAIRS_BETWEEN_RESCALES = 4 };
 
 typedef struct {
@@ -119,6 +123,7 @@ typedef struct {
     patch_moments moments[LANES], centres[LANES];
     floats tone, variance, centre, centre_variance, depth;
     vectors tried;
+    ints slow;
     int at[LANES], count;
 } queue;
 
@@ -161,7 +166,9 @@ static void flush(const kg_grid *grid, const kg_folded_cfgrbm *model, queue *cel
     precision sure = precision_of(&answer, falling(cost * (1 / HALF_TRUST_COST)) * seen * seen);
     floats certainty = certainty_of(sure.weaker);
 
-    vectors measured = {cells->tried.u + answer.u, cells->tried.v + answer.v};
+    floats gain =
+        lanes_select(cells->slow, lanes_all(SLOW_GAIN), GAIN + DOUBT_GAIN * (1 - certainty));
+    vectors measured = {cells->tried.u + gain * answer.u, cells->tried.v + gain * answer.v};
     for (int lane = 0; lane < cells->count; lane++) {
         int at = cells->at[lane];
         grid->next.u[at] = grid->measured.u[at] = measured.u[lane];
@@ -187,10 +194,10 @@ KERNEL floats snap(floats value) {
 // small shift of the sample. Neither biases slow motion if neighbours try places all around it.
 KERNEL vectors place_to_try(const kg_grid *grid, vectors start, int column, int row) {
     ints columns = lanes_truncate(lanes_index()) + column;
-    ints slow = lanes_less(squared_distance(start, (vectors){0}), lanes_all(SLOW * SLOW));
+    floats faint = 1 - boldness(lanes_load(grid->variance + kg_grid_at(grid, column, row)));
     floats across = (lanes_to_floats((5 * columns + 3 * row + (grid->dither >> 1)) & 7) - 3.5f) *
-                    ((grid->dither & 1 ? DITHER : -DITHER) / 3.5f);
-    across = lanes_select(slow, across, lanes_all(0));
+                    (DITHER + FAINT_DITHER * faint * faint) * ((grid->dither & 1 ? 1 : -1) / 3.5f);
+    across = lanes_select(is_slow(start), across, lanes_all(0));
     floats down = lanes_select(-(((columns >> 1) + row) & 1), across, -across);
     return (vectors){snap(start.u + across), snap(start.v + down)};
 }
@@ -233,8 +240,7 @@ KERNEL vectors bend_towards(const kg_grid *grid, int at, int neighbour, vectors 
     vectors other = vectors_load(grid->flow, neighbour);
     float scale = KG_PATCH / 2.0f / (float)grid->spacing;
     vectors bend = {scale * (other.u - start.u), scale * (other.v - start.v)};
-    floats joined = lanes_load(grid->joined + at),
-           limit = BEND_LIMIT + JOINED_BEND * joined * joined;
+    floats limit = BEND_LIMIT + WHOLE_BEND * lanes_root(lanes_load(grid->whole + at));
     return vectors_select(lanes_less(squared_distance(bend, expected), limit * limit), bend,
                           expected);
 }
@@ -243,11 +249,11 @@ KERNEL vectors bend_towards(const kg_grid *grid, int at, int neighbour, vectors 
 KERNEL unsigned find_bends(const kg_grid *grid, int column, int row, vectors start, bends *found) {
     int at = kg_grid_at(grid, column, row), around[4];
     neighbours_of(grid, column, row, 1, around);
-    floats least = LEAST_BEND * LEAST_BEND *
+    // Patches that overlap, or are all fine grain, show smaller bends.
+    float leniency = (float)grid->spacing / 2 * (1 - grid->usual.grain);
+    floats least = LEAST_BEND * LEAST_BEND * leniency *
                    (1 + BEND_VARIANCE * lanes_reciprocal(lanes_load(grid->variance + at) + 1));
-    floats rough = lanes_load(grid->roughness + at);
-    floats followed = CURVATURE / 2 * lanes_load(grid->joined + at) * rough *
-                      lanes_reciprocal(rough + HALF_ROUGH);
+    floats followed = CURVATURE / 2 * lanes_load(grid->curve + at);
     unsigned any = 0;
     for (int side = 0; side < 4; side += 2) {
         vectors slope = vectors_load(side ? grid->down : grid->across, at);
@@ -292,20 +298,25 @@ KERNEL void bend_patch(patch *bent, const kg_plane *plane, const places sides[4]
                           lanes_truncate(lanes_clamp(sum[part] + 0.5f, 0, 255)));
 }
 
+KERNEL ints lanes_of(unsigned bits) {
+    return -(((ints){0} + (int)bits) >> lanes_truncate(lanes_index()) & 1);
+}
+
 static void enqueue_cells(const kg_grid *grid, const kg_folded_cfgrbm *model, queue *cells,
-                          int column, int row) {
+                          int column, int row, unsigned wanted) {
     int at = kg_grid_at(grid, column, row);
     vectors start = vectors_load(grid->next, at);
     ints idle = settle_idle_cells(grid, at, start);
-    if (!(lanes_signs(~idle) & lanes_in_row(grid->columns - column)))
+    if (!(lanes_signs(~idle) & wanted))
         return;
     bends found;
     unsigned bent = find_bends(grid, column, row, start, &found);
     vectors tried = vectors_load(grid->tried, at);
-    float retry = RETRY_BEYOND * RETRY_BEYOND * (grid->level > 1 ? RETRY_COARSE : 1);
-    ints moved = ~idle & (lanes_less(lanes_all(retry), squared_distance(start, tried)) |
-                          -(((ints){0} + (int)bent) >> lanes_truncate(lanes_index()) & 1));
-    unsigned lanes = lanes_signs(moved) & lanes_in_row(grid->columns - column);
+    floats retry = RETRY_BEYOND * RETRY_BEYOND * (grid->level > 1 ? RETRY_COARSE : 1) *
+                   lanes_exp(RETRY_DOUBT * (1 - lanes_load(grid->certainty + at)));
+    ints moved = ~idle & (lanes_less(retry, squared_distance(start, tried)) | lanes_of(bent));
+    moved &= lanes_of(wanted);
+    unsigned lanes = lanes_signs(moved);
     if (!lanes)
         return;
     tried = vectors_select(moved, place_to_try(grid, start, column, row), tried);
@@ -322,7 +333,7 @@ static void enqueue_cells(const kg_grid *grid, const kg_folded_cfgrbm *model, qu
         sides[i] = places_of(grid->second, corners,
                              (vectors){tried.u + found.sides[i].u, tried.v + found.sides[i].v});
     floats depth = overhang(grid->second, corners.u + tried.u, corners.v + tried.v);
-    ints left = lanes_truncate(corners.u);
+    ints left = lanes_truncate(corners.u), slow = is_slow(start);
     EACH_SET_LANE(lane, lanes) {
         int slot = cells->count++;
         patch_take(&cells->first[slot], grid->first, left[lane], (int)corners.v[0]);
@@ -338,19 +349,32 @@ static void enqueue_cells(const kg_grid *grid, const kg_folded_cfgrbm *model, qu
         cells->variance[slot] = grid->variance[at + lane];
         cells->tried.u[slot] = told.u[lane];
         cells->tried.v[slot] = told.v[lane];
+        cells->slow[slot] = slow[lane];
         cells->depth[slot] = depth[lane];
         if (cells->count == LANES)
             flush(grid, model, cells);
     }
 }
 
+KERNEL unsigned far_answers(const kg_grid *grid, int at) {
+    floats step = squared_distance(vectors_load(grid->next, at), vectors_load(grid->tried, at));
+    return lanes_signs(lanes_less(lanes_all(FAR_ANSWER * FAR_ANSWER), step));
+}
+
+// An answer far from the place that was tried is rough, and its patches seem not to match. So it is
+// tried in its turn.
 static void classify_rows(const kg_grid *grid, const kg_folded_cfgrbm *model, int row, int end) {
     queue cells = {0};
-    for (int y = row; y < end; y++)
-        for (int column = 0; column < grid->columns; column += LANES)
-            enqueue_cells(grid, model, &cells, column, y);
-    if (cells.count)
-        flush(grid, model, &cells);
+    for (int again = 0; again < 2; again++) {
+        for (int y = row; y < end; y++)
+            for (int column = 0; column < grid->columns; column += LANES) {
+                unsigned wanted = lanes_in_row(grid->columns - column);
+                if (!again || (wanted &= far_answers(grid, kg_grid_at(grid, column, y))))
+                    enqueue_cells(grid, model, &cells, column, y, wanted);
+            }
+        if (cells.count)
+            flush(grid, model, &cells);
+    }
 }
 
 static void classify_pairs(const kg_folded_cfgrbm *model, const uint8_t *first,

@@ -1,17 +1,20 @@
 // A vector for every pixel: the nearby cells' vectors, weighed by how well each explains it.
 #include "models/kernels/velocity_cells.h"
 
-static const float SAME_MOTION = 0.69f; // Pixels.
+static const float SAME_MOTION = 0.45f; // Pixels.
 // Vectors this far apart are still one motion, if the picture is faint or they are long.
-static const float FAINT_TILE = 130, LOOSEST = 4.5f, SAME_SHARE = 0.1f;
-static const float SAME_IF_JOINED = 9.1f; // Squared pixels more, where the judge sees one surface.
-static const float ERROR_FLOOR = 1;       // Grey levels, like the next.
-static const float ERROR_CEILING = 6.7f;
-static const float ERROR_CENTRE = 0.93f;  // A pixel's weight beside each neighbour's.
-static const float PIXEL_LIKENESS = 4.5f; // Grey levels between a pixel and a patch.
-static const float BLEND_SAY = 0.2f;      // Of a cell that is unsure.
+static const float FAINT_TILE = 130, LOOSEST = 4.5f, SAME_SHARE = 0.27f;
+static const float SAME_IF_WHOLE = 8.9f; // Squared pixels more, where the judge sees one surface.
+static const float ERROR_FLOOR = 0.93f;  // Grey levels, like the next.
+static const float ERROR_CEILING = 11;
+static const float ERROR_CENTRE = 0.86f;     // A pixel's weight beside each neighbour's.
+static const float PIXEL_LIKENESS = 3.8f;    // Grey levels between a pixel and a patch.
+static const float SPREAD_LIKENESS = 0.038f; // Its square grows so with the patch's variance.
+static const float HIDDEN_FIT = 0.0002f;     // How well a hidden cell's vector explains any pixel.
 
-enum { PARTS = KG_PATCH_AREA / LANES, GUARD = 16 };
+enum { PARTS = KG_PATCH_AREA / LANES, ROW_PARTS = 2 * KG_PATCH / LANES, GUARD = 16 };
+
+typedef ints tile[2 * PARTS]; // The bits of u and v for each pixel, row by row.
 
 // The cells around one tile, sorted into groups that move alike.
 typedef struct {
@@ -49,10 +52,10 @@ KERNEL unsigned find_edges(const kg_blend *blend, int span, int column, int row,
         }
     float area = blend->scale * blend->scale;
     floats variance = lanes_load(grid->variance + kg_grid_at(grid, column, row));
-    floats joined = surely_joined(grid, kg_grid_at(grid, column, row));
+    floats whole = lanes_load(grid->whole + kg_grid_at(grid, column, row));
     *same =
         lanes_min(SAME_MOTION * SAME_MOTION * (1 + FAINT_TILE * lanes_reciprocal(variance + 1)) +
-                      SAME_IF_JOINED * area * joined +
+                      SAME_IF_WHOLE * area * whole +
                       SAME_SHARE * SAME_SHARE * area * squared_distance(own, (vectors){0}),
                   lanes_all(LOOSEST * LOOSEST));
     return lanes_signs(lanes_less(*same, area * furthest));
@@ -111,7 +114,8 @@ KERNEL void weigh_groups(const kg_blend *blend, const neighbourhood *cells, cons
             floats other = lanes_to_floats(lanes_load_bytes(moved.pixels + part * LANES));
             floats error = pixels[part] - (blend->grid->gain * other + blend->grid->offset);
             lanes_store(errors[0] + GUARD + group * KG_PATCH_AREA + part * LANES,
-                        lanes_min(lanes_abs(error), lanes_all(ERROR_CEILING)));
+                        lanes_min(blend->grid->usual.tone_scale * lanes_abs(error),
+                                  lanes_all(ERROR_CEILING)));
         }
     }
     for (int at = GUARD; at < end; at += KG_PATCH_AREA)
@@ -125,23 +129,35 @@ KERNEL void weigh_groups(const kg_blend *blend, const neighbourhood *cells, cons
     }
 }
 
-KERNEL void blend_one_motion(const kg_blend *blend, int span, int left, int top, vectors *out) {
-    neighbourhood cells;
-    gather_cells(blend, span, left, top, &cells);
-    for (int part = 0; part < PARTS; part++) {
-        vectors sum = {0};
-#pragma GCC unroll 16
-        for (int i = 0; i < span * span; i++) {
-            floats weight = lanes_load(blend->tent[i] + part * LANES);
-            sum.u += weight * cells.u[i];
-            sum.v += weight * cells.v[i];
+// Bilinear, along the rows of cells and then down the tile.
+KERNEL void blend_one_motion(const kg_blend *blend, int span, int left, int top, tile out) {
+    const kg_grid *grid = blend->grid;
+    int spacing = KG_PATCH / (span - 2);
+    ints is_v = -(lanes_truncate(lanes_index()) & 1);
+    floats rows[4][ROW_PARTS] = {0};
+#pragma GCC unroll 4
+    for (int y = 0; y < span; y++) {
+        int start = kg_grid_at(grid, left / spacing - 1, top / spacing - 1 + y);
+#pragma GCC unroll 4
+        for (int x = 0; x < span; x++) {
+            floats flow = lanes_select(is_v, lanes_all(grid->flow.v[start + x]),
+                                       lanes_all(grid->flow.u[start + x]));
+            for (int part = 0; part < ROW_PARTS; part++)
+                rows[y][part] += flow * lanes_load(blend->tent[x] + part * LANES);
         }
-        out[part] = sum;
+    }
+#pragma GCC unroll 8
+    for (int y = 0; y < KG_PATCH; y++) {
+        int above = (y + spacing / 2) / spacing;
+        float share = ((float)((y + spacing / 2) % spacing) + 0.5f) / (float)spacing;
+        for (int part = 0; part < ROW_PARTS; part++)
+            out[y * ROW_PARTS + part] =
+                (ints)(rows[above][part] + share * (rows[above + 1][part] - rows[above][part]));
     }
 }
 
 static void blend_motions(const kg_blend *blend, neighbourhood *cells, int left, int top,
-                          vectors *out) {
+                          tile out) {
     group_cells(blend, cells);
     patch own;
     patch_take(&own, blend->first, left, top);
@@ -149,28 +165,32 @@ static void blend_motions(const kg_blend *blend, neighbourhood *cells, int left,
     for (int part = 0; part < PARTS; part++)
         pixels[part] = lanes_to_floats(lanes_load_bytes(own.pixels + part * LANES));
     weigh_groups(blend, cells, pixels, left, top, fit);
-    for (int part = 0; part < PARTS; part++) {
-        vectors sum = {0};
-        floats total = {0};
-        for (int i = 0; i < cells->count; i++) {
-            floats shade =
-                (pixels[part] - blend->grid->centre[cells->at[i]]) * (1 / PIXEL_LIKENESS);
-            floats weight = lanes_load(blend->bell[i] + part * LANES) * fit[cells->group[i]][part] *
-                            (BLEND_SAY + blend->grid->say[cells->at[i]]) *
-                            lanes_reciprocal(1 + shade * shade);
-            total += weight;
-            sum.u += weight * cells->u[i];
-            sum.v += weight * cells->v[i];
+    const kg_grid *grid = blend->grid;
+    float likeness = PIXEL_LIKENESS / blend->grid->usual.tone_scale;
+    floats u[PARTS] = {0}, v[PARTS] = {0}, total[PARTS] = {0};
+    for (int i = 0; i < cells->count; i++) {
+        int at = cells->at[i];
+        float hidden = HIDDEN_FIT * (1 - grid->seen[at]), tone = grid->centre[at];
+        float spread = likeness * likeness * (1 + SPREAD_LIKENESS * grid->centre_variance[at]);
+#pragma GCC unroll 4
+        for (int part = 0; part < PARTS; part++) {
+            floats shade = pixels[part] - tone;
+            floats weight = lanes_load(blend->bell[i] + part * LANES) * grid->blend[at] *
+                            (fit[cells->group[i]][part] + hidden) *
+                            lanes_reciprocal(spread + shade * shade);
+            total[part] += weight;
+            u[part] += weight * cells->u[i];
+            v[part] += weight * cells->v[i];
         }
-        floats scale = 1 / total;
-        out[part] = (vectors){sum.u * scale, sum.v * scale};
+    }
+    for (int part = 0; part < PARTS; part++) {
+        floats scale = 1 / total[part];
+        lanes_zip((ints)(u[part] * scale), (ints)(v[part] * scale), &out[2 * part],
+                  &out[2 * part + 1]);
     }
 }
 
-KERNEL void store_tile(const kg_dense *target, int left, int top, const vectors *tile) {
-    ints zipped[2 * PARTS];
-    for (int part = 0; part < PARTS; part++)
-        lanes_zip((ints)tile[part].u, (ints)tile[part].v, &zipped[2 * part], &zipped[2 * part + 1]);
+KERNEL void store_tile(const kg_dense *target, int left, int top, const tile zipped) {
     const size_t pixel_size = 2 * sizeof(float), row_size = KG_PATCH * pixel_size;
     size_t stride = 2 * (size_t)target->width;
     float *corner = target->values + top * stride + 2 * left;
@@ -178,10 +198,10 @@ KERNEL void store_tile(const kg_dense *target, int left, int top, const vectors 
         height = kg_min(KG_PATCH, target->height - top);
     if (width == KG_PATCH && height == KG_PATCH)
         for (int y = 0; y < KG_PATCH; y++)
-            memcpy(corner + y * stride, (char *)zipped + y * row_size, row_size);
+            memcpy(corner + y * stride, (const char *)zipped + y * row_size, row_size);
     else
         for (int y = 0; y < height; y++)
-            memcpy(corner + y * stride, (char *)zipped + y * row_size, width * pixel_size);
+            memcpy(corner + y * stride, (const char *)zipped + y * row_size, width * pixel_size);
 }
 
 KERNEL void blend_tiles_of_span(const kg_blend *blend, int span, int top) {
@@ -190,18 +210,18 @@ KERNEL void blend_tiles_of_span(const kg_blend *blend, int span, int top) {
     floats same = {0};
     for (int left = 0; left < blend->target.width; left += KG_PATCH) {
         int column = left / spacing;
-        vectors tile[PARTS];
+        tile blended;
         if (column % LANES == 0)
             edges = find_edges(blend, span, column, top / spacing, &same);
         if (edges >> column % LANES & 1) {
             neighbourhood cells;
             gather_cells(blend, span, left, top, &cells);
             cells.same = same[column % LANES];
-            blend_motions(blend, &cells, left, top, tile);
+            blend_motions(blend, &cells, left, top, blended);
         } else {
-            blend_one_motion(blend, span, left, top, tile);
+            blend_one_motion(blend, span, left, top, blended);
         }
-        store_tile(&blend->target, left, top, tile);
+        store_tile(&blend->target, left, top, blended);
     }
 }
 

@@ -4,9 +4,10 @@
 
 static const float TOLERANCE =
     0.015f; // Of the frame's longer side. A cell this far off counts half,
-static const float LEAST_TOLERANCE = 0.61f; // plus so many pixels.
-static const float FAINT_GRAIN = 5;         // A variance.
-static const float FAINT_VOTE = 0.14f; // Of a cell that is trusted and has no certainty of its own.
+static const float LEAST_TOLERANCE = 0.76f;                // plus so many pixels.
+static const float FAINT_GRAIN = 2.9f;                     // A variance.
+static const float USUAL_CONTRAST = 14, TONE_POWER = 0.3f; // For the scale of tones.
+static const float FAINT_VOTE = 0.15f; // Of a cell that is trusted and has no certainty of its own.
 
 enum { SIDE = 16, SAMPLES = SIDE * SIDE, PARTS = SAMPLES / LANES, GUESSES_APART = 23, REFITS = 3 };
 
@@ -43,7 +44,7 @@ static void take_samples(const kg_grid *grid, samples *all) {
 }
 
 static kg_usual usual_of(const kg_grid *grid, const samples *all) {
-    floats joined = {0}, roughness = {0}, grain = {0}, cost = {0}, bold = {0};
+    floats joined = {0}, roughness = {0}, grain = {0}, cost = {0}, bold = {0}, contrast = {0};
     for (int part = 0; part < PARTS; part++) {
         ints at;
         memcpy(&at, all->at + part * LANES, sizeof at);
@@ -51,12 +52,14 @@ static kg_usual usual_of(const kg_grid *grid, const samples *all) {
         roughness += 1 - lanes_reciprocal(1 + gather_floats(grid->roughness, at));
         floats variance = gather_floats(grid->variance, at), own = boldness(variance);
         bold += own;
+        contrast += lanes_root(variance);
         cost += own * gather_floats(grid->cost, at);
         floats middle = gather_floats(grid->centre_variance, at);
         grain += middle * lanes_reciprocal(lanes_max(middle, variance) + FAINT_GRAIN);
     }
     return (kg_usual){sum_of(joined) / SAMPLES, sum_of(roughness) / SAMPLES,
-                      sum_of(grain) / SAMPLES, sum_of(cost) / (sum_of(bold) + 1)};
+                      sum_of(grain) / SAMPLES, sum_of(cost) / (sum_of(bold) + 1),
+                      powf(USUAL_CONTRAST / (1 + sum_of(contrast) / SAMPLES), TONE_POWER)};
 }
 
 // The same motion, with its origin moved by (x, y).

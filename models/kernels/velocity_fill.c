@@ -3,30 +3,19 @@
 // columns (the domain transform of Gastal and Oliveira).
 #include "models/kernels/velocity_cells.h"
 
-static const float STEP_LOSS = 0.081f; // The log of the weight lost at each step to the next cell,
-static const float EDGE_LOSS = 0.28f;  // and with each grey level between the two.
-static const float TRUST_POWER = 2.1f, SEEN_POWER = 0.78f, CERTAIN_FLOOR = 0.019f;
-static const float KEEP = 3.4f; // A cell is filled if its weight is this much below that around it.
-static const float LENT_SLOPE = 0.8f;
+static const float STEP_LOSS = 0.07f; // The log of the weight lost at each step to the next cell,
+static const float EDGE_LOSS = 0.25f; // and with each grey level between the two.
+// What each coarser level adds to the logs of those.
+static const float LEVEL_STEP = -0.046f, LEVEL_EDGE = 0.16f;
+static const float LENT_SLOPE = 0.82f;
 
 enum { U, V, WEIGHT, SPARE, ACROSS, DOWN = ACROSS + 2, SUMS = KG_FILL_SUMS };
 
 typedef float half __attribute__((vector_size(16)));
 
-KERNEL floats power(floats base, float exponent) {
-    return lanes_exp(0.693f * exponent * rough_log(base + 1e-3f));
-}
-
-KERNEL floats weight_of(const kg_grid *grid, int at) {
-    return power(lanes_load(grid->trust + at), TRUST_POWER) *
-               power(lanes_load(grid->seen + at), SEEN_POWER) *
-               (CERTAIN_FLOOR + lanes_load(grid->certainty + at)) +
-           1e-12f;
-}
-
-KERNEL floats passed_between(const kg_grid *grid, int at, int other) {
+KERNEL floats passed_between(const kg_grid *grid, int at, int other, float step, float loss) {
     floats edge = lanes_abs(lanes_load(grid->centre + at) - lanes_load(grid->centre + other));
-    return lanes_exp(-lanes_min(STEP_LOSS + EDGE_LOSS * edge, lanes_all(12)));
+    return lanes_exp(-lanes_min(step + loss * edge, lanes_all(12)));
 }
 
 // Moves a cell's sums towards those of the one `offset` pixels before it, along the slope's axis.
@@ -45,9 +34,11 @@ KERNEL void take_from(float *own, const float *other, float passed, int slope, f
 }
 
 static void lend_row(const kg_grid *grid, int row) {
+    float level = (float)kg_min(grid->level, 3) - 1, step = STEP_LOSS * expf(LEVEL_STEP * level);
+    float loss = EDGE_LOSS * grid->usual.tone_scale * expf(LEVEL_EDGE * level);
     for (int column = 0; column < grid->columns; column += LANES) {
         int at = kg_grid_at(grid, column, row);
-        floats weight = weight_of(grid, at);
+        floats weight = lanes_load(grid->loan + at);
         vectors flow = vectors_load(grid->flow, at);
         slopes slope = slopes_load(grid, at);
         floats lent = LENT_SLOPE * weight;
@@ -62,9 +53,9 @@ static void lend_row(const kg_grid *grid, int row) {
         for (int lane = 0; lane < LANES; lane++)
             for (int i = 0; i < SUMS; i++)
                 grid->sums[(at + lane) * SUMS + i] = sums[i][lane];
-        lanes_store(grid->passed.u + at, passed_between(grid, at, at - 1));
+        lanes_store(grid->passed.u + at, passed_between(grid, at, at - 1, step, loss));
         lanes_store(grid->passed.v + at,
-                    passed_between(grid, at, kg_grid_at(grid, column, row - 1)));
+                    passed_between(grid, at, kg_grid_at(grid, column, row - 1), step, loss));
     }
 }
 
@@ -110,7 +101,7 @@ static void fill_row(const kg_grid *grid, int row) {
             for (int i = 0; i < SUMS; i++)
                 sums[i][lane] = grid->sums[(at + lane) * SUMS + i];
         floats scale = 1 / sums[WEIGHT],
-               share = falling(lanes_min(KEEP * weight_of(grid, at) * scale, lanes_all(1e4f)));
+               share = falling(lanes_min(lanes_load(grid->keep + at) * scale, lanes_all(1e4f)));
         share *= share;
         move_towards(grid->flow, at, share, sums + U, scale);
         vectors_store(grid->start, at, vectors_load(grid->flow, at));

@@ -2,16 +2,16 @@
 // their own size. Descriptors of gradients forgive more blur and distortion than patches do.
 #include "models/kernels/velocity_cells.h"
 
-static const float IN_DOUBT = 0.11f;      // A cell is searched for if it was less likely seen,
-static const float LEAST_VARIANCE = 4.8f; // and has this much to go by.
+static const float IN_DOUBT = 0.25f;      // A cell is searched for if it was less likely seen,
+static const float LEAST_VARIANCE = 2.6f; // and has this much to go by.
 // Where nearly all of the frame moves as one, few cells are lost, so more of them can be searched
 // for.
 static const float CALM_DOUBT = 0.45f, CALM_POWER = 10;
-static const float FAINT_GRADIENT = 3.5f;   // Grey levels across two pixels.
-static const float TONE_WEIGHT = 0.0071f;   // Of a grey level, beside a descriptor's gradients.
-static const float DISTANCE_COST = 0.41f;   // Of a move by the frame's longer side, squared.
-static const float LEAST_DISTANCE = 0.038f; // Between descriptors. Noise alone makes this much.
-static const float LEAST_MERIT = 0.03f;
+static const float FAINT_GRADIENT = 3.8f;   // Grey levels across two pixels.
+static const float TONE_WEIGHT = 0.0098f;   // Of a grey level, beside a descriptor's gradients.
+static const float DISTANCE_COST = 0.38f;   // Of a move by the frame's longer side, squared.
+static const float LEAST_DISTANCE = 0.035f; // Between descriptors. Noise alone makes this much.
+static const float LEAST_MERIT = 0.015f;
 static const float NOWHERE = 1e9f;
 
 enum { PLANES = KG_DESCRIPTOR_PLANES, TONE = PLANES - 1, APART = KG_DESCRIPTOR_MARGIN };

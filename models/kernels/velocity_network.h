@@ -31,6 +31,9 @@ enum {
     SHARED_FEATURES = FEATURE_RETURN + RETURN_FEATURES
 };
 
+// The networks cannot tell slower motion from rest, or they would pull it towards that.
+static const float SLOW_AS_REST = 1; // Pixels.
+
 // A claim is a match's merit, then u and v in quarter pixels that wrap around.
 enum { PART_BITS = 10, PART_MASK = (1 << PART_BITS) - 1, STEPS_A_PIXEL = 4, STEPS_A_COST = 1000 };
 
@@ -115,7 +118,8 @@ KERNEL void describe_match(const kg_grid *grid, const kg_pass *pass, int column,
     features[FEATURE_CENTRE_VARIANCE] = squashed(lanes_load(grid->centre_variance + at)) - 1.5f;
     features[FEATURE_CENTRE_MISMATCH] = squashed(mismatch) - 1;
     features[FEATURE_OUTSIDE] = outside_feature(grid, destination);
-    features[FEATURE_SPEED] = 0.5f * squashed(squared_distance(flow, (vectors){0}));
+    features[FEATURE_SPEED] = 0.5f * squashed(lanes_max(squared_distance(flow, (vectors){0}),
+                                                        lanes_all(SLOW_AS_REST * SLOW_AS_REST)));
     features[FEATURE_LEVEL] = level_feature(grid);
     features[FEATURE_FIRST_PASS] = lanes_all(pass->number == 0);
     features[FEATURE_EARLIER_SEEN] = lanes_load(grid->seen + at);

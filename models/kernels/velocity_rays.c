@@ -3,10 +3,10 @@
 // vector.
 #include "models/kernels/velocity_network.h"
 
-static const float OPAQUE = 0.88f;      // How much of a ray the most trusted cell stops.
-static const float RAY_SLOPE = 0.9f;    // The share of a cell's slope that it lends.
-static const float SURE_ENOUGH = 0.56f; // A cell with this much trust does not borrow,
-static const float SAME_LOAN = 3;       // nor one whose offers are all within so many pixels.
+static const float OPAQUE = 0.88f;       // How much of a ray the most trusted cell stops.
+static const float RAY_SLOPE = 0.97f;    // The share of a cell's slope that it lends.
+static const float SURE_ENOUGH = 0.642f; // A cell with this much trust does not borrow,
+static const float SAME_LOAN = 3.2f;     // nor one whose offers are all within so many pixels.
 
 static const int STEPS[KG_RAYS][2] = {{0, -1}, {-2, -1}, {2, -1}, {0, 1}, {-2, 1}, {2, 1}};
 

@@ -6,6 +6,9 @@
 static const float LEAST_SIGNAL = 8, LEAST_SLOPE = 0.25f;
 // White noise has a slope of twice its variance. A codec smooths some of that away.
 static const float NOISE_SLOPE = 1.5f, CODEC_NOISE = 20;
+// What two patches may share by chance, beside what they leave unexplained.
+static const float CHANCE_SHARE = 0.5f, LEAST_CHANCE_SHARE = 0.12f;
+static const float NOISE_COST = 0.5f; // Noise alone seldom matches better.
 
 KERNEL floats log_odds(floats chance) {
     return rough_log(chance + 0.01f) - rough_log(1.01f - chance);
@@ -92,50 +95,71 @@ typedef struct {
     floats variance, shared, unexplained, slope;
 } appearance;
 
-// The variance of the difference of two patches, from theirs and their covariance.
-KERNEL floats variance_apart(floats first, floats second, floats covariance) {
-    return lanes_max(first + second - 2 * covariance, lanes_all(0));
+// The first frame's part: its variance, and the smaller eigenvalue of its structure tensor. Gives
+// its mean.
+KERNEL floats look_at_first(const kg_plane *plane, vectors corners, appearance *seen) {
+    patch_run run = run_of(corners.u, KG_CELL);
+    const uint8_t *row = kg_plane_row(plane, (int)corners.v[0]);
+    floats own[KG_PATCH + 1], below[KG_PATCH];
+    floats sum = {0}, squares = {0}, x = {0}, y = {0}, xx = {0}, xy = {0}, yy = {0};
+    run_pixels(&run, row, own);
+    for (int line = 0; line < KG_PATCH; line++, row += plane->stride) {
+        own[KG_PATCH] = quad_pixel(run_quads(&run, row + KG_PATCH), 0);
+        run_pixels(&run, row + plane->stride, below);
+        x += own[KG_PATCH] - own[0];
+#pragma GCC unroll 8
+        for (int i = 0; i < KG_PATCH; i++) {
+            floats across = own[i + 1] - own[i], down = below[i] - own[i];
+            sum += own[i];
+            squares += own[i] * own[i];
+            y += down;
+            xx += across * across;
+            xy += across * down;
+            yy += down * down;
+            own[i] = below[i];
+        }
+    }
+    xx = covariance_of(KG_PATCH_AREA, xx, x, x);
+    xy = covariance_of(KG_PATCH_AREA, xy, x, y);
+    yy = covariance_of(KG_PATCH_AREA, yy, y, y);
+    seen->slope =
+        lanes_max(xx + yy - lanes_root((xx - yy) * (xx - yy) + 4 * xy * xy), lanes_all(0)) / 2;
+    seen->variance = covariance_of(KG_PATCH_AREA, squares, sum, sum);
+    return sum / KG_PATCH_AREA;
 }
 
 KERNEL appearance look_at(const kg_report *report, vectors corners, vectors flow) {
-    enum { OWN, MOVED, RIGHT, BELOW, ACROSS, COMPARISONS };
-    patch_moments moments[COMPARISONS][LANES];
+    patch_moments moments[LANES];
     places where = places_of(report->second, corners, flow);
     ints left = lanes_truncate(corners.u);
-    int top = (int)corners.v[0];
     for (int lane = 0; lane < LANES; lane++) {
-        patch own, moved, right, below;
-        patch_take(&own, report->first, left[lane], top);
-        patch_take(&right, report->first, left[lane] + 1, top);
-        patch_take(&below, report->first, left[lane], top + 1);
+        patch own, moved;
+        patch_take(&own, report->first, left[lane], (int)corners.v[0]);
         patch_sample(&moved, report->second, where.x[lane], where.y[lane]);
-        moments[OWN][lane] = patch_compare(&own, &own);
-        moments[MOVED][lane] = patch_compare(&own, &moved);
-        moments[RIGHT][lane] = patch_compare(&own, &right);
-        moments[BELOW][lane] = patch_compare(&own, &below);
-        moments[ACROSS][lane] = patch_compare(&right, &below);
+        moments[lane] = patch_compare(&own, &moved);
     }
-    statistics own = statistics_of(moments[OWN], lanes_all(0));
-    statistics moved = statistics_of(moments[MOVED], own.tone);
-    statistics right = statistics_of(moments[RIGHT], own.tone);
-    statistics below = statistics_of(moments[BELOW], own.tone);
-    // The smaller eigenvalue of the structure tensor.
-    floats xx = variance_apart(own.variance, right.variance, right.covariance);
-    floats yy = variance_apart(own.variance, below.variance, below.covariance);
-    floats twice_xy = xx + yy -
-                      variance_apart(right.variance, below.variance,
-                                     statistics_of(moments[ACROSS], right.tone).covariance);
-    floats slope = (xx + yy - lanes_root((xx - yy) * (xx - yy) + twice_xy * twice_xy)) / 2;
+    appearance seen;
+    statistics moved = statistics_of(moments, look_at_first(report->first, corners, &seen));
     float gain = report->grid->gain;
-    return (appearance){
-        own.variance, gain * moved.covariance,
-        variance_apart(own.variance, gain * gain * moved.variance, gain * moved.covariance),
-        lanes_max(slope, lanes_all(0))};
+    seen.shared = gain * moved.covariance;
+    seen.unexplained =
+        lanes_max(seen.variance + gain * gain * moved.variance - 2 * seen.shared, lanes_all(0));
+    return seen;
 }
 
-// Variance is signal if the other frame shares it, or if it is too smooth to be noise.
-KERNEL floats texture_of(const appearance *seen) {
-    floats signal = lanes_max(seen->shared - seen->unexplained / 2,
+// Near 1 where the cells' surroundings match at half size or less, where most noise has gone.
+KERNEL floats matches_when_reduced(const kg_grid *grid, int column, int row) {
+    grid = grid->level || !grid->coarser ? grid : grid->coarser;
+    footing under = footing_of(grid, column, row);
+    floats cost = (floats)lanes_gather(grid->cost + under.upper, under.left * (int)sizeof(float));
+    return lanes_clamp(2 - cost * (2 / NOISE_COST), 0, 1);
+}
+
+// Variance is signal if the other frame shares it, or if it is too smooth to be noise. Less need be
+// shared where the surroundings show that there is a picture under the noise.
+KERNEL floats texture_of(const appearance *seen, floats surroundings) {
+    floats by_chance = CHANCE_SHARE + surroundings * (LEAST_CHANCE_SHARE - CHANCE_SHARE);
+    floats signal = lanes_max(seen->shared - by_chance * seen->unexplained,
                               seen->variance - NOISE_SLOPE * seen->slope - CODEC_NOISE);
     return lanes_clamp(signal * (1 / LEAST_SIGNAL), 0, 1) *
            lanes_clamp(seen->slope * (1 / LEAST_SLOPE), 0, 1);
@@ -165,7 +189,7 @@ static void report_row(const kg_report *report, int row) {
             weights[KG_CONFIDENCE_OUTSIDE] * lanes_min(depth, lanes_all(KG_PATCH));
         floats confidence = lanes_min(lanes_sigmoid(evidence), lanes_all(1));
         if (report->kind == KG_REPORT_CONFIDENCE)
-            confidence *= texture_of(&seen);
+            confidence *= texture_of(&seen, matches_when_reduced(grid, column, row));
         int count = kg_min(LANES, field->columns - column), at = row * field->columns + column;
         store_cells(field->u, at, flow.u, count);
         store_cells(field->v, at, flow.v, count);

@@ -2,17 +2,17 @@
 // hint and probes around it make offers, and the chooser rates the likeliest of them.
 #include "models/kernels/velocity_network.h"
 
-static const float LEAST_RIVAL = 0.25f;  // The trust that a neighbour needs to contest a cell.
-static const float LEAST_SHARE = 0.025f; // Of the votes, for an offer to be rated.
-static const float SAME_OFFER = 0.88f;   // Pixels. The cfgRBM finds the rest.
-static const float FAR_SHARE = 0.13f;    // Distant offers are alike from further apart.
-static const float FAST_SHARE = 0.11f;   // So are long ones.
-static const float FAINT_OFFER = 40; // And in a patch with this variance, their square is doubled.
-static const float HALF_LIKENESS = 7.2f; // Grey levels between two patches.
-static const float LEAST_LIKENESS = 0.035f;
-static const float RING_WEIGHT = 0.67f; // Of each ring of neighbours, beside the one inside it.
-static const float LEAST_VOTE = 0.034f;
-static const float LEAST_ARRIVAL = 0.58f; // A merit.
+static const float LEAST_RIVAL = 0.24f; // The trust that a neighbour needs to contest a cell.
+static const float LEAST_SHARE = 0.03f; // Of the votes, for an offer to be rated.
+static const float SAME_OFFER = 1.1f;   // Pixels. The cfgRBM finds the rest.
+static const float FAR_SHARE = 0.25f;   // Distant offers are alike from further apart.
+static const float FAST_SHARE = 0.12f;  // So are long ones.
+static const float FAINT_OFFER = 52; // And in a patch with this variance, their square is doubled.
+static const float HALF_LIKENESS = 9.7f; // Grey levels between two patches.
+static const float LEAST_LIKENESS = 0.043f;
+static const float RING_WEIGHT = 0.38f; // Of each ring of neighbours, beside the one inside it.
+static const float LEAST_VOTE = 0.03f;
+static const float LEAST_ARRIVAL = 0.56f; // A merit.
 // What halving the cost adds to an offer's log odds: for any patch, and for one of high contrast.
 static const float MATCH_WEIGHT = 1.7f, BOLD_WEIGHT = 9, GOOD_COST = 0.05f;
 // Patches that overlap reach well beyond their cells, so there it is the mismatch of the middle
@@ -20,7 +20,7 @@ static const float MATCH_WEIGHT = 1.7f, BOLD_WEIGHT = 9, GOOD_COST = 0.05f;
 static const float GOOD_MISMATCH = 200;
 static const float HALF_LEAP = 30; // Pixels at full size. An offer this far off gains half of that.
 static const float POOR_FRAME = 0.1f;     // So does one where this is the usual cost.
-static const float ADOPT_MARGIN = 0.035f; // Log odds.
+static const float ADOPT_MARGIN = 0.021f; // Log odds.
 static const float PROBE_ABOVE = 0.45f;   // A cost.
 static const float PROBE_VARIANCE = 54;   // Fainter patches would find false matches.
 static const float PROBE_SHARE = 0.6f;    // Of the cost, which a probe must beat to be rated.
@@ -428,7 +428,7 @@ static void search_row(const kg_grid *grid, const kg_pass *pass, int row) {
                      FAST_SHARE * FAST_SHARE * squared_distance(cells.own, (vectors){0});
         cells.tone = lanes_load(grid->tone + at);
         cells.variance = lanes_load(grid->variance + at);
-        ints active = ~(is_unchanged(grid, at, cells.own) & ~is_flat(grid, at)) &
+        ints active = ~is_settled(grid, at, cells.own) &
                       lanes_less(lanes_index(), lanes_all((float)(grid->columns - cells.column)));
         ints rated = lanes_signs(active) ? hold_contest(&cells, active) : active;
         vectors_store(grid->next, at, cells.best);

@@ -1,19 +1,19 @@
 // Lets each cell follow its neighbours in the directions that the cfgRBM was unsure of.
 #include "models/kernels/velocity_cells.h"
 
-static const float SMOOTH_CORNER = 0.051f; // Pixels. Beyond this a neighbour pulls no harder,
-static const float SMOOTH_BREAK = 0.4f;    // and beyond this it lets go.
+static const float SMOOTH_CORNER = 0.057f; // Pixels. Beyond this a neighbour pulls no harder,
+static const float SMOOTH_BREAK = 0.23f;   // and beyond this it lets go.
 // Within one surface both squares grow by these, and a change of tone counts for this much less.
-static const float JOINED_CORNER = 0.021f, JOINED_BREAK = 0.18f, JOINED_LIKENESS = 4.2f;
-static const float HALF_LIKENESS = 16; // Grey levels between two patches.
-static const float LEAST_LIKENESS = 0.065f;
-static const float OUTLIER_SCALE = 3;
+static const float WHOLE_CORNER = 0.038f, WHOLE_BREAK = 0.55f, WHOLE_LIKENESS = 2.1f;
+static const float HALF_LIKENESS = 17; // Grey levels between two patches.
+static const float LEAST_LIKENESS = 0.085f;
+static const float OUTLIER_SCALE = 2.4f;
 // The weight of a cell's own answer at a smoothness of 1.
-static const float SMOOTH_GAIN = 4.1f;
+static const float SMOOTH_GAIN = 2.05f;
 // The pull of a blind cell's start, which is halved at this chance of having been seen, and grows
 // no further beyond so many pixels.
-static const float HOLD = 0.14f, HALF_SEEN = 0.25f, HOLD_CORNER = 0.3f;
-static const float INERTIA = 0.1f; // Damps the chequerboard that Jacobi steps leave.
+static const float HOLD = 0.18f, HALF_SEEN = 0.36f, HOLD_CORNER = 0.49f;
+static const float INERTIA = 0.058f; // Damps the chequerboard that Jacobi steps leave.
 
 // How readily a cell parts from its neighbours: the squares of the corner, and of the inverses of
 // the others.
@@ -22,11 +22,11 @@ typedef struct {
 } brittleness;
 
 KERNEL brittleness brittleness_of(const kg_grid *grid, int at) {
-    floats joined = surely_joined(grid, at);
+    floats whole = lanes_load(grid->whole + at);
     return (brittleness){
-        lanes_load(grid->centre + at), SMOOTH_CORNER * SMOOTH_CORNER + JOINED_CORNER * joined,
-        lanes_reciprocal(SMOOTH_BREAK * SMOOTH_BREAK + JOINED_BREAK * joined),
-        lanes_reciprocal(HALF_LIKENESS * HALF_LIKENESS * (1 + JOINED_LIKENESS * joined * joined))};
+        lanes_load(grid->centre + at), SMOOTH_CORNER * SMOOTH_CORNER + WHOLE_CORNER * whole,
+        lanes_reciprocal(SMOOTH_BREAK * SMOOTH_BREAK + WHOLE_BREAK * whole),
+        lanes_reciprocal(HALF_LIKENESS * HALF_LIKENESS * (1 + WHOLE_LIKENESS * whole * whole))};
 }
 
 KERNEL floats neighbour_weight(const kg_grid *grid, int neighbour, const brittleness *own,
@@ -72,8 +72,7 @@ static void smooth_row(const kg_grid *grid, float smoothness, int reach, int row
         pull = (vectors){pull.u + hold * (held.u - own.u), pull.v + hold * (held.v - own.v)};
         floats uu = lanes_load(grid->precision_uu + at), uv = lanes_load(grid->precision_uv + at);
         floats vv = lanes_load(grid->precision_vv + at);
-        vectors measured = vectors_load(grid->measured, at);
-        vectors gap = {measured.u - own.u, measured.v - own.v};
+        vectors aim = vectors_load(grid->aim, at), gap = {aim.u - own.u, aim.v - own.v};
         vectors urge = {uu * gap.u + uv * gap.v, uv * gap.u + vv * gap.v};
         floats surprise = lanes_abs(gap.u * urge.u + gap.v * urge.v);
         floats trust = lanes_reciprocal_root(1 + OUTLIER_SCALE * surprise) *

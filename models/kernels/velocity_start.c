@@ -1,11 +1,11 @@
 // Starts a level from the coarser one, and finds how the field slopes once it has been measured.
 #include "models/kernels/velocity_cells.h"
 
-static const float SAME_PARENT = 2.1f;    // Coarse pixels. Vectors further apart are not mixed.
-static const float SLOPE_OUTLIER = 0.18f; // A step this far from the slope is half an edge.
-static const float SLOPE_MEMORY = 1.2f;   // The weight of the coarser level's slope,
-static const float SLOPE_DOUBT = 0.081f;  // and of none.
-static const float SLOPE_FAR = 5.4f;
+static const float SAME_PARENT = 2;       // Coarse pixels. Vectors further apart are not mixed.
+static const float SLOPE_OUTLIER = 0.13f; // A step this far from the slope is half an edge.
+static const float SLOPE_MEMORY = 1.1f;   // The weight of the coarser level's slope,
+static const float SLOPE_DOUBT = 0.069f;  // and of none.
+static const float SLOPE_FAR = 2.5f;
 
 enum { FURTHEST_STEP = 8 };
 
@@ -48,11 +48,11 @@ KERNEL void enlarge_flow(const kg_grid *grid, int near, int far, int to) {
 
 static void inherit_row(const kg_grid *grid, int row) {
     const kg_grid *coarser = grid->coarser;
-    const float *from[] = {coarser->trust,     coarser->seen,     coarser->joined,
-                           coarser->roughness, coarser->across.u, coarser->across.v,
-                           coarser->down.u,    coarser->down.v};
-    float *to[] = {grid->trust,    grid->seen,     grid->joined, grid->roughness,
-                   grid->across.u, grid->across.v, grid->down.u, grid->down.v};
+    const float *from[] = {
+        coarser->trust,    coarser->seen,   coarser->joined, coarser->roughness, coarser->across.u,
+        coarser->across.v, coarser->down.u, coarser->down.v, coarser->whole,     coarser->curve};
+    float *to[] = {grid->trust,    grid->seen,   grid->joined, grid->roughness, grid->across.u,
+                   grid->across.v, grid->down.u, grid->down.v, grid->whole,     grid->curve};
     int start = row * grid->stride;
     if (coarser->spacing < grid->spacing) {
         int near = kg_grid_at(coarser, 0, row);
@@ -85,34 +85,48 @@ static void begin_row(const kg_grid *grid, int row) {
         lanes_store(grid->seen + at, lanes_all(0.5f));
         lanes_store(grid->joined + at, lanes_all(0.5f));
         lanes_store(grid->roughness + at, lanes_all(1));
+        lanes_store(grid->whole + at, lanes_all(0));
+        lanes_store(grid->curve + at, lanes_all(0));
     }
+}
+
+KERNEL bool is_middle(int place) {
+    return place >= KG_PATCH / 4 && place < KG_PATCH - KG_PATCH / 4;
 }
 
 KERNEL void describe_patches(const kg_grid *grid, int column, int row) {
     int at = kg_grid_at(grid, column, row), top = kg_grid_corner(grid, row, grid->first->height);
-    ints left = lanes_truncate(corners_of(grid, column, row).u);
-    unsigned resting = lanes_signs(is_at_rest(vectors_load(grid->flow, at)));
-    patch_moments alone[LANES], middle[LANES], together[LANES] = {0};
-    for (int lane = 0; lane < LANES; lane++) {
-        patch first, second;
-        patch_take(&first, grid->first, left[lane], top);
-        alone[lane] = patch_compare(&first, &first);
-        patch_keep_centre(&second, &first);
-        middle[lane] = patch_compare(&second, &second);
-        if (resting) {
-            patch_take(&second, grid->second, left[lane], top);
-            together[lane] = patch_compare(&first, &second);
+    patch_run run = run_of(corners_of(grid, column, row).u, grid->spacing);
+    bool resting = lanes_signs(is_at_rest(vectors_load(grid->flow, at)));
+    floats sum = {0}, squares = {0}, centre = {0}, centre_squares = {0}, change = {0};
+    for (int y = 0; y < KG_PATCH; y++) {
+        floats first[KG_PATCH], second[KG_PATCH], sums[2] = {0}, powers[2] = {0}, gaps = {0};
+        run_pixels(&run, kg_plane_row(grid->first, top + y), first);
+#pragma GCC unroll 8
+        for (int x = 0; x < KG_PATCH; x++) {
+            sums[is_middle(x)] += first[x];
+            powers[is_middle(x)] += first[x] * first[x];
         }
+        sum += sums[0] + sums[1];
+        squares += powers[0] + powers[1];
+        if (is_middle(y)) {
+            centre += sums[1];
+            centre_squares += powers[1];
+        }
+        if (!resting)
+            continue;
+        run_pixels(&run, kg_plane_row(grid->second, top + y), second);
+#pragma GCC unroll 8
+        for (int x = 0; x < KG_PATCH; x++)
+            gaps += (first[x] - second[x]) * (first[x] - second[x]);
+        change += gaps;
     }
-    statistics own = statistics_of(alone, lanes_all(0)), other = statistics_of(together, own.tone);
-    floats change = own.variance + other.variance - 2 * other.covariance +
-                    (own.tone - other.tone) * (own.tone - other.tone);
-    lanes_store(grid->change + at, resting ? change : lanes_all(NEVER_TRIED));
-    statistics centre = statistics_over(CENTRE_AREA, middle, lanes_all(0));
-    lanes_store(grid->centre + at, centre.tone);
-    lanes_store(grid->centre_variance + at, centre.variance);
-    lanes_store(grid->tone + at, own.tone);
-    lanes_store(grid->variance + at, own.variance);
+    lanes_store(grid->change + at, resting ? change / KG_PATCH_AREA : lanes_all(NEVER_TRIED));
+    lanes_store(grid->centre + at, centre / CENTRE_AREA);
+    lanes_store(grid->centre_variance + at,
+                covariance_of(CENTRE_AREA, centre_squares, centre, centre));
+    lanes_store(grid->tone + at, sum / KG_PATCH_AREA);
+    lanes_store(grid->variance + at, covariance_of(KG_PATCH_AREA, squares, sum, sum));
     lanes_store(grid->tried.u + at, lanes_all(NEVER_TRIED));
 }
 
@@ -125,7 +139,8 @@ static void start_row(const kg_grid *grid, int row) {
     extend_vectors(grid, grid->flow, row);
     for (int column = 0; column < grid->columns; column += LANES)
         describe_patches(grid, column, row);
-    float *const extended[] = {grid->centre, grid->variance, grid->trust, grid->seen};
+    float *const extended[] = {grid->centre, grid->centre_variance, grid->variance, grid->trust,
+                               grid->seen};
     for (int i = 0; i < KG_COUNT(extended); i++)
         extend_row(extended[i] + start, grid->columns);
 }

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-static const float BELL_WIDTH = 0.55f; // Cells.
+static const float BELL_WIDTH = 0.41f; // Cells.
 
 enum { ENLARGED_BAND = 32 };
 
@@ -23,11 +23,14 @@ static float distance_to_cell(const kg_blend *blend, int pixel, int cell) {
 }
 
 static void fill_weights(kg_blend *blend) {
+    for (int cell = 0; cell < blend->span; cell++)
+        for (int i = 0; i < 2 * KG_PATCH; i++)
+            blend->tent[cell][i] =
+                blend->scale * fmaxf(1 - distance_to_cell(blend, i / 2, cell), 0);
     for (int cell = 0; cell < blend->span * blend->span; cell++)
         for (int pixel = 0; pixel < KG_PATCH_AREA; pixel++) {
             float x = distance_to_cell(blend, pixel % KG_PATCH, cell % blend->span);
             float y = distance_to_cell(blend, pixel / KG_PATCH, cell / blend->span);
-            blend->tent[cell][pixel] = fmaxf(1 - x, 0) * fmaxf(1 - y, 0);
             blend->bell[cell][pixel] = expf(-(x * x + y * y) / (2 * BELL_WIDTH * BELL_WIDTH));
         }
 }

@@ -27,6 +27,8 @@ typedef struct {
     float joined, roughness;
     float grain; // The share of a patch's variance that its middle has too.
     float cost;  // Of the matches, weighted by contrast.
+    // What differences of tone are multiplied by: in a faint frame, faint edges part things too.
+    float tone_scale;
 } kg_usual;
 
 typedef struct kg_grid {
@@ -38,6 +40,7 @@ typedef struct kg_grid {
     float gain, offset;             // The light's change: first is about gain * second + offset.
     int dither; // From 0 to 15. It varies from pair to pair, so that no place in a scene keeps its
                 // bias.
+    bool is_still;        // The camera is.
     kg_dominant dominant; // How most of the frame moves.
     kg_usual usual;
 
@@ -68,8 +71,14 @@ typedef struct kg_grid {
     // no edge
     // between motions is near.
     float *trust, *seen, *joined;
-    float *roughness;    // Its odds that the motion curves there.
-    float *belief, *say; // From them, the weights of its answer and of its pull on its neighbours.
+    float *roughness; // Its odds that the motion curves there.
+
+    // What the later steps make of those.
+    kg_vectors aim;       // The answer, as smoothing takes it.
+    float *belief, *say;  // The weights of that, and of the cell's pull on its neighbours.
+    float *blend;         // Its weight in the dense field.
+    float *loan, *keep;   // In filling, what it lends, and what it holds against its neighbours.
+    float *whole, *curve; // 0 to 1: how far it counts as one surface, and as a curved one.
 
     // For filling: the share that passes to a cell from the left and from above, and what it holds.
     kg_vectors passed;

@@ -123,8 +123,9 @@ typedef struct {
     float scale; // Their pixels to one of the grid's.
     int spacing; // Their pixels to a cell: 4 or 8.
     int span;    // A tile blends span x span cells: its own, and one more on every side.
-    // For each of those cells and each pixel: its bilinear weight, and a wider one.
-    _Alignas(64) float tent[KG_MOST_BLENDED][KG_PATCH_AREA], bell[KG_MOST_BLENDED][KG_PATCH_AREA];
+    // For each column of those cells, its linear weight times `scale` in u and v along a row.
+    _Alignas(64) float tent[4][2 * KG_PATCH];
+    float bell[KG_MOST_BLENDED][KG_PATCH_AREA]; // For each cell and pixel, a wider weight.
     kg_dense target;
 } kg_blend;
 

@@ -5,7 +5,7 @@
 // A band of rows is one thread's item of work. Smaller grids are not worth sharing.
 enum { CELLS_A_BAND = 320, FEWEST_SHARED_CELLS = 200, FEWEST_SHARED_IN_A_SWEEP = 2500 };
 enum { FILTERED_ROWS = 4, FILTERED_COLUMNS = 32 }; // At once, to hide the recursion's latency.
-enum { FILL_ROUNDS = 2, WIDE_SWEEP = 8 };
+enum { FILL_ROUNDS = 2, WIDE_SWEEP = 2 };
 
 kg_grid kg_grid_alloc(kg_arena *arena, int width, int height, int level, int spacing) {
     kg_grid grid = {.level = level,
@@ -24,7 +24,8 @@ kg_grid kg_grid_alloc(kg_arena *arena, int width, int height, int level, int spa
         &grid.overruled.v,  &grid.roughness,  &grid.belief,          &grid.say,
         &grid.evidence,     &grid.hint.u,     &grid.hint.v,          &grid.merit,
         &grid.mismatch,     &grid.centre,     &grid.centre_variance, &grid.passed.u,
-        &grid.passed.v};
+        &grid.passed.v,     &grid.aim.u,      &grid.aim.v,           &grid.blend,
+        &grid.loan,         &grid.keep,       &grid.whole,           &grid.curve};
     // An odd count of cache lines apart, so that a cell's values do not compete for one set.
     size_t size = ((size_t)grid.rows * grid.stride + KG_GRID_MARGIN) | KG_GRID_MARGIN;
     float *block = kg_arena_floats(arena, size * KG_COUNT(arrays));
@@ -182,7 +183,7 @@ static void clear_claims(const kg_grid *grid) {
 static void start(grid_job *job) {
     kg_grid *grid = job->grid;
     grid->dominant = grid->coarser ? grid->coarser->dominant : (kg_dominant){0};
-    grid->usual = grid->coarser ? grid->coarser->usual : (kg_usual){0};
+    grid->usual = grid->coarser ? grid->coarser->usual : (kg_usual){.tone_scale = 1};
     grid->dominant.u *= 2;
     grid->dominant.v *= 2;
     clear_claims(grid);
@@ -209,17 +210,19 @@ static void fill(grid_job *job) {
     over_rows(job, borrow_rows, FEWEST_SHARED_CELLS);
 }
 
-// The last pass of all needs no slopes, and finds its holes filled by the passes before it.
+// The last pass of all needs no slopes. Under a still camera it has few holes to fill, and nothing
+// has to be carried across the background.
 static void settle(grid_job *job) {
     const kg_refinement *plan = job->plan;
     bool is_last = plan->is_last && job->pass.number + 1 == plan->passes;
     update(job, judge_rows, FEWEST_SHARED_CELLS);
     if (!is_last)
         kg_dominant_kernels_for(job->cpu)->fit(job->grid);
-    if (!is_last && plan->sweeps)
+    if (plan->sweeps && !(is_last && job->grid->is_still))
         fill(job);
-    for (int sweep = 0; sweep < plan->sweeps; sweep++) {
-        job->reach = reach_of_sweep(sweep, plan->sweeps);
+    int sweeps = is_last && !job->grid->is_still ? plan->sweeps : (plan->sweeps + 1) / 2;
+    for (int sweep = 0; sweep < sweeps; sweep++) {
+        job->reach = reach_of_sweep(sweep, sweeps);
         update(job, smooth_rows, FEWEST_SHARED_IN_A_SWEEP);
     }
     if (!is_last)

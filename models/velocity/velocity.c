@@ -15,17 +15,20 @@ enum { HIGHEST_STILL_LEVEL = 2 }; // Coarser levels cannot see a slow pan.
 // A frame is calm if this share of its trusted cells moves as one. The coarsest levels cannot tell.
 static const float CALM_SHARE = 0.94f;
 enum { HIGHEST_CALM_LEVEL = 3 };
-static const float GRAINY = 0.7f; // A usual grain.
+// Usual grains, of a frame that may be of particles and of one that surely is.
+static const float RATHER_GRAINY = 0.6f, GRAINY = 0.7f;
+enum { GRAINY_PASSES = 2 }; // More at the finest level, to follow a fluid's eddies.
 
 enum { COARSE_SPACING = 4, MOST_PASSES = 5, FINE_REACH = 4, FEWEST_FAR_CELLS = 30 };
+enum { FEW_CELLS = 200 }; // So small a level can afford every pass.
 
 // What an outside start has to commend it, on the scale of a far match's merit.
 static const float START_MERIT = 1;
 // A start that is this likely to be right goes unchallenged: at the finest level, the next, and the
 // rest.
-static const float FINEST_SURE = 0.79f, FINE_SURE = 0.89f, COARSE_SURE = 0.55f;
+static const float FINEST_SURE = 0.65f, FINE_SURE = 0.8f, COARSE_SURE = 0.671f;
 // Nor is one challenged whose patch has less variance than this.
-static const float FINEST_FAINT = 10, FINE_FAINT = 6.1f, COARSE_FAINT = 1.7f;
+static const float FINEST_FAINT = 25, FINE_FAINT = 6.1f, COARSE_FAINT = 1.7f;
 
 struct kg_velocity {
     const kg_velocity_model *model;
@@ -93,9 +96,9 @@ static bool is_camera_still(const kg_velocity *velocity, const kg_grid *grid) {
 }
 
 // Only overlapping patches heed this. The others would lose small movers on grass and gravel.
-static bool is_grainy(const kg_velocity *velocity, const kg_grid *grid) {
+static bool is_grainy(const kg_velocity *velocity, const kg_grid *grid, float least) {
     return velocity->settings.finest_step < KG_PATCH && grid->coarser &&
-           grid->coarser->usual.grain > GRAINY;
+           grid->coarser->usual.grain > least;
 }
 
 // Where nearly everything moves as one, little is hidden, so checking and filling are not worth
@@ -103,7 +106,7 @@ static bool is_grainy(const kg_velocity *velocity, const kg_grid *grid) {
 static bool is_calm(const kg_velocity *velocity, const kg_grid *grid) {
     return is_camera_still(velocity, grid) ||
            (grid->coarser && grid->level <= HIGHEST_CALM_LEVEL &&
-            grid->coarser->dominant.share > CALM_SHARE && !is_grainy(velocity, grid));
+            grid->coarser->dominant.share > CALM_SHARE && !is_grainy(velocity, grid, GRAINY));
 }
 
 // Coarse levels are cheap and decide where the fine ones look, so they search more. So does a still
@@ -125,25 +128,29 @@ static kg_pass plan_search(const kg_velocity *velocity, int height, bool still) 
     return pass;
 }
 
-// A still camera needs fewer sweeps, because nothing has to be carried across its background.
 static kg_refinement plan_level(const kg_velocity *velocity, kg_grid *grid) {
     const kg_velocity_settings *settings = &velocity->settings;
     int height = grid->level - settings->finest_level;
     bool still = is_camera_still(velocity, grid), calm = is_calm(velocity, grid);
     int passes = kg_min(settings->coarse_passes + (calm ? 0 : height - 1), MOST_PASSES);
+    if (cell_count(grid) <= FEW_CELLS && !calm)
+        passes = MOST_PASSES;
     const kg_descriptors *descriptors = velocity->descriptors[grid->level];
+    grid->is_still = still;
     grid->unchanged = still && height ? STILL_UNCHANGED : 0;
     kg_pass pass = plan_search(velocity, height, still);
-    pass.grainy = is_grainy(velocity, grid);
-    return (kg_refinement){
-        .pass = pass,
-        .passes = height ? passes : settings->passes,
-        .sweeps = still || height ? (settings->sweeps + 1) / 2 : settings->sweeps,
-        .smoothness = settings->smoothness,
-        .is_last = !height,
-        .descriptors = descriptors->planes && !grid->hinted ? descriptors : NULL,
-        .rays = grid->level >= settings->fill_level && !calm ? velocity->rays : NULL,
-        .compute = velocity->compute};
+    pass.grainy = is_grainy(velocity, grid, GRAINY);
+    if (!height)
+        passes = settings->passes + GRAINY_PASSES * is_grainy(velocity, grid, RATHER_GRAINY);
+    return (kg_refinement){.pass = pass,
+                           .passes = passes,
+                           .sweeps = settings->sweeps,
+                           .smoothness = settings->smoothness,
+                           .is_last = !height,
+                           .descriptors = descriptors->planes && !grid->hinted ? descriptors : NULL,
+                           .rays =
+                               grid->level >= settings->fill_level && !calm ? velocity->rays : NULL,
+                           .compute = velocity->compute};
 }
 
 // Gives each cell the vector at its centre.
@@ -167,6 +174,7 @@ static void mirror(kg_grid *backward, const kg_grid *forward) {
     backward->gain = 1 / forward->gain;
     backward->offset = -forward->offset / forward->gain;
     backward->unchanged = forward->unchanged;
+    backward->is_still = forward->is_still;
     backward->dither = forward->dither;
     backward->hinted = false;
 }

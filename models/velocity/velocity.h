@@ -19,7 +19,7 @@ typedef struct {
                        // is calm.
     int reach;         // How many cells away a patch looks for a better start.
     int probes;        // Places that a badly matched patch tries.
-    int sweeps;        // Steps of smoothing in a pass; half as many above the finest level.
+    int sweeps;        // Steps of smoothing in the last pass. Each other has half as many.
     float smoothness;  // The neighbours' weight against a cell's own answer.
     int dense_level;   // Where the dense field's edges are found: the finest level or the next.
     int choices;       // How many of its neighbours' vectors a patch compares with its own.

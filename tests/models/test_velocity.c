@@ -169,7 +169,7 @@ static void dense_flow_follows_the_edges_of_objects(void **state) {
             wrong += !(hypotf(flow[2 * i] + u, flow[2 * i + 1] + v) < 0.5f);
         }
         assert_near((double)wrong / (WIDTH * HEIGHT), 0,
-                    strcmp(*preset, "fast") == 0 ? 0.08 : 0.04);
+                    strcmp(*preset, "fast") == 0 ? 0.07 : 0.04);
     }
 }
 
@@ -295,12 +295,16 @@ static void small_fast_things_keep_their_vectors(void **state) {
     const struct {
         float size, speed, pan;
     } movers[] = {{24, 10, 0}, {24, -11, 0}, {16, 7, 0}, {24, 12, -1.5f}, {32, 24, 1}};
+    enum { TRIALS = 70 }; // Each mover under both presets, on several textures.
     int missed = 0;
-    for (int i = 0; i < 2 * KG_COUNT(movers); i++) {
+    for (int trial = 0; trial < TRIALS; trial++) {
+        int i = trial % (2 * KG_COUNT(movers)), place = trial / (2 * KG_COUNT(movers));
         watch w = watch_with(i % 2 ? "accurate" : "balanced", WIDTH, HEIGHT);
         float speed = movers[i / 2].speed;
         w.scene.layers[w.scene.layer_count++] =
             textured(KG_SHAPE_BOX, movers[i / 2].size, 99.5f - speed, 83.5f);
+        w.scene.layers[0].texture_x += 31.0f * place;
+        w.scene.layers[1].texture_y += 23.0f * place;
         w.scene.layers[1].brightness = 80;
         w.scene.layers[1].contrast = 0.5f;
         w.scene.noise = 1;
@@ -311,7 +315,7 @@ static void small_fast_things_keep_their_vectors(void **state) {
         missed += fabsf(field->u[10 * field->columns + 12] - speed) > 0.5f;
         assert_near(field->u[10 * field->columns + 22], movers[i / 2].pan, 0.1);
     }
-    assert_in_range(missed, 0, 1);
+    assert_in_range(missed, 0, TRIALS / 10);
 }
 
 static void a_very_slow_drift_is_not_pulled_towards_zero(void **state) {
@@ -332,6 +336,29 @@ static void a_very_slow_drift_is_not_pulled_towards_zero(void **state) {
         }
         assert_near(sum / (field->columns * field->rows) / (STEPS * speed), 1, 0.05);
     }
+}
+
+// The picture is fainter than its noise, but not once it is reduced.
+static void a_drift_in_deep_noise_keeps_its_speed_and_some_confidence(void **state) {
+    (void)state;
+    enum { STEPS = 40 };
+    const float speed = 0.2f;
+    watch w = watch_with("balanced", WIDTH, HEIGHT);
+    w.scene.layers[0].texels = 0.5f;
+    w.scene.layers[0].contrast = 0.5f;
+    w.scene.noise = 12;
+    look(&w);
+    const kg_field *field = &w.motion.field;
+    double sum = 0, weight = 0;
+    for (int step = 0; step < STEPS; step++) {
+        assert_int_equal(move(&w, 0, speed, 0), KG_TRANSITION_MEASURED);
+        for (int cell = 0; cell < field->columns * field->rows; cell++) {
+            sum += field->confidence[cell] * field->u[cell];
+            weight += field->confidence[cell];
+        }
+    }
+    assert_near(sum / weight / speed, 1, 0.05);
+    assert_near(mean_confidence(field), 1, 0.75);
 }
 
 static void cuts_and_duplicates_are_told_from_motion(void **state) {
@@ -385,6 +412,7 @@ int main(void) {
         cmocka_unit_test(small_slow_and_faint_movers_show_on_a_still_camera),
         cmocka_unit_test(small_fast_things_keep_their_vectors),
         cmocka_unit_test(a_very_slow_drift_is_not_pulled_towards_zero),
+        cmocka_unit_test(a_drift_in_deep_noise_keeps_its_speed_and_some_confidence),
         cmocka_unit_test(cuts_and_duplicates_are_told_from_motion),
         cmocka_unit_test(frames_of_any_size_give_finite_fields),
     };

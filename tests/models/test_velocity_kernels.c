@@ -211,8 +211,8 @@ static void whole_fields_agree_across_instruction_sets_and_threads(void **state)
             assert_memory_equal(shared.field.confidence, alone.field.confidence,
                                 cells * sizeof(float));
             // Where two starts match about equally, rounding can tip the choice.
-            assert_near(share_apart(alone.flow, portable.flow, values, 0.15f), 0, 0.08);
-            assert_near(share_apart(alone.field.u, portable.field.u, cells, 0.15f), 0, 0.08);
+            assert_near(share_apart(alone.flow, portable.flow, values, 0.15f), 0, 0.06);
+            assert_near(share_apart(alone.field.u, portable.field.u, cells, 0.15f), 0, 0.06);
             assert_near(share_apart(alone.field.confidence, portable.field.confidence, cells, 0.1f),
                         0, 0.05);
             assert_near(share_apart(alone.field.contrast, portable.field.contrast, cells, 0.05f), 0,
