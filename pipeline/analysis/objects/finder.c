@@ -13,6 +13,7 @@ struct kg_finder {
     kg_cues cues;
     kg_scene_memory memory;
     float *evidence;
+    kg_field flat; // Room for vectors against a scene with no depth.
     uint8_t *ignored, *mask;
     bool ignores;
     kg_outliner outliner;
@@ -29,6 +30,7 @@ kg_finder *kg_finder_alloc(kg_arena *arena, const kg_object_settings *settings, 
     finder->raster = kg_raster_for(width, height, cpu);
     finder->lens = *lens;
     finder->evidence = kg_raster_floats(arena, raster);
+    finder->flat = kg_field_alloc(arena, width, height);
     finder->ignored = kg_raster_plane(arena, raster, 1);
     finder->mask = kg_raster_plane(arena, raster, 1);
     kg_cues_alloc(&finder->cues, arena, raster,
@@ -194,6 +196,19 @@ static void hide_overlays(kg_finder *finder, const kg_finder_input *input) {
     }
 }
 
+// Traffic that goes to one point passes for parallax, which the camera stage takes out.
+static void undo_depth(const kg_finder *finder, const kg_finder_input *input, kg_field *against) {
+    const kg_field *field = input->field;
+    against->u = finder->flat.u;
+    against->v = finder->flat.v;
+    for (int row = 0, i = 0; row < field->rows; row++)
+        for (int column = 0; column < field->columns; column++, i++) {
+            kg_point by = kg_drift_at(input->drift, &finder->lens, kg_cell_centre(column, row));
+            against->u[i] = field->u[i] - by.x;
+            against->v[i] = field->v[i] - by.y;
+        }
+}
+
 void kg_finder_update(kg_finder *finder, const kg_finder_input *input) {
     const kg_raster *raster = &finder->raster;
     kg_scene_memory *memory = &finder->memory;
@@ -206,6 +221,8 @@ void kg_finder_update(kg_finder *finder, const kg_finder_input *input) {
         move = (kg_displacement){0};
         against.u = input->field->u;
         against.v = input->field->v;
+    } else if (input->parallax > 0 && memory->stays_put) {
+        undo_depth(finder, input, &against);
     }
     kg_evidence used = finder->tracker.settings.evidence;
     kg_cues_read(&finder->cues, input->field, &against, &memory->pixels, used != KG_BY_MEMORY);

@@ -9,6 +9,7 @@ enum { SPAN = KG_SCENE_SPAN, MARGIN = KG_RASTER_MARGIN };
 static const float AT_REST = 0.2f, MOST_WARP = 3, MOST_SHIFT = MARGIN - MOST_WARP - 3; // Pixels.
 // The memory counts in full up to these, and not at all at twice as much.
 static const float MUCH_PARALLAX = 0.4f, MUCH_CHANGE = 0.15f;
+static const float LITTLE_CHANGE = 0.01f, PROVEN_SECONDS = 1.5f;
 
 static kg_scene_planes planes_alloc(kg_arena *arena, const kg_raster *raster) {
     return (kg_scene_planes){kg_raster_colours(arena, raster), kg_raster_floats(arena, raster),
@@ -41,7 +42,8 @@ void kg_scene_memory_start(kg_scene_memory *memory) {
     pixels->reliability = 1;
     pixels->recalled = pixels->stored;
     kg_scene_memory_learn(memory, 0);
-    memory->age = 0;
+    memory->age = memory->misfit = 0;
+    memory->stays_put = false;
 }
 
 // Fills `spare` with the memory as seen through an offset, to `margin` pixels around the raster.
@@ -150,7 +152,11 @@ static float share_changed(const kg_raster *raster, const kg_scene_pixels *pixel
 void kg_scene_memory_learn(kg_scene_memory *memory, float parallax) {
     const kg_raster *raster = &memory->raster;
     kg_scene_pixels *pixels = &memory->pixels;
-    float fit = kg_clampf(2 - share_changed(raster, pixels) / MUCH_CHANGE, 0, 1);
+    float changed = share_changed(raster, pixels), fit = kg_clampf(2 - changed / MUCH_CHANGE, 0, 1);
+    memory->misfit += (changed - memory->misfit) * kg_smaller(pixels->interval / 0.5f, 1);
+    memory->stays_put = memory->age > PROVEN_SECONDS && pixels->reliability > 0.8f &&
+                        memory->misfit < LITTLE_CHANGE;
+    parallax = memory->stays_put ? 0 : parallax;
     memory->parallax += (parallax - memory->parallax) *
                         kg_larger(kg_smaller(pixels->interval, 1),
                                   pixels->interval / (memory->age += pixels->interval));

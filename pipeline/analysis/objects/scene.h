@@ -12,6 +12,8 @@ typedef struct {
     kg_displacement offset; // From a place in the frame to the same in the memory.
     kg_light_tiles light;
     float age, parallax;
+    float misfit;   // The share of the scenery that has lately been not as remembered.
+    bool stays_put; // The memory has lasted and still fits, so the camera is not travelling.
 } kg_scene_memory;
 
 // Check `arena->failed`.
