@@ -11,6 +11,7 @@ static const float LUMA_NOISE = 5, CHROMA_NOISE = 6, EDGE_NOISE = 30, FIRST_VARI
 static const float SURE_VARIANCE =
     80; // In a noisier place, a pixel that fits is less surely scenery.
 static const float LUMA_SHARE = 0.025f; // Of a pixel's brightness, that is noise too.
+static const float WHITE = 232;         // From here up, the picture may be clipped.
 static const float LEAST_SLACK = 0.25f; // Pixels by which the memory may be out of register.
 // From standard deviations to evidence.
 static const float THRESHOLD = 3.4f, SLOPE = 0.6f, MOST_EVIDENCE = 0.8f;
@@ -139,7 +140,8 @@ static void compare(const kg_scene_pixels *scene, int first) {
     widen(verdicts, s.verdicts + first, s.width);
 #pragma omp simd
     for (int i = first; i < first + s.width; i++) {
-        float gain = s.gain[i], lit = known.mean.y[i] * gain, now = s.frame.y[i], dy = now - lit;
+        float gain = s.gain[i], now = s.frame.y[i];
+        float lit = kg_smaller(known.mean.y[i] * gain, kg_larger(now, WHITE)), dy = now - lit;
         float du = s.frame.u[i] - known.mean.u[i] * gain,
               dv = s.frame.v[i] - known.mean.v[i] * gain;
         float was_x = across_at(known.mean.y, i, 1), was_y = across_at(known.mean.y, i, s.stride);
@@ -155,6 +157,7 @@ static void compare(const kg_scene_pixels *scene, int first) {
                      200 * relit + 0.01f * now_edge;
         float chroma = CHROMA_NOISE + known.chroma_variance[i] + misplaced / 32 + 50 * relit +
                        0.15f * bleed + 0.02f * known.luma_variance[i];
+        chroma += s.tint_error * square(kg_tint_size(lit, known.mean.u[i], known.mean.v[i]));
         float precision = 1 / luma;
         float by_luma = dy * dy * precision, by_chroma = (du * du + dv * dv) / chroma;
         s.distance[i] = by_luma + by_chroma;

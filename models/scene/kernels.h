@@ -4,6 +4,7 @@
 
 #include "models/core/cpu.h"
 
+#include <math.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -46,12 +47,18 @@ typedef struct {
     float shake;       // How far the camera moved in this frame, in pixels.
     float reliability; // 0 to 1: how well the memory has lately explained the scenery.
     float *gain;       // The light now, over the light remembered.
+    float tint_error;  // How far the scenery's chroma is out: a squared share of kg_tint_size.
 
     // What comparing finds.
     float *distance; // From the memory, in squared standard deviations.
     float *trust;    // 0 to 1: how well the place is known.
     float *evidence; // Positive for an object, and negative for scenery.
 } kg_scene_pixels;
+
+// What a change of white balance or of saturation is in proportion to.
+static inline float kg_tint_size(float luma, float u, float v) {
+    return 0.2f * luma + fabsf(u) + fabsf(v) + 2;
+}
 
 // Means over a tile, of the frame's luma and the memory's.
 typedef struct {

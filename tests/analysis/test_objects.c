@@ -386,6 +386,34 @@ static void nuisances_are_no_objects_and_hide_none(void **state) {
     }
 }
 
+static void a_new_white_balance_is_no_part_of_an_object(void **state) {
+    (void)state;
+    film(passing, clear, 50);
+    ffmpeg("-i", "clip.y4m", "-vf", "colorchannelmixer=rr=1.15:bb=0.7:enable='gte(n,35)'",
+           "-pix_fmt", "yuv420p", "warm.y4m");
+    assert_int_equal(rename("warm.y4m", "clip.y4m"), 0);
+    answers found = analyse("-q");
+    for (int frame = 30; frame < 50; frame++)
+        assert_int_equal(id_on(found, frame, 0), 1);
+}
+
+// From frame 50 they come out of one point, as the scene would if the camera went forwards.
+static void oncoming(float frame, kg_box *things) {
+    float nearness = 1 / (1 - (frame - 50) / 90);
+    for (int i = 0; i < MOST_THINGS && frame >= 50; i++)
+        things[i] = box_at(160 + (i ? -50.0f : 50.0f) * nearness, 30 + 50 * nearness, 70 * nearness,
+                           50 * nearness);
+}
+
+static void traffic_before_a_shaking_camera_is_no_parallax(void **state) {
+    (void)state;
+    film(oncoming, shake, 90);
+    json_t *objects = objects_in(analyse("-q"), 89);
+    assert_int_equal(json_array_size(objects), 2);
+    for (int i = 0; i < 2; i++)
+        assert_near(number_at(json_array_get(objects, i), "speed_px_s"), 61, 15);
+}
+
 // One paces in a corner throughout. The other arrives after 10 s, at 5 frames a second.
 static void pacing_and_arriving(float frame, kg_box *things) {
     things[0] = box_at(55 + 35 * sinf(frame / 4), 30, 24, 24);
@@ -411,6 +439,8 @@ int main(void) {
         cmocka_unit_test(a_fast_car_crosses_every_line_at_5_frames_a_second),
         cmocka_unit_test(what_is_fast_is_boxed_once_it_is_in_view),
         cmocka_unit_test(nuisances_are_no_objects_and_hide_none),
+        cmocka_unit_test(a_new_white_balance_is_no_part_of_an_object),
+        cmocka_unit_test(traffic_before_a_shaking_camera_is_no_parallax),
         cmocka_unit_test(a_busy_corner_hides_no_arrival),
     };
     return cmocka_run_group_tests(tests, enter_folder, leave_folder);

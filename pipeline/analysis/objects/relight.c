@@ -3,9 +3,12 @@
 // gain: the plain side of a lorry does not. The other tiles take their neighbours' gain.
 #include "pipeline/analysis/objects/relight.h"
 
-enum { TILE = KG_LIGHT_TILE, MOST_LEVELS = 10, GAIN_BINS = 128 };
+#include "common/rank.h"
+
+enum { TILE = KG_LIGHT_TILE, MOST_LEVELS = 10, GAIN_BINS = 128, TINT_SIDE = 24 };
 
 static const float NEAR_USUAL = 1.08f, SMALL_STEP = 1.15f; // Ratios of gains.
+static const float TINT_SECONDS = 3;
 
 kg_light_tiles kg_light_tiles_alloc(kg_arena *arena, const kg_raster *raster) {
     int columns = kg_divide_up(raster->width, TILE), rows = kg_divide_up(raster->height, TILE);
@@ -92,8 +95,27 @@ static void fill_gaps(float *values, float *weights, int columns, int rows) {
     }
 }
 
-void kg_relight(const kg_light_tiles *tiles, const kg_raster *raster,
-                const kg_scene_pixels *scene) {
+// A new white balance, or a camera's night mode, is more than a gain. Until the memory has learnt
+// it, an object's colour must differ by more than most of the scenery's does.
+static float tint_error(const kg_raster *raster, const kg_scene_pixels *scene) {
+    const kg_colours *mean = &scene->recalled.mean;
+    float errors[TINT_SIDE * TINT_SIDE] = {0};
+    int count = 0;
+    for (int k = 0; k < KG_COUNT(errors); k++) {
+        int i = k / TINT_SIDE * raster->height / TINT_SIDE * raster->stride +
+                k % TINT_SIDE * raster->width / TINT_SIDE;
+        if (scene->verdicts[i] == KG_COVERED || scene->recalled.age[i] == 0 || scene->motion[i] > 0)
+            continue;
+        float gain = scene->gain[i], size = kg_tint_size(gain * mean->y[i], mean->u[i], mean->v[i]);
+        float du = scene->frame.u[i] - gain * mean->u[i],
+              dv = scene->frame.v[i] - gain * mean->v[i];
+        float usual = 4 * (scene->recalled.chroma_variance[i] + 2);
+        errors[count++] = (du * du + dv * dv - usual) / (size * size);
+    }
+    return kg_select_rank(errors, kg_max(count, 1), count * 85 / 100);
+}
+
+void kg_relight(const kg_light_tiles *tiles, const kg_raster *raster, kg_scene_pixels *scene) {
     for (int y = 0; y < tiles->rows; y++) {
         kg_tile_means means[KG_SCENE_MOST_SIDE / TILE];
         int top = kg_min(y * TILE, raster->height - TILE);
@@ -104,4 +126,7 @@ void kg_relight(const kg_light_tiles *tiles, const kg_raster *raster,
     keep_reachable(tiles);
     fill_gaps(tiles->gains, tiles->weights, tiles->columns, tiles->rows);
     kg_raster_expand(raster, scene->gain, tiles->gains, tiles->columns, tiles->rows, TILE);
+    // It fades slowly, since what is hidden now has yet to be learnt. The floor avoids denormals.
+    float faded = scene->tint_error * TINT_SECONDS / (TINT_SECONDS + scene->interval);
+    scene->tint_error = kg_larger(tint_error(raster, scene), kg_larger(faded, 1e-9f));
 }

@@ -11,5 +11,5 @@ typedef struct {
 
 // Check `arena->failed`.
 kg_light_tiles kg_light_tiles_alloc(kg_arena *arena, const kg_raster *raster);
-// Fills `scene->gain`.
-void kg_relight(const kg_light_tiles *tiles, const kg_raster *raster, const kg_scene_pixels *scene);
+// Fills `scene->gain` and `scene->tint_error`.
+void kg_relight(const kg_light_tiles *tiles, const kg_raster *raster, kg_scene_pixels *scene);

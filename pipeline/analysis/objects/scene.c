@@ -40,6 +40,7 @@ void kg_scene_memory_start(kg_scene_memory *memory) {
     memset(pixels->verdicts, KG_LEARN, (size_t)raster->stride * raster->height);
     memory->offset = (kg_displacement){0};
     pixels->reliability = 1;
+    pixels->tint_error = 0;
     pixels->recalled = pixels->stored;
     kg_scene_memory_learn(memory, 0);
     memory->age = memory->misfit = 0;
