@@ -180,7 +180,7 @@ static void compare(const kg_scene_pixels *scene, int first) {
 
         // Where something moves, a young memory may be of that thing.
         float trust = s.reliability * kg_smaller(known.age[i] * (1 / TRUST_SECONDS), 1);
-        trust *= 1 - kg_smaller(0.7f + 3 * known.stir[i], 1) * kg_clampf(2 * s.motion[i], 0, 1) *
+        trust *= 1 - kg_smaller(0.35f + 3 * known.stir[i], 1) * kg_clampf(2 * s.motion[i], 0, 1) *
                          kg_clampf(2 - known.age[i] / 2, 0, 1);
         s.trust[i] = trust;
         s.evidence[i] =

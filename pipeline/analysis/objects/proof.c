@@ -31,6 +31,25 @@ static const float MOST_SHOWN = 0.3f;
 static const float TEXTURE_NOISE = 0.005f;
 static const float LEAST_DETAIL = 1.5e-4f;
 
+// From 0 to 1, at an index of the raster.
+static float sway_at(const kg_tracker *tracker, int pixel) {
+    int stride = tracker->view.raster.stride;
+    float sway = tracker->cues->sway[kg_cue_cell(tracker->cues, pixel % stride, pixel / stride)];
+    return kg_smaller(sway / FULL_SWAY, 1);
+}
+
+// A lone branch can have nothing but calm around it.
+static float restlessness_within(const kg_tracker *tracker, kg_box box) {
+    kg_point quarter = kg_point_scaled(kg_box_size(box), 0.25f);
+    float sum = 0;
+    for (int y = 1; y <= 3; y++)
+        for (int x = 1; x <= 3; x++)
+            sum += sway_at(tracker,
+                           kg_raster_index(&tracker->view.raster, box.left + quarter.x * (float)x,
+                                           box.top + quarter.y * (float)y));
+    return sum / 9;
+}
+
 // The most restless side is left out, since that may be where it came from.
 static float restlessness_around(const kg_tracker *tracker, kg_box box) {
     const kg_raster *raster = &tracker->view.raster;
@@ -44,11 +63,8 @@ static float restlessness_around(const kg_tracker *tracker, kg_box box) {
             float along = ((float)s + 0.5f) / SIDE_SAMPLES, across = (float)(side & 1);
             int i = kg_raster_index(raster, ring.left + size.x * (side & 2 ? along : across),
                                     ring.top + size.y * (side & 2 ? across : along));
-            float sway =
-                tracker->cues
-                    ->sway[kg_cue_cell(tracker->cues, i % raster->stride, i / raster->stride)];
             float youth = kg_larger(1 - known->age[i] / KG_YOUNG_MEMORY, 0);
-            stir += kg_smaller(sway / FULL_SWAY + 3 * kg_larger(known->stir[i] - BUSY_ROAD, 0) +
+            stir += kg_smaller(sway_at(tracker, i) + 3 * kg_larger(known->stir[i] - BUSY_ROAD, 0) +
                                    2 * youth * known->stir[i],
                                1);
         }
@@ -171,7 +187,8 @@ void kg_track_weigh_proof(const kg_tracker *tracker, kg_tracklet *track) {
     float strength = track->sighting.strength / (float)track->sighting.area / PLAIN_EVIDENCE;
     proof->strength +=
         (kg_smaller(strength, 1) - proof->strength) / (float)kg_min(track->sightings + 1, 8);
-    proof->restlessness = restlessness_around(tracker, track->sighting.box);
+    proof->restlessness = kg_larger(restlessness_around(tracker, track->sighting.box),
+                                    restlessness_within(tracker, track->sighting.box));
     look_through(tracker, track);
     if (!track->sightings)
         return;
