@@ -87,26 +87,26 @@ void kg_cues_read(kg_cues *cues, const kg_field *field, const kg_field *against,
                      (float)KG_CELL / (float)cues->raster.scale);
 }
 
-static bool any_creeps(const kg_cues *cues, kg_bounds cells) {
+static bool any_moves(const kg_cues *cues, kg_bounds cells) {
     for (int row = kg_max(cells.top, 0); row < kg_min(cells.bottom, cues->field.rows); row++)
         for (int column = kg_max(cells.left, 0); column < kg_min(cells.right, cues->field.columns);
              column++)
-            if (cues->cells[row * cues->field.columns + column] == CLUE)
+            if (cues->cells[row * cues->field.columns + column] > 0)
                 return true;
     return false;
 }
 
-kg_box kg_cues_creeping_around(const kg_cues *cues, kg_box box) {
+kg_box kg_cues_moving_around(const kg_cues *cues, kg_box box) {
     float size = (float)KG_CELL / (float)cues->raster.scale;
     kg_bounds cells = {(int)(box.left / size), (int)(box.top / size), (int)ceilf(box.right / size),
                        (int)ceilf(box.bottom / size)};
     for (bool has_grown = true; has_grown;) {
         const kg_bounds was = cells;
-        cells.left -= any_creeps(cues, (kg_bounds){was.left - 1, was.top, was.left, was.bottom});
-        cells.top -= any_creeps(cues, (kg_bounds){was.left, was.top - 1, was.right, was.top});
-        cells.right += any_creeps(cues, (kg_bounds){was.right, was.top, was.right + 1, was.bottom});
+        cells.left -= any_moves(cues, (kg_bounds){was.left - 1, was.top, was.left, was.bottom});
+        cells.top -= any_moves(cues, (kg_bounds){was.left, was.top - 1, was.right, was.top});
+        cells.right += any_moves(cues, (kg_bounds){was.right, was.top, was.right + 1, was.bottom});
         cells.bottom +=
-            any_creeps(cues, (kg_bounds){was.left, was.bottom, was.right, was.bottom + 1});
+            any_moves(cues, (kg_bounds){was.left, was.bottom, was.right, was.bottom + 1});
         has_grown = memcmp(&was, &cells, sizeof was) != 0;
     }
     return (kg_box){size * (float)cells.left, size * (float)cells.top, size * (float)cells.right,

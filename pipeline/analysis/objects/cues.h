@@ -30,8 +30,8 @@ void kg_cues_start(kg_cues *cues);
 void kg_cues_read(kg_cues *cues, const kg_field *field, const kg_field *against,
                   const kg_scene_pixels *scene, bool are_heeded);
 
-// Grows a box on the raster to take in the creeping cells that adjoin it.
-kg_box kg_cues_creeping_around(const kg_cues *cues, kg_box box);
+// Grows a box on the raster to take in the moving cells that adjoin it.
+kg_box kg_cues_moving_around(const kg_cues *cues, kg_box box);
 
 static inline int kg_cue_cell(const kg_cues *cues, int x, int y) {
     int scale = cues->raster.scale;

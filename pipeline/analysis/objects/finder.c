@@ -132,18 +132,18 @@ static void judge_pixels(kg_finder *finder, const kg_tracklet *track) {
     }
 }
 
-// Only the ends of a thing that creeps differ from the memory of it. The vectors show the rest.
+// Only the ends of a thing that sets off differ from the memory of it. The vectors show the rest.
 static void forget_under(kg_finder *finder, const kg_tracklet *track) {
     kg_box box = kg_box_around(track->proof.start, track->shown);
-    if (track->is_creeping)
-        box = kg_cues_creeping_around(&finder->cues, track->shown);
+    if (track->is_setting_off)
+        box = kg_cues_moving_around(&finder->cues, track->shown);
     // One who has walked in and stands there would be lost with the memory of what is behind.
     KG_EACH_TRACK(other, &finder->tracker) {
         if (other != track && other->id && other->age < finder->cues.age - KG_YOUNG_MEMORY &&
             !other->proof.was_remembered && kg_box_gap(box, other->box) < 0)
             return;
     }
-    if (track->is_creeping)
+    if (track->is_setting_off)
         fill_box(&finder->raster, finder->memory.pixels.verdicts, box, KG_WITHIN);
     kg_scene_memory_forget(&finder->memory, box, track->false_memory);
 }

@@ -83,7 +83,7 @@ static bool seems_part_of(const kg_tracker *tracker, const kg_tracklet *part,
         kg_moves_alike(part->cruise, whole->cruise, SPEED_NOISE, LOOSELY))
         return true;
     // The memory has the middle of what was there and comes nearer, so its parts need not touch.
-    if (part->proof.was_there && whole->proof.was_there && swell_as_one(part, whole) &&
+    if (part->is_setting_off && whole->is_setting_off && swell_as_one(part, whole) &&
         kg_box_gap(part->box, whole->box) < kg_box_longer_side(whole->box))
         return true;
     kg_box both = kg_box_around(seen->box, whole->sighting.box);

@@ -69,7 +69,7 @@ static bool has_proved_itself(const kg_tracker *tracker, const kg_tracklet *trac
     bool is_a_part = track->attached > 0 && track->alone <= KG_BRIEFLY_ALONE;
     bool may_be_ghost =
         track->ghostly > 0 ||
-        (kg_remembered_outline(&track->sighting) > 2 * SURE_GHOST && !track->has_shifted);
+        (kg_remembered_outline(&track->sighting) > SURE_GHOST && !track->has_shifted);
     float needed = track->age + 1e-3f < BRIEF_SECONDS ? KG_FULL_PROMISE : 1;
     return track->proof.promise >= needed && is_due && is_large && !is_a_part && !may_be_ghost &&
            kg_proof_is_solid(&track->proof) && !tracker->is_mixed;
@@ -100,7 +100,7 @@ static void find_false_memory(const kg_tracker *tracker, kg_tracklet *track, boo
     kg_proof *proof = &track->proof;
     bool is_suspect = track->age < SUSPECT_SECONDS && track->is_promising;
     track->false_memory = is_suspect && has_risen ? track->age + 2.5f * tracker->interval : 0;
-    track->is_creeping = false;
+    track->is_setting_off = false;
     if (!is_suspect || proof->restlessness >= KG_CALM)
         return;
     if (!proof->was_remembered && (proof->was_remembered = is_remembered(tracker, track)))
@@ -109,11 +109,11 @@ static void find_false_memory(const kg_tracker *tracker, kg_tracklet *track, boo
         return;
     float speed =
         kg_point_length(track->cruise) * tracker->interval * (float)tracker->view.raster.scale;
-    track->is_creeping =
-        speed < KG_CREEP_SPEED && proof->wandered < 2 * tracker->settings.min_travel &&
-        tracker->memory->shake == 0 &&
+    track->is_setting_off =
+        (speed < KG_CREEP_SPEED || proof->was_remembered) &&
+        proof->wandered < 2 * tracker->settings.min_travel && tracker->memory->shake == 0 &&
         (proof->was_remembered || tracker->cues->age - track->age < KG_YOUNG_MEMORY);
-    if (track->is_creeping)
+    if (track->is_setting_off)
         track->false_memory = INFINITY;
 }
 

@@ -198,7 +198,7 @@ void kg_track_weigh_proof(const kg_tracker *tracker, kg_tracklet *track) {
         return;
     }
     // At first it is found to reach further and further, which is not to have moved.
-    if (track->is_creeping &&
+    if (track->is_setting_off &&
         proof->wandered + fabsf(proof->grown) < tracker->settings.min_travel / 3)
         proof->start = kg_box_moved(kg_box_grown(track->sighting.box, -proof->grown),
                                     kg_point_scaled(proof->travel, -1));

@@ -92,7 +92,8 @@ typedef struct {
     int claimed;      // Pixels that its appearance accounts for there.
     kg_detection sighting;
     kg_verdict verdict;
-    bool has_left, is_creeping;
+    bool has_left;
+    bool is_setting_off; // It has hardly left the place where the memory has its picture.
     bool is_promising; // It is an object, or likely enough to be one to be kept out of the memory.
     // Where the memory under it is fewer seconds old than this, it is a memory of itself.
     float false_memory;
