@@ -4,7 +4,7 @@
 
 // At a hard cut the vectors fit badly and are in doubt, and one of the two to a high degree.
 static const float SOME_MISFIT = 0.2f, HIGH_MISFIT = 0.52f, SOME_DOUBT = 0.68f, HIGH_DOUBT = 0.9f;
-static const float LEAST_RISE = 0.13f; // Of the misfit, over what is usual in the shot.
+static const float LEAST_RISE = 0.11f; // Of the misfit, over what is usual in the shot.
 static const float CALM_MISFIT = 0.06f;
 // Sketches that correlate more than the first show one view, and less than the second, two.
 static const float ALIKE = 0.65f, UNLIKE = 0.38f;
@@ -12,7 +12,7 @@ static const float ALIKE = 0.65f, UNLIKE = 0.38f;
 static const float BLANK = 0.1f, SCENE = 0.35f;
 // The evidence that a blend needs: if it has looked like a dissolve all along; if nothing is left
 // of the old view, as a passer-by would have left something; and otherwise.
-static const float LIKELY_BLEND = 0.27f, WHOLE_BLEND = 0.35f, SURE_BLEND = 0.62f;
+static const float LIKELY_BLEND = 0.31f, WHOLE_BLEND = 0.36f, SURE_BLEND = 0.62f;
 static const float STILL_BLENDING = 0.5f; // What is unexplained over its later half.
 // A dissolve may have as little persistence as the first. Large movers give less than the second.
 static const float SOME_PERSISTENCE = 0.15f, HIGH_PERSISTENCE = 0.27f;
@@ -61,6 +61,17 @@ static float best_likeness(const kg_cut_history *history, int steps) {
                  kg_sketches_likeness_in_place(&history->sketches, steps));
 }
 
+// To the picture of so many steps ago and the few before it. A pan or a shake is undone only to the
+// nearest sample, which makes any one likeness waver. NaN if that picture has left the view.
+static float mean_likeness(const kg_cut_history *history, int steps) {
+    float mean = kg_sketches_likeness(&history->sketches, steps);
+    for (int more = 1; more < 4 && steps + more < history->in_shot; more++) {
+        float likeness = kg_sketches_likeness(&history->sketches, steps + more);
+        mean += isnan(likeness) ? 0 : (likeness - mean) / (float)(more + 1);
+    }
+    return mean;
+}
+
 // Whether the view is that from just before the one so many steps ago, which was then a flash.
 static bool has_returned(const kg_cut_history *history, int steps) {
     for (int i = steps + 1; i <= steps + LONGEST_FLASH && i < history->in_shot; i++)
@@ -76,15 +87,16 @@ static bool is_hard_cut(const kg_cut_history *history) {
         return false;
     tone_change change = tones_since(history, 1);
     bool is_doubtful = now->doubt > SOME_DOUBT, is_steady = is_light_steady(change, 25);
-    if (is_doubtful && rise > LEAST_RISE && last->unchanged > 0.5f && is_like_new_slide(change))
+    bool was_held = history->in_shot > 2 && last->unchanged > 0.5f; // A first frame tells nothing.
+    if (is_doubtful && rise > LEAST_RISE && was_held && is_like_new_slide(change))
         return true;
     if (has_returned(history, 1))
         return false;
     float likeness = best_likeness(history, 1);
     // Smooth pictures fit each other fairly well, and so does a close-up. There it counts that a
     // calm view is gone.
-    if (history->usual_misfit < CALM_MISFIT && is_steady &&
-        likeness < UNLIKE / (is_doubtful || rise > LEAST_RISE ? 2 : 4))
+    if (history->usual_misfit < kg_larger(CALM_MISFIT, rise / 4) && is_steady &&
+        likeness < UNLIKE * (is_doubtful || rise > LEAST_RISE ? 0.6f : 0.25f))
         return true;
     // A jolt defeats the vectors too, but leaves the view alike. So does a flash, though less.
     return is_doubtful && rise > LEAST_RISE && now->misfit > SOME_MISFIT &&
@@ -124,7 +136,7 @@ static kg_cut_kind blend_over(const kg_cut_history *history, int steps) {
     for (int i = 0; i < steps; i++)
         misfit += sketch_ago(history, i)->misfit / (float)steps;
     float blending = kg_sketches_unexplained(&history->sketches, steps) - misfit -
-                     (fades ? 0 : 2 * kg_sketches_detour(&history->sketches, steps));
+                     (fades ? 0 : 3 * kg_sketches_detour(&history->sketches, steps));
     blending -=
         3 / sqrtf((float)kg_sketches_shared(&history->sketches, steps)); // What chance can give.
     float needed = expected                         ? LIKELY_BLEND
@@ -173,14 +185,9 @@ static int length_of_fade(const kg_cut_history *history, int steps) {
     return steps;
 }
 
-// A dissolve began where the pictures, going back, cease to grow less like this one. A pan is
-// undone only to the nearest sample, which makes the likeness waver, so the least is a mean.
+// A dissolve began where the pictures, going back, cease to grow less like this one.
 static int length_of_dissolve(const kg_cut_history *history, int most) {
-    float least = 0;
-    for (int count = 1; count <= 4 && most + count <= history->in_shot; count++) {
-        float likeness = kg_sketches_likeness(&history->sketches, most + count - 1);
-        least += isnan(likeness) ? 0 : (likeness - least) / (float)count;
-    }
+    float least = mean_likeness(history, most);
     int steps = 1;
     while (steps < most && kg_sketches_likeness(&history->sketches, steps) > least + 0.04f)
         steps++;
