@@ -10,7 +10,6 @@ static const float ERROR_CEILING = 11;
 static const float ERROR_CENTRE = 0.86f;     // A pixel's weight beside each neighbour's.
 static const float PIXEL_LIKENESS = 3.8f;    // Grey levels between a pixel and a patch.
 static const float SPREAD_LIKENESS = 0.038f; // Its square grows so with the patch's variance.
-static const float HIDDEN_FIT = 0.0002f;     // How well a hidden cell's vector explains any pixel.
 
 enum { PARTS = KG_PATCH_AREA / LANES, ROW_PARTS = 2 * KG_PATCH / LANES, GUARD = 16 };
 
@@ -170,14 +169,13 @@ static void blend_motions(const kg_blend *blend, neighbourhood *cells, int left,
     floats u[PARTS] = {0}, v[PARTS] = {0}, total[PARTS] = {0};
     for (int i = 0; i < cells->count; i++) {
         int at = cells->at[i];
-        float hidden = HIDDEN_FIT * (1 - grid->seen[at]), tone = grid->centre[at];
+        float tone = grid->centre[at];
         float spread = likeness * likeness * (1 + SPREAD_LIKENESS * grid->centre_variance[at]);
 #pragma GCC unroll 4
         for (int part = 0; part < PARTS; part++) {
             floats shade = pixels[part] - tone;
             floats weight = lanes_load(blend->bell[i] + part * LANES) * grid->blend[at] *
-                            (fit[cells->group[i]][part] + hidden) *
-                            lanes_reciprocal(spread + shade * shade);
+                            fit[cells->group[i]][part] * lanes_reciprocal(spread + shade * shade);
             total[part] += weight;
             u[part] += weight * cells->u[i];
             v[part] += weight * cells->v[i];

@@ -6,9 +6,6 @@
 static const float LEAST_SIGNAL = 8, LEAST_SLOPE = 0.25f;
 // White noise has a slope of twice its variance. A codec smooths some of that away.
 static const float NOISE_SLOPE = 1.5f, CODEC_NOISE = 20;
-// What two patches may share by chance, beside what they leave unexplained.
-static const float CHANCE_SHARE = 0.5f, LEAST_CHANCE_SHARE = 0.12f;
-static const float NOISE_COST = 0.5f; // Noise alone seldom matches better.
 
 KERNEL floats log_odds(floats chance) {
     return rough_log(chance + 0.01f) - rough_log(1.01f - chance);
@@ -147,19 +144,9 @@ KERNEL appearance look_at(const kg_report *report, vectors corners, vectors flow
     return seen;
 }
 
-// Near 1 where the cells' surroundings match at half size or less, where most noise has gone.
-KERNEL floats matches_when_reduced(const kg_grid *grid, int column, int row) {
-    grid = grid->level || !grid->coarser ? grid : grid->coarser;
-    footing under = footing_of(grid, column, row);
-    floats cost = (floats)lanes_gather(grid->cost + under.upper, under.left * (int)sizeof(float));
-    return lanes_clamp(2 - cost * (2 / NOISE_COST), 0, 1);
-}
-
-// Variance is signal if the other frame shares it, or if it is too smooth to be noise. Less need be
-// shared where the surroundings show that there is a picture under the noise.
-KERNEL floats texture_of(const appearance *seen, floats surroundings) {
-    floats by_chance = CHANCE_SHARE + surroundings * (LEAST_CHANCE_SHARE - CHANCE_SHARE);
-    floats signal = lanes_max(seen->shared - by_chance * seen->unexplained,
+// Variance is signal if the other frame shares it, or if it is too smooth to be noise.
+KERNEL floats texture_of(const appearance *seen) {
+    floats signal = lanes_max(seen->shared - seen->unexplained / 2,
                               seen->variance - NOISE_SLOPE * seen->slope - CODEC_NOISE);
     return lanes_clamp(signal * (1 / LEAST_SIGNAL), 0, 1) *
            lanes_clamp(seen->slope * (1 / LEAST_SLOPE), 0, 1);
@@ -189,7 +176,7 @@ static void report_row(const kg_report *report, int row) {
             weights[KG_CONFIDENCE_OUTSIDE] * lanes_min(depth, lanes_all(KG_PATCH));
         floats confidence = lanes_min(lanes_sigmoid(evidence), lanes_all(1));
         if (report->kind == KG_REPORT_CONFIDENCE)
-            confidence *= texture_of(&seen, matches_when_reduced(grid, column, row));
+            confidence *= texture_of(&seen);
         int count = kg_min(LANES, field->columns - column), at = row * field->columns + column;
         store_cells(field->u, at, flow.u, count);
         store_cells(field->v, at, flow.v, count);

@@ -5,7 +5,7 @@
 // A band of rows is one thread's item of work. Smaller grids are not worth sharing.
 enum { CELLS_A_BAND = 320, FEWEST_SHARED_CELLS = 200, FEWEST_SHARED_IN_A_SWEEP = 2500 };
 enum { FILTERED_ROWS = 4, FILTERED_COLUMNS = 32 }; // At once, to hide the recursion's latency.
-enum { FILL_ROUNDS = 2, WIDE_SWEEP = 2 };
+enum { FILL_ROUNDS = 2 };
 
 kg_grid kg_grid_alloc(kg_arena *arena, int width, int height, int level, int spacing) {
     kg_grid grid = {.level = level,
@@ -159,8 +159,8 @@ static void slope_rows(const grid_job *job, int row, int end) {
 }
 
 // Wide steps carry vectors across flat areas, and the narrow ones between them mend the edges.
-static int reach_of_sweep(int sweep, int sweeps) {
-    return sweep % 2 ? 1 : 1 + WIDE_SWEEP * (sweeps - 1 - sweep) / sweeps;
+static int reach_of_sweep(int sweep, int sweeps, int widest) {
+    return sweep % 2 ? 1 : 1 + widest * (sweeps - 1 - sweep) / sweeps;
 }
 
 static void search_far(const kg_refinement *plan, grid_job *jobs, int ways) {
@@ -222,7 +222,7 @@ static void settle(grid_job *job) {
         fill(job);
     int sweeps = is_last && !job->grid->is_still ? plan->sweeps : (plan->sweeps + 1) / 2;
     for (int sweep = 0; sweep < sweeps; sweep++) {
-        job->reach = reach_of_sweep(sweep, sweeps);
+        job->reach = reach_of_sweep(sweep, sweeps, plan->widest_sweep);
         update(job, smooth_rows, FEWEST_SHARED_IN_A_SWEEP);
     }
     if (!is_last)

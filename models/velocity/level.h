@@ -6,6 +6,7 @@
 typedef struct {
     kg_pass pass;
     int passes, sweeps;
+    int widest_sweep; // In cells.
     float smoothness;
     bool is_last;                      // No finer level follows.
     const kg_descriptors *descriptors; // Room for both frames', or null for no far search.

@@ -5,7 +5,6 @@
 // Frames with less variance than this between their patches say little about the gain.
 static const double VARIANCE_FLOOR = 25;
 static const float LARGEST_GAIN = 4;
-static const float JITTER = 0.03f; // Of a vector at rest, in pixels of its level.
 
 enum { SAMPLES_A_SIDE = 24 };
 
@@ -44,7 +43,7 @@ int kg_dither_of(const kg_plane *plane) {
 }
 
 bool kg_grid_is_still(const kg_grid *grid, float pixels) {
-    float limit = pixels / (float)(1 << grid->level) + JITTER, balance = 0;
+    float limit = pixels / (float)(1 << grid->level), balance = 0;
     for (int row = 0; row < grid->rows; row += 1 + grid->rows / SAMPLES_A_SIDE)
         for (int column = 0; column < grid->columns; column += 1 + grid->columns / SAMPLES_A_SIDE) {
             int at = kg_grid_at(grid, column, row);

@@ -30,6 +30,5 @@ kg_light kg_light_of_matches(const kg_grid *grid);
 // A number from 0 to 15 that the least change in a plane's pixels is likely to alter.
 int kg_dither_of(const kg_plane *plane);
 
-// Whether most of the sure cells moved less than this, in pixels at full size, as far as the
-// grid can tell.
+// Whether most of the sure cells moved less than this, in pixels at full size.
 bool kg_grid_is_still(const kg_grid *grid, float pixels);

@@ -10,11 +10,15 @@
 // by less than this mean square keeps the coarser level's vector. The finest level is always
 // measured.
 static const float STILL_CAMERA = 0.06f, STILL_UNCHANGED = 1.5f;
+// The finest level allows for the jitter of vectors at rest. The others would lose plain movers.
+static const float FINEST_STILL = 0.12f;
 enum { HIGHEST_STILL_LEVEL = 2 }; // Coarser levels cannot see a slow pan.
 
 // A frame is calm if this share of its trusted cells moves as one. The coarsest levels cannot tell.
 static const float CALM_SHARE = 0.94f;
 enum { HIGHEST_CALM_LEVEL = 3 };
+static const float NOISY_COST = 0.05f;
+enum { NARROW_SWEEP = 2, WIDE_SWEEP = 8 }; // Cells.
 // Usual grains, of a frame that may be of particles and of one that surely is.
 static const float RATHER_GRAINY = 0.6f, GRAINY = 0.7f;
 enum { GRAINY_PASSES = 2 }; // More at the finest level, to follow a fluid's eddies.
@@ -91,8 +95,9 @@ kg_velocity *kg_velocity_alloc(kg_arena *arena, const kg_velocity_model *model,
 }
 
 static bool is_camera_still(const kg_velocity *velocity, const kg_grid *grid) {
+    bool is_finest = grid->level == velocity->settings.finest_level;
     return grid->level <= HIGHEST_STILL_LEVEL && grid->level + 1 < velocity->levels &&
-           kg_grid_is_still(grid + 1, STILL_CAMERA);
+           kg_grid_is_still(grid + 1, is_finest ? FINEST_STILL : STILL_CAMERA);
 }
 
 // Only overlapping patches heed this. The others would lose small movers on grass and gravel.
@@ -107,6 +112,12 @@ static bool is_calm(const kg_velocity *velocity, const kg_grid *grid) {
     return is_camera_still(velocity, grid) ||
            (grid->coarser && grid->level <= HIGHEST_CALM_LEVEL &&
             grid->coarser->dominant.share > CALM_SHARE && !is_grainy(velocity, grid, GRAINY));
+}
+
+// The frame moves as one and yet matches poorly, so vectors gain from being pooled widely.
+static bool is_noisy(const kg_grid *grid) {
+    return grid->coarser && grid->coarser->dominant.share > CALM_SHARE &&
+           grid->coarser->usual.cost > NOISY_COST;
 }
 
 // Coarse levels are cheap and decide where the fine ones look, so they search more. So does a still
@@ -145,6 +156,7 @@ static kg_refinement plan_level(const kg_velocity *velocity, kg_grid *grid) {
     return (kg_refinement){.pass = pass,
                            .passes = passes,
                            .sweeps = settings->sweeps,
+                           .widest_sweep = is_noisy(grid) ? WIDE_SWEEP : NARROW_SWEEP,
                            .smoothness = settings->smoothness,
                            .is_last = !height,
                            .descriptors = descriptors->planes && !grid->hinted ? descriptors : NULL,

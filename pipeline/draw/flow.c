@@ -348,7 +348,7 @@ static void colour_run(const kg_flow_view *view, int start, float full_speed, fl
     kg_direction_hues(hues, u, v, RUN);
     for (int i = 0; i < RUN; i++) {
         float level = kg_speed_level(kg_length(u[i], v[i]), full_speed);
-        inks[3][i] = (uint8_t)(int)(255 * opacity * kg_clampf(3 * cover[i] - 1.1f, 0, 1) *
+        inks[3][i] = (uint8_t)(int)(255 * opacity * kg_clampf(3 * cover[i] - 1.25f, 0, 1) *
                                     (0.3f + 0.42f * level));
     }
     for (int i = 0; i < RUN; i++)

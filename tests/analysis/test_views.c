@@ -251,7 +251,7 @@ static void flow_leaves_no_wake_on_textured_ground(void **state) {
         around += coloured(&picture, &scene, frame, 4, 16) / 8;
     }
     assert_true(inside > 0.99);
-    assert_true(around < 0.06);
+    assert_near(around, 0, 0.06);
 }
 
 static void creeping_tissue_has_its_speed_and_still_tissue_none(void **state) {

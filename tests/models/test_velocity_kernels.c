@@ -20,9 +20,8 @@ static bool is_available(kg_cpu cpu) {
     return kg_cpu_choose(cpu) == cpu;
 }
 
-static int set_up(void **state) {
-    (void)state;
-    kg_random random = {1};
+static void film(int seed) {
+    kg_random random = {seed};
     kg_plane texture = kg_plane_alloc(&model.arena, 256, 256, 0);
     kg_plane frame = kg_plane_alloc(&model.arena, WIDTH, HEIGHT, 0);
     kg_scene_paint_texture(&texture, &random);
@@ -33,6 +32,11 @@ static int set_up(void **state) {
         kg_scene_render(&scene, &random, &frame);
         kg_pyramid_build(&frames[i], &frame, &(kg_compute){KG_CPU_C, NULL});
     }
+}
+
+static int set_up(void **state) {
+    (void)state;
+    film(1);
     for (kg_cpu cpu = 0; cpu < KG_CPU_BEST; cpu++)
         if (is_available(cpu))
             printf("checking %s\n", kg_cpu_names[cpu]);
@@ -199,7 +203,12 @@ static void whole_fields_agree_across_instruction_sets_and_threads(void **state)
     settings[3].finest_level = 2;
     settings[3].finest_step = 4;
     kg_pool *pool = kg_pool_open(3);
-    for (int i = 0; i < KG_COUNT(settings); i++) {
+    enum { SCENES = 8, MEASURES = 3 };
+    double apart[KG_COUNT(settings)][KG_CPU_BEST][MEASURES] = {0};
+    for (int trial = 0; trial < SCENES * KG_COUNT(settings); trial++) {
+        int i = trial % KG_COUNT(settings);
+        if (i == 0)
+            film(1 + trial / KG_COUNT(settings));
         estimate portable = estimate_with(&settings[i], (kg_compute){KG_CPU_C, NULL});
         int cells = portable.field.columns * portable.field.rows, values = 2 * WIDTH * HEIGHT;
         for (kg_cpu cpu = 0; cpu < KG_CPU_BEST; cpu++) {
@@ -210,13 +219,16 @@ static void whole_fields_agree_across_instruction_sets_and_threads(void **state)
             assert_memory_equal(shared.flow, alone.flow, values * sizeof(float));
             assert_memory_equal(shared.field.confidence, alone.field.confidence,
                                 cells * sizeof(float));
-            // Where two starts match about equally, rounding can tip the choice.
-            assert_near(share_apart(alone.flow, portable.flow, values, 0.15f), 0, 0.06);
-            assert_near(share_apart(alone.field.u, portable.field.u, cells, 0.15f), 0, 0.06);
-            assert_near(share_apart(alone.field.confidence, portable.field.confidence, cells, 0.1f),
-                        0, 0.05);
             assert_near(share_apart(alone.field.contrast, portable.field.contrast, cells, 0.05f), 0,
                         0);
+            // Where two starts match about equally, rounding can tip the choice. That varies much
+            // from scene to scene, so the limit is on the mean.
+            double *sums = apart[i][cpu];
+            sums[0] += share_apart(alone.flow, portable.flow, values, 0.15f);
+            sums[1] += share_apart(alone.field.u, portable.field.u, cells, 0.15f);
+            sums[2] += share_apart(alone.field.confidence, portable.field.confidence, cells, 0.1f);
+            for (int k = 0; k < MEASURES; k++)
+                assert_near(sums[k] / SCENES, 0, 0.05);
         }
     }
     kg_pool_close(&pool);
