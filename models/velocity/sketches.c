@@ -2,13 +2,16 @@
 
 #include <stdlib.h>
 
+static const float CHANCE_MISFIT = 0.55f;
+
 const kg_sketch *kg_sketches_add(kg_sketches *ring, kg_sketch_flow *flow, const kg_field *field,
                                  const kg_pyramid *now, const kg_pyramid *before) {
     ring->newest = (ring->newest + 1) % KG_COUNT(ring->all);
     ring->drawn = kg_min(ring->drawn + 1, KG_COUNT(ring->all));
     kg_sketch *sketch = &ring->all[ring->newest];
     kg_sketch_draw(sketch, flow, field, now, before);
-    if (isnan(sketch->u)) { // In a flash or a blur, the camera goes on as it did.
+    // In a flash or a blur the camera goes on as it did, and at a cut its vectors are of chance.
+    if (isnan(sketch->u) || sketch->misfit > CHANCE_MISFIT) {
         sketch->u = kg_sketch_ago(ring, 1)->u;
         sketch->v = kg_sketch_ago(ring, 1)->v;
     }
