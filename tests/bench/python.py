@@ -50,8 +50,9 @@ def timers_for(build: Path, video: str, size: tuple[int, int], folder: Path) -> 
     dis = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
 
     def in_c(call: str) -> Timer:
-        program = build / "tests" / "bench_calls"
-        return lambda: float(output_of(program, call, folder / "pair.raw", *size, "gray", calls))
+        # In a new process OpenBLAS's idle threads spin, which would count against C.
+        program = "env", "OPENBLAS_NUM_THREADS=1", build / "tests" / "bench_calls"
+        return lambda: float(output_of(*program, call, folder / "pair.raw", *size, "gray", calls))
 
     return {
         "`flow`, grey uint8": median_of(lambda: kinegate.flow(first, second), calls),
