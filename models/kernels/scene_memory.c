@@ -16,7 +16,7 @@ static const float LEAST_SLACK = 0.25f; // Pixels by which the memory may be out
 // From standard deviations to evidence.
 static const float THRESHOLD = 3.4f, SLOPE = 0.6f, MOST_EVIDENCE = 0.8f;
 static const float MOTION_BOOST = 0.6f, MOTION_WEIGHT = 0.15f, LEAST_MOTION = 0.25f;
-static const float OBJECT_BOOST = 0.25f;
+static const float OBJECT_BOOST = 0.15f;
 // Shares of the light that shadows leave.
 static const float LIGHT_SHADOW = 0.6f, DEEP_SHADOW = 0.3f;
 static const float SHADOW_WEIGHT = 1.5f;
@@ -180,7 +180,7 @@ static void compare(const kg_scene_pixels *scene, int first) {
 
         // Where something moves, a young memory may be of that thing.
         float trust = s.reliability * kg_smaller(known.age[i] * (1 / TRUST_SECONDS), 1);
-        trust *= 1 - kg_smaller(0.35f + 3 * known.stir[i], 1) * kg_clampf(2 * s.motion[i], 0, 1) *
+        trust *= 1 - kg_smaller(0.45f + 3 * known.stir[i], 1) * kg_clampf(2 * s.motion[i], 0, 1) *
                          kg_clampf(2 - known.age[i] / 2, 0, 1);
         s.trust[i] = trust;
         s.evidence[i] =
