@@ -139,6 +139,11 @@ static void start_row(const kg_grid *grid, int row) {
     extend_vectors(grid, grid->flow, row);
     for (int column = 0; column < grid->columns; column += LANES)
         describe_patches(grid, column, row);
+    // The lanes past a row's end are not always measured, and must keep nothing of an earlier pair.
+    float *const answers[] = {grid->measured.u, grid->measured.v, grid->precision_uu,
+                              grid->precision_uv, grid->precision_vv};
+    for (int i = 0; i < KG_COUNT(answers); i++)
+        lanes_store(answers[i] + start + (grid->columns - 1) / LANES * LANES, lanes_all(0));
     float *const extended[] = {grid->centre, grid->centre_variance, grid->variance, grid->trust,
                                grid->seen};
     for (int i = 0; i < KG_COUNT(extended); i++)

@@ -232,6 +232,8 @@ static void a_result_depends_only_on_its_two_frames(void **state) {
               *both[] = {&fresh, &used[trial % 3]};
         for (int i = 0; i < 2; i++)
             kg_pyramid_build(&fresh.pyramids[i], &filmed.frames[i], &(kg_compute){KG_CPU_C, NULL});
+        // A still pair goes other ways through the kernels, and leaves other things behind.
+        kg_velocity_estimate(both[1]->velocity, &fresh.pyramids[1], &fresh.pyramids[1]);
         for (int i = 0; i < 2; i++) {
             kg_velocity_estimate(both[i]->velocity, &fresh.pyramids[0], &fresh.pyramids[1]);
             kg_velocity_report(both[i]->velocity, &both[i]->motion.field);
