@@ -75,7 +75,7 @@ KERNEL void resample_line(const kg_resampling *shared, int row, bool has_floats,
                           bool gives_floats) {
     const kg_resampling job = *shared; // So that stores cannot alias it.
     const kg_pixel_map *map = &job.map;
-    int width = job.source.width;
+    int width = kg_max(job.source.width, LANES); // As the caller has made sure.
     float first_x = (float)(map->xy * row + map->x), first_y = (float)(map->yy * row + map->y);
     float slope = (float)(map->yx / map->xx), padded[KG_LARGEST_SIDE + LANES + TAPS],
           *line = padded + 1;

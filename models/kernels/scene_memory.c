@@ -204,9 +204,9 @@ static void learn(const kg_scene_pixels *scene, int first, int count, int to) {
     float verdicts[KG_SCENE_MOST_SIDE];
     widen(verdicts, s.verdicts + first, count);
 #pragma omp simd
-    for (int i = first; i < first + count; i++) {
-        int m = i + to;
-        float verdict = verdicts[i - first], age = stored.age[m], luma = s.frame.y[i];
+    for (int x = 0; x < count; x++) {
+        int i = first + x, m = i + to;
+        float verdict = verdicts[x], age = stored.age[m], luma = s.frame.y[i];
         float distance = s.distance[i], candidate = s.candidate[m], motion = s.motion[i];
         float bare = (verdict >= KG_COVERED) | ((verdict == KG_WITHIN) & (age == 0)) ? 0 : 1;
 

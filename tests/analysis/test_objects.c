@@ -46,9 +46,11 @@ static float clear(int frame, float x, float y) {
     static kg_box things[MOST_THINGS];
     static choreography *placed_by;
     static int placed_at;
-    if (placed_by != place || placed_at != frame) {
+    if (place && (placed_by != place || placed_at != frame)) {
         memset(things, 0, sizeof things);
-        (placed_by = place)((float)(placed_at = frame), things);
+        place((float)frame, things);
+        placed_by = place;
+        placed_at = frame;
     }
     float grey = ground(x, y);
     for (int i = 0; i < MOST_THINGS; i++) {

@@ -79,10 +79,10 @@ static kg_predictor_model load(const char *path, kg_arena *arena) {
 
 static void the_products_predict_two_pictures_that_move_through_each_other(void **state) {
     (void)state;
-    ffmpeg("-loop", "1", "-i", "photos/discs.png", "-vf",
-           "split[a][b];[a]crop=96:96:2*n:n[c];[b]transpose,crop=96:96:9:30-n[d];"
-           "[c][d]blend=all_mode=average",
-           "-frames:v", "14", "-pix_fmt", "yuv420p", "glass.y4m");
+    const char *glass = "split[a][b];[a]crop=96:96:2*n:n[c];[b]transpose,crop=96:96:9:30-n[d];"
+                        "[c][d]blend=all_mode=average";
+    ffmpeg("-loop", "1", "-i", "photos/discs.png", "-vf", glass, "-frames:v", "14", "-pix_fmt",
+           "yuv420p", "glass.y4m");
     kg_arena arena = {0};
     kg_predictor_model model = load("builtin", &arena);
     kg_predictor_drop_products(&model, model.parameters);
