@@ -10,7 +10,7 @@ static const float NOISE = 4, TEXTURE_SHARE = 0.1f;
 static const float CONTENT_FADE = 0.7f, PLACE_RATE = 0.03f, FRAME_RATE = 0.1f;
 // The same for a district, which is about as large as a person who fills half the frame's height.
 // Its error may grow by the last factor from frame to frame and still score 1.
-static const float DISTRICT_FADE = 0.8f, NEIGHBOURS_SHARE = 0.5f, ORDINARY_GROWTH = 1.5f;
+static const float DISTRICT_FADE = 0.8f, NEIGHBOURS_SHARE = 0.5f, ORDINARY_GROWTH = 1.65f;
 // Where people have lately walked, one who has stood still may set off again. So a district allows
 // a share of the worst error that came on gradually there, which fades over these seconds.
 static const float BUSIEST_SHARE = 0.1f, BUSIEST_SECONDS = 40;
@@ -309,7 +309,7 @@ typedef struct {
 
 // Ground that a mover has just left seems to have stopped, so what rests now has no say.
 static void count_strides(const kg_observation *now, strides *found) {
-    const float least_square = 0.1f, least_cosine = 0.8f;
+    const float least_square = 0.16f, least_cosine = 0.8f;
     for (int cell = 0; cell < now->cells; cell += now->cells / MOST_SAMPLES | 1) {
         float along = 0, expected = 0, actual = 0;
         if (!now->active[cell] || *kg_observed(now, KG_FEATURE_CONFIDENCE, cell) < 0.3f)
