@@ -21,7 +21,7 @@ fi
 libraries=$work/arm/usr/lib/aarch64-linux-gnu
 compile() {
     aarch64-linux-gnu-gcc -std=gnu11 -O3 -D_GNU_SOURCE -fno-math-errno -fno-trapping-math -Wall \
-        -Wno-psabi -Werror -I "$root" -I . -I arm/usr/include \
+        -Wno-psabi -fopenmp-simd -Werror -I "$root" -I . -I arm/usr/include \
         -I arm/usr/include/aarch64-linux-gnu/openblas-pthread "$@"
 }
 
