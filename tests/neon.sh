@@ -38,7 +38,8 @@ for model in cfgrbm hgae; do
         -DSYMBOL="kg_builtin_$model" -P "$root/cmake/embed.cmake"
 done
 compile -r -o rest.o ./*-weights.c "$root"/common/*.c "$root"/models/core/*.c "$root"/models/velocity/*.c \
-    "$root"/models/prediction/*.c "$root"/pipeline/training/scenes/scene*.c "$root/tests/support/support.c"
+    "$root"/models/prediction/*.c "$root"/models/papers/*.c \
+    "$root"/pipeline/training/scenes/scene*.c "$root/tests/support/support.c"
 
 for test in test_velocity_kernels test_prediction_kernels; do
     compile "$root/tests/models/$test.c" ./*.o -o "$test" -L "$libraries" -L "$libraries/openblas-pthread" \

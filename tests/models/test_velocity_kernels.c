@@ -1,10 +1,8 @@
 // Every instruction set against the portable kernels, and those against the plain model.
 #include "tests/support/support.h"
 
-#include "config/presets.h"
 #include "models/velocity/kernels.h"
 #include "models/velocity/velocity.h"
-#include "pipeline/api/image_flow.h"
 #include "pipeline/training/scenes/scene.h"
 
 #include <stdio.h>
@@ -193,15 +191,23 @@ static double share_apart(const float *a, const float *b, int count, float limit
 
 static void whole_fields_agree_across_instruction_sets_and_threads(void **state) {
     (void)state;
-    kg_velocity_settings settings[4];
-    for (int i = 0; i < KG_COUNT(settings); i++) {
-        kg_velocity_setup setup = {0};
-        assert_int_equal(kg_velocity_preset(&setup, kg_preset_names[i % 3], &model.arena, NULL),
-                         KG_OK);
-        settings[i] = setup.settings;
-    }
+    // Not the presets themselves, so that tests/neon.sh needs to build only the models.
+    const kg_velocity_settings usual = {.finest_step = 8,
+                                        .passes = 1,
+                                        .coarse_passes = 1,
+                                        .reach = 8,
+                                        .probes = 16,
+                                        .sweeps = 8,
+                                        .smoothness = 0.55f,
+                                        .choices = 3,
+                                        .two_way_level = 2,
+                                        .far_cells = 1000,
+                                        .fill_level = 2};
+    kg_velocity_settings settings[] = {usual, usual, usual, usual};
+    settings[0].finest_level = settings[0].dense_level = 1;
+    settings[2].finest_step = settings[3].finest_step = 4;
+    settings[2].coarse_passes = 3;
     settings[3].finest_level = 2;
-    settings[3].finest_step = 4;
     kg_pool *pool = kg_pool_open(3);
     enum { SCENES = 8, MEASURES = 3 };
     double apart[KG_COUNT(settings)][KG_CPU_BEST][MEASURES] = {0};
