@@ -1,5 +1,7 @@
 #include "pipeline/analysis/objects/registration.h"
 
+#include "pipeline/analysis/background/least_squares.h"
+
 enum { UNKNOWNS = 7, SAMPLES = 1500 }; // An affine displacement, and the light.
 
 float kg_displacement_reach(const kg_displacement *warp, const kg_raster *raster, kg_point shift) {
@@ -27,23 +29,12 @@ kg_displacement kg_offset_after(const kg_displacement *offset, const kg_displace
         kg_point_scaled(kg_point_minus(offset_after(offset, move, 0, far), shift), 1 / far)};
 }
 
-// The matrix is positive definite, with the right-hand side as its last column.
-static void solve(float system[UNKNOWNS][UNKNOWNS + 1], float answer[UNKNOWNS]) {
-    for (int i = 0; i < UNKNOWNS; i++)
-        for (int j = 0; j < UNKNOWNS; j++) {
-            float factor = j == i ? 0 : system[j][i] / system[i][i];
-            for (int k = 0; k <= UNKNOWNS; k++)
-                system[j][k] -= factor * system[i][k];
-        }
-    for (int i = 0; i < UNKNOWNS; i++)
-        answer[i] = system[i][UNKNOWNS] / system[i][i];
-}
-
 float kg_register(kg_displacement *offset, const kg_raster *raster, const kg_scene_planes *memory,
                   const float *luma) {
     int width = raster->width, height = raster->height, stride = raster->stride;
     int step = kg_max((int)sqrtf((float)(width * height) / SAMPLES), 1);
-    float system[UNKNOWNS][UNKNOWNS + 1] = {{0}}, misfit = 0, total = 1e-3f;
+    kg_equations equations = {.unknowns = UNKNOWNS};
+    float misfit = 0, total = 1e-3f;
     float half = (float)kg_max(width, height) / 2, edge = KG_RASTER_MARGIN - 2;
     for (int y = step / 2; y < height; y += step)
         for (int x = y * 3 / step % step; x < width; x += step) {
@@ -67,17 +58,14 @@ float kg_register(kg_displacement *offset, const kg_raster *raster, const kg_sce
             misfit += calm * error * error * weight;
             total += calm;
             float across = (float)x / half - 1, along = (float)y / half - 1;
-            float row[UNKNOWNS + 1] = {dx,         dy,         dx * across, dy * across,
-                                       dx * along, dy * along, *now / 16,   error};
-            weight *= calm * variance * weight;
-            for (int j = 0; j < UNKNOWNS; j++)
-                for (int k = 0; k <= UNKNOWNS; k++)
-                    system[j][k] += weight * row[j] * row[k];
+            float terms[UNKNOWNS] = {dx,         dy,         dx * across, dy * across,
+                                     dx * along, dy * along, *now / 16};
+            kg_equations_add(&equations, terms, error, weight * calm * variance * weight);
         }
-    float change[UNKNOWNS];
+    float change[UNKNOWNS] = {0};
     for (int i = 0; i < UNKNOWNS; i++)
-        system[i][i] += 20.0f; // A scene with few edges stays where it is.
-    solve(system, change);
+        equations.rows[i][i] += 20; // A scene with few edges stays where it is.
+    kg_equations_solve(&equations, change);
     offset->shift.x += change[0] - change[2] - change[4];
     offset->shift.y += change[1] - change[3] - change[5];
     offset->per_x = kg_point_plus(offset->per_x, (kg_point){change[2] / half, change[3] / half});
